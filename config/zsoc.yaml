@@ -1,0 +1,26 @@
+# The settings that most robots change, at their defaults. docs/settings.md lists them all.
+# `zsoc find --config FILE` reads this file too.
+/**:
+  ros__parameters:
+    # What to look for at start. Empty: idle until ~/set_target is called.
+    target: ""
+    # Look-alikes that the target is not. Left out, they are generated.
+    # negatives: [wine glass, bowl]
+
+    # Ultralytics weights by name or path, hf:REPO, or none for the whole image.
+    detector: yolo26n.pt
+    # auto takes CUDA if it is there.
+    device: auto
+
+    # raw, or compressed for IMAGE_TOPIC/compressed.
+    image_transport: raw
+    # Frames processed a second. 0: as many as the machine manages.
+    max_rate_hz: 0.0
+
+    # An OpenAI-compatible server that suggests negatives, such as http://localhost:11434/v1.
+    # Its key, if it has one, goes in the environment as ZSOC_LLM_API_KEY.
+    llm_url: ""
+    # llm_model: NAME
+
+    # true: never download, and fail at once if a model is missing.
+    offline: false

@@ -1,0 +1,4 @@
+string label
+string[] negatives
+string source      # of the negatives: "given", "cache", "llm" or "lexicon"
+float32 min_score  # 0: the node's

@@ -1,0 +1,2 @@
+uint32 revision  # grows with every change
+Target[] targets

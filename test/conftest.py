@@ -1,0 +1,82 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings as hypothesis_settings
+from support import isolation, weights
+
+isolation.isolate()
+
+hypothesis_settings.register_profile(
+    "seeded", derandomize=True, max_examples=100, deadline=None, database=None
+)
+hypothesis_settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_folders(tmp_path_factory):
+    """Keep the user's own calibrations and caches out of the tests, and the tests out of them."""
+    from huggingface_hub.constants import HF_HUB_CACHE
+
+    home = tmp_path_factory.mktemp("home")
+    os.environ.update(
+        HF_HUB_CACHE=HF_HUB_CACHE,
+        XDG_CACHE_HOME=str(home / "cache"),
+        XDG_DATA_HOME=str(home / "data"),
+        XDG_CONFIG_HOME=str(home / "config"),
+        YOLO_CONFIG_DIR=str(home),
+        ROS_LOG_DIR=str(home / "log"),
+    )
+
+
+@pytest.fixture(scope="session")
+def yolo_weights():
+    return weights.yolo("yolo26n.pt")
+
+
+@pytest.fixture(scope="session")
+def real_settings(yolo_weights):
+    from zsoc_ros import Settings
+
+    return Settings(detector=str(yolo_weights), device="cpu")
+
+
+@pytest.fixture(scope="session")
+def real_encoder(real_settings):
+    from zsoc_ros.models.encoder import load_encoder
+
+    return load_encoder(real_settings)
+
+
+@pytest.fixture(scope="session")
+def real_detector(real_settings):
+    from zsoc_ros.models.detector import load_detector
+
+    return load_detector(real_settings)
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    folder = Path(__file__).parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip(f"needs the reference data in {folder}")
+    return folder
+
+
+@pytest.fixture
+def zsoc(capsys):
+    """Run the command in this process. Returns its status, standard output and standard error."""
+    import logging
+    import signal
+
+    from zsoc_ros.cli.main import main
+
+    def run(*arguments):
+        status = main([str(argument) for argument in arguments])
+        return (status, *capsys.readouterr())
+
+    on_terminate = signal.getsignal(signal.SIGTERM)
+    yield run
+    signal.signal(signal.SIGTERM, on_terminate)
+    logger = logging.getLogger("zsoc_ros")
+    logger.handlers, logger.propagate = [], True

@@ -1,0 +1,66 @@
+"""Stand-ins for the networks, for unit tests: coloured blobs on black are the objects."""
+
+import zlib
+
+import cv2
+import numpy as np
+
+from zsoc_ros import Finder, Settings
+from zsoc_ros.core.arrays import unit
+from zsoc_ros.core.boxes import Box
+from zsoc_ros.core.frames import Proposal
+
+COLOURS = {"apple": (255, 0, 0), "cucumber": (0, 255, 0), "mug": (0, 0, 255)}
+
+
+def scene(*objects, width=160, height=120):
+    """Draw (label, (x0, y0, x1, y1)) pairs, whose labels are those of COLOURS."""
+    rgb = np.zeros((height, width, 3), dtype=np.uint8)
+    for label, (x0, y0, x1, y1) in objects:
+        rgb[y0:y1, x0:x1] = COLOURS[label]
+    return rgb
+
+
+class ColourEncoder:
+    """A text gets a direction of its own, and a picture that of its main colour's label."""
+
+    fingerprint = "colours"
+    runtime = "fake"
+
+    def __init__(self):
+        self.texts = []
+        self.crop_batches = []
+
+    def embed_texts(self, texts):
+        self.texts += texts
+        return np.stack([self._direction(text) for text in texts])
+
+    def embed_photos(self, photos):
+        labels = [list(COLOURS)[photo.mean(axis=(0, 1)).argmax()] for photo in photos]
+        return np.stack([self._direction(f"a photo of a {label}") for label in labels])
+
+    def embed_crops(self, rgb, regions):
+        self.crop_batches.append(len(regions))
+        return self.embed_photos([rgb[region.slices] for region in regions])
+
+    @staticmethod
+    def _direction(text):
+        return unit(np.random.default_rng(zlib.crc32(text.encode())).standard_normal(128))
+
+
+class BlobDetector:
+    class_names = ("blob",)
+
+    def __init__(self):
+        self.calls = 0
+
+    def detect(self, rgb):
+        self.calls += 1
+        _, _, stats, _ = cv2.connectedComponentsWithStats((rgb.max(axis=2) > 127).astype(np.uint8))
+        boxes = [Box(*map(float, (x, y, x + w, y + h))) for x, y, w, h, _ in stats[1:]]
+        return [Proposal(box, "blob", 0.9) for box in boxes]
+
+
+def fake_finder(encoder=None, detector=None, **settings):
+    settings = Settings(**{"fixed_threshold": 0.8, "guard": False, **settings})
+    return Finder(settings, encoder=encoder or ColourEncoder(), detector=detector or BlobDetector())

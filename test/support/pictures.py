@@ -1,0 +1,16 @@
+"""Real pictures that come with our dependencies."""
+
+from importlib.util import find_spec
+from pathlib import Path
+
+
+def _inside(package, name):
+    return Path(find_spec(package).origin).parent / name
+
+
+BUS = _inside("ultralytics", "assets/bus.jpg")
+TWO_MEN = _inside("ultralytics", "assets/zidane.jpg")
+CAT = _inside("skimage", "data/chelsea.png")
+COFFEE = _inside("skimage", "data/coffee.png")
+# The bus in bus.jpg, as YOLO26n boxes it.
+BUS_BOX = (0, 230, 803, 750)

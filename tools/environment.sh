@@ -1,0 +1,139 @@
+# The set-up behind ./run, which sets $root. Each step runs again only when its inputs change.
+# shellcheck shell=bash disable=SC2154
+
+# Compiled parts belong to one ROS, so each has a folder of its own.
+home=$root/.run/${ROS_DISTRO:-wheels}
+venv=$home/venv
+prefix=$home/install
+base_python=${ROS_DISTRO:+/usr/bin/python3}
+[[ -x $base_python && -z ${CONDA_PREFIX:-} ]] || base_python=python3
+base_python=${ZSOC_PYTHON:-$base_python}
+
+fail() {
+  echo "run: $*" >&2
+  exit 2
+}
+
+uses_wheels() { [[ -z ${ROS_DISTRO:-} ]]; }
+pip_() { "$venv/bin/python" -m pip --disable-pip-version-check "$@"; }
+
+# Runs a command, and shows what it printed only if it fails.
+quietly() {
+  "$@" >"$home/last-step.log" 2>&1 || {
+    tail -n 40 "$home/last-step.log"
+    fail "this failed: $*"
+  }
+}
+
+# step FUNCTION INPUT...
+step() {
+  local stamp=$home/$1.done inputs
+  inputs=$({ echo "$root" && cd "$root" && cat tools/environment.sh "${@:2}"; } | cksum)
+  [[ -f $stamp && $(<"$stamp") == "$inputs" ]] && return
+  rm -f "$stamp"
+  "$1"
+  echo "$inputs" >"$stamp"
+}
+
+set_up() {
+  mkdir -p "$home" || fail "cannot create $home"
+  (
+    flock 9
+    shopt -s nullglob
+    cd "$root" || exit
+    step install_packages requirements/*.lock
+    step build_interfaces requirements/ros-wheels.lock CMakeLists.txt package.xml tools/interfaces/* \
+      zsoc_ros/data/schemas/*/* msg/* srv/* action/* launch/*.py config/*
+  ) 9>"$home/lock"
+}
+
+activate() {
+  local site_packages=("$venv"/lib/python3*/site-packages)
+  local packages=lib/$(basename "$(dirname "${site_packages[0]}")")
+  export PATH=$root/scripts:$venv/bin:$PATH
+  export PYTHONPATH=$root:$prefix/$packages/site-packages:$prefix/local/$packages/dist-packages${PYTHONPATH:+:$PYTHONPATH}
+  export LD_LIBRARY_PATH=$prefix/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+  if uses_wheels; then
+    export AMENT_PREFIX_PATH=$prefix:$venv
+    # The wheels restart Python to find their libraries, unless they are told that it is done.
+    LD_LIBRARY_PATH+=$(printf ':%s' "$venv/lib" "${site_packages[0]}"/ros_*.libs)
+    export _ROS_WHEELS_BOOTSTRAP_COMPLETE=1
+  else
+    export AMENT_PREFIX_PATH=$prefix${AMENT_PREFIX_PATH:+:$AMENT_PREFIX_PATH}
+  fi
+}
+
+check_machine() {
+  "$base_python" -c 'import sys; sys.exit(sys.version_info < (3, 10))' ||
+    fail "Python 3.10 or later is needed; set ZSOC_PYTHON to one"
+  "$base_python" -c 'import ensurepip' 2>/dev/null ||
+    fail "Python's venv module is needed: sudo apt-get install python3-venv"
+  [[ -f $("$base_python" -c 'import sysconfig; print(sysconfig.get_path("include"))')/Python.h ]] ||
+    fail "Python's headers are needed: sudo apt-get install python3-dev"
+  command -v "${CXX:-c++}" >/dev/null ||
+    fail "a C++ compiler is needed: sudo apt-get install g++"
+  if uses_wheels && [[ $(uname -sm) != "Linux x86_64" ]]; then
+    fail "ROS 2 wheels exist for Linux on x86_64 only; source /opt/ros/DISTRO/setup.bash first"
+  fi
+}
+
+install_packages() {
+  check_machine
+  echo "run: installing Python packages into $venv (several GB, once)"
+  if uses_wheels; then
+    quietly "$base_python" -m venv "$venv"
+    quietly pip_ install --no-deps -r requirements/python.lock -r requirements/ros-wheels.lock
+    # These name include folders of the machine that built them.
+    sed -i 's|"/opt/python/[^"]*"|""|' "$venv"/share/*/cmake/export_*__rosidl_generator_pyExport.cmake
+  else
+    quietly "$base_python" -m venv --system-site-packages "$venv"
+    if [[ $(uname -m) == aarch64 ]] && "$base_python" -c 'import torch' 2>/dev/null; then
+      install_around_vendor_builds
+    else
+      quietly pip_ install --no-deps -r requirements/python.lock
+    fi
+  fi
+  # The usual build of OpenCV needs libGL, which a machine without a screen lacks.
+  if ! "$venv/bin/python" -c 'import cv2' 2>/dev/null; then
+    local version
+    version=$(pip_ show opencv-python | sed -n 's/^Version: //p')
+    quietly pip_ install --no-deps --force-reinstall "opencv-python-headless==$version"
+  fi
+}
+
+# A Jetson's own builds use its GPU, and the ones that the lock file names do not.
+install_around_vendor_builds() {
+  "$base_python" -m pip list --format=freeze 2>/dev/null |
+    grep -iE '^(torch|torchvision|numpy)==' >"$home/kept.txt"
+  echo "run: keeping this machine's OpenCV and $(xargs <"$home/kept.txt")"
+  quietly pip_ install -c "$home/kept.txt" -r requirements/product.in -r requirements/tools.in
+  if "$base_python" -c 'import cv2' 2>/dev/null; then
+    quietly pip_ uninstall --yes opencv-python
+  fi
+}
+
+build_interfaces() {
+  echo "run: building the ROS interfaces"
+  activate
+  local schemas package source
+  for schemas in zsoc_ros/data/schemas/*; do
+    package=$(basename "$schemas")
+    source=$home/src/$package
+    [[ ! -d $source ]] && python -c "import $package.msg" 2>/dev/null && continue
+    mkdir -p "$source/msg"
+    cp -p "$schemas"/*.msg "$source/msg"
+    cp -p tools/interfaces/CMakeLists.txt "$source"
+    sed "s/@PACKAGE@/$package/g" tools/interfaces/package.xml.in >"$home/package.xml"
+    cmp -s "$home/package.xml" "$source/package.xml" || cp "$home/package.xml" "$source"
+    build_package "$package" "$source" -DPACKAGE="$package"
+  done
+  build_package zsoc_ros "$root"
+}
+
+# build_package NAME SOURCE [CMAKE_OPTION...]
+build_package() {
+  quietly cmake -G Ninja -S "$2" -B "$home/build/$1" "${@:3}" -DBUILD_TESTING=OFF \
+    -DCMAKE_INSTALL_PREFIX="$prefix" -DCMAKE_PREFIX_PATH="${AMENT_PREFIX_PATH//:/;}" \
+    -DPython3_EXECUTABLE="$venv/bin/python" -DPYTHON_EXECUTABLE="$venv/bin/python"
+  quietly cmake --build "$home/build/$1" --target install
+}

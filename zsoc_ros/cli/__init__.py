@@ -1,0 +1,1 @@
+"""The `zsoc` command: each module parses and prints for one verb."""

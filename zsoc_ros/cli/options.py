@@ -1,0 +1,55 @@
+"""The settings as flags."""
+
+import argparse
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+from zsoc_ros.core.errors import ZsocError
+from zsoc_ros.settings import DECLARATIONS, Settings, changed
+from zsoc_ros.user_files import read_parameters
+
+_PREFIX = "setting_"
+
+
+def add_settings(parser: argparse.ArgumentParser, *, without: Collection[str] = ()) -> None:
+    """Add `--config` and a flag for each setting, but those that the verb defines or ignores."""
+    group = parser.add_argument_group("settings")
+    group.add_argument(
+        "--config", type=Path, metavar="FILE", help="The node's parameter file. Flags win over it."
+    )
+    for name, declaration in DECLARATIONS.items():
+        if declaration.node_only or name in without:
+            continue
+        options: dict[str, Any] = {"metavar": "|".join(declaration.choices) or name.upper()}
+        if declaration.type is bool:
+            options = {"action": argparse.BooleanOptionalAction}
+        elif declaration.type == tuple[str, ...]:
+            options |= {"action": "extend", "nargs": "+"}
+        default = "" if declaration.default in ("", (), None) else f" ({declaration.default})"
+        group.add_argument(
+            "--" + name.replace("_", "-"),
+            dest=_PREFIX + name,
+            help=(declaration.description + default).replace("%", "%%"),
+            **options,
+        )
+
+
+def settings_from(arguments: argparse.Namespace) -> Settings:
+    settings = Settings()
+    if arguments.config:
+        values = read_parameters(arguments.config)
+        try:
+            settings = changed(settings, values)
+        except ZsocError as error:
+            raise ZsocError(f"{arguments.config}: {error}") from error
+    return changed(settings, given_flags(arguments))
+
+
+def given_flags(arguments: argparse.Namespace) -> dict[str, Any]:
+    """Return the settings that are on the command line, unchecked."""
+    return {
+        key.removeprefix(_PREFIX): ",".join(value) if isinstance(value, list) else value
+        for key, value in vars(arguments).items()
+        if key.startswith(_PREFIX) and value is not None
+    }

@@ -1,0 +1,1 @@
+"""Frames, targets, results and the decision rules. Needs NumPy alone."""

@@ -1,0 +1,77 @@
+"""A frame, and what is known of it before any target is considered."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from zsoc_ros.core.arrays import Floats, Rgb
+from zsoc_ros.core.boxes import Box
+from zsoc_ros.core.errors import ZsocError
+
+NS_PER_S = 1_000_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    rgb: Rgb
+    stamp_ns: int | None = None
+    """None for a still picture."""
+    source: str = ""
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A detector's box."""
+
+    box: Box
+    detector_class: str | None
+    confidence: float
+    localized: bool = True
+    """False for the whole frame, which says that the object is in view but not where."""
+
+
+@dataclass(frozen=True, eq=False)
+class Observation:
+    proposal: Proposal
+    embedding: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Observations:
+    width: int
+    height: int
+    stamp_ns: int | None
+    items: tuple[Observation, ...]
+
+
+def checked_rgb(image: object) -> Rgb:
+    """Refuse an array that would otherwise be misread."""
+    rgb = np.asarray(image)
+    if rgb.dtype != np.uint8 or rgb.ndim != 3 or rgb.shape[2] != 3 or not rgb.size:
+        raise ZsocError(
+            "an image must be a height x width x 3 array of uint8, in RGB order, "
+            f"not {rgb.dtype} of shape {rgb.shape}"
+        )
+    return rgb
+
+
+class RateCap:
+    """Lets frames through at a rate that is measured on their stamps, not on the clock."""
+
+    def __init__(self) -> None:
+        self._last_ns: int | None = None
+        self._due_ns = 0
+
+    def admits(self, stamp_ns: int, max_rate_hz: float) -> bool:
+        last_ns, self._last_ns = self._last_ns, stamp_ns
+        if not max_rate_hz:
+            return True
+        period_ns = round(NS_PER_S / max_rate_hz)
+        # Stamps that stand still or jump back say nothing about the rate.
+        if last_ns is None or stamp_ns <= last_ns or abs(stamp_ns - self._due_ns) > period_ns:
+            self._due_ns = stamp_ns
+        # The slack keeps a stamp that is rounded down from costing a frame.
+        if stamp_ns < self._due_ns - period_ns // 100:
+            return False
+        self._due_ns += period_ns
+        return True

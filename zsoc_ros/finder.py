@@ -1,0 +1,128 @@
+"""The pipeline that the node, the command line and every evaluation share."""
+
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+
+from zsoc_ros.core.arrays import Rgb
+from zsoc_ros.core.errors import ZsocError
+from zsoc_ros.core.frames import Observations, checked_rgb
+from zsoc_ros.core.results import Result
+from zsoc_ros.core.targets import Target, TargetRequest, Targets
+from zsoc_ros.models.calibration import find_calibration
+from zsoc_ros.models.detector import Detector, load_detector
+from zsoc_ros.models.encoder import Encoder, load_encoder
+from zsoc_ros.pipeline.judge import Judge
+from zsoc_ros.pipeline.observer import Observer
+from zsoc_ros.pipeline.target_maker import TargetMaker
+from zsoc_ros.settings import Settings
+from zsoc_ros.user_files import read_targets
+
+
+class Finder:
+    """Finds objects by name. Targets may be changed from any thread, at any time.
+
+    What docs/python.md does not list serves this package's own tools, and may change.
+    """
+
+    def __init__(
+        self,
+        settings: Settings | None = None,
+        *,
+        encoder: Encoder | None = None,
+        detector: Detector | None = None,
+    ) -> None:
+        settings = settings or Settings()
+        requests = starting_requests(settings)
+        detector = detector or load_detector(settings)
+        encoder = encoder or load_encoder(settings)
+        self._calibration = find_calibration(encoder.fingerprint, settings)
+        self.judge = Judge(settings, self._calibration)
+        self.observer = Observer(detector, encoder, settings)
+        self.maker = TargetMaker(encoder, settings)
+        self._lock = threading.Lock()
+        self._targets = Targets()
+        if requests:
+            self._targets = self._targets.replaced([self.maker.make(each) for each in requests])
+
+    @property
+    def settings(self) -> Settings:
+        return self.judge.settings
+
+    @property
+    def targets(self) -> Targets:
+        return self._targets
+
+    def set_target(
+        self,
+        label: str,
+        negatives: str | Sequence[str] | None = None,
+        *,
+        add: bool = False,
+        min_score: float | None = None,
+    ) -> Target:
+        """Look for `label` in place of all targets, or with `add` beside them.
+
+        Without `negatives` they are generated. After an error the targets are as they were.
+        """
+        return self.apply(TargetRequest.checked(label, negatives, min_score), add=add)
+
+    def remove_target(self, label: str) -> None:
+        with self._lock:
+            self._targets = self._targets.removed(label)
+
+    def clear_targets(self) -> None:
+        with self._lock:
+            self._targets = self._targets.replaced([])
+
+    def find(self, rgb: Rgb) -> Result:
+        """Decide on one picture, and keep nothing of it."""
+        return self._process(rgb, None)
+
+    def stream(self) -> "Stream":
+        """Start on one camera's frames."""
+        return Stream(self)
+
+    def apply(
+        self, request: TargetRequest, *, add: bool, stop: threading.Event | None = None
+    ) -> Target:
+        """Do the work of `set_target`. Setting `stop` ends a wait for the LLM."""
+        target = self.maker.make(request, stop)
+        with self._lock:
+            self._targets = self._targets.added(target) if add else self._targets.replaced([target])
+        return target
+
+    def retune(self, settings: Settings) -> None:
+        """Decide under other settings from the next frame on. Only the live ones may differ."""
+        self.judge = Judge(settings, self._calibration)
+
+    def _process(self, rgb: Rgb, stamp_ns: int | None) -> Result:
+        rgb = checked_rgb(rgb)
+        if self._targets:
+            observations = self.observer.observe(rgb, stamp_ns)
+        else:
+            observations = Observations(rgb.shape[1], rgb.shape[0], stamp_ns, ())
+        # The targets are read again: one that was set during the slow half counts already.
+        return self.judge.decide(observations, self._targets)
+
+
+class Stream:
+    """One camera's frames, in order, on one thread."""
+
+    def __init__(self, finder: Finder) -> None:
+        self._finder = finder
+
+    def update(self, rgb: Rgb, stamp_ns: int) -> Result:
+        return self._finder._process(rgb, stamp_ns)
+
+
+def starting_requests(settings: Settings) -> list[TargetRequest]:
+    """Return the targets that the settings name: those of the file, then `target`."""
+    requests = (
+        read_targets(Path(settings.targets_file).expanduser()) if settings.targets_file else []
+    )
+    if settings.target:
+        requests.append(TargetRequest.checked(settings.target, settings.negatives))
+    elif settings.negatives:
+        raise ZsocError("negatives are set, but no target; set the target that they belong to")
+    return requests

@@ -1,0 +1,24 @@
+"""Where things are kept on the user's machine."""
+
+from pathlib import Path
+
+import platformdirs
+
+from zsoc_ros.settings import Settings
+
+
+def model_dir(settings: Settings) -> Path:
+    if settings.model_dir:
+        return Path(settings.model_dir).expanduser()
+    return platformdirs.user_data_path("zsoc_ros") / "models"
+
+
+def hub_dir(settings: Settings) -> Path | None:
+    """None leaves the choice to Hugging Face, so that downloads are shared with other programs."""
+    return model_dir(settings) / "hub" if settings.model_dir else None
+
+
+def cache_dir(settings: Settings) -> Path:
+    if settings.cache_dir:
+        return Path(settings.cache_dir).expanduser()
+    return platformdirs.user_cache_path("zsoc_ros")

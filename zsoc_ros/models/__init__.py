@@ -1,0 +1,1 @@
+"""The networks, and the files that they are loaded from."""

@@ -1,0 +1,134 @@
+"""From the `model` setting to files on disk, and to what those files are."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+from zsoc_ros import folders
+from zsoc_ros.core.errors import ZsocError, did_you_mean, first_line
+from zsoc_ros.files import read_text
+from zsoc_ros.models import hub
+from zsoc_ros.settings import DECLARATIONS, Settings
+
+OPEN_CLIP_CONFIG = "open_clip_config.json"
+_OPEN_CLIP_WEIGHTS = ("open_clip_model.safetensors", "open_clip_pytorch_model.bin")
+_SIGLIP_FILES = ("config.json", "preprocessor_config.json", "tokenizer.json", "model.safetensors")
+_SAMPLES, _SAMPLE_BYTES = 256, 4096
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    name: str
+    """As the user wrote it."""
+    layout: Literal["siglip", "open_clip", "tag"]
+    weights: Path
+    recipe: dict[str, Any]
+    """What, beside the weights, decides the embeddings: architecture and preprocessing."""
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Identifies the model by content, so that a copy in a folder keeps its calibration."""
+        size = self.weights.stat().st_size
+        digest = hashlib.sha256(json.dumps([self.recipe, size], sort_keys=True).encode())
+        # Samples tell two trainings apart, where hashing a gigabyte would slow every start.
+        with self.weights.open("rb") as file:
+            for sample in range(_SAMPLES + 1):
+                file.seek(max(size - _SAMPLE_BYTES, 0) * sample // _SAMPLES)
+                digest.update(file.read(_SAMPLE_BYTES))
+        return digest.hexdigest()[:16]
+
+
+def find_checkpoint(settings: Settings) -> Checkpoint:
+    """Locate the model, downloading what is missing."""
+    name = settings.model
+    path = Path(name.removeprefix("local-dir:")).expanduser()
+    if path.is_dir():
+        return _in_folder(name, path)
+    if path.is_file():
+        raise ZsocError(
+            f"{path} does not say which activation and preprocessing it was trained with; give "
+            f"a folder that holds it as {_OPEN_CLIP_WEIGHTS[0]}, beside its {OPEN_CLIP_CONFIG}"
+        )
+    if name.startswith(("/", ".", "~", "local-dir:")):
+        raise ZsocError(f"the model folder {path} does not exist")
+    if name.startswith("hf-hub:"):
+        repo = name.removeprefix("hf-hub:")
+        hub.fetch(repo, [OPEN_CLIP_CONFIG], settings)
+        return _in_folder(name, hub.fetch(repo, _OPEN_CLIP_WEIGHTS, settings).parent)
+    if name.startswith("google/siglip"):
+        files = [hub.fetch(name, [file], settings) for file in _SIGLIP_FILES]
+        return _in_folder(name, files[0].parent)
+    return _by_tag(name, settings)
+
+
+def _in_folder(name: str, folder: Path) -> Checkpoint:
+    if (folder / OPEN_CLIP_CONFIG).is_file():
+        config = _read_config(folder / OPEN_CLIP_CONFIG)
+        if not {"mean", "std"} <= set(config.get("preprocess_cfg") or ()):
+            raise ZsocError(
+                f"{folder / OPEN_CLIP_CONFIG} does not say how images were prepared in training; "
+                "add preprocess_cfg, with mean and std"
+            )
+        for file in _OPEN_CLIP_WEIGHTS:
+            if (folder / file).is_file():
+                return Checkpoint(name, "open_clip", folder / file, config)
+        raise ZsocError(f"{folder} has no weights; add {' or '.join(_OPEN_CLIP_WEIGHTS)}")
+    if not all((folder / file).is_file() for file in _SIGLIP_FILES):
+        raise ZsocError(
+            f"{folder} is not a model: it needs {OPEN_CLIP_CONFIG} and weights, or SigLIP's "
+            + ", ".join(_SIGLIP_FILES)
+        )
+    recipe = {
+        "model": _read_config(folder / "config.json"),
+        "preprocessor": _read_config(folder / "preprocessor_config.json"),
+    }
+    if recipe["model"].get("model_type") != "siglip":
+        raise ZsocError(
+            f"{folder} is a transformers model other than SigLIP; use its open_clip release"
+        )
+    return Checkpoint(name, "siglip", folder / "model.safetensors", recipe)
+
+
+def _by_tag(name: str, settings: Settings) -> Checkpoint:
+    import open_clip
+
+    architecture, _, tag = name.partition("/")
+    known = open_clip.get_pretrained_cfg(architecture, tag)
+    if not known:
+        names = ["/".join(pair) for pair in open_clip.list_pretrained()]
+        raise ZsocError(
+            f"model '{name}' is not a folder, hf-hub:REPO or an open_clip ARCHITECTURE/TAG"
+            + did_you_mean(name, [*names, DECLARATIONS["model"].default])
+        )
+    # The tag knows its activation; 'ViT-B-32/openai' would otherwise load with the wrong one.
+    if known.get("quick_gelu") and not architecture.endswith("-quickgelu"):
+        architecture += "-quickgelu"
+    repo, _, file = known.get("hf_hub", "").rpartition("/")
+    if repo:
+        weights = hub.fetch(repo, [file] if file else _OPEN_CLIP_WEIGHTS, settings)
+    elif settings.offline:
+        raise ZsocError(f"{name} is not on the hub, so offline needs it as a folder")
+    else:
+        try:
+            weights = Path(
+                open_clip.download_pretrained(known, cache_dir=folders.hub_dir(settings))
+            )
+        except (OSError, RuntimeError) as error:
+            raise ZsocError(f"cannot download {name}: {first_line(error)}") from error
+    keys = ("mean", "std", "interpolation", "resize_mode")
+    preprocessing = {key: known[key] for key in keys if key in known}
+    recipe = {"architecture": architecture, "preprocess_cfg": preprocessing}
+    return Checkpoint(name, "tag", weights, recipe)
+
+
+def _read_config(path: Path) -> dict[str, Any]:
+    try:
+        config = json.loads(read_text(path))
+    except ValueError as error:
+        raise ZsocError(f"{path} is not valid JSON: {error}") from error
+    if not isinstance(config, dict):
+        raise ZsocError(f"{path} is not a model's configuration")
+    return config

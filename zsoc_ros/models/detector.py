@@ -1,0 +1,42 @@
+"""What the pipeline needs from a detector, and the choice between them."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from zsoc_ros.core.arrays import Rgb
+from zsoc_ros.core.boxes import Box
+from zsoc_ros.core.frames import Proposal
+from zsoc_ros.models.yolo_weights import find_yolo_weights
+from zsoc_ros.settings import Settings
+
+
+class Detector(Protocol):
+    @property
+    def class_names(self) -> Sequence[str]: ...
+
+    def detect(self, rgb: Rgb) -> list[Proposal]:
+        """Return boxes in the pixels of `rgb`. Threads may call this at once."""
+
+
+class WholeFrame:
+    """`detector: none`."""
+
+    class_names: Sequence[str] = ()
+
+    def detect(self, rgb: Rgb) -> list[Proposal]:
+        height, width = rgb.shape[:2]
+        return [Proposal(Box(0.0, 0.0, float(width), float(height)), None, 0.0, localized=False)]
+
+
+def load_detector(settings: Settings) -> Detector:
+    # Each library takes seconds to import, so only the chosen one is.
+    if settings.detector.lower() == "none":
+        return WholeFrame()
+    if settings.detector.startswith("hf:"):
+        from zsoc_ros.models.transformers_detector import TransformersDetector
+
+        return TransformersDetector(settings.detector.removeprefix("hf:"), settings)
+    weights = find_yolo_weights(settings)
+    from zsoc_ros.models.yolo import Yolo
+
+    return Yolo(weights, settings)

@@ -1,0 +1,44 @@
+"""What the pipeline needs from a CLIP model."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from zsoc_ros.core.arrays import Floats, Rgb
+from zsoc_ros.core.boxes import Region
+from zsoc_ros.models.checkpoint import Checkpoint, find_checkpoint
+from zsoc_ros.settings import Settings
+
+
+class Encoder(Protocol):
+    """Each method takes at least one input, and returns a unit vector for each, one to a row."""
+
+    @property
+    def fingerprint(self) -> str:
+        """Identifies the weights, whatever they are called and wherever they lie."""
+
+    @property
+    def runtime(self) -> str:
+        """Names the arithmetic, such as 'torch-float32'. It shifts the vectors a little."""
+
+    def embed_texts(self, texts: Sequence[str]) -> Floats: ...
+
+    def embed_photos(self, photos: Sequence[Rgb]) -> Floats:
+        """Prepare pictures as in the model's training, which may cut their edges off."""
+
+    def embed_crops(self, rgb: Rgb, regions: Sequence[Region]) -> Floats:
+        """Stretch each region, all of it, to the model's input."""
+
+
+def runtime_name(settings: Settings) -> str:
+    """Return the `runtime` of the encoder that `settings` would load, without loading it."""
+    from zsoc_ros.models.devices import choose_device, torch_runtime_name
+
+    return torch_runtime_name(choose_device(settings.device))
+
+
+def load_encoder(settings: Settings, checkpoint: Checkpoint | None = None) -> Encoder:
+    checkpoint = checkpoint or find_checkpoint(settings)
+    # Imported late: it takes seconds, and a bad name should be refused at once.
+    from zsoc_ros.models.torch_encoder import TorchEncoder
+
+    return TorchEncoder(checkpoint, settings)

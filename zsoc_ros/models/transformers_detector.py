@@ -1,0 +1,51 @@
+"""Object detectors from Hugging Face's transformers, such as DETR and RT-DETR."""
+
+from pathlib import Path
+
+import torch
+import transformers
+
+from zsoc_ros.core.arrays import Rgb
+from zsoc_ros.core.boxes import Box
+from zsoc_ros.core.errors import ZsocError, first_line
+from zsoc_ros.core.frames import Proposal
+from zsoc_ros.models import hub
+from zsoc_ros.models.devices import choose_device
+from zsoc_ros.settings import Settings
+
+_FILES = ("config.json", "preprocessor_config.json", "model.safetensors")
+
+
+class TransformersDetector:
+    def __init__(self, name: str, settings: Settings) -> None:
+        self._device = choose_device(settings.device)
+        self._confidence = settings.detector_confidence
+        folder = Path(name).expanduser()
+        if not folder.is_dir():
+            folder = [hub.fetch(name, [file], settings) for file in _FILES][0].parent
+        transformers.logging.set_verbosity_error()
+        transformers.logging.disable_progress_bar()
+        try:
+            self._processor = transformers.AutoImageProcessor.from_pretrained(folder)
+            model = transformers.AutoModelForObjectDetection.from_pretrained(
+                folder, use_safetensors=True, trust_remote_code=False
+            )
+        except Exception as error:  # Each architecture fails in its own way.
+            raise ZsocError(f"cannot load the detector hf:{name}: {first_line(error)}") from error
+        self._model = model.eval().to(self._device)
+        self._names: dict[int, str] = model.config.id2label
+        self.class_names = tuple(name for name in self._names.values() if name != "N/A")
+
+    def detect(self, rgb: Rgb) -> list[Proposal]:
+        pixels = torch.tensor(rgb.copy()).permute(2, 0, 1)
+        inputs = self._processor(
+            images=pixels, input_data_format="channels_first", return_tensors="pt"
+        )
+        is_cuda = self._device.type == "cuda"
+        with torch.inference_mode(), torch.autocast(self._device.type, enabled=is_cuda):
+            outputs = self._model(**inputs.to(self._device))
+        (found,) = self._processor.post_process_object_detection(
+            outputs, threshold=self._confidence, target_sizes=[rgb.shape[:2]]
+        )
+        rows = zip(*(found[key].tolist() for key in ("boxes", "labels", "scores")), strict=True)
+        return [Proposal(Box(*edges), self._names[kind], score) for edges, kind, score in rows]

@@ -1,0 +1,68 @@
+"""Ultralytics models as the detector."""
+
+import logging
+import threading
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from zsoc_ros.core.arrays import Rgb
+from zsoc_ros.core.boxes import Box
+from zsoc_ros.core.errors import ZsocError, first_line
+from zsoc_ros.core.frames import Proposal
+from zsoc_ros.models.devices import choose_device
+from zsoc_ros.settings import Settings
+
+
+class Yolo:
+    """Detection, segmentation, pose and oriented-box weights, in any format that is exported."""
+
+    def __init__(self, weights: Path, settings: Settings) -> None:
+        device = choose_device(settings.device)
+        self._options: dict[str, Any] = {
+            "conf": settings.detector_confidence,
+            "device": device,
+            "quantize": 16 if device.type == "cuda" else None,
+            "verbose": False,
+        }
+        self._lock = threading.Lock()
+        thread_count = torch.get_num_threads()
+        try:
+            self._model = _import_ultralytics().YOLO(str(weights))
+            if self._model.task == "classify":
+                raise ZsocError("it is a classifier, and gives no boxes")
+            self.detect(np.zeros((64, 64, 3), dtype=np.uint8))
+        except Exception as error:  # Each weight format fails in its own way.
+            raise ZsocError(f"cannot load the detector {weights}: {first_line(error)}") from error
+        finally:
+            # Ultralytics' first call takes a thread away from the whole process.
+            torch.set_num_threads(thread_count)
+        self.class_names = tuple(self._model.names.values())
+
+    def detect(self, rgb: Rgb) -> list[Proposal]:
+        with self._lock:
+            (found,) = self._model.predict(rgb[..., ::-1], **self._options)
+        boxes = (found.boxes if found.obb is None else found.obb).cpu()
+        rows = zip(boxes.xyxy.tolist(), boxes.cls.tolist(), boxes.conf.tolist(), strict=True)
+        return [Proposal(Box(*edges), found.names[int(kind)], score) for edges, kind, score in rows]
+
+
+def _import_ultralytics() -> Any:
+    from PIL import Image
+
+    # Its handler prints to standard output, which is kept for results.
+    logger = logging.getLogger("ultralytics")
+    logger.addFilter(_is_trouble)
+    open_picture = Image.open
+    import ultralytics
+
+    logger.handlers = logging.getLogger("zsoc_ros").handlers[:]
+    # It patches Pillow to look for a HEIF plug-in whenever a picture is broken.
+    Image.open = open_picture
+    return ultralytics
+
+
+def _is_trouble(record: logging.LogRecord) -> bool:
+    return record.levelno >= logging.ERROR

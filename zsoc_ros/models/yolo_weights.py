@@ -1,0 +1,59 @@
+"""From the `detector` setting to Ultralytics weights on disk."""
+
+import logging
+import re
+import shutil
+import urllib.request
+from http.client import HTTPException
+from pathlib import Path
+
+from zsoc_ros import folders
+from zsoc_ros.core.errors import ZsocError, first_line
+from zsoc_ros.files import atomic_path
+from zsoc_ros.settings import Settings
+
+RELEASE_URL = "https://github.com/ultralytics/assets/releases/download/v8.4.0"
+FALLBACK_DETECTOR = "hf:facebook/detr-resnet-50"
+_PUBLISHED_NAME = re.compile(r"(yolo|rtdetr)[\w-]+\.pt")
+_TIMEOUT_S = 15
+
+log = logging.getLogger(__name__)
+
+
+class MissingWeightsError(ZsocError):
+    """The weights have a published name, but are not on disk and cannot be downloaded."""
+
+
+def find_yolo_weights(settings: Settings) -> Path:
+    """Take a path as it is. Look for a bare name in `model_dir` too, or download it there."""
+    name = settings.detector
+    given, kept = Path(name).expanduser(), folders.model_dir(settings) / name
+    for path in (given, kept):
+        if path.exists():
+            return path
+    if not _PUBLISHED_NAME.fullmatch(name):
+        raise ZsocError(
+            f"the detector '{name}' does not exist, here or in {folders.model_dir(settings)}; "
+            "give Ultralytics weights by name or path, hf:REPO, or none"
+        )
+    reason = "offline is set" if settings.offline else _download(f"{RELEASE_URL}/{name}", kept)
+    if reason:
+        raise MissingWeightsError(
+            f"cannot get {name} ({reason}); save {RELEASE_URL}/{name} as {kept}, set detector to "
+            f"the path of a copy, or set it to {FALLBACK_DETECTOR}"
+        )
+    return kept
+
+
+def _download(url: str, path: Path) -> str:
+    """Return why it failed, or nothing. Ultralytics' own downloader would keep half a file."""
+    log.info("Downloading %s", url)
+    try:
+        with urllib.request.urlopen(url, timeout=_TIMEOUT_S) as reply, atomic_path(path) as draft:
+            with draft.open("wb") as file:
+                shutil.copyfileobj(reply, file)
+            if reply.length:
+                raise ZsocError("the download was cut short")
+    except (OSError, HTTPException, ZsocError) as error:
+        return first_line(error)
+    return ""

@@ -1,0 +1,1 @@
+"""Where look-alike negatives come from, and what makes one usable."""

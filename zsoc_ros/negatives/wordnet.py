@@ -1,0 +1,151 @@
+"""WordNet's nouns for visible things: which words mean the same, and which are kinds of which."""
+
+import gzip
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cache
+
+from zsoc_ros.core.labels import plain
+from zsoc_ros.files import DATA_DIR
+
+LEXICON_DIR = DATA_DIR / "lexicon"
+
+_PLURAL_ENDINGS = (("s", ""), ("es", ""), ("ies", "y"), ("men", "man"), ("people", "person"))
+_AFTER_THE_HEAD = re.compile(r" (?:with|without|in|on|at|near|under|of|for|wearing|holding) .*")
+
+
+def spelling(label: str) -> str:
+    """Return the form in which words are looked up: plain, with hyphens as spaces."""
+    return " ".join(plain(label).replace("-", " ").split())
+
+
+def read_table(name: str) -> list[list[str]]:
+    content = (LEXICON_DIR / name).read_bytes()
+    text = (gzip.decompress(content) if name.endswith(".gz") else content).decode()
+    return [line.split("\t") for line in text.splitlines()]
+
+
+@dataclass(frozen=True)
+class Word:
+    """A word of the lexicon. One with neither synsets nor parents names a background."""
+
+    text: str
+    synsets: tuple[str, ...]
+    parents: tuple[str, ...]
+    """For a word that WordNet lacks, what it is a kind of."""
+
+
+@dataclass(frozen=True)
+class Meaning:
+    """Where a label stands among the nouns."""
+
+    forms: frozenset[str]
+    """Its spellings, singular and plural."""
+    senses: frozenset[str]
+    """The synsets that it names. Empty if WordNet lacks it."""
+    head: frozenset[str]
+    """For a phrase that WordNet lacks, the senses of its main noun: 'mug' for 'red mug'."""
+    above: frozenset[str]
+    """Every synset that it is a kind of."""
+
+
+class WordNet:
+    def __init__(self) -> None:
+        self._parents: dict[str, list[str]] = {}
+        self._children: dict[str, list[str]] = defaultdict(list)
+        # For each lemma: how common the sense is, whether the lemma leads its synset, the synset.
+        self._senses: dict[str, list[tuple[int, bool, str]]] = defaultdict(list)
+        for synset, parents, lemmas in read_table("hierarchy.tsv.gz"):
+            self._parents[synset] = parents.split()
+            for parent in self._parents[synset]:
+                self._children[parent].append(synset)
+            for place, entry in enumerate(lemmas.replace("-", " ").split("|")):
+                lemma, _, rank = entry.rpartition(":")
+                self._senses[lemma].append((int(rank), place == 0, synset))
+        self._singulars = {plural: singular for plural, singular in read_table("plurals.tsv")}
+        self.words = tuple(_word(*row) for row in read_table("words.tsv"))
+        self._word_parents = {spelling(word.text): word.parents for word in self.words}
+        pictured = {key for word in self.words for key in word.synsets + word.parents}
+        self._pictured = pictured | self.ancestors(pictured)
+
+    def ancestors(self, synsets: Iterable[str]) -> set[str]:
+        return _reachable(synsets, self._parents)
+
+    def descendants(self, synsets: Iterable[str]) -> set[str]:
+        return _reachable(synsets, self._children)
+
+    def meaning(self, label: str) -> Meaning:
+        text = spelling(label)
+        forms = self._forms(text)
+        senses = self._usual_senses(forms)
+        parents = {parent for form in forms for parent in self._word_parents.get(form, ())}
+        if parents:
+            senses = {key for key in senses if parents & {key, *self.ancestors([key])}}
+        head = set() if senses else parents or self._head_senses(text)
+        above = head | self.ancestors(senses | head)
+        return Meaning(frozenset(forms), frozenset(senses), frozenset(head), frozenset(above))
+
+    def are_kin(self, first: str, second: str) -> bool:
+        """Tell whether two labels name one thing, or one is a kind of the other."""
+        a, b = self.meaning(first), self.meaning(second)
+        return bool(
+            a.forms & b.forms
+            or a.senses & (b.senses | b.above)
+            or b.senses & a.above
+            or (not a.senses and _ends_with(a, b))
+            or (not b.senses and _ends_with(b, a))
+        )
+
+    def _forms(self, text: str) -> list[str]:
+        """Return the singulars that `text` may be the plural of, then `text` itself."""
+        start, space, last = text.rpartition(" ")
+        singulars = [
+            last.removesuffix(old) + new for old, new in _PLURAL_ENDINGS if last.endswith(old)
+        ]
+        if last.endswith("ss"):
+            singulars = []
+        if last in self._singulars:
+            singulars.insert(0, self._singulars[last])
+        return [*(start + space + singular for singular in singulars if singular), text]
+
+    def _usual_senses(self, forms: list[str]) -> set[str]:
+        """Keep both senses of 'mouse', but not the 'dog' that is a sausage."""
+        # The form as written comes first, so that 'glasses' is not the plural of 'glass'.
+        entries = [sorted(self._senses.get(form, ())) for form in (forms[-1], *forms[:-1])]
+        for senses in entries:
+            pictured = [sense for sense in senses if sense[2] in self._pictured]
+            if pictured:
+                usual = {key for rank, leads, key in senses if rank == 0}
+                return usual | {pictured[0][2]} | {key for _, leads, key in pictured if leads}
+        return next(({senses[0][2]} for senses in entries if senses), set())
+
+    def _head_senses(self, text: str) -> set[str]:
+        words = _AFTER_THE_HEAD.sub("", text).split()
+        endings = (" ".join(words[start:]) for start in range(len(words)))
+        return next(filter(None, (self._usual_senses(self._forms(end)) for end in endings)), set())
+
+
+@cache
+def wordnet() -> WordNet:
+    return WordNet()
+
+
+def _word(text: str, synsets: str = "", parents: str = "") -> Word:
+    return Word(text, tuple(synsets.split()), tuple(parents.split()))
+
+
+def _ends_with(phrase: Meaning, noun: Meaning) -> bool:
+    return any(form.endswith(f" {ending}") for form in phrase.forms for ending in noun.forms)
+
+
+def _reachable(start: Iterable[str], links: Mapping[str, list[str]]) -> set[str]:
+    reached: set[str] = set()
+    waiting = list(start)
+    while waiting:
+        for synset in links.get(waiting.pop(), ()):
+            if synset not in reached:
+                reached.add(synset)
+                waiting.append(synset)
+    return reached

@@ -1,0 +1,1 @@
+"""The three steps behind `Finder`: make a target, observe a frame, decide."""

@@ -1,0 +1,60 @@
+"""From a label to a `Target`. The only step that embeds text."""
+
+import threading
+from collections.abc import Sequence
+
+import numpy as np
+
+from zsoc_ros.core.arrays import Floats
+from zsoc_ros.core.labels import prompt
+from zsoc_ros.core.targets import Target, TargetRequest
+from zsoc_ros.models.encoder import Encoder
+from zsoc_ros.negatives.generator import NegativeGenerator, Negatives
+from zsoc_ros.negatives.lexicon import LEXICON_TEMPLATE, Lexicon
+from zsoc_ros.settings import Settings
+
+_REMEMBERED_TEXTS = 1000
+
+
+class TargetMaker:
+    def __init__(self, encoder: Encoder, settings: Settings) -> None:
+        self._encoder = encoder
+        self._template = settings.template
+        self.lexicon = Lexicon(encoder, settings)
+        self._generator = NegativeGenerator(self.lexicon, settings)
+        self._remembered: dict[str, Floats] = {}
+        self._lock = threading.Lock()
+
+    def make(self, request: TargetRequest, stop: threading.Event | None = None) -> Target:
+        """Setting `stop` ends a wait for the LLM, and the lexicon stands in."""
+        label = request.label
+        if request.negatives:
+            count = len(request.negatives)
+            negatives = Negatives(request.negatives, "given", f"{count} negatives as given")
+        else:
+            (lexicon_vector,) = self._embed(LEXICON_TEMPLATE, [label])
+            negatives = self._generator.generate(label, lexicon_vector, stop)
+        if negatives.source == "lexicon" and self._template == LEXICON_TEMPLATE:
+            vectors = self.lexicon.vectors[[self.lexicon.rows[word] for word in negatives.words]]
+        else:
+            vectors = self._embed(self._template, negatives.words)
+        return Target(
+            label=label,
+            negatives=negatives.words,
+            source=negatives.source,
+            note=negatives.note,
+            min_score=request.min_score,
+            vector=self._embed(self._template, [label])[0],
+            negative_vectors=vectors,
+        )
+
+    def _embed(self, template: str, labels: Sequence[str]) -> Floats:
+        """Recent texts are remembered, so going back to an earlier target costs nothing."""
+        texts = [prompt(template, label) for label in labels]
+        with self._lock:
+            if len(self._remembered) > _REMEMBERED_TEXTS:
+                self._remembered.clear()
+            new = sorted(set(texts) - set(self._remembered))
+            if new:
+                self._remembered.update(zip(new, self._encoder.embed_texts(new), strict=True))
+            return np.stack([self._remembered[text] for text in texts])

@@ -1,0 +1,1 @@
+"""The nodes. No other part of the package imports rclpy."""

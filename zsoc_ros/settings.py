@@ -1,0 +1,228 @@
+"""Every setting, declared once. ROS parameters, flags and the docs' table are made from this."""
+
+import math
+import numbers
+import os
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Literal, TypeVar, get_args, get_origin
+
+from zsoc_ros.core.errors import ZsocError, did_you_mean
+from zsoc_ros.core.labels import MAX_NEGATIVES, clean_label, clean_negatives
+from zsoc_ros.core.rules import Rule
+
+Value = TypeVar("Value")
+AUTO = "auto"
+"""How None is written where there is no None: in ROS parameters and flags."""
+
+
+@dataclass(frozen=True)
+class Declaration:
+    name: str
+    type: Any
+    default: Any
+    description: str
+    limits: tuple[float, float] | None
+    live: bool
+    """May change while the node runs."""
+    node_only: bool
+
+    @property
+    def choices(self) -> tuple[str, ...]:
+        return get_args(self.type) if get_origin(self.type) is Literal else ()
+
+    def check(self, value: object) -> Any:
+        """Return `value` as this setting's type, forgiving what has only one meaning."""
+        if self.type is bool:
+            return self._switch(value)
+        if self.type == tuple[str, ...]:
+            return self._labels(value)
+        if self.type == float | None and value in (None, "", AUTO):
+            return None
+        if self.limits:
+            return self._number(value, *self.limits)
+        return self._text(value)
+
+    def _refusal(self, value: object, wanted: str) -> ZsocError:
+        return ZsocError(f"{self.name} must be {wanted}, not {repr(value)[:80]}")
+
+    def _switch(self, value: object) -> bool:
+        word = str(value).strip().lower()
+        if word not in ("true", "false"):
+            raise self._refusal(value, "true or false")
+        return word == "true"
+
+    def _labels(self, value: object) -> tuple[str, ...]:
+        if value is None:  # ROS reads an empty YAML list as no value.
+            return ()
+        if not isinstance(value, Iterable) or isinstance(value, Mapping):
+            raise self._refusal(value, "a list of labels")
+        return clean_negatives(value)
+
+    def _number(self, value: object, low: float, high: float) -> float:
+        number = math.nan
+        if isinstance(value, numbers.Real) and not isinstance(value, bool):
+            number = float(value)
+        elif isinstance(value, str) and re.fullmatch(_NUMBER, value.strip()):
+            number = float(value.replace(",", "."))
+        if not low <= number <= high or (self.type is int and not number.is_integer()):
+            kind = "a whole number" if self.type is int else "a number"
+            raise self._refusal(value, f"{kind} from {low:g} to {high:g}")
+        return int(number) if self.type is int else number
+
+    def _text(self, value: object) -> str:
+        if value is None and self.default == "":
+            return ""
+        if not isinstance(value, str | os.PathLike):
+            raise self._refusal(value, "text (put it in quotes)")
+        text = str(value).strip()
+        if not self.choices:
+            return text
+        if text.lower() not in self.choices:
+            raise self._refusal(value, "one of " + ", ".join(self.choices))
+        return text.lower()
+
+
+# A decimal comma is taken unless it could be a thousands separator, as in 1,000.
+_NUMBER = r"(?![1-9]\d{0,2},\d{3}$)[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?"
+
+
+def _setting(
+    default: Value,
+    description: str,
+    *,
+    limits: tuple[float, float] | None = None,
+    live: bool = False,
+    node_only: bool = False,
+) -> Value:
+    facts = {"description": description, "limits": limits, "live": live, "node_only": node_only}
+    return field(default=default, metadata=facts)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """How a `Finder` works. Every value is checked on construction; see docs/settings.md."""
+
+    target: str = _setting("", "The label to look for at start.", live=True)
+    negatives: tuple[str, ...] = _setting(
+        (), "Look-alikes that `target` is not. Empty: generate them.", live=True
+    )
+    targets_file: str = _setting(
+        "", "A YAML file of targets at start, each with its negatives and `min_score`."
+    )
+
+    model: str = _setting(
+        "google/siglip-base-patch16-224",
+        "The CLIP model: open_clip's `ARCHITECTURE/TAG`, `hf-hub:REPO`, a SigLIP repository, "
+        "or a folder.",
+    )
+    detector: str = _setting(
+        "yolo26n.pt",
+        "Ultralytics weights by name or path, `hf:REPO` for a transformers detector, or `none` "
+        "for the whole image as one box.",
+    )
+    detector_confidence: float = _setting(
+        0.25,
+        "The least confidence at which a box is looked at. Lower finds more and costs more crops.",
+        limits=(0.001, 1),
+    )
+    max_boxes: int = _setting(
+        32, "The most boxes looked at in a frame, the most confident first.", limits=(1, 300)
+    )
+    device: str = _setting(AUTO, "`cpu`, `cuda` or `cuda:N`. `auto` takes CUDA if it is there.")
+
+    rule: Rule = _setting("anp_ft", "The paper's decision rule.", live=True)
+    alpha: float = _setting(
+        0.5, "The adaptive threshold's weight against the fixed one.", limits=(0, 1), live=True
+    )
+    fixed_threshold: float | None = _setting(
+        None,
+        "The fixed threshold, a cosine. `auto` takes it from the calibration.",
+        limits=(-1, 1),
+        live=True,
+    )
+    template: str = _setting("a photo of a {}", "The prompt; `{}` stands for the label.")
+    calibration: str = _setting(
+        "",
+        "A file from `zsoc calibrate`. Empty: the one in `model_dir`, else the one shipped for "
+        "this model and template.",
+    )
+    guard: bool = _setting(
+        True,
+        "Let the learned second stage have the last word. False is the paper's decision exactly.",
+        live=True,
+    )
+    min_score: float = _setting(
+        0.9,
+        "The guard's score at which a box is accepted. Higher trades recall for precision.",
+        limits=(0, 1),
+        live=True,
+    )
+    use_detector_class: bool = _setting(
+        True, "Let the detector's own class count as evidence for the guard.", live=True
+    )
+    max_rate_hz: float = _setting(
+        0.0, "The most frames processed a second, by stamp. 0: no cap.", limits=(0, 1000), live=True
+    )
+
+    negative_source: Literal["auto", "llm", "lexicon"] = _setting(
+        "auto", "Who suggests negatives. `auto` is the LLM if one is set up, else the lexicon."
+    )
+    negative_count: int = _setting(
+        10, "How many negatives are generated.", limits=(1, MAX_NEGATIVES)
+    )
+    llm_url: str = _setting(
+        "",
+        "An OpenAI-compatible server, such as `http://localhost:11434/v1`; its key is "
+        "`ZSOC_LLM_API_KEY`. Empty: OpenAI if `OPENAI_API_KEY` is set.",
+    )
+    llm_model: str = _setting("gpt-5.4-mini", "The model that the LLM server is asked for.")
+    llm_timeout_s: float = _setting(
+        10.0, "One deadline for the LLM's answer, retries included.", limits=(0.1, 600)
+    )
+
+    model_dir: str = _setting(
+        "", "Where weights and calibrations are kept. Empty: the user's folders."
+    )
+    cache_dir: str = _setting(
+        "", "Where embeddings and the LLM's answers are kept. Empty: the user's cache folder."
+    )
+    cache_max_mb: int = _setting(
+        8000, "The cap on cached embeddings; the oldest go first.", limits=(1, 10_000_000)
+    )
+    offline: bool = _setting(False, "Never download: a missing model is an error.")
+
+    autostart: bool = _setting(True, "Configure and activate at start.", node_only=True)
+    image_transport: Literal["raw", "compressed"] = _setting(
+        "raw", "`compressed` subscribes to `image/compressed`.", node_only=True
+    )
+
+    def __post_init__(self) -> None:
+        for name, declaration in DECLARATIONS.items():
+            object.__setattr__(self, name, declaration.check(getattr(self, name)))
+        if self.target:
+            object.__setattr__(self, "target", clean_label(self.target))
+        if self.template.count("{}") != 1:
+            raise ZsocError(f"template '{self.template}' must hold {{}} once, for the label")
+        if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", self.device):
+            raise ZsocError(f"device must be auto, cpu, cuda or cuda:N, not '{self.device}'")
+        if self.llm_url and not re.match(r"https?://[^/\s]", self.llm_url):
+            raise ZsocError("llm_url must start with http:// or https://, and name a server")
+        for name in ("model", "detector"):
+            if not getattr(self, name):
+                raise ZsocError(f"{name} is empty; its default is {DECLARATIONS[name].default}")
+
+
+DECLARATIONS = {
+    each.name: Declaration(each.name, each.type, each.default, **each.metadata)
+    for each in fields(Settings)
+}
+
+
+def changed(settings: Settings, values: Mapping[str, Any]) -> Settings:
+    """Return `settings` with `values` in place, naming any that is misspelt."""
+    for name in values:
+        if name not in DECLARATIONS:
+            raise ZsocError(f"there is no setting '{name}'{did_you_mean(str(name), DECLARATIONS)}")
+    return replace(settings, **values)

@@ -1,0 +1,1 @@
+"""Pictures in: image messages, files, folders and videos, all as RGB."""
