@@ -1,0 +1,1 @@
+"""Measures the method and the pipeline: data sets, tasks, metrics and reports."""
