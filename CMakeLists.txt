@@ -11,14 +11,19 @@ file(GLOB interfaces CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}"
   msg/*.msg srv/*.srv action/*.action)
 rosidl_generate_interfaces(${PROJECT_NAME} ${interfaces} DEPENDENCIES std_msgs vision_msgs)
 
+# ./run builds through links, which install() would copy as links.
+get_filename_component(manifest package.xml REALPATH)
+get_filename_component(root "${manifest}" DIRECTORY)
+
 # rosidl has already declared a Python package of this name, so the sources join it as plain files.
 ament_get_python_install_dir(python_dir)
-install(DIRECTORY zsoc_ros DESTINATION "${python_dir}" PATTERN __pycache__ EXCLUDE)
-install(DIRECTORY scripts/ DESTINATION lib/${PROJECT_NAME} USE_SOURCE_PERMISSIONS)
-install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME} PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY "${root}/zsoc_ros" DESTINATION "${python_dir}" PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY "${root}/scripts/" DESTINATION lib/${PROJECT_NAME} USE_SOURCE_PERMISSIONS)
+install(DIRECTORY "${root}/config" "${root}/launch" DESTINATION share/${PROJECT_NAME}
+  PATTERN __pycache__ EXCLUDE)
 
 # The launch files look there for the environment that ./run made.
-file(WRITE "${CMAKE_CURRENT_BINARY_DIR}/source_dir.txt" "${CMAKE_CURRENT_SOURCE_DIR}")
+file(WRITE "${CMAKE_CURRENT_BINARY_DIR}/source_dir.txt" "${root}")
 install(FILES "${CMAKE_CURRENT_BINARY_DIR}/source_dir.txt" DESTINATION share/${PROJECT_NAME})
 
 ament_export_dependencies(rosidl_default_runtime)

@@ -127,7 +127,10 @@ build_interfaces() {
     cmp -s "$home/package.xml" "$source/package.xml" || cp "$home/package.xml" "$source"
     build_package "$package" "$source" -DPACKAGE="$package"
   done
-  build_package zsoc_ros "$root"
+  # CMake refuses NumPy's headers inside the source folder, where .run lies, so it sees links.
+  mkdir -p "$home/src/zsoc_ros"
+  ln -sfn "$root"/* "$home/src/zsoc_ros"
+  build_package zsoc_ros "$home/src/zsoc_ros"
 }
 
 # build_package NAME SOURCE [CMAKE_OPTION...]

@@ -96,6 +96,11 @@ class Finder:
         """Decide under other settings from the next frame on. Only the live ones may differ."""
         self.judge = Judge(settings, self._calibration)
 
+    def warm_up(self) -> None:
+        """Do now what would slow down the first request or the first frame."""
+        self.maker.lexicon.load()
+        self.observer.warm_up()
+
     def _process(self, rgb: Rgb, stamp_ns: int | None) -> Result:
         rgb = checked_rgb(rgb)
         if self._targets:
@@ -114,6 +119,10 @@ class Stream:
 
     def update(self, rgb: Rgb, stamp_ns: int) -> Result:
         return self._finder._process(rgb, stamp_ns)
+
+    def observe(self, rgb: Rgb, stamp_ns: int) -> Observations:
+        """Do the slow half of `update`, for a caller that decides by itself."""
+        return self._finder.observer.observe(rgb, stamp_ns)
 
 
 def starting_requests(settings: Settings) -> list[TargetRequest]:

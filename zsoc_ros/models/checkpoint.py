@@ -59,8 +59,7 @@ def find_checkpoint(settings: Settings) -> Checkpoint:
         hub.fetch(repo, [OPEN_CLIP_CONFIG], settings)
         return _in_folder(name, hub.fetch(repo, _OPEN_CLIP_WEIGHTS, settings).parent)
     if name.startswith("google/siglip"):
-        files = [hub.fetch(name, [file], settings) for file in _SIGLIP_FILES]
-        return _in_folder(name, files[0].parent)
+        return _in_folder(name, hub.fetch_all(name, _SIGLIP_FILES, settings))
     return _by_tag(name, settings)
 
 

@@ -16,6 +16,12 @@ _REVISIONS = {"google/siglip-base-patch16-224": "7fd15f0689c79d79e38b1c2e2e2370a
 log = logging.getLogger(__name__)
 
 
+def fetch_all(repo: str, names: Sequence[str], settings: Settings) -> Path:
+    """Return a folder that holds each of the files `names`."""
+    paths = [fetch(repo, [name], settings) for name in names]
+    return paths[0].parent
+
+
 def fetch(repo: str, names: Sequence[str], settings: Settings) -> Path:
     """Return the first of the alternative files `names` that the repository has."""
     hub_dir, revision = folders.hub_dir(settings), _REVISIONS.get(repo)

@@ -22,7 +22,7 @@ class TransformersDetector:
         self._confidence = settings.detector_confidence
         folder = Path(name).expanduser()
         if not folder.is_dir():
-            folder = [hub.fetch(name, [file], settings) for file in _FILES][0].parent
+            folder = hub.fetch_all(name, _FILES, settings)
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
         try:

@@ -52,7 +52,11 @@ class Lexicon:
 
     @property
     def vectors(self) -> Floats:
-        """A unit vector for each word. For a model that is not the default, made on first use."""
+        """A unit vector for each word."""
+        return self.load()
+
+    def load(self) -> Floats:
+        """Read the vectors, or make them for a model that has none yet."""
         with self._lock:
             if self._vectors is None:
                 self._vectors = self._load_or_embed()

@@ -64,7 +64,7 @@ class WordNet:
             for place, entry in enumerate(lemmas.replace("-", " ").split("|")):
                 lemma, _, rank = entry.rpartition(":")
                 self._senses[lemma].append((int(rank), place == 0, synset))
-        self._singulars = {plural: singular for plural, singular in read_table("plurals.tsv")}
+        self._singulars = {row[0]: row[1] for row in read_table("plurals.tsv")}
         self.words = tuple(_word(*row) for row in read_table("words.tsv"))
         self._word_parents = {spelling(word.text): word.parents for word in self.words}
         pictured = {key for word in self.words for key in word.synsets + word.parents}

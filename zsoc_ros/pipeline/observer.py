@@ -2,8 +2,10 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from zsoc_ros.core.arrays import Rgb
-from zsoc_ros.core.boxes import clip_box, crop_region
+from zsoc_ros.core.boxes import Region, clip_box, crop_region
 from zsoc_ros.core.frames import Observation, Observations, Proposal
 from zsoc_ros.models.detector import Detector
 from zsoc_ros.models.encoder import Encoder
@@ -22,6 +24,9 @@ class Observer:
         regions = [crop_region(proposal.box, width, height) for proposal in proposals]
         embeddings = list(self._encoder.embed_crops(rgb, regions)) if regions else []
         return Observations(width, height, stamp_ns, tuple(map(Observation, proposals, embeddings)))
+
+    def warm_up(self) -> None:
+        self._encoder.embed_crops(np.zeros((8, 8, 3), dtype=np.uint8), [Region(0, 0, 8, 8)])
 
     def _choose(self, proposals: list[Proposal], width: int, height: int) -> list[Proposal]:
         inside = [

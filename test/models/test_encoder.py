@@ -1,0 +1,160 @@
+"""Real weights for the default model, and tiny random ones for the other ways to name a model."""
+
+import json
+import os
+import shutil
+
+import numpy as np
+import open_clip
+import pytest
+import torch
+from PIL import Image
+from safetensors.torch import save_file
+from support.pictures import CAT, COFFEE
+
+from zsoc_ros import Finder, Settings, ZsocError
+from zsoc_ros.core.boxes import Region
+from zsoc_ros.models import hub
+from zsoc_ros.models.caching_encoder import CachingEncoder
+from zsoc_ros.models.calibration import SHIPPED_DIR, find_calibration
+from zsoc_ros.models.checkpoint import find_checkpoint
+from zsoc_ros.models.encoder import load_encoder
+from zsoc_ros.sources.pictures import read_picture
+
+TINY = {
+    "embed_dim": 16,
+    "quick_gelu": True,
+    "vision_cfg": {"image_size": 32, "layers": 1, "width": 64, "patch_size": 16},
+    "text_cfg": {"context_length": 16, "vocab_size": 49408, "width": 16, "heads": 1, "layers": 1},
+}
+PREPROCESSING = {"mean": [0.1, 0.2, 0.3], "std": [0.5, 0.6, 0.7]}
+
+
+@pytest.fixture
+def tiny(tmp_path):
+    torch.manual_seed(0)
+    model, folder = open_clip.CLIP(**TINY).eval(), tmp_path / "tiny"
+    folder.mkdir()
+    save_file(model.state_dict(), folder / "open_clip_model.safetensors")
+    config = {"model_cfg": TINY, "preprocess_cfg": PREPROCESSING}
+    (folder / "open_clip_config.json").write_text(json.dumps(config))
+    return model, folder
+
+
+def test_siglip_matches_its_own_implementation(real_encoder, real_settings):
+    import transformers
+
+    folder, cat = find_checkpoint(real_settings).weights.parent, read_picture(CAT)
+    pixels = transformers.AutoImageProcessor.from_pretrained(folder)(cat, return_tensors="pt")
+    # "a photo of a cat", from the sentencepiece model, then the end token as padding.
+    tokens = torch.tensor([[262, 266, 1304, 267, 262, 266, 3307] + [1] * 57])
+    with torch.inference_mode():
+        theirs = transformers.SiglipModel.from_pretrained(folder)(input_ids=tokens, **pixels)
+    assert real_encoder.embed_photos([cat])[0] @ theirs.image_embeds[0].numpy() > 0.9999
+    assert (
+        real_encoder.embed_texts(["A photo of a cat!"])[0] @ theirs.text_embeds[0].numpy() > 0.9999
+    )
+
+
+def test_a_crop_is_the_same_alone_and_in_a_batch(real_encoder):
+    rgb, regions = read_picture(COFFEE), [Region(100, 0, 500, 400), Region(0, 0, 600, 3)]
+    together = real_encoder.embed_crops(rgb, regions)
+    assert real_encoder.embed_crops(rgb, regions[:1])[0] == pytest.approx(together[0], abs=1e-5)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_half_precision_on_cuda_matches_the_reference(real_encoder):
+    encoder, cat = load_encoder(Settings(device="cuda")), read_picture(CAT)
+    assert encoder.runtime == "torch-float16"
+    assert encoder.embed_photos([cat])[0] @ real_encoder.embed_photos([cat])[0] > 0.999
+
+
+def test_a_missing_gpu_is_named():
+    with pytest.raises(ZsocError, match="set device to cpu"):
+        load_encoder(Settings(device="cuda:99"))
+
+
+def test_a_folder_loads_with_its_own_activation_and_preprocessing(tiny):
+    model, folder = tiny
+    cat = read_picture(CAT)
+    pixels = open_clip.image_transform(32, is_train=False, **PREPROCESSING)(Image.fromarray(cat))
+    expected = model.encode_image(pixels[None], normalize=True).detach().numpy()
+    encoder = load_encoder(Settings(model=folder, device="cpu"))
+    assert encoder.embed_photos([cat]) == pytest.approx(expected, abs=1e-6)
+    assert encoder.embed_texts(["a cat"]).shape == (1, 16)
+
+
+def test_the_ends_of_a_long_crop_count_though_the_model_crops_centres(tiny):
+    encoder = load_encoder(Settings(model=tiny[1]))
+    plain, marked = np.zeros((2, 20, 200, 3), np.uint8)
+    marked[:, :20] = 255
+    whole = [Region(0, 0, 200, 20)]
+    assert np.allclose(encoder.embed_photos([plain]), encoder.embed_photos([marked]))
+    assert not np.allclose(encoder.embed_crops(plain, whole), encoder.embed_crops(marked, whole))
+
+
+def test_hub_names_and_tags_resolve_to_what_they_were_trained_with(tiny, monkeypatch):
+    monkeypatch.setattr(hub, "fetch", lambda repo, names, settings: tiny[1] / names[0])
+    assert load_encoder(Settings(model="hf-hub:some/clip")).embed_texts(["a"]).shape == (1, 16)
+    for name in ("ViT-B-32/openai", "ViT-B-32-quickgelu/openai"):
+        assert find_checkpoint(Settings(model=name)).recipe["architecture"] == "ViT-B-32-quickgelu"
+
+
+def test_a_tag_loads_with_its_preprocessing(tiny, monkeypatch, tmp_path):
+    (tmp_path / "tiny-quickgelu.json").write_text(json.dumps(TINY))
+    open_clip.add_model_config(tmp_path / "tiny-quickgelu.json")
+    known = {"hf_hub": "some/clip/", "quick_gelu": True, **PREPROCESSING}
+    monkeypatch.setattr(open_clip, "get_pretrained_cfg", lambda *_: known)
+    monkeypatch.setattr(hub, "fetch", lambda repo, names, settings: tiny[1] / names[0])
+    by_tag, by_folder = (load_encoder(Settings(model=name)) for name in ("tiny/tag", tiny[1]))
+    cat = read_picture(CAT)
+    assert by_tag.embed_photos([cat]) == pytest.approx(by_folder.embed_photos([cat]))
+
+
+def test_weights_that_do_not_say_how_they_were_trained_are_refused(tiny):
+    folder = tiny[1]
+    with pytest.raises(ZsocError, match="which activation and preprocessing"):
+        load_encoder(Settings(model=folder / "open_clip_model.safetensors"))
+    (folder / "open_clip_model.safetensors").write_bytes(b"cut short")
+    with pytest.raises(ZsocError, match="damaged"):
+        load_encoder(Settings(model=folder))
+    (folder / "open_clip_model.safetensors").unlink()
+    with pytest.raises(ZsocError, match="has no weights"):
+        load_encoder(Settings(model=folder))
+    (folder / "open_clip_config.json").write_text(json.dumps({"model_cfg": TINY}))
+    with pytest.raises(ZsocError, match="preprocess_cfg"):
+        load_encoder(Settings(model=folder))
+
+
+@pytest.mark.parametrize(
+    ("model", "cause"),
+    [
+        ("/no/such/folder", "does not exist"),
+        ("ViT-B-32/opnai", "did you mean 'ViT-B-32/openai'"),
+        ("hf-hub:some/clip", "open_clip_config.json of some/clip .offline is set"),
+    ],
+)
+def test_a_model_that_cannot_be_had_is_named(model, cause):
+    with pytest.raises(ZsocError, match=cause):
+        find_checkpoint(Settings(model=model, offline=True))
+
+
+def test_a_threshold_belongs_to_one_model_and_template(tiny, real_encoder, real_settings, tmp_path):
+    with pytest.raises(ZsocError, match=r"no fixed threshold.*zsoc calibrate"):
+        Finder(Settings(model=tiny[1], detector="none"))
+    with pytest.raises(ZsocError, match="no fixed threshold under the template 'a {}'"):
+        Finder(Settings(template="a {}", detector="none"), encoder=real_encoder)
+    with pytest.raises(ZsocError, match="is for google/siglip"):
+        Finder(Settings(model=tiny[1], detector="none", calibration=next(SHIPPED_DIR.iterdir())))
+    source = find_checkpoint(real_settings).weights.parent
+    shutil.copytree(source, tmp_path / "copy", copy_function=os.symlink)
+    copied = Settings(model=tmp_path / "copy")
+    assert find_calibration(find_checkpoint(copied).fingerprint, copied)
+
+
+def test_cached_vectors_need_no_model(tiny, tmp_path, monkeypatch):
+    settings, cat = Settings(model=tiny[1], cache_dir=tmp_path), read_picture(CAT)
+    regions = [Region(0, 0, 50, 50), Region(9, 9, 99, 99)]
+    first = CachingEncoder(settings).embed_crops(cat, regions)
+    monkeypatch.delattr("zsoc_ros.models.caching_encoder.load_encoder")
+    assert (CachingEncoder(settings).embed_crops(cat, regions[::-1]) == first[::-1]).all()

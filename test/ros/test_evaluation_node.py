@@ -1,0 +1,81 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+import uuid
+from contextlib import contextmanager
+
+import pytest
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from support.class_folders import PaintEncoder, class_folders, use_encoder
+from support.nodes import PATIENCE_S, ROOT, client_node, wait_until
+from zsoc_ros.msg import Progress
+
+
+@contextmanager
+def evaluating(tmp_path, **parameters):
+    """Yield the process, which waits for the file `go`, once its progress is being collected."""
+    namespace, messages = f"/t{uuid.uuid4().hex[:8]}", []
+    parameters = {"cache_dir": tmp_path / "cache", "negative_source": "dataset", **parameters}
+    command = [sys.executable, ROOT / "test/support/fake_evaluation_node.py", "--ros-args"]
+    command += ["-r", f"__ns:={namespace}"]
+    for name, value in parameters.items():
+        command += ["-p", f"{name}:={value}"]
+    environment = os.environ | {"GO_FILE": str(tmp_path / "go")}
+    with client_node(namespace) as client:
+        latched = QoSProfile(depth=500, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+        client.create_subscription(Progress, "zsoc_evaluation/progress", messages.append, latched)
+        with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True) as node:
+            try:
+                yield node, client, messages
+            finally:
+                node.kill()
+
+
+def wait_for(client):
+    wait_until(
+        lambda: client.count_publishers(f"{client.get_namespace()}/zsoc_evaluation/progress")
+    )
+
+
+def test_it_reports_progress_and_what_the_command_does(tmp_path, zsoc, monkeypatch):
+    folders = class_folders(tmp_path / "set", {"apple": (99, 0, 0), "mug": (99, 0, 9)}, count=20)
+    parameters = {"datasets": f"[{folders}]", "methods": "ft,anp", "tasks": 20, "seed": 4}
+    with evaluating(tmp_path, **parameters, fixed_threshold=0.5, out=tmp_path) as running:
+        node, client, messages = running
+        wait_for(client)
+        (tmp_path / "go").touch()
+        _, log = node.communicate(timeout=PATIENCE_S)
+        assert node.returncode == 0, log
+        wait_until(lambda: messages and messages[-1].stage == "Finished")
+    assert any(
+        each.stage.startswith("Running") and each.done == each.total == 2 for each in messages
+    )
+    assert "Macro F1" in log
+    use_encoder(PaintEncoder(), monkeypatch.setattr)
+    flags = "--method ft,anp --tasks 20 --seed 4 --fixed-threshold 0.5 --negative-source dataset"
+    _, out, _ = zsoc("benchmark", folders, *flags.split(), "--json")
+    assert json.loads((tmp_path / "report.json").read_text()) == json.loads(out)
+
+
+@pytest.mark.parametrize(
+    ("parameters", "message"),
+    [({"datasets": "/no/such"}, "/no/such is not a folder"), ({"dataset": "a"}, "'datasets'?")],
+)
+def test_bad_input_ends_it_with_status_2(tmp_path, parameters, message):
+    with evaluating(tmp_path, **parameters) as (node, *_):
+        _, log = node.communicate(timeout=PATIENCE_S)
+    assert node.returncode == 2
+    assert message in log
+    assert "Traceback" not in log
+
+
+def test_an_interrupted_run_does_not_pass_for_a_finished_one(tmp_path):
+    folders = class_folders(tmp_path / "set")
+    with evaluating(tmp_path, datasets=folders, methods="anp") as (node, client, _):
+        wait_for(client)
+        node.send_signal(signal.SIGINT)
+        _, log = node.communicate(timeout=PATIENCE_S)
+    assert node.returncode == 130
+    assert "Traceback" not in log

@@ -1,0 +1,88 @@
+"""Start, transitions and stop, over real DDS."""
+
+import signal
+
+import pytest
+from support.fakes import scene
+from support.llm_server import HANG, fake_llm
+from support.nodes import image_message, labels, running_node, wait_until
+from zsoc_ros.srv import SetTarget
+
+APPLE = scene(("apple", (10, 20, 50, 70)))
+
+
+def test_requests_and_settings_made_while_the_models_load_wait_for_them(steered, tmp_path):
+    (tmp_path / "hold_load").touch()
+    with running_node(env=steered, target="mug") as node:
+        request = node.start_call(SetTarget, "set_target", label="apple")
+        assert node.set_parameter("alpha", 0.0).successful
+        node.status("loading the models")
+        assert not request.done()
+        (tmp_path / "hold_load").unlink()
+        wait_until(request.done)
+        assert request.result().success
+        image = image_message(APPLE)
+        assert labels(node.show(image)) == ["apple"]
+        (decision,) = node.reply_to(image, node.decisions).decisions
+        assert decision.similarity_threshold == pytest.approx(0.8)
+
+
+def test_without_autostart_it_follows_the_transitions():
+    with running_node(autostart=False) as node:
+        node.status("'configure'")
+        assert "not configured" in node.set_target("apple").message
+        assert node.transition("configure")
+        assert node.set_target("apple").success
+        assert node.transition("activate")
+        assert not node.transition("activate")
+        assert labels(node.show(APPLE)) == ["apple"]
+
+        assert node.transition("deactivate")
+        wait_until(lambda: not node.camera.get_subscription_count())
+        assert node.transition("activate")
+        assert labels(node.show(APPLE)) == ["apple"]
+
+        for _ in range(10):
+            assert all(map(node.transition, ("deactivate", "cleanup", "configure", "activate")))
+        assert labels(node.show(APPLE)) == ["apple"]
+        assert "Traceback" not in node.log
+
+
+def test_a_failed_load_can_be_tried_again(steered, tmp_path):
+    (tmp_path / "fail_load").touch()
+    with running_node(env=steered, target="apple") as node:
+        node.status("the test broke the load")
+        (tmp_path / "fail_load").unlink()
+        assert node.transition("configure")
+        assert node.transition("activate")
+        assert labels(node.show(APPLE)) == ["apple"]
+
+
+def test_loose_parameters_work_and_a_misspelt_one_is_named():
+    with running_node(target="apple", negatives=[], alpha=1, min_scor=0.3) as node:
+        assert labels(node.show(APPLE)) == ["apple"]
+        assert "'min_scor' is unknown and ignored; did you mean 'min_score'?" in node.log
+
+
+def test_a_bad_parameter_ends_the_start_with_its_cause():
+    with running_node(alpha=7) as node:
+        assert node.process.wait(60) == 2
+        assert "alpha must be a number from 0 to 1" in node.log
+        assert "Traceback" not in node.log
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_ends_it_though_inference_and_the_llm_hang(steered, tmp_path, number):
+    (tmp_path / "hold_frames").touch()
+    with (
+        fake_llm(HANG) as llm,
+        running_node(env=steered, llm_url=llm.url, llm_timeout_s=600) as node,
+    ):
+        node.set_target("apple", negatives=["pear"])
+        wait_until(node.camera.get_subscription_count)
+        node.camera.publish(image_message(APPLE))
+        node.start_call(SetTarget, "set_target", label="mug")
+        wait_until(lambda: llm.requests and (tmp_path / "holding_frames").exists())
+        node.process.send_signal(number)
+        assert node.process.wait(30) == 0
+        assert "Traceback" not in node.log

@@ -1,0 +1,61 @@
+"""The node as a process, with real weights."""
+
+import signal
+
+import psutil
+import pytest
+from support.nodes import image_message, labels, running_node, wait_until
+from support.pictures import BUS, BUS_BOX
+
+from zsoc_ros.core.boxes import Box, iou
+from zsoc_ros.sources.pictures import read_picture
+
+
+def test_finds_the_bus_then_no_giraffe_and_frees_its_memory(yolo_weights):
+    rgb = read_picture(BUS)
+    with running_node(real=True, detector=str(yolo_weights)) as node:
+        reply = node.set_target("bus")
+        assert (reply.success, reply.source, len(reply.negatives)) == (True, "lexicon", 10)
+        image = image_message(rgb)
+        accepted = node.show(image)
+        assert labels(accepted) == ["bus"]
+        (bus,) = accepted.detections
+        x, y = bus.bbox.center.position.x, bus.bbox.center.position.y
+        half_x, half_y = bus.bbox.size_x / 2, bus.bbox.size_y / 2
+        assert iou(Box(x - half_x, y - half_y, x + half_x, y + half_y), Box(*BUS_BOX)) > 0.9
+        assert bus.header == image.header
+        assert 0.5 < bus.results[0].hypothesis.score <= 1
+        decisions = node.reply_to(image, node.decisions)
+        assert decisions.revision == reply.revision
+        assert sum(each.detector_class == "person" for each in decisions.decisions) >= 3
+
+        assert node.set_target("giraffe").success
+        assert node.show(rgb).detections == []
+
+        def resident_mb():
+            return psutil.Process(node.process.pid).memory_info().rss / 1e6
+
+        loaded_mb = resident_mb()
+        assert node.transition("deactivate")
+        assert node.transition("cleanup")
+        assert resident_mb() < loaded_mb - 500
+        assert "Traceback" not in node.log
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_while_torch_loads_ends_it_quietly(yolo_weights, number):
+    with running_node(real=True, detector=str(yolo_weights)) as node:
+        wait_until(lambda: "Loading" in node.log)
+        node.process.send_signal(number)
+        assert node.process.wait(30) == 0
+        assert "Traceback" not in node.log
+        assert "Loaded" not in node.log
+
+
+def test_a_bad_detector_path_is_one_logged_cause(tmp_path):
+    with running_node(real=True, detector=str(tmp_path / "missing.pt")) as node:
+        reply = node.set_target("bus")
+        assert not reply.success
+        assert "missing.pt" in reply.message
+        assert node.status("missing.pt").level == b"\x02"
+        assert node.log.count("[ERROR]") == 1

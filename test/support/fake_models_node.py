@@ -1,0 +1,49 @@
+"""The node with the networks of fakes.py. FAKE_MODELS names a folder through which a test steers:
+
+hold_load, hold_frames   while the file exists, that work waits
+fail_load, fail_frames   while the file exists, that work raises
+loads                    gets a line for each load
+"""
+
+import os
+import sys
+import time
+from pathlib import Path
+
+sys.path[0] = str(Path(__file__).parents[1])
+
+import zsoc_ros.finder
+from support.fakes import BlobDetector, ColourEncoder
+from zsoc_ros.ros.main import main
+
+CONTROLS = Path(os.environ.get("FAKE_MODELS", "/nonexistent"))
+
+
+def obey(work):
+    while (CONTROLS / f"hold_{work}").exists():
+        (CONTROLS / f"holding_{work}").touch()
+        time.sleep(0.01)
+    if (CONTROLS / f"fail_{work}").exists():
+        raise RuntimeError(f"the test broke the {work}")
+
+
+class SteeredDetector(BlobDetector):
+    def detect(self, rgb):
+        obey("frames")
+        return super().detect(rgb)
+
+
+def load_encoder(settings):
+    obey("load")
+    if CONTROLS.exists():
+        with (CONTROLS / "loads").open("a") as loads:
+            loads.write("load\n")
+    return ColourEncoder()
+
+
+real_load_detector = zsoc_ros.finder.load_detector
+zsoc_ros.finder.load_encoder = load_encoder
+zsoc_ros.finder.load_detector = lambda settings: (
+    SteeredDetector() if settings.detector.endswith(".pt") else real_load_detector(settings)
+)
+main()

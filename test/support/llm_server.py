@@ -1,0 +1,61 @@
+"""A chat server on 127.0.0.1 that misbehaves to order."""
+
+import json
+import threading
+from contextlib import contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+HANG, DRIP, NOT_CHAT = object(), object(), object()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        server = self.server
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        server.requests.append({"headers": dict(self.headers), "body": body})
+        answer = server.answers.pop(0) if len(server.answers) > 1 else server.answers[0]
+        with suppress(OSError):
+            if answer is HANG:
+                server.closing.wait()
+            elif answer is DRIP:
+                self._begin(200, 10**6)
+                while not server.closing.wait(0.05):
+                    self.wfile.write(b" ")
+            elif answer is NOT_CHAT:
+                self._send(200, {"hello": "world"})
+            elif isinstance(answer, int):
+                # Real servers quote the key that they refuse.
+                self._send(answer, {"error": {"message": self.headers["Authorization"]}})
+            else:
+                self._send(
+                    200, {"choices": [{"message": {"role": "assistant", "content": answer}}]}
+                )
+
+    def _begin(self, status, length):
+        self.send_response(status)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(length))
+        self.end_headers()
+
+    def _send(self, status, document):
+        content = json.dumps(document).encode()
+        self._begin(status, len(content))
+        self.wfile.write(content)
+
+    def log_message(self, *_):
+        pass
+
+
+@contextmanager
+def fake_llm(*answers):
+    """Answer in turn with a text, an HTTP status or a fault. The last answer repeats."""
+    server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+    server.answers, server.requests, server.closing = list(answers), [], threading.Event()
+    server.url = f"http://127.0.0.1:{server.server_port}/v1"
+    threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+    try:
+        yield server
+    finally:
+        server.closing.set()
+        server.shutdown()
+        server.server_close()

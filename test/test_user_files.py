@@ -1,0 +1,69 @@
+from pathlib import Path
+
+import pytest
+
+from zsoc_ros import Settings, ZsocError
+from zsoc_ros.core.targets import TargetRequest
+from zsoc_ros.settings import changed
+from zsoc_ros.user_files import read_parameters, read_targets
+
+TARGETS = """\
+format_version: 1
+targets:
+  - label: mug
+    negatives: [wine glass, bowl]
+    min_score: 0.8
+  - no
+"""
+
+
+def saved(tmp_path, text, encoding="utf-8"):
+    path = tmp_path / "typed.yaml"
+    path.write_bytes(text.encode(encoding))
+    return path
+
+
+def test_the_shipped_parameter_file_holds_the_defaults():
+    values = read_parameters(Path(__file__).parents[1] / "config" / "zsoc.yaml")
+    assert len(values) > 5
+    assert changed(Settings(), values) == Settings()
+
+
+def test_the_nodes_own_section_wins_and_other_nodes_are_left_out(tmp_path):
+    text = """
+robot: {zsoc: {ros__parameters: {alpha: 0.1, use_sim_time: true}}}
+/**: {ros__parameters: {alpha: 0.9, rule: mnp}}
+camera: {ros__parameters: {fps: 30}}
+"""
+    assert read_parameters(saved(tmp_path, text)) == {"alpha": "0.1", "rule": "mnp"}
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        (TARGETS, "utf-8"),
+        (TARGETS.replace("\n", "\r\n\r\n"), "utf-8-sig"),
+        (TARGETS, "utf-16"),
+        (TARGETS.replace("0.8", "0,8").replace("label", "Label"), "utf-8"),
+        (TARGETS.replace("[wine glass, bowl]", "wine glass; bowl"), "utf-8"),
+    ],
+)
+def test_a_targets_file_as_people_save_it(tmp_path, text, encoding):
+    expected = [TargetRequest("mug", ("wine glass", "bowl"), 0.8), TargetRequest("no")]
+    assert read_targets(saved(tmp_path, text, encoding)) == expected
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("min_score", "minscore", "target 1: 'minscore' .* 'min_score'"),
+        ("0.8", "80", "target 1: min_score must be"),
+        ("version: 1", "version: 2", "upgrade"),
+        ("bowl]", "bowl", "line 5"),
+        ("min_score: 0.8", "label: cup", "'label' is there twice"),
+        ("targets:", "labels:", "needs 'targets:'"),
+    ],
+)
+def test_a_faulty_targets_file_is_refused_with_the_place(tmp_path, old, new, cause):
+    with pytest.raises(ZsocError, match=cause):
+        read_targets(saved(tmp_path, TARGETS.replace(old, new)))

@@ -1,0 +1,88 @@
+"""Subscriptions that work with whatever QoS the publisher has."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+from rclpy.node import Node
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.qos_overriding_options import QoSOverridingOptions, QoSPolicyKind
+
+from zsoc_ros.ros.parameters import overrides
+
+try:
+    from rclpy.event_handler import SubscriptionEventCallbacks
+except ImportError:  # Humble
+    from rclpy.qos_event import SubscriptionEventCallbacks
+
+
+class Input:
+    """Reliable while every publisher is, else best-effort. Use it on the executor only.
+
+    Best-effort alone would match them all, but it loses most large frames on default DDS settings.
+    """
+
+    def __init__(
+        self, node: Node, kind: type, topic: str, callback: Callable[[Any], None], *, depth: int = 1
+    ) -> None:
+        self.topic = topic
+        self.kind = kind
+        self._node = node
+        self._callback = callback
+        self._depth = depth
+        self._subscription: Any = None
+        self._reliability = ReliabilityPolicy.RELIABLE
+        self._is_pinned = f"qos_overrides.{topic}.subscription.reliability" in overrides(node)
+        self._heard_s = time.monotonic()
+        self._mismatch = ""
+
+    @property
+    def silent_s(self) -> float:
+        """The time since the last message, or since subscribing."""
+        return time.monotonic() - self._heard_s if self._subscription else 0.0
+
+    def follow(self) -> None:
+        """Subscribe, or subscribe anew if the publishers have changed. Call it often."""
+        offered = {each.qos_profile.reliability for each in self._publishers()}
+        wanted = self._reliability
+        if offered and not self._is_pinned:
+            is_lossy = ReliabilityPolicy.BEST_EFFORT in offered
+            wanted = ReliabilityPolicy.BEST_EFFORT if is_lossy else ReliabilityPolicy.RELIABLE
+        if self._subscription and wanted == self._reliability:
+            return
+        self.close()
+        self._reliability, self._heard_s, self._mismatch = wanted, time.monotonic(), ""
+        # An overridable policy keeps its first value for good, so reliability is one only if given.
+        policies = [QoSPolicyKind.HISTORY, QoSPolicyKind.DEPTH, QoSPolicyKind.DURABILITY]
+        policies += [QoSPolicyKind.RELIABILITY] if self._is_pinned else []
+        self._subscription = self._node.create_subscription(
+            self.kind,
+            self.topic,
+            self._on_message,
+            QoSProfile(depth=self._depth, reliability=wanted),
+            qos_overriding_options=QoSOverridingOptions(policies),
+            event_callbacks=SubscriptionEventCallbacks(incompatible_qos=self._on_mismatch),
+        )
+
+    def close(self) -> None:
+        if self._subscription:
+            self._node.destroy_subscription(self._subscription)
+            self._subscription = None
+
+    def why_silent(self) -> str:
+        if not self._publishers():
+            return f"nothing publishes {self.kind.__name__} on {self.topic}"
+        if self._mismatch:
+            return f"the publisher of {self.topic} has another {self._mismatch}; see qos_overrides"
+        return f"{self.topic} has a publisher, but no messages arrive; check it and the network"
+
+    def _publishers(self) -> list[Any]:
+        publishers = self._node.get_publishers_info_by_topic(self.topic)
+        return [each for each in publishers if each.topic_type.endswith(f"/{self.kind.__name__}")]
+
+    def _on_message(self, message: Any) -> None:
+        self._heard_s = time.monotonic()
+        self._callback(message)
+
+    def _on_mismatch(self, event: Any) -> None:
+        self._mismatch = event.last_policy_kind.name.removeprefix("RMW_QOS_POLICY_").lower()

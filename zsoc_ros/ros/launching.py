@@ -1,0 +1,77 @@
+"""What the launch files share. `ros2 launch` imports this outside the virtual environment."""
+
+import os
+import shlex
+import sys
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any
+
+from ament_index_python.packages import get_package_share_path
+from launch.actions import DeclareLaunchArgument, OpaqueFunction
+from launch_ros.actions import Node
+from launch_ros.parameter_descriptions import ParameterValue
+
+from launch import LaunchContext
+from zsoc_ros.core.errors import ZsocError
+from zsoc_ros.settings import DECLARATIONS
+
+
+def common_arguments(
+    *, name: str, topics: Mapping[str, str], settings: Collection[str]
+) -> list[DeclareLaunchArgument]:
+    """Declare what `node_action` reads. A setting that is left empty does not override the file."""
+    arguments = {
+        **{topic: (topic, description) for topic, description in topics.items()},
+        "params_file": ("", "A parameter file, such as a copy of config/zsoc.yaml."),
+        **{setting: ("", DECLARATIONS[setting].description) for setting in settings},
+        "namespace": ("", "The node's namespace."),
+        "name": (name, "The node's name."),
+        "use_sim_time": ("", "true to follow /clock."),
+        "python_executable": (_default_python(), "The Python that has torch."),
+    }
+    return [
+        DeclareLaunchArgument(key, default_value=default, description=description)
+        for key, (default, description) in arguments.items()
+    ]
+
+
+def node_action(
+    executable: str, *, topics: Collection[str], settings: Collection[str], **options: Any
+) -> OpaqueFunction:
+    """Start `executable`. `settings` are the arguments to pass on as parameters, as text."""
+
+    def start(context: LaunchContext) -> list[Node]:
+        given = context.launch_configurations
+        parameters: list[Any] = []
+        if given["params_file"]:
+            path = Path(given["params_file"]).expanduser()
+            # launch_ros would only warn, and start with the defaults.
+            if not path.is_file():
+                raise ZsocError(f"params_file {path} does not exist")
+            parameters.append(path)
+        # As text, so that a target called 'no' or '7' is not read as YAML.
+        values = {key: ParameterValue(given[key], value_type=str) for key in settings if given[key]}
+        if given["use_sim_time"]:
+            values["use_sim_time"] = given["use_sim_time"].lower() == "true"
+        node = Node(
+            package="zsoc_ros",
+            executable=executable,
+            prefix=shlex.quote(given["python_executable"]),
+            name=given["name"],
+            namespace=given["namespace"],
+            parameters=[*parameters, values] if values else parameters,
+            remappings=[(topic, given[topic]) for topic in topics if given[topic] != topic],
+            output="screen",
+            **options,
+        )
+        return [node]
+
+    return OpaqueFunction(function=start)
+
+
+def _default_python() -> str:
+    """Find the environment that ./run made for this ROS, beside the package's sources."""
+    source_dir = Path((get_package_share_path("zsoc_ros") / "source_dir.txt").read_text())
+    python = source_dir / ".run" / os.environ.get("ROS_DISTRO", "wheels") / "venv/bin/python"
+    return str(python) if python.exists() else sys.executable
