@@ -1,7 +1,8 @@
 """What `--out` writes."""
 
+import itertools
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 import cv2
@@ -9,41 +10,66 @@ from PIL import Image
 
 from zsoc_ros.core.arrays import Rgb
 from zsoc_ros.core.errors import ZsocError
+from zsoc_ros.core.frames import NS_PER_S
+from zsoc_ros.core.results import Result
+from zsoc_ros.drawing import annotate
 from zsoc_ros.files import atomic_path
 from zsoc_ros.sources.discovery import SourceFile
 from zsoc_ros.sources.pictures import is_picture
+from zsoc_ros.sources.shots import Recording, Selection, Shot
 from zsoc_ros.sources.videos import is_video
 
+FrameWriter = Callable[[Shot, Rgb, Result], None]
+
 _CODECS = {".avi": "MJPG", ".mkv": "mp4v", ".mov": "mp4v", ".mp4": "mp4v", ".webm": "VP80"}
+_BAG_SUFFIXES = (".mcap", ".db3")
+_VIDEO_RATES_HZ = (0.1, 120.0)
+_FRAME_FILES = "[0-9]*_[0-9]*s.jpg"
 
 
 def plan_outputs(sources: Sequence[SourceFile], out: Path, *, overwrite: bool) -> dict[Path, Path]:
     """Return each source's output, refusing before any work what would lose a file."""
-    if (is_picture(out) or is_video(out)) and not out.is_dir():
-        if len(sources) > 1 or is_video(sources[0].path) != is_video(out):
-            kind = "video" if is_video(out) else "picture"
-            raise ZsocError(f"--out {out} takes exactly one {kind}; name a folder instead")
-        if is_video(out) and out.suffix.lower() not in _CODECS:
-            raise ZsocError(f"cannot write {out.suffix} videos; use {', '.join(_CODECS)}")
+    if not out.is_dir() and (is_picture(out) or is_video(out) or _names_a_bag(out)):
+        _check_single_file(sources, out)
         plan = {sources[0].path: out}
     elif out.is_file():
-        raise ZsocError(f"--out {out} is a file; name a folder, a picture or a video")
+        raise ZsocError(f"--out {out} is a file; name a folder, a picture, a video or a bag")
     else:
-        plan = {
-            path: out / (name.with_suffix(".mp4") if is_video(path) else name)
-            for path, name in sources
-        }
+        plan = {source.path: out / _name_in_folder(source) for source in sources}
     inputs = {source.path.resolve() for source in sources}
     taken: set[Path] = set()
     for output in plan.values():
-        if output.resolve() in inputs:
-            raise ZsocError(f"{output} is an input; choose another --out")
+        if inputs & {output.resolve(), *output.resolve().parents}:
+            raise ZsocError(f"{output} is an input, or inside one; choose another --out")
         if output in taken:
             raise ZsocError(f"two sources would both be written to {output}; run them apart")
-        if not overwrite and output.exists() and output.stat().st_size:
+        if not overwrite and _holds_something(output):
             raise ZsocError(f"{output} exists; add --overwrite to replace it")
         taken.add(output)
     return plan
+
+
+def _names_a_bag(path: Path) -> bool:
+    return path.suffix.lower() in (*_BAG_SUFFIXES, ".bag")
+
+
+def _check_single_file(sources: Sequence[SourceFile], out: Path) -> None:
+    if len(sources) > 1 or is_picture(out) != (sources[0].kind == "picture"):
+        kind = "picture" if is_picture(out) else "video or bag"
+        raise ZsocError(f"--out {out} takes exactly one {kind}; name a folder instead")
+    suffixes = _CODECS if is_video(out) else _BAG_SUFFIXES
+    if not is_picture(out) and out.suffix.lower() not in suffixes:
+        raise ZsocError(f"cannot write {out.suffix} files; use {', '.join(suffixes)}")
+
+
+def _name_in_folder(source: SourceFile) -> Path:
+    if source.kind == "bag":
+        return source.name.with_name(source.name.name.replace(".", "_"))
+    return source.name.with_suffix(".mp4") if source.kind == "video" else source.name
+
+
+def _holds_something(path: Path) -> bool:
+    return any(path.iterdir()) if path.is_dir() else path.exists() and path.stat().st_size > 0
 
 
 def write_picture(path: Path, rgb: Rgb) -> None:
@@ -51,24 +77,66 @@ def write_picture(path: Path, rgb: Rgb) -> None:
         Image.fromarray(rgb).save(draft, quality=90)
 
 
+def frame_writer(
+    path: Path, recording: Recording, selection: Selection
+) -> AbstractContextManager[FrameWriter]:
+    """`path` is a video, a bag, or else a folder for pictures."""
+    if is_video(path):
+        return _into_video(path, selection.rate_hz(recording))
+    return _into_bag(path, recording) if _names_a_bag(path) else _into_folder(path)
+
+
 @contextmanager
-def video_writer(path: Path, rate_hz: float) -> Iterator[Callable[[Rgb], None]]:
-    """Yield a function that appends a frame. The first frame sets the video's size."""
+def _into_folder(folder: Path) -> Iterator[FrameWriter]:
+    earlier, numbers = set(folder.glob(_FRAME_FILES)), itertools.count()
+
+    def write(shot: Shot, rgb: Rgb, result: Result) -> None:
+        path = folder / f"{next(numbers):06d}_{shot.time_ns / NS_PER_S:.3f}s.jpg"
+        write_picture(path, annotate(rgb, result))
+        earlier.discard(path)
+
+    yield write
+    # An earlier run's frames would pass for this one's.
+    for path in earlier:
+        path.unlink(missing_ok=True)
+
+
+@contextmanager
+def _into_video(path: Path, rate_hz: float) -> Iterator[FrameWriter]:
+    """The first frame sets the video's size."""
     writer = cv2.VideoWriter()
+    rate_hz = min(max(rate_hz, _VIDEO_RATES_HZ[0]), _VIDEO_RATES_HZ[1])
     size = (0, 0)
 
-    def append(rgb: Rgb) -> None:
+    def write(_shot: Shot, rgb: Rgb, result: Result) -> None:
         nonlocal size
         if not writer.isOpened():
-            size = rgb.shape[1], rgb.shape[0]
+            # The codecs take only even sizes.
+            size = rgb.shape[1] + rgb.shape[1] % 2, rgb.shape[0] + rgb.shape[0] % 2
             codec = cv2.VideoWriter.fourcc(*_CODECS[path.suffix.lower()])
-            if not writer.open(str(draft), codec, rate_hz, size):
+            if not writer.open(str(draft.absolute()), codec, round(rate_hz, 2), size):
                 raise ZsocError(f"cannot write {path}; check the folder, or try .avi")
         # OpenCV drops a frame of another size without a word.
-        writer.write(cv2.cvtColor(cv2.resize(rgb, size), cv2.COLOR_RGB2BGR))
+        writer.write(cv2.cvtColor(cv2.resize(annotate(rgb, result), size), cv2.COLOR_RGB2BGR))
 
     with atomic_path(path) as draft:
         try:
-            yield append
+            yield write
         finally:
             writer.release()
+
+
+@contextmanager
+def _into_bag(path: Path, recording: Recording) -> Iterator[FrameWriter]:
+    from zsoc_ros.sources.bags import writer as bags
+
+    def write(shot: Shot, rgb: Rgb, result: Result) -> None:
+        time_ns = recording.start_ns + shot.time_ns
+        header = bags.header(shot.stamp_ns, shot.frame_id)
+        if shot.message and recording.topic != bags.DRAWN_TOPIC:
+            bag.write("/" + recording.topic.lstrip("/"), time_ns, shot.message)
+        bag.write(bags.DRAWN_TOPIC, time_ns, bags.jpeg_message(header, annotate(rgb, result)))
+        bag.write(bags.ACCEPTED_TOPIC, time_ns, bags.accepted_message(header, result))
+
+    with bags.writing_bag(path) as bag:
+        yield write

@@ -1,1 +1,1 @@
-"""Pictures in: image messages, files, folders and videos, all as RGB."""
+"""Pictures in: image messages, files, folders, videos and bags, all as RGB."""

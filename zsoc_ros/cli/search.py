@@ -1,0 +1,90 @@
+"""What `zsoc find` does with one source, and prints of it."""
+
+import json
+from contextlib import nullcontext
+from pathlib import Path
+
+from zsoc_ros.cli.outputs import frame_writer, write_picture
+from zsoc_ros.core.results import Result
+from zsoc_ros.drawing import annotate
+from zsoc_ros.finder import Finder
+from zsoc_ros.sources.pictures import read_picture
+from zsoc_ros.sources.recordings import decoded_frames
+from zsoc_ros.sources.shots import Recording, Selection
+from zsoc_ros.sources.sightings import Sighting, Sightings
+from zsoc_ros.sources.times import clock
+
+
+def search_picture(finder: Finder, path: Path, out: Path | None, *, as_json: bool) -> None:
+    rgb = read_picture(path)
+    result = finder.find(rgb)
+    if as_json:
+        _print_json(path, result)
+    else:
+        _print_boxes(path, result)
+    if out:
+        write_picture(out, annotate(rgb, result))
+
+
+def search_recording(
+    finder: Finder, recording: Recording, selection: Selection, out: Path | None, *, as_json: bool
+) -> None:
+    stream = finder.stream()
+    intervals = _Intervals(recording.path, [target.label for target in finder.targets])
+    with frame_writer(out, recording, selection) if out else nullcontext() as write:
+        for shot, rgb in decoded_frames(recording, selection):
+            result = stream.update(rgb, shot.stamp_ns)
+            if as_json:
+                _print_json(recording.path, result, time_s=shot.time_ns / 1e9)
+            else:
+                intervals.add(shot.time_ns, result)
+            if write:
+                write(shot, rgb, result)
+    if not as_json:
+        intervals.close()
+
+
+def _print_json(path: Path, result: Result, time_s: float | None = None) -> None:
+    print(json.dumps({"source": str(path), "time_s": time_s, **result.to_json()}), flush=True)
+
+
+def _print_boxes(path: Path, result: Result) -> None:
+    for seen in result.accepted:
+        box = [round(edge) for edge in seen.box]
+        where = f"at {box}" if seen.localized else "somewhere in view"
+        for decision in seen.decisions:
+            if decision.accepted:
+                print(f"{path}: {decision.label} {decision.score:.2f} {where}", flush=True)
+    if not result.accepted:
+        print(f"{path}: nothing found", flush=True)
+
+
+class _Intervals:
+    """Prints each sighting as soon as it is over."""
+
+    def __init__(self, path: Path, labels: list[str]) -> None:
+        self._path = path
+        self._sightings = {label: Sightings() for label in labels}
+        self._unseen = dict.fromkeys(labels)
+
+    def add(self, time_ns: int, result: Result) -> None:
+        accepted = [each for seen in result.objects for each in seen.decisions if each.accepted]
+        for label, sightings in self._sightings.items():
+            scores = [decision.score for decision in accepted if decision.label == label]
+            self._print(label, sightings.add(time_ns, max(scores, default=None)))
+
+    def close(self) -> None:
+        for label, sightings in self._sightings.items():
+            self._print(label, sightings.close())
+        for label in self._unseen:
+            print(f"{self._path}: {label} not found", flush=True)
+
+    def _print(self, label: str, seen: Sighting | None) -> None:
+        if seen:
+            self._unseen.pop(label, None)
+            frames = f"{seen.frame_count} frame{'s' * (seen.frame_count > 1)}"
+            print(
+                f"{self._path}: {label} from {clock(seen.start_ns)} to {clock(seen.end_ns)}, "
+                f"{frames}, best score {seen.best_score:.2f}",
+                flush=True,
+            )

@@ -1,0 +1,91 @@
+"""Results as a bag of their own."""
+
+import io
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+from rosbags.interfaces import Connection
+from rosbags.rosbag2 import StoragePlugin, Writer
+
+from zsoc_ros.core.arrays import Rgb
+from zsoc_ros.core.frames import NS_PER_S
+from zsoc_ros.core.results import Result, SeenObject
+from zsoc_ros.files import atomic_path
+from zsoc_ros.sources.bags.schemas import COMPRESSED_IMAGE, DETECTIONS, standard_types
+
+ACCEPTED_TOPIC = "/zsoc/accepted"
+DRAWN_TOPIC = "/zsoc/debug_image/compressed"
+_PLUGINS = {".mcap": StoragePlugin.MCAP, ".db3": StoragePlugin.SQLITE3}
+
+
+class BagWriter:
+    def __init__(self, writer: Writer) -> None:
+        self._writer = writer
+        self._connections: dict[str, Connection] = {}
+
+    def write(self, topic: str, time_ns: int, message: Any) -> None:
+        store, kind = standard_types(), message.__msgtype__
+        if topic not in self._connections:
+            self._connections[topic] = self._writer.add_connection(topic, kind, typestore=store)
+        self._writer.write(self._connections[topic], time_ns, store.serialize_cdr(message, kind))
+
+
+@contextmanager
+def writing_bag(path: Path) -> Iterator[BagWriter]:
+    """Write one .mcap or .db3 file. It carries its own metadata, so it needs no folder."""
+    suffix = path.suffix.lower()
+    with (
+        atomic_path(path) as draft,
+        tempfile.TemporaryDirectory(prefix=".zsoc-", dir=path.parent) as scratch,
+    ):
+        folder = Path(scratch, path.stem)
+        # Version 9 spells QoS in a way that Humble cannot read.
+        with Writer(folder, version=8, storage_plugin=_PLUGINS[suffix]) as writer:
+            yield BagWriter(writer)
+        (folder / (path.stem + suffix)).replace(draft)
+
+
+def new(kind: str, *fields: object) -> Any:
+    """Make a message from its fields, in the order of its definition."""
+    return standard_types().types[kind](*fields)  # type: ignore[arg-type]
+
+
+def header(stamp_ns: int, frame_id: str) -> Any:
+    stamp = new("builtin_interfaces/msg/Time", *divmod(stamp_ns, NS_PER_S))
+    return new("std_msgs/msg/Header", stamp, frame_id)
+
+
+def jpeg_message(image_header: Any, rgb: Rgb) -> Any:
+    content = io.BytesIO()
+    Image.fromarray(rgb).save(content, format="JPEG", quality=85)
+    data = np.frombuffer(content.getvalue(), dtype=np.uint8)
+    return new(COMPRESSED_IMAGE, image_header, "bgr8; jpeg compressed bgr8", data)
+
+
+def accepted_message(image_header: Any, result: Result) -> Any:
+    """Return what the node publishes on ~/accepted."""
+    return new(DETECTIONS, image_header, [_detection(image_header, it) for it in result.accepted])
+
+
+def _detection(image_header: Any, seen: SeenObject) -> Any:
+    origin = new("geometry_msgs/msg/Point", 0.0, 0.0, 0.0)
+    upright = new("geometry_msgs/msg/Quaternion", 0.0, 0.0, 0.0, 1.0)
+    pose = new("geometry_msgs/msg/Pose", origin, upright)
+    no_pose = new("geometry_msgs/msg/PoseWithCovariance", pose, np.zeros(36))
+    hypotheses = [
+        new(
+            "vision_msgs/msg/ObjectHypothesisWithPose",
+            new("vision_msgs/msg/ObjectHypothesis", decision.label, decision.score),
+            no_pose,
+        )
+        for decision in sorted(seen.decisions, key=lambda decision: -decision.score)
+        if decision.accepted
+    ]
+    center = new("vision_msgs/msg/Pose2D", new("vision_msgs/msg/Point2D", *seen.box.center), 0.0)
+    box = new("vision_msgs/msg/BoundingBox2D", center, seen.box.width, seen.box.height)
+    return new("vision_msgs/msg/Detection2D", image_header, hypotheses, box, seen.id or "")

@@ -1,0 +1,37 @@
+"""Times in a recording, as people type and read them."""
+
+import re
+from decimal import Decimal
+
+from zsoc_ros.core.errors import ZsocError
+from zsoc_ros.core.frames import NS_PER_S
+
+_TIME = re.compile(r"(?:(?:(\d+):)?(\d+):)?(\d+(?:[.,]\d*)?|[.,]\d+)(?:\s*(?:s|sec))?", re.I)
+
+
+def parse_time(text: str, *, decimal_mark: str = "") -> int:
+    """Return seconds, mm:ss or h:mm:ss in nanoseconds.
+
+    1,500 is refused unless `decimal_mark` is known to be the comma, and so is 1.500 if it is.
+    """
+    text = text.strip()
+    if not (match := _TIME.fullmatch(text)):
+        raise ZsocError(f"'{text[:40]}' is not a time; write seconds, as in 75.5, or mm:ss")
+    other_mark = "." if decimal_mark == "," else ","
+    if could_be_thousands(text) and other_mark in text:
+        raise ZsocError(f"'{text}' could be a fraction or thousands of seconds; write it as mm:ss")
+    hours, minutes = (int(part or 0) for part in match.group(1, 2))
+    seconds = Decimal(match[3].replace(",", "."))
+    if (match[2] and seconds >= 60) or (match[1] and minutes >= 60):
+        raise ZsocError(f"'{text}' is not a time; seconds and minutes go up to 59")
+    return round((3600 * hours + 60 * minutes + seconds) * NS_PER_S)
+
+
+def could_be_thousands(text: str) -> bool:
+    return bool(re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", text.strip()))
+
+
+def clock(time_ns: int) -> str:
+    """Return m:ss.ss, which `parse_time` reads back."""
+    minutes, hundredths = divmod(round(time_ns * 100 / NS_PER_S), 6000)
+    return f"{minutes}:{hundredths / 100:05.2f}"
