@@ -1,0 +1,92 @@
+"""The whole benchmark, as the command line and the evaluation node run it."""
+
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from zsoc_ros.core.errors import ZsocError
+from zsoc_ros.evaluation.benchmark.common_names import CommonNames
+from zsoc_ros.evaluation.benchmark.datasets import Dataset
+from zsoc_ros.evaluation.benchmark.embedding import embed_dataset
+from zsoc_ros.evaluation.benchmark.experiment import Experiment
+from zsoc_ros.evaluation.benchmark.methods import METHODS, Tools, fixed_threshold
+from zsoc_ros.evaluation.benchmark.options import Options
+from zsoc_ros.evaluation.benchmark.published import INATURALIST, read_dataset
+from zsoc_ros.evaluation.benchmark.report import Report, Section, new_report
+from zsoc_ros.evaluation.benchmark.retrieval import Retriever
+from zsoc_ros.evaluation.benchmark.sweeps import RUNNERS
+from zsoc_ros.evaluation.benchmark.targets import TargetSource
+from zsoc_ros.evaluation.benchmark.tasks import Sampler
+from zsoc_ros.models.caching_encoder import CachingEncoder
+from zsoc_ros.models.calibration import find_calibration
+from zsoc_ros.progress import progress
+from zsoc_ros.settings import Settings
+
+
+def run_benchmark(options: Options, settings: Settings) -> Report:
+    """Refuses what it can before the embedding, which may take hours."""
+    datasets = read_datasets(options.datasets)
+    _check(options, datasets)
+    names = CommonNames(options.common_names, settings) if options.common_names else None
+    encoder = CachingEncoder(settings)
+    calibration = find_calibration(encoder.fingerprint, settings)
+    if any("fixed_threshold" in METHODS[name].uses for name in options.methods):
+        fixed_threshold(settings, calibration)
+    source = TargetSource(options.negative_source, encoder, settings)
+    report = new_report(options, settings, encoder, calibration, source.kind)
+    for dataset in datasets:
+        data = embed_dataset(dataset, encoder)
+        own_names = names if dataset.layout == INATURALIST else None
+        levels = data.dataset.taxonomy.levels if _is_hierarchical(options, dataset) else []
+        retriever = Retriever(data.images, source.lexicon, encoder)
+        experiment = Experiment(
+            data=data,
+            label=own_names.label if own_names else dataset.labels.__getitem__,
+            source=source,
+            tools=Tools(settings, calibration, encoder, source.lexicon, retriever),
+            sampler=Sampler(options.tasks, options.positive_rate, options.seed, tuple(levels)),
+            shots=options.shots,
+        )
+        methods = progress(options.methods, f"Running the methods on {dataset.name}")
+        outcomes = {name: experiment.run(name) for name in methods}
+        sweeps = {name: list(RUNNERS[name](experiment, outcomes)) for name in options.sweeps}
+        report.add(Section(experiment, outcomes, sweeps, own_names))
+    if options.out:
+        from zsoc_ros.evaluation.benchmark.report_files import write_report
+
+        write_report(report, Path(options.out).expanduser())
+    return report
+
+
+def read_datasets(texts: tuple[str, ...]) -> list[Dataset]:
+    """Data sets of one name are told apart by what was typed."""
+    datasets = [read_dataset(text) for text in texts]
+    names = [dataset.name for dataset in datasets]
+    return [
+        replace(dataset, name=text) if names.count(dataset.name) > 1 else dataset
+        for dataset, text in zip(datasets, texts, strict=True)
+    ]
+
+
+def _is_hierarchical(options: Options, dataset: Dataset) -> bool:
+    if options.sampling == "auto":
+        return dataset.layout == INATURALIST
+    return options.sampling == "hierarchical"
+
+
+def _check(options: Options, datasets: list[Dataset]) -> None:
+    if options.common_names and all(dataset.layout != INATURALIST for dataset in datasets):
+        raise ZsocError("common_names is for inaturalist:ROOT; class folders take a labels.tsv")
+    for dataset in datasets:
+        if options.sampling == "hierarchical" and max(map(len, dataset.taxonomy.leaves)) == 1:
+            raise ZsocError(f"{dataset.root} has no nested folders; use uniform sampling")
+    if options.out:
+        check_writable(Path(options.out).expanduser())
+
+
+def check_writable(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise ZsocError(f"cannot write in the folder {folder}: {error.strerror}") from error

@@ -1,0 +1,123 @@
+"""The classifiers that are compared. To add one, write its function and list it in `METHODS`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from zsoc_ros.core import rules
+from zsoc_ros.core.arrays import Floats, Indices
+from zsoc_ros.core.errors import ZsocError
+from zsoc_ros.core.labels import prompt
+from zsoc_ros.core.targets import Target
+from zsoc_ros.settings import Settings
+
+if TYPE_CHECKING:  # `zsoc --help` lists the methods, and should not wait for these.
+    from zsoc_ros.evaluation.benchmark.retrieval import Retriever
+    from zsoc_ros.models.calibration import Calibration
+    from zsoc_ros.models.encoder import Encoder
+    from zsoc_ros.negatives.lexicon import Lexicon
+
+NEGATED_TEMPLATE = "a photo of no {}"
+ONE_CLASS_SVM = "one_class_svm"
+
+
+@dataclass(frozen=True)
+class Tools:
+    """What a method can draw on, beside its trial."""
+
+    settings: Settings
+    calibration: "Calibration | None"
+    encoder: "Encoder"
+    lexicon: "Lexicon"
+    retriever: "Retriever"
+
+    @property
+    def fixed(self) -> float:
+        return fixed_threshold(self.settings, self.calibration)
+
+
+class Trial(NamedTuple):
+    """A method judges each image alone, so the queries of a target's tasks come in one trial."""
+
+    target: Target
+    images: Floats
+    rows: Indices
+    """Where `images` lie in the data set."""
+    shots: Floats
+    """Examples of the target. Empty unless the method uses shots."""
+
+
+class Verdicts(NamedTuple):
+    scores: Floats
+    """On any scale; higher is more like the target."""
+    accepts: NDArray[np.bool_]
+
+
+class Method(NamedTuple):
+    decide: Callable[[Tools, Trial], Verdicts]
+    uses: tuple[str, ...] = ()
+    """Which of `alpha`, `fixed_threshold`, `negatives` and `shots` it depends on."""
+
+
+def fixed_threshold(settings: Settings, calibration: "Calibration | None") -> float:
+    if settings.fixed_threshold is not None:
+        return settings.fixed_threshold
+    if calibration is None:
+        raise ZsocError(
+            f"{settings.model} has no fixed threshold under the template '{settings.template}'; "
+            "fit one with zsoc calibrate, set fixed_threshold, or use the method anp or mnp"
+        )
+    return calibration.fixed_threshold
+
+
+def _against(thresholds: Floats, trial: Trial) -> Verdicts:
+    similarity = trial.images @ trial.target.vector
+    return Verdicts(similarity - thresholds, rules.accepts(similarity, thresholds))
+
+
+def _rule(rule: rules.Rule, tools: Tools, trial: Trial) -> Verdicts:
+    fixed = tools.fixed if rules.needs_fixed_threshold(rule) else None
+    negatives, alpha = trial.target.negative_vectors, tools.settings.alpha
+    return _against(rules.thresholds(rule, trial.images, negatives, fixed, alpha), trial)
+
+
+def _negated_prompt(rule: rules.Rule, tools: Tools, trial: Trial) -> Verdicts:
+    negated = tools.encoder.embed_texts([prompt(NEGATED_TEMPLATE, trial.target.label)])
+    target = replace(trial.target, negative_vectors=negated)
+    return _rule(rule, tools, trial._replace(target=target))
+
+
+def _retrieved_words(tools: Tools, trial: Trial) -> Verdicts:
+    return _against(tools.retriever.thresholds(trial.target.label, trial.rows), trial)
+
+
+def _retrieved_words_ft(tools: Tools, trial: Trial) -> Verdicts:
+    adaptive = tools.retriever.thresholds(trial.target.label, trial.rows)
+    return _against(rules.with_ft(adaptive, tools.fixed, tools.settings.alpha), trial)
+
+
+def _one_class_svm(_tools: Tools, trial: Trial) -> Verdicts:
+    from sklearn.svm import OneClassSVM
+
+    # The paper gives no hyperparameters, so these are scikit-learn's own.
+    scores = OneClassSVM().fit(trial.shots).decision_function(trial.images)
+    return Verdicts(scores, scores >= 0)
+
+
+_WITH_FT = ("alpha", "fixed_threshold")
+METHODS = {
+    "ft": Method(partial(_rule, "ft"), ("fixed_threshold",)),
+    "mnp": Method(partial(_rule, "mnp"), ("negatives",)),
+    "anp": Method(partial(_rule, "anp"), ("negatives",)),
+    "mnp_ft": Method(partial(_rule, "mnp_ft"), ("negatives", *_WITH_FT)),
+    "anp_ft": Method(partial(_rule, "anp_ft"), ("negatives", *_WITH_FT)),
+    "negated_prompt": Method(partial(_negated_prompt, "mnp")),
+    "negated_prompt_ft": Method(partial(_negated_prompt, "mnp_ft"), _WITH_FT),
+    "retrieved_words": Method(_retrieved_words),
+    "retrieved_words_ft": Method(_retrieved_words_ft, _WITH_FT),
+    ONE_CLASS_SVM: Method(_one_class_svm, ("shots",)),
+}

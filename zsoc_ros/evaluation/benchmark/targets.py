@@ -1,0 +1,102 @@
+"""Gives the classes of a data set their labels and negatives."""
+
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+
+import numpy as np
+
+from zsoc_ros.core.arrays import Floats
+from zsoc_ros.core.errors import ZsocError, did_you_mean
+from zsoc_ros.core.labels import plain
+from zsoc_ros.core.targets import Target, TargetRequest
+from zsoc_ros.evaluation.benchmark.embedding import embed_labels
+from zsoc_ros.evaluation.benchmark.options import NEGATIVE_SOURCES
+from zsoc_ros.evaluation.benchmark.taxonomy import Node, Taxonomy
+from zsoc_ros.models.encoder import Encoder
+from zsoc_ros.negatives.generator import llm_for
+from zsoc_ros.pipeline.target_maker import TargetMaker
+from zsoc_ros.progress import progress
+from zsoc_ros.settings import Settings, changed
+from zsoc_ros.user_files import read_targets
+
+Labeller = Callable[[Node], str]
+
+
+class TargetSource:
+    """Makes targets with the pipeline's own `TargetMaker`, each once."""
+
+    def __init__(self, source: str, encoder: Encoder, settings: Settings) -> None:
+        self._source = source
+        self._encoder = encoder
+        self._settings = settings
+        self._listed = {} if source in NEGATIVE_SOURCES else _read_negatives(source)
+        self.kind = "file" if source not in NEGATIVE_SOURCES else source
+        if source == "auto":
+            self.kind = "llm" if llm_for(settings) else "lexicon"
+        generated = "llm" if self.kind == "llm" else "lexicon"
+        self._maker = TargetMaker(encoder, changed(settings, {"negative_source": generated}))
+        self.lexicon = self._maker.lexicon
+        self._made: dict[TargetRequest, Target] = {}
+        self._vectors: dict[str, Floats] = {}
+
+    def with_count(self, count: int) -> "TargetSource":
+        settings = changed(self._settings, {"negative_count": count})
+        return TargetSource(
+            self.kind if not self._listed else self._source, self._encoder, settings
+        )
+
+    def make(
+        self, nodes: Iterable[Node], taxonomy: Taxonomy, label: Labeller, *, hierarchical: bool
+    ) -> dict[Node, Target]:
+        labels = {node: label(node) for node in progress(sorted(set(nodes)), "Naming classes")}
+        self._embed(labels.values())
+        leaves = [] if hierarchical or self.kind != "dataset" else list(map(label, taxonomy.leaves))
+        targets = {}
+        for node, name in progress(labels.items(), "Choosing negatives"):
+            negatives: tuple[str, ...] = ()
+            if self.kind == "dataset":
+                others = map(label, taxonomy.siblings(node)) if hierarchical else leaves
+                negatives = self._nearest(name, others)
+            elif self.kind == "file":
+                negatives = self._from_file(name)
+            request = TargetRequest(name, negatives)
+            if request not in self._made:
+                self._made[request] = self._maker.make(request)
+            targets[node] = self._made[request]
+        return targets
+
+    def _nearest(self, label: str, others: Iterable[str]) -> tuple[str, ...]:
+        """Appendix B: the other classes whose names are most like the target's."""
+        names = sorted(set(map(plain, others)) - {plain(label)})
+        if not names:
+            raise ZsocError(
+                f"the classes beside '{label}' have that label too, so the data set gives it no "
+                "negatives; rename them, or use another negative_source"
+            )
+        similarity = self._embed(names) @ self._embed([label])[0]
+        ranked = np.argsort(-similarity, kind="stable")
+        return tuple(names[index] for index in ranked[: self._settings.negative_count])
+
+    def _from_file(self, label: str) -> tuple[str, ...]:
+        if not self._listed.get(plain(label)):
+            hint = did_you_mean(plain(label), set(self._listed) - {plain(label)}) or "; add them"
+            raise ZsocError(f"{self._source} has no negatives for '{label}'{hint}")
+        return self._listed[plain(label)]
+
+    def _embed(self, labels: Iterable[str]) -> Floats:
+        labels = list(labels)
+        new = sorted(set(labels) - self._vectors.keys())
+        if new:
+            vectors = embed_labels(new, self._settings.template, self._encoder)
+            self._vectors.update(zip(new, vectors, strict=True))
+        return np.stack([self._vectors[label] for label in labels])
+
+
+def _read_negatives(source: str) -> Mapping[str, tuple[str, ...]]:
+    path = Path(source).expanduser()
+    if not path.is_file():
+        raise ZsocError(
+            f"negative_source '{source}' is neither a file nor one of "
+            f"{', '.join(NEGATIVE_SOURCES)}{did_you_mean(source, NEGATIVE_SOURCES)}"
+        )
+    return {plain(request.label): request.negatives for request in read_targets(path)}
