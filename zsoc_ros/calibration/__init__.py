@@ -1,0 +1,1 @@
+"""Fits what a calibration file holds. `models.calibration` reads and writes those files."""

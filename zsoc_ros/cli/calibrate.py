@@ -1,0 +1,58 @@
+"""Fit the fixed threshold for a model and template."""
+
+import argparse
+import json
+from pathlib import Path
+
+from zsoc_ros.cli.benchmark import ENCODER_SETTINGS, add_option, options_from
+from zsoc_ros.cli.options import add_settings, settings_from
+from zsoc_ros.core.errors import ZsocError
+from zsoc_ros.evaluation.benchmark.options import DESCRIPTIONS
+from zsoc_ros.settings import DECLARATIONS
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("datasets", nargs="+", metavar="DATASET", help=DESCRIPTIONS["datasets"])
+    add_option(parser, "tasks")
+    add_option(parser, "seed")
+    parser.add_argument(
+        "--out",
+        metavar="FILE",
+        help="Where to write it. Default: in model_dir, where the node finds it by itself.",
+    )
+    parser.add_argument("--json", action="store_true", help="Print one JSON object.")
+    add_settings(parser, without=DECLARATIONS.keys() - ENCODER_SETTINGS)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    options, settings = options_from(arguments), settings_from(arguments)
+
+    from zsoc_ros.calibration.fixed_threshold import PLATEAU_DEPTH
+    from zsoc_ros.calibration.job import calibrate
+    from zsoc_ros.evaluation.benchmark.job import check_writable, read_datasets
+    from zsoc_ros.evaluation.benchmark.tasks import Sampler
+    from zsoc_ros.models.caching_encoder import CachingEncoder
+    from zsoc_ros.models.calibration import default_path
+
+    datasets, encoder = read_datasets(options.datasets), CachingEncoder(settings)
+    path = (
+        Path(options.out).expanduser()
+        if options.out
+        else default_path(encoder.fingerprint, settings)
+    )
+    if path.is_dir():
+        raise ZsocError(f"{path} is a folder; give --out the name of a file")
+    check_writable(path.parent)
+    calibration = calibrate(datasets, encoder, settings, Sampler(options.tasks, seed=options.seed))
+    calibration.save(path)
+    fit = calibration.provenance
+    if arguments.json:
+        print(
+            json.dumps({"path": str(path), "fixed_threshold": calibration.fixed_threshold, **fit})
+        )
+        return 0
+    low, high = fit["plateau"]
+    print(f"Fixed threshold {calibration.fixed_threshold:g}, with macro F1 {fit['macro_f1']:.1f}")
+    print(f"Plateau {low:g} to {high:g}: within {PLATEAU_DEPTH} points of the best macro F1")
+    print(f"Wrote {path}" + ("; name it in the calibration setting" if options.out else ""))
+    return 0
