@@ -1,0 +1,34 @@
+"""Runs the benchmark. `ros2 launch zsoc_ros evaluate.launch.py --show-args` lists the arguments."""
+
+from launch.actions import DeclareLaunchArgument
+
+from launch import LaunchDescription
+from zsoc_ros.core.errors import ZsocError
+from zsoc_ros.evaluation.benchmark.options import DESCRIPTIONS
+from zsoc_ros.ros.launching import common_arguments, node_action
+
+SETTINGS = ("model", "device", "calibration")
+
+
+def _fail_with_the_node(event, _context) -> None:
+    # Left alone, `ros2 launch` exits with 0 whatever its processes did.
+    if event.returncode:
+        raise ZsocError(f"the evaluation ended with status {event.returncode}")
+
+
+def generate_launch_description() -> LaunchDescription:
+    return LaunchDescription(
+        [
+            *(
+                DeclareLaunchArgument(name, default_value="", description=description)
+                for name, description in DESCRIPTIONS.items()
+            ),
+            *common_arguments(name="zsoc_evaluation", topics={}, settings=SETTINGS),
+            node_action(
+                "evaluation_node",
+                topics=(),
+                settings=(*DESCRIPTIONS, *SETTINGS),
+                on_exit=_fail_with_the_node,
+            ),
+        ]
+    )
