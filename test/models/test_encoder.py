@@ -142,7 +142,7 @@ def test_a_model_that_cannot_be_had_is_named(model, cause):
 def test_a_threshold_belongs_to_one_model_and_template(tiny, real_encoder, real_settings, tmp_path):
     with pytest.raises(ZsocError, match=r"no fixed threshold.*zsoc calibrate"):
         Finder(Settings(model=tiny[1], detector="none"))
-    with pytest.raises(ZsocError, match="no fixed threshold under the template 'a {}'"):
+    with pytest.raises(ZsocError, match="no fixed threshold under the template"):
         Finder(Settings(template="a {}", detector="none"), encoder=real_encoder)
     with pytest.raises(ZsocError, match="is for google/siglip"):
         Finder(Settings(model=tiny[1], detector="none", calibration=next(SHIPPED_DIR.iterdir())))

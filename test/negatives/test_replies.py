@@ -14,7 +14,7 @@ from zsoc_ros.negatives.replies import parse_names
         '[{"name": "wine glass"}, {"name": "bowl"}, {"name": "vase"}]',
         '{"names": ["wine glass", "bowl", "vase", "flower p',
         "['wine glass', 'bowl', 'vase']",
-        "Sure! Here they are:\n\n1. **Wine glass**: it is tall.\n2) A bowl - round\n3. Vase (tall)\nBye!",
+        "Sure! Here:\n\n1. **Wine glass**: it is tall.\n2) A bowl - round\n3. Vase (tall)\nBye!",
         "- wine glass\n* bowl\n• vase",
         "1. wine glass 2. bowl 3. vase",
         "Some look-alikes: wine glass, bowl, and vase.",

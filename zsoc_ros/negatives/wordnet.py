@@ -5,14 +5,14 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 
 from zsoc_ros.core.labels import plain
 from zsoc_ros.files import DATA_DIR
 
 LEXICON_DIR = DATA_DIR / "lexicon"
 
-_PLURAL_ENDINGS = (("s", ""), ("es", ""), ("ies", "y"), ("men", "man"), ("people", "person"))
+_PLURAL_ENDINGS = (("s", ""), ("es", ""), ("ies", "y"), ("men", "man"))
 _AFTER_THE_HEAD = re.compile(r" (?:with|without|in|on|at|near|under|of|for|wearing|holding) .*")
 
 
@@ -53,6 +53,7 @@ class Meaning:
 
 class WordNet:
     def __init__(self) -> None:
+        self._names: dict[str, str] = {}
         self._parents: dict[str, list[str]] = {}
         self._children: dict[str, list[str]] = defaultdict(list)
         # For each lemma: how common the sense is, whether the lemma leads its synset, the synset.
@@ -61,14 +62,21 @@ class WordNet:
             self._parents[synset] = parents.split()
             for parent in self._parents[synset]:
                 self._children[parent].append(synset)
-            for place, entry in enumerate(lemmas.replace("-", " ").split("|")):
+            self._names[synset] = lemmas.partition(":")[0]
+            # Without spaces, because WordNet's 'wineglass' is most people's 'wine glass'.
+            for place, entry in enumerate(re.sub("[ -]", "", lemmas).split("|")):
                 lemma, _, rank = entry.rpartition(":")
                 self._senses[lemma].append((int(rank), place == 0, synset))
         self._singulars = {row[0]: row[1] for row in read_table("plurals.tsv")}
+        self._singulars["people"] = "person"
         self.words = tuple(_word(*row) for row in read_table("words.tsv"))
         self._word_parents = {spelling(word.text): word.parents for word in self.words}
         pictured = {key for word in self.words for key in word.synsets + word.parents}
         self._pictured = pictured | self.ancestors(pictured)
+        self.meaning = lru_cache(maxsize=8192)(self._meaning)
+
+    def name(self, synset: str) -> str:
+        return self._names[synset]
 
     def ancestors(self, synsets: Iterable[str]) -> set[str]:
         return _reachable(synsets, self._parents)
@@ -76,7 +84,7 @@ class WordNet:
     def descendants(self, synsets: Iterable[str]) -> set[str]:
         return _reachable(synsets, self._children)
 
-    def meaning(self, label: str) -> Meaning:
+    def _meaning(self, label: str) -> Meaning:
         text = spelling(label)
         forms = self._forms(text)
         senses = self._usual_senses(forms)
@@ -98,27 +106,30 @@ class WordNet:
             or (not b.senses and _ends_with(b, a))
         )
 
+    def is_always(self, kind: str, label: str) -> bool:
+        """Tell whether `kind`, in each of its senses, is `label` or a kind of it."""
+        a, b = self.meaning(kind), self.meaning(label)
+        if a.forms & b.forms:
+            return True
+        starts = a.senses or a.head
+        return bool(starts) and all(b.senses & {key, *self.ancestors([key])} for key in starts)
+
     def _forms(self, text: str) -> list[str]:
-        """Return the singulars that `text` may be the plural of, then `text` itself."""
+        """Return `text` and the singulars that it may be the plural of, the likeliest first."""
         start, space, last = text.rpartition(" ")
-        singulars = [
-            last.removesuffix(old) + new for old, new in _PLURAL_ENDINGS if last.endswith(old)
-        ]
-        if last.endswith("ss"):
-            singulars = []
-        if last in self._singulars:
-            singulars.insert(0, self._singulars[last])
-        return [*(start + space + singular for singular in singulars if singular), text]
+        irregular = [self._singulars[last]] if last in self._singulars else []
+        endings = () if last.endswith("ss") else _PLURAL_ENDINGS
+        regular = [last.removesuffix(old) + new for old, new in endings if last.endswith(old)]
+        # As written before a regular singular, so that 'glasses' is not the plural of 'glass'.
+        return [start + space + word for word in (*irregular, last, *regular) if word]
 
     def _usual_senses(self, forms: list[str]) -> set[str]:
         """Keep both senses of 'mouse', but not the 'dog' that is a sausage."""
-        # The form as written comes first, so that 'glasses' is not the plural of 'glass'.
-        entries = [sorted(self._senses.get(form, ())) for form in (forms[-1], *forms[:-1])]
+        entries = [sorted(self._senses.get(form.replace(" ", ""), ())) for form in forms]
         for senses in entries:
-            pictured = [sense for sense in senses if sense[2] in self._pictured]
-            if pictured:
-                usual = {key for rank, leads, key in senses if rank == 0}
-                return usual | {pictured[0][2]} | {key for _, leads, key in pictured if leads}
+            if pictured := [sense for sense in senses if sense[2] in self._pictured]:
+                usual = {key for rank, leads, key in pictured if rank < (5 if leads else 2)}
+                return usual | {pictured[0][2]}
         return next(({senses[0][2]} for senses in entries if senses), set())
 
     def _head_senses(self, text: str) -> set[str]:
