@@ -53,7 +53,7 @@ def test_a_poor_list_is_cleaned_and_topped_up(make):
     ("label", "dropped", "kept"),
     [
         ("Birman", ["birmans", "Birman cat"], ["ragdoll"]),
-        ("bird", ["parrot", "animal", "small bird"], ["bat", "kite"]),
+        ("bird", ["parrot", "animal", "small bird"], ["bat", "butterfly"]),
         ("the mugs", ["mug", "coffee mug", "container"], ["wine glass"]),
         ("sofa", ["couch", "furniture", "sofas"], ["armchair"]),
         ("mouse", ["mice", "rodent", "computer mouse"], ["hamster"]),

@@ -3,7 +3,10 @@ import json
 import pytest
 from support.fakes import ColourEncoder
 
+from support.llm_server import fake_llm
 from zsoc_ros import Settings
+from zsoc_ros.core.targets import TargetRequest
+from zsoc_ros.pipeline.target_maker import TargetMaker
 from zsoc_ros.negatives.lexicon import LEXICON_DIR, Lexicon, vectors_name
 
 
@@ -33,6 +36,13 @@ def test_the_nearest_words_are_look_alikes_and_not_kin(
     nearest = lexicon.nearest(label, real_encoder.embed_texts([f"a photo of a {label}"])[0], 30)
     assert look_alike in nearest
     assert not kin & set(nearest)
+
+
+def test_the_parent_of_a_label_that_wordnet_lacks_is_no_negative(real_encoder, tmp_path):
+    with fake_llm("cat, animal, Siamese cat, rabbit") as llm:
+        settings = Settings(llm_url=llm.url, cache_dir=tmp_path, negative_count=2)
+        target = TargetMaker(real_encoder, settings).make(TargetRequest("Birman"))
+    assert target.negatives == ("siamese cat", "rabbit")
 
 
 def test_another_models_vectors_are_made_once_and_mended_if_damaged(tmp_path):

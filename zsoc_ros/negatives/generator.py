@@ -15,6 +15,8 @@ from zsoc_ros.negatives.llm import Llm, LlmError
 from zsoc_ros.negatives.saved import SavedAnswers
 from zsoc_ros.settings import Settings
 
+_NEIGHBOURS = 6
+
 log = logging.getLogger(__name__)
 
 
@@ -53,7 +55,8 @@ class NegativeGenerator:
         if self._llm is None:
             return self._from_lexicon(label, vector, "")
         try:
-            answer = usable(label, self._llm.look_alikes(plain(label), self._count, stop))
+            answer = self._llm.look_alikes(plain(label), self._count, stop)
+            answer = usable(label, answer, self._lexicon.nearest(label, vector, _NEIGHBOURS))
             if not answer:
                 raise LlmError(f"{self._llm} answered with no usable names")
         except LlmError as error:

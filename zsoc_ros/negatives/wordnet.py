@@ -102,8 +102,8 @@ class WordNet:
             a.forms & b.forms
             or a.senses & (b.senses | b.above)
             or b.senses & a.above
-            or (not a.senses and _ends_with(a, b))
-            or (not b.senses and _ends_with(b, a))
+            or _is_narrowed(a, b)
+            or _is_narrowed(b, a)
         )
 
     def is_always(self, kind: str, label: str) -> bool:
@@ -147,8 +147,13 @@ def _word(text: str, synsets: str = "", parents: str = "") -> Word:
     return Word(text, tuple(synsets.split()), tuple(parents.split()))
 
 
-def _ends_with(phrase: Meaning, noun: Meaning) -> bool:
-    return any(form.endswith(f" {ending}") for form in phrase.forms for ending in noun.forms)
+def _is_narrowed(phrase: Meaning, noun: Meaning) -> bool:
+    """Spot what WordNet lacks: 'toy drone' for 'drone', and 'birman cat' for 'birman'."""
+    pairs = [(form, other) for form in phrase.forms for other in noun.forms]
+    return not phrase.senses and any(
+        form.endswith(f" {other}") or (not noun.above and form.startswith(f"{other} "))
+        for form, other in pairs
+    )
 
 
 def _reachable(start: Iterable[str], links: Mapping[str, list[str]]) -> set[str]:
