@@ -2,11 +2,12 @@
 
 import threading
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from zsoc_ros.core.arrays import Rgb
 from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.core.frames import Observations, checked_rgb
+from zsoc_ros.core.frames import Observations, Proposal, checked_rgb
 from zsoc_ros.core.results import Result
 from zsoc_ros.core.targets import Target, TargetRequest, Targets
 from zsoc_ros.models.calibration import find_calibration
@@ -92,6 +93,18 @@ class Finder:
             self._targets = self._targets.added(target) if add else self._targets.replaced([target])
         return target
 
+    def decide(self, observations: Observations, targets: Targets) -> Result:
+        """Return the judge's result, with the id and the outline that each box came with."""
+        result = self.judge.decide(observations, targets)
+        proposals = {item.proposal.box: item.proposal for item in reversed(observations.items)}
+        objects = tuple(
+            replace(seen, id=seen.id or found.id, outline=found.outline)
+            if (found := proposals.get(seen.box))
+            else seen
+            for seen in result.objects
+        )
+        return replace(result, objects=objects)
+
     def retune(self, settings: Settings) -> None:
         """Decide under other settings from the next frame on. Only the live ones may differ."""
         self.judge = Judge(settings, self._calibration)
@@ -108,7 +121,7 @@ class Finder:
         else:
             observations = Observations(rgb.shape[1], rgb.shape[0], stamp_ns, ())
         # The targets are read again: one that was set during the slow half counts already.
-        return self.judge.decide(observations, self._targets)
+        return self.decide(observations, self._targets)
 
 
 class Stream:
@@ -120,9 +133,11 @@ class Stream:
     def update(self, rgb: Rgb, stamp_ns: int) -> Result:
         return self._finder._process(rgb, stamp_ns)
 
-    def observe(self, rgb: Rgb, stamp_ns: int) -> Observations:
+    def observe(
+        self, rgb: Rgb, stamp_ns: int, given: Sequence[Proposal] | None = None
+    ) -> Observations:
         """Do the slow half of `update`, for a caller that decides by itself."""
-        return self._finder.observer.observe(rgb, stamp_ns)
+        return self._finder.observer.observe(rgb, stamp_ns, given)
 
 
 def starting_requests(settings: Settings) -> list[TargetRequest]:

@@ -27,6 +27,8 @@ class Declaration:
     live: bool
     """May change while the node runs."""
     node_only: bool
+    is_numbered: bool = False
+    """A list whose entries go by their place, so that blanks and repeats stay."""
 
     @property
     def choices(self) -> tuple[str, ...]:
@@ -58,7 +60,10 @@ class Declaration:
             return ()
         if not isinstance(value, Iterable) or isinstance(value, Mapping):
             raise self._refusal(value, "a list of labels")
-        return clean_negatives(value)
+        if not self.is_numbered:
+            return clean_negatives(value)
+        names = value.split(",") if isinstance(value, str) and value else value
+        return tuple(str(name).strip() for name in names)
 
     def _number(self, value: object, low: float, high: float) -> float:
         number = math.nan
@@ -79,9 +84,10 @@ class Declaration:
         text = str(value).strip()
         if not self.choices:
             return text
-        if text.lower() not in self.choices:
+        spellings = {choice.lower(): choice for choice in self.choices}
+        if text.lower() not in spellings:
             raise self._refusal(value, "one of " + ", ".join(self.choices))
-        return text.lower()
+        return spellings[text.lower()]
 
 
 # A decimal comma is taken unless it could be a thousands separator, as in 1,000.
@@ -95,9 +101,10 @@ def _setting(
     limits: tuple[float, float] | None = None,
     live: bool = False,
     node_only: bool = False,
+    is_numbered: bool = False,
 ) -> Value:
     facts = {"description": description, "limits": limits, "live": live, "node_only": node_only}
-    return field(default=default, metadata=facts)
+    return field(default=default, metadata={**facts, "is_numbered": is_numbered})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -119,8 +126,8 @@ class Settings:
     )
     detector: str = _setting(
         "yolo26n.pt",
-        "Ultralytics weights by name or path, `hf:REPO` for a transformers detector, or `none` "
-        "for the whole image as one box.",
+        "Ultralytics weights by name or path, `hf:REPO` for a transformers detector, `topic` for "
+        "another node's boxes, or `none` for the whole image as one box.",
     )
     detector_confidence: float = _setting(
         0.25,
@@ -193,9 +200,56 @@ class Settings:
     )
     offline: bool = _setting(False, "Never download: a missing model is an error.")
 
+    target_frame: str = _setting(
+        "", "The tf frame of positions, such as `map`. Empty: the camera's optical frame."
+    )
+    depth_scale: float = _setting(
+        0.001, "Metres for each unit of 16-bit depth. Float depth is in metres.", limits=(1e-6, 1)
+    )
+    rectified: bool = _setting(
+        False, "The image is rectified already, so `camera_info`'s P applies and not its K and D."
+    )
+    sync_tolerance_s: float = _setting(
+        0.05,
+        "How far the stamp of depth, or of another node's boxes, may be from the image's.",
+        limits=(0, 10),
+    )
+
     autostart: bool = _setting(True, "Configure and activate at start.", node_only=True)
     image_transport: Literal["raw", "compressed"] = _setting(
         "raw", "`compressed` subscribes to `image/compressed`.", node_only=True
+    )
+    depth_image_transport: Literal["raw", "compressedDepth"] = _setting(
+        "raw", "`compressedDepth` subscribes to `depth/compressedDepth`.", node_only=True
+    )
+    confirm_frames: int = _setting(
+        3,
+        "On how many frames in a row `~/find_object` must see an object. Fewer is quicker, and "
+        "less sure.",
+        limits=(1, 100),
+        live=True,
+        node_only=True,
+    )
+    detections_width: int = _setting(
+        0,
+        "With `detector: topic`, the width of the picture that the boxes are in. 0: the image's.",
+        limits=(0, 100_000),
+        node_only=True,
+    )
+    detections_height: int = _setting(
+        0, "The height that goes with `detections_width`.", limits=(0, 100_000), node_only=True
+    )
+    detections_fit: Literal["letterbox", "top_left", "stretch", "crop"] = _setting(
+        "letterbox",
+        "How the other node fitted the image to that size: padded on both sides, padded at the "
+        "right and bottom, stretched, or cut to its middle.",
+        node_only=True,
+    )
+    detections_classes: tuple[str, ...] = _setting(
+        (),
+        "The other node's class names, in the order of their numbers.",
+        node_only=True,
+        is_numbered=True,
     )
 
     def __post_init__(self) -> None:
@@ -209,6 +263,8 @@ class Settings:
             raise ZsocError(f"device must be auto, cpu, cuda or cuda:N, not '{self.device}'")
         if self.llm_url and not re.match(r"https?://[^/\s]", self.llm_url):
             raise ZsocError("llm_url must start with http:// or https://, and name a server")
+        if bool(self.detections_width) != bool(self.detections_height):
+            raise ZsocError("detections_width and detections_height go together; set both")
         for name in ("model", "detector"):
             if not getattr(self, name):
                 raise ZsocError(f"{name} is empty; its default is {DECLARATIONS[name].default}")

@@ -6,6 +6,9 @@ from typing import NamedTuple
 # Some surroundings help CLIP, and a square keeps the object's proportions.
 CROP_MARGIN = 1.2
 
+Outline = tuple[tuple[float, float], ...]
+"""The corners of a polygon, as x and y in pixels of the source image."""
+
 
 class Box(NamedTuple):
     """Left, top, right and bottom edges, in pixels of the source image."""

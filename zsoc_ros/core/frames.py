@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from zsoc_ros.core.arrays import Floats, Rgb
-from zsoc_ros.core.boxes import Box
+from zsoc_ros.core.boxes import Box, Outline
 from zsoc_ros.core.errors import ZsocError
 
 NS_PER_S = 1_000_000_000
@@ -28,6 +28,10 @@ class Proposal:
     confidence: float
     localized: bool = True
     """False for the whole frame, which says that the object is in view but not where."""
+    outline: Outline | None = None
+    """Of the object's mask, from a detector that segments."""
+    id: str | None = None
+    """What another node calls the object."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,9 +1,9 @@
 """What was decided about a frame."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
-from zsoc_ros.core.boxes import Box
+from zsoc_ros.core.boxes import Box, Outline
 
 
 @dataclass(frozen=True)
@@ -51,8 +51,12 @@ class SeenObject:
     localized: bool = True
     """False if the box is the whole frame."""
     id: str | None = None
-    """The track, in a stream."""
+    """The track, in a stream, or the id that another node gave the box."""
     position: tuple[float, float, float] | None = None
+    """In metres, on the side of the object that the camera sees."""
+    size: tuple[float, float, float] | None = None
+    """In metres, along the axes of the position's frame."""
+    outline: Outline | None = field(default=None, repr=False)
 
     @property
     def best(self) -> Decision:
@@ -74,6 +78,7 @@ class SeenObject:
             "detector_class": self.detector_class,
             "localized": self.localized,
             "position": self.position and [round(axis, 4) for axis in self.position],
+            "size": self.size and [round(axis, 4) for axis in self.size],
             "decisions": [decision.to_json() for decision in self.decisions],
         }
 

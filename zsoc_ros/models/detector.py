@@ -5,6 +5,7 @@ from typing import Protocol
 
 from zsoc_ros.core.arrays import Rgb
 from zsoc_ros.core.boxes import Box
+from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.frames import Proposal
 from zsoc_ros.models.yolo_weights import find_yolo_weights
 from zsoc_ros.settings import Settings
@@ -28,10 +29,22 @@ class WholeFrame:
         return [Proposal(Box(0.0, 0.0, float(width), float(height)), None, 0.0, localized=False)]
 
 
+class OtherNode:
+    """`detector: topic`. The boxes are given with each frame, so only their names are here."""
+
+    def __init__(self, class_names: Sequence[str]) -> None:
+        self.class_names = tuple(name for name in class_names if name)
+
+    def detect(self, rgb: Rgb) -> list[Proposal]:
+        raise ZsocError("the detector 'topic' works in the node only; choose another detector")
+
+
 def load_detector(settings: Settings) -> Detector:
     # Each library takes seconds to import, so only the chosen one is.
     if settings.detector.lower() == "none":
         return WholeFrame()
+    if settings.detector.lower() == "topic":
+        return OtherNode(settings.detections_classes)
     if settings.detector.startswith("hf:"):
         from zsoc_ros.models.transformers_detector import TransformersDetector
 

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from zsoc_ros.core.arrays import Rgb
-from zsoc_ros.core.boxes import Box
+from zsoc_ros.core.boxes import Box, Outline
 from zsoc_ros.core.errors import ZsocError, first_line
 from zsoc_ros.core.frames import Proposal
 from zsoc_ros.models.devices import choose_device
@@ -46,7 +46,15 @@ class Yolo:
             (found,) = self._model.predict(rgb[..., ::-1], **self._options)
         boxes = (found.boxes if found.obb is None else found.obb).cpu()
         rows = zip(boxes.xyxy.tolist(), boxes.cls.tolist(), boxes.conf.tolist(), strict=True)
-        return [Proposal(Box(*edges), found.names[int(kind)], score) for edges, kind, score in rows]
+        polygons = [()] * len(boxes) if found.masks is None else found.masks.xy
+        return [
+            Proposal(Box(*edges), found.names[int(kind)], score, outline=_outline(polygon))
+            for (edges, kind, score), polygon in zip(rows, polygons, strict=True)
+        ]
+
+
+def _outline(polygon: Any) -> Outline | None:
+    return tuple((float(x), float(y)) for x, y in polygon) if len(polygon) >= 3 else None
 
 
 def _import_ultralytics() -> Any:

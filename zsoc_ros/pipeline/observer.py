@@ -1,5 +1,6 @@
 """The slow half of the pipeline, which knows no target: boxes, crops and their embeddings."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -18,9 +19,14 @@ class Observer:
         self._encoder = encoder
         self._max_boxes = settings.max_boxes
 
-    def observe(self, rgb: Rgb, stamp_ns: int | None = None) -> Observations:
+    def observe(
+        self, rgb: Rgb, stamp_ns: int | None = None, given: Sequence[Proposal] | None = None
+    ) -> Observations:
+        """With `given`, look at those boxes and no others."""
         height, width = rgb.shape[:2]
-        proposals = self._choose(self.detector.detect(rgb), width, height)
+        proposals = self._choose(
+            self.detector.detect(rgb) if given is None else list(given), width, height
+        )
         regions = [crop_region(proposal.box, width, height) for proposal in proposals]
         embeddings = list(self._encoder.embed_crops(rgb, regions)) if regions else []
         return Observations(width, height, stamp_ns, tuple(map(Observation, proposals, embeddings)))
