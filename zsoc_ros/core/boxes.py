@@ -34,6 +34,9 @@ class Box(NamedTuple):
     def center(self) -> tuple[float, float]:
         return (self.x0 + self.x1) / 2, (self.y0 + self.y1) / 2
 
+    def grown(self, dx: float, dy: float) -> "Box":
+        return Box(self.x0 - dx, self.y0 - dy, self.x1 + dx, self.y1 + dy)
+
 
 class Region(NamedTuple):
     """Whole pixels inside an image, with the right and bottom edges excluded."""
