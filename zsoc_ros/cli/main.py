@@ -10,12 +10,13 @@ from types import FrameType
 from typing import NoReturn
 
 from zsoc_ros import __version__
-from zsoc_ros.cli import benchmark, calibrate, demo, find, negatives
+from zsoc_ros.cli import benchmark, calibrate, demo, evaluate, find, negatives
 from zsoc_ros.core.errors import ZsocError, did_you_mean
 from zsoc_ros.settings import DECLARATIONS
 
 VERBS = {
     "find": find,
+    "evaluate": evaluate,
     "benchmark": benchmark,
     "calibrate": calibrate,
     "negatives": negatives,

@@ -4,7 +4,7 @@ import io
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from zsoc_ros.core.arrays import Rgb
 from zsoc_ros.core.errors import ZsocError, first_line
@@ -45,7 +45,7 @@ def decode_picture(content: bytes, *, upright: bool = True) -> Rgb:
         if picture.mode.startswith("I"):
             picture = Image.fromarray(to_8_bits(np.asarray(picture).astype(np.uint16)))
         return np.asarray(picture.convert("RGB"))
-    except Image.UnidentifiedImageError as error:
+    except UnidentifiedImageError as error:
         raise ZsocError("the data is not a JPEG, PNG or other known kind of picture") from error
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         raise ZsocError(f"the picture is damaged: {first_line(error)}") from error

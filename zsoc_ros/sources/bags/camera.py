@@ -5,6 +5,7 @@ from functools import partial
 
 from zsoc_ros.core.frames import NS_PER_S
 from zsoc_ros.sources.bags.reader import Bag
+from zsoc_ros.sources.bags.scanning import journal_of
 from zsoc_ros.sources.bags.topics import choose_image_topic
 from zsoc_ros.sources.image_messages import decode_message, stamp_ns
 from zsoc_ros.sources.shots import Shot
@@ -14,7 +15,8 @@ class BagCamera:
     def __init__(self, bag: Bag, topic: str | None = None) -> None:
         self.bag = bag
         self.topic = choose_image_topic(bag, topic)
-        self.path, self.files, self.warnings = bag.path, bag.files, bag.warnings
+        self.path, self.warnings = bag.path, bag.warnings
+        self.files = [*bag.files, *filter(None, map(journal_of, bag.files))]
         self.start_ns, self.duration_ns = bag.start_ns, bag.duration_ns
         intervals = bag.topics[self.topic].message_count - 1
         self.rate_hz = (

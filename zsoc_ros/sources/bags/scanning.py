@@ -93,15 +93,15 @@ def _fields(header: bytes) -> Iterator[tuple[str, bytes]]:
         yield name.decode(), value
 
 
-def has_journal(path: Path) -> bool:
-    """Tell whether an sqlite3 file's last messages are still in the write-ahead log beside it."""
+def journal_of(path: Path) -> Path | None:
+    """Return the write-ahead log, if an sqlite3 file's last messages are still in it."""
     journal = path.with_name(path.name + "-wal")
-    return journal.is_file() and journal.stat().st_size > 0
+    return journal if journal.is_file() and journal.stat().st_size else None
 
 
 def scan_sqlite(path: Path) -> Iterator[Record]:
     # Either way sqlite neither locks nor creates a file in the bag's folder.
-    options = "mode=ro&vfs=unix-none" if has_journal(path) else "immutable=1"
+    options = "mode=ro&vfs=unix-none" if journal_of(path) else "immutable=1"
     with closing(sqlite3.connect(f"{path.absolute().as_uri()}?{options}", uri=True)) as database:
         database.execute("PRAGMA locking_mode=EXCLUSIVE")
         # This lets a file that is shorter than its header says be read up to the gap.

@@ -26,7 +26,7 @@ def survey(path: Path) -> Survey:
     reader_type, scan = _format_of(path)
     # Whatever rosbags trips over, the scan either gets past it or reports it.
     with suppress(Exception), _opened(reader_type, path) as reader:
-        if not scanning.has_journal(path) and getattr(reader, "chunks", True):
+        if not scanning.journal_of(path) and getattr(reader, "chunks", True):
             span = getattr(reader, "metadata", reader)
             indexed = Survey(start_ns=span.start_time, end_ns=span.end_time - 1)
             for connection in reader.connections:

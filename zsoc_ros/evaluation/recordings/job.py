@@ -1,0 +1,103 @@
+"""The whole evaluation, as the command line and the evaluation node run it."""
+
+import logging
+from collections.abc import Sequence
+from contextlib import ExitStack
+
+from zsoc_ros.core.errors import ZsocError, did_you_mean
+from zsoc_ros.core.labels import plain
+from zsoc_ros.core.targets import MAX_TARGETS, TargetRequest
+from zsoc_ros.evaluation.recordings.clips import Plan, make_plan
+from zsoc_ros.evaluation.recordings.ledger import Ledger
+from zsoc_ros.evaluation.recordings.models import ModelError
+from zsoc_ros.evaluation.recordings.options import Options
+from zsoc_ros.evaluation.recordings.report import Report
+from zsoc_ros.evaluation.recordings.store import Store
+from zsoc_ros.progress import progress
+from zsoc_ros.settings import Settings
+
+FAILED_CHECK = 1
+
+log = logging.getLogger(__name__)
+
+
+def run_evaluation(
+    options: Options, settings: Settings, requests: Sequence[TargetRequest]
+) -> Report:
+    """Without `requests`, every label of the truth is a target."""
+    plan = make_plan(options)
+    with ExitStack() as stack:
+        for clip in plan.clips:
+            if clip.recording:
+                stack.callback(clip.recording.close)
+        requests = _checked_requests(requests, plan, options)
+        if options.out:
+            # Imported only here, since plotting takes a second to load.
+            from zsoc_ros.evaluation.recordings.report_files import check_folder, write_report
+
+            check_folder(options.out)
+        try:
+            report = _score(options, settings, requests, plan)
+        except ModelError as error:
+            raise ZsocError(str(error)) from error
+        if options.out:
+            write_report(report, options.out)
+            log.info("The report is %s", options.out / "report.html")
+    return report
+
+
+def exit_status(report: Report) -> int:
+    """Call it once the report is out. A skipped source must not pass for a clean run."""
+    if report.failure:
+        log.error("%s", report.failure)
+    if skipped := report.plan.skipped:
+        raise ZsocError(
+            f"{len(skipped)} of {report.plan.source_count} sources were skipped, as said above; "
+            "the report covers the rest"
+        )
+    return FAILED_CHECK if report.failure else 0
+
+
+def _checked_requests(
+    requests: Sequence[TargetRequest], plan: Plan, options: Options
+) -> Sequence[TargetRequest]:
+    labels: dict[str, str] = {}
+    for label in (label for clip in plan.clips for label in clip.labels):
+        labels.setdefault(plain(label), label)
+    if not labels:
+        raise ZsocError(f"the truth {options.truth} has no object in these sources")
+    if not requests and len(labels) > MAX_TARGETS:
+        raise ZsocError(f"the truth has {len(labels)} labels; choose at most {MAX_TARGETS} targets")
+    strangers = [each.label for each in requests if plain(each.label) not in labels]
+    hints = [did_you_mean(plain(label), labels) for label in strangers]
+    if requests and len(strangers) == len(requests):
+        hint = hints[0] or f"; it has {', '.join(sorted(labels)[:20])}"
+        raise ZsocError(f"the truth {options.truth} has no '{strangers[0]}'{hint}")
+    for label, hint in zip(strangers, hints, strict=True):
+        plan.note(f"the truth has no '{label}', so every find of it is false{hint}")
+    return requests or [TargetRequest.checked(labels[name]) for name in sorted(labels)]
+
+
+def _score(
+    options: Options, settings: Settings, requests: Sequence[TargetRequest], plan: Plan
+) -> Report:
+    store = Store(settings)
+    for request in progress(requests, "Setting the targets"):
+        store.finder.apply(request, add=True)
+    ledger = Ledger(store.finder)
+    has_own_bars = any(clip.recording for clip in plan.clips)
+    for clip in plan.clips if has_own_bars else progress(plan.clips, "Pictures"):
+        try:
+            ledger.add(clip, store.observe(clip, options.selection))
+        except ZsocError as error:
+            plan.skip(error)
+        if clip.recording and len(plan.clips) > 1:
+            clip.recording.close()
+    if not ledger.spans:
+        raise ZsocError("every source was skipped, as said above")
+    if not any(any(tally.true_counts) for tally in ledger.tallies):
+        raise ZsocError(
+            f"the truth {options.truth} has no target in any of the {len(ledger.times_s)} frames "
+            "that were looked at; check its times, and the choice of frames"
+        )
+    return Report(options, settings, plan, ledger, store.reused_count)

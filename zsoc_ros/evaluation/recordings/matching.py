@@ -1,0 +1,91 @@
+"""Compares one frame's decisions on one target with the truth."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from zsoc_ros.core.boxes import Box, iou, shared_area
+from zsoc_ros.core.results import Decision, SeenObject
+from zsoc_ros.evaluation.truth.boxes import TrueBox
+
+MIN_IOU = 0.5
+# Any other reason stands whatever min_score is.
+_DECIDED_BY_SCORE = ("accepted", "guard", "rule")
+
+
+class Judged(NamedTuple):
+    seen: SeenObject
+    decision: Decision
+
+
+class Miss(NamedTuple):
+    box: Box | None
+    """The true box, if the truth has boxes."""
+    rejected: Judged | None
+    """The box that might have been accepted. None: the object was never boxed."""
+
+
+@dataclass
+class Verdict:
+    true_count: int
+    false_finds: list[Judged] = field(default_factory=list)
+    misses: list[Miss] = field(default_factory=list)
+    candidates: list[tuple[float, bool]] = field(default_factory=list)
+    """What some min_score would accept: each score, and whether that find would be right."""
+
+    @property
+    def hit_count(self) -> int:
+        return self.true_count - len(self.misses)
+
+
+def by_presence(judged: Sequence[Judged], is_in_view: bool) -> Verdict:
+    """The frame is the unit: any accepted box is a find, wherever it lies."""
+    verdict, ranked = Verdict(int(is_in_view)), _ranked(judged)
+    accepted = [each for each in ranked if each.decision.accepted]
+    if is_in_view and not accepted:
+        verdict.misses = [Miss(None, next((each for each in ranked if each.seen.localized), None))]
+    elif not is_in_view:
+        verdict.false_finds = accepted[:1]
+    verdict.candidates = [(each.decision.score, is_in_view) for each in _candidates(ranked)[:1]]
+    return verdict
+
+
+def by_boxes(judged: Sequence[Judged], truth: Sequence[TrueBox]) -> Verdict:
+    """COCO's rules: the surest box chooses first, and a spare one inside a crowd is ignored."""
+    boxes = [true.box for true in truth if not true.crowd]
+    crowds = [true.box for true in truth if true.crowd]
+    ranked = _ranked([each for each in judged if each.seen.localized])
+    verdict = Verdict(len(boxes))
+    finds, missed = _match([each for each in ranked if each.decision.accepted], boxes, crowds)
+    verdict.false_finds = [each for each, is_right in finds if not is_right]
+    rejected = [each for each in ranked if not each.decision.accepted]
+    for box in missed:
+        fitting = (each for each in rejected if iou(each.seen.box, box) >= MIN_IOU)
+        verdict.misses.append(Miss(box, next(fitting, None)))
+    possible, _ = _match(_candidates(ranked), boxes, crowds)
+    verdict.candidates = [(each.decision.score, is_right) for each, is_right in possible]
+    return verdict
+
+
+def _ranked(judged: Sequence[Judged]) -> list[Judged]:
+    return sorted(judged, key=lambda each: -each.decision.score)
+
+
+def _candidates(ranked: list[Judged]) -> list[Judged]:
+    return [each for each in ranked if each.decision.reason in _DECIDED_BY_SCORE]
+
+
+def _match(
+    ranked: list[Judged], boxes: list[Box], crowds: list[Box]
+) -> tuple[list[tuple[Judged, bool]], list[Box]]:
+    """Return the finds that count, each with whether it is right, and the true boxes left."""
+    finds, left = [], list(boxes)
+    for each in ranked:
+        box = each.seen.box
+        overlaps = [iou(box, true) for true in left]
+        if overlaps and max(overlaps) >= MIN_IOU:
+            del left[overlaps.index(max(overlaps))]
+            finds.append((each, True))
+        elif not any(shared_area(box, crowd) >= MIN_IOU * box.area for crowd in crowds):
+            finds.append((each, False))
+    return finds, left

@@ -1,0 +1,123 @@
+"""The networks as an evaluation needs them: loaded only if the cache falls short, and timed."""
+
+import json
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+
+from zsoc_ros.cache import Cache, content_key
+from zsoc_ros.core.arrays import Floats, Rgb
+from zsoc_ros.core.boxes import Region
+from zsoc_ros.core.errors import ZsocError
+from zsoc_ros.core.frames import Proposal
+from zsoc_ros.evaluation.recordings.content import files_key
+from zsoc_ros.models import hub
+from zsoc_ros.models.caching_encoder import CachingEncoder
+from zsoc_ros.models.detector import Detector, load_detector
+from zsoc_ros.models.encoder import Encoder
+from zsoc_ros.models.yolo_weights import find_yolo_weights
+from zsoc_ros.settings import Settings
+
+
+class ModelError(Exception):
+    """Carries a model's `ZsocError` past the handlers that would blame one source for it."""
+
+
+class Meter:
+    """The time that the networks spend on one frame, without loading them or the cache."""
+
+    def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
+        self._seconds = 0.0
+        self.crops_owed = 0
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        started_s = time.perf_counter()
+        yield
+        self._seconds += time.perf_counter() - started_s
+
+    @property
+    def seconds(self) -> float | None:
+        """None if some crop came from the cache, since a robot would have had to embed it."""
+        return None if self.crops_owed else self._seconds
+
+
+@contextmanager
+def _loading() -> Iterator[None]:
+    try:
+        yield
+    except ZsocError as error:
+        raise ModelError(error) from error
+
+
+class MeteredEncoder(CachingEncoder):
+    def __init__(self, settings: Settings, meter: Meter) -> None:
+        super().__init__(settings)
+        self._meter = meter
+
+    @cached_property
+    def _encoder(self) -> Encoder:
+        with _loading():
+            return _TimedEncoder(super()._encoder, self._meter)
+
+    def embed_crops(self, rgb: Rgb, regions: Sequence[Region]) -> Floats:
+        self._meter.crops_owed += len(regions)
+        return super().embed_crops(rgb, regions)
+
+
+class _TimedEncoder:
+    def __init__(self, encoder: Encoder, meter: Meter) -> None:
+        self._encoder, self._meter = encoder, meter
+        self.fingerprint, self.runtime = encoder.fingerprint, encoder.runtime
+
+    def embed_texts(self, texts: Sequence[str]) -> Floats:
+        return self._encoder.embed_texts(texts)
+
+    def embed_photos(self, photos: Sequence[Rgb]) -> Floats:
+        return self._encoder.embed_photos(photos)
+
+    def embed_crops(self, rgb: Rgb, regions: Sequence[Region]) -> Floats:
+        self._meter.crops_owed -= len(regions)
+        with self._meter.running():
+            return self._encoder.embed_crops(rgb, regions)
+
+
+class LazyDetector:
+    def __init__(self, settings: Settings, meter: Meter) -> None:
+        self._settings, self._meter, self._cache = settings, meter, Cache(settings)
+        self.fingerprint = files_key(_detector_files(settings), self._cache)
+
+    @cached_property
+    def _detector(self) -> Detector:
+        with _loading():
+            return load_detector(self._settings)
+
+    @cached_property
+    def class_names(self) -> Sequence[str]:
+        key = content_key("class names", self.fingerprint)
+        if known := self._cache.get([key]):
+            return tuple(json.loads(known[key]))
+        self._cache.put({key: json.dumps(list(self._detector.class_names)).encode()})
+        return self._detector.class_names
+
+    def detect(self, rgb: Rgb) -> list[Proposal]:
+        detector = self._detector
+        with self._meter.running():
+            return detector.detect(rgb)
+
+
+def _detector_files(settings: Settings) -> list[Path]:
+    name = settings.detector
+    if name.lower() == "none":
+        return []
+    if not name.startswith("hf:"):
+        path = find_yolo_weights(settings)
+    elif not (path := Path(name.removeprefix("hf:")).expanduser()).is_dir():
+        files = ["config.json", "preprocessor_config.json", "model.safetensors"]
+        path = hub.fetch_all(name.removeprefix("hf:"), files, settings)
+    return sorted(filter(Path.is_file, path.iterdir())) if path.is_dir() else [path]

@@ -1,0 +1,31 @@
+"""What to evaluate, for the command line and the evaluation node alike."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from zsoc_ros.core.errors import ZsocError
+from zsoc_ros.sources.shots import Selection
+
+DESCRIPTIONS = {
+    "sources": "Bags, videos, pictures, or folders of them.",
+    "truth": "A CSV of start,end,label; COCO JSON; a YOLO label folder; or a Detection2DArray "
+    "topic of the bags.",
+    "out": "A folder for report.html, report.json and targets.yaml.",
+    "fail_under": "Exit with status 1 if any target's F1 is under this, from 0 to 1.",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    sources: tuple[Path, ...]
+    truth: str
+    topic: str | None = None
+    selection: Selection = field(default_factory=Selection)
+    out: Path | None = None
+    fail_under: float = 0.0
+
+    def __post_init__(self) -> None:
+        if not self.sources or not self.truth:
+            raise ZsocError("an evaluation needs both sources and their truth")
+        if not 0 <= self.fail_under <= 1:
+            raise ZsocError(f"the F1 to fail under is from 0 to 1, not {self.fail_under:g}")

@@ -1,0 +1,136 @@
+"""Observes each frame once: boxes and embeddings are kept for any later target or rule."""
+
+import json
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, fields
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from zsoc_ros import __version__
+from zsoc_ros.cache import Cache, content_key
+from zsoc_ros.core.arrays import Rgb
+from zsoc_ros.core.boxes import Box
+from zsoc_ros.core.errors import ZsocError
+from zsoc_ros.core.frames import Observation, Observations, Proposal
+from zsoc_ros.evaluation.recordings.clips import Clip, FrameTruth
+from zsoc_ros.evaluation.recordings.content import files_key
+from zsoc_ros.evaluation.recordings.listing import listed_shots
+from zsoc_ros.evaluation.recordings.models import LazyDetector, Meter, MeteredEncoder
+from zsoc_ros.finder import Finder
+from zsoc_ros.progress import progress
+from zsoc_ros.settings import DECLARATIONS, Settings
+from zsoc_ros.sources.pictures import read_picture
+from zsoc_ros.sources.shots import BadFrames, Recording, Selection, Shot
+
+# The models are known by content, and the rest bear only on targets or on where files lie.
+# A setting that is not here is taken to change what is observed.
+_UNRELATED_TO_OBSERVING = frozenset(
+    {"model", "detector", "device", "targets_file", "template", "calibration"}
+    | {"negative_source", "negative_count", "llm_url", "llm_model", "llm_timeout_s"}
+    | {"model_dir", "cache_dir", "cache_max_mb", "offline"}
+)
+
+
+class Observed(NamedTuple):
+    shot: Shot
+    truth: FrameTruth
+    observations: Observations
+    seconds: float | None
+    """What observing took, in the run that did it."""
+
+
+class Store:
+    def __init__(self, settings: Settings) -> None:
+        self._cache, self._meter = Cache(settings), Meter()
+        detector = LazyDetector(settings, self._meter)
+        encoder = MeteredEncoder(settings, self._meter)
+        self.finder = Finder(settings, encoder=encoder, detector=detector)
+        self.reused_count = 0
+        related = {
+            name: getattr(settings, name)
+            for name, it in DECLARATIONS.items()
+            if not (it.live or it.node_only or name in _UNRELATED_TO_OBSERVING)
+        }
+        layout = __version__, [each.name for each in fields(Proposal)]
+        self._key = content_key(
+            encoder.fingerprint,
+            encoder.runtime,
+            detector.fingerprint,
+            json.dumps([related, layout]),
+        )
+
+    def observe(self, clip: Clip, selection: Selection) -> Iterator[Observed]:
+        """Yield the labelled frames. The others cost nothing."""
+        if clip.recording:
+            yield from self._frames(clip, clip.recording, selection)
+            return
+        shot = Shot(0, 0, "", lambda: read_picture(clip.path))
+        truth = clip.truth_at(shot)
+        assert truth is not None
+        key = content_key(self._key, files_key([clip.path], self._cache))
+        if not (entry := self._recall(key)):
+            entry = self._keep(key, self.finder.observer.observe, shot.decode())
+        yield Observed(shot, truth, *_unpack(entry))
+
+    def _frames(self, clip: Clip, recording: Recording, selection: Selection) -> Iterator[Observed]:
+        content = content_key(__version__, files_key(recording.files, self._cache), recording.topic)
+        shots = selection.thin(listed_shots(recording, selection, self._cache, content), recording)
+        stream, bad_frames = self.finder.stream(), BadFrames(recording)
+        good_count = unlabelled_count = 0
+        for shot in progress(shots, clip.path.name, selection.expected_count(recording)):
+            if (truth := clip.truth_at(shot)) is None:
+                unlabelled_count += 1
+                continue
+            key = content_key(self._key, content, str(shot.place))
+            if not (entry := self._recall(key)):
+                try:
+                    rgb = shot.decode()
+                except ZsocError as error:
+                    bad_frames.add(shot, error)
+                    continue
+                entry = self._keep(key, stream.observe, rgb, shot.stamp_ns)
+            good_count += 1
+            yield Observed(shot, truth, *_unpack(entry))
+        bad_frames.report(good_count)
+        if not good_count:
+            raise ZsocError(
+                f"the truth matches no frame of {clip.path}; a message must have its frame's "
+                "header stamp, and a picture's name be that stamp in nanoseconds"
+            )
+        if unlabelled_count:
+            recording.warn(f"{unlabelled_count} frames have no truth, and are not scored")
+
+    def _recall(self, key: bytes) -> bytes | None:
+        entry = self._cache.get([key]).get(key)
+        self.reused_count += bool(entry)
+        return entry
+
+    def _keep(
+        self, key: bytes, observe: Callable[..., Observations], rgb: Rgb, *stamp_ns: int
+    ) -> bytes:
+        self._meter.reset()
+        entry = _pack(observe(rgb, *stamp_ns), self._meter.seconds)
+        self._cache.put({key: entry})
+        return entry
+
+
+def _pack(seen: Observations, seconds: float | None) -> bytes:
+    proposals = [asdict(item.proposal) for item in seen.items]
+    facts = json.dumps([seen.width, seen.height, seen.stamp_ns, seconds, proposals], default=_plain)
+    vectors = np.array([item.embedding for item in seen.items], dtype=np.float32)
+    return facts.encode() + b"\n" + vectors.tobytes()
+
+
+def _plain(number: np.generic) -> Any:
+    return number.item()
+
+
+def _unpack(entry: bytes) -> tuple[Observations, float | None]:
+    facts, _, numbers = entry.partition(b"\n")
+    width, height, stamp_ns, seconds, rows = json.loads(facts)
+    proposals = [Proposal(**row | {"box": Box(*row["box"])}) for row in rows]
+    vectors = np.frombuffer(numbers, dtype=np.float32).reshape(len(rows), -1) if rows else ()
+    return Observations(
+        width, height, stamp_ns, tuple(map(Observation, proposals, vectors))
+    ), seconds

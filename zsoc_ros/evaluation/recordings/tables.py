@@ -1,0 +1,104 @@
+"""A report's figures as rows of text, for the terminal and the page alike."""
+
+import io
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+Document = dict[str, Any]
+Rows = list[list[str]]
+"""The headings, then the rows."""
+
+_RATIOS = {"Precision": "precision", "Recall": "recall", "F1": "f1"}
+_COUNTS = {"Right": "true_positives", "False": "false_positives"}
+_MISSES = {"Never boxed": "never_boxed", "Boxed but rejected": "boxed_but_rejected"}
+_IN_TIME = {
+    "False a minute": "false_finds_per_minute",
+    "Appearances": "appearances",
+    "Of them found": "appearances_found",
+    "First find, s": "time_to_first_find_s",
+}
+
+
+def summary(document: Document) -> str:
+    text = f"{document['frames']} frames"
+    if document["duration_s"]:
+        text += f" over {document['duration_s']:.1f} s"
+    text += f", {document['frames_from_cache']} from the cache. Counts are of {document['unit']}. "
+    if latency := document["latency_ms"]:
+        return text + "Latency: median {median} ms, 95th percentile {p95} ms.".format(**latency)
+    return text + "Latency was not measured, since the crops were in the cache."
+
+
+def target_rows(document: Document) -> Rows:
+    columns = _RATIOS | _COUNTS | _MISSES | (_IN_TIME if document["recordings"] else {})
+    entries = list(document["targets"])
+    if len(entries) > 1:
+        misses = {key: sum(each[key] for each in entries) for key in _MISSES.values()}
+        entries.append({"label": "(all)", **document["overall"], **misses})
+    rows = [
+        [each["label"], *(_cell(each.get(key)) for key in columns.values())] for each in entries
+    ]
+    return [["Target", *columns], *rows]
+
+
+def recommendation_rows(document: Document) -> Rows:
+    rows = [["Target", "min_score", "Recommended", "Checked F1, now", "Checked F1, tuned", "Why"]]
+    for target in document["targets"]:
+        advice = target["recommendation"]
+        if check := advice["check"]:
+            scores = (f"{each['min_score']:g}" for each in (target, advice))
+            f1s = (_cell(check[name]["f1"]) for name in ("present", "tuned"))
+            rows.append([target["label"], *scores, *f1s, advice["reason"]])
+    return rows
+
+
+def without_recommendation(document: Document) -> list[str]:
+    labels: dict[str, list[str]] = {}
+    for target in document["targets"]:
+        if not target["recommendation"]["check"]:
+            labels.setdefault(target["recommendation"]["reason"], []).append(target["label"])
+    return [f"No min_score for {', '.join(names)}: {why}." for why, names in labels.items()]
+
+
+def recording_rows(document: Document) -> Rows:
+    columns = {"Frames": "frames", **_RATIOS, **_COUNTS, "Missed": "false_negatives"}
+    rows = [
+        [f"{each['source']} {each['topic'] or ''}", *(_cell(each[key]) for key in columns.values())]
+        for each in document["recordings"]
+    ]
+    return [["Recording", *columns], *rows]
+
+
+def as_text(document: Document) -> str:
+    text = io.StringIO()
+    # Wide, so that no figure is cut short; no markup, so that a label stays text.
+    console = Console(file=text, width=400, markup=False, emoji=False, highlight=False)
+    console.print(summary(document))
+    tables = [target_rows(document), recommendation_rows(document)]
+    if len(document["recordings"]) > 1:
+        tables.insert(1, recording_rows(document))
+    for headings, *rows in tables:
+        if rows:
+            console.print()
+            console.print(_table(headings, rows))
+    for line in without_recommendation(document):
+        console.print("\n" + line, soft_wrap=True)
+    return "\n".join(line.rstrip() for line in text.getvalue().splitlines())
+
+
+def _cell(value: float | None) -> str:
+    return "-" if value is None else str(value) if isinstance(value, int) else f"{value:.2f}"
+
+
+def _table(headings: list[str], rows: Rows) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for index, heading in enumerate(headings):
+        is_text = not index or heading == "Why"
+        # Two lines keep the table within a terminal.
+        table.add_column("\n".join(heading.rsplit(" ", 1)), justify="left" if is_text else "right")
+    for row in rows:
+        table.add_row(*row)
+    return table
