@@ -44,6 +44,7 @@ def test_the_camera_is_chosen(topics, wanted, chosen, tmp_path):
     [
         (["/front", "/rear/compressed"], None, r"--topic: /front \(colour\), /rear/compressed"),
         (["/chatter"], None, r"no image topic; it has /chatter \(std_msgs/msg/String\)"),
+        (["/front", "/range"], "/range", "is depth; choose a colour"),
         (["/range"], None, r"only /range \(depth\)"),
         (["/front", "/chatter"], "/chatter", r"no image topic /chatter; it has /front"),
     ],

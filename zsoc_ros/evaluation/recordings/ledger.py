@@ -69,6 +69,8 @@ class Ledger:
             else:
                 verdict, since_ns = by_presence(own, label in truth), truth.get(label)
             tally.add(verdict)
+            if own:
+                tally.min_score = own[0].decision.min_score
             if clip.recording:
                 tally.follow(verdict, shot.time_ns, since_ns)
             _offer_mistakes(tally, verdict, clip, shot.place)

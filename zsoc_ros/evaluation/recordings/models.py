@@ -115,6 +115,8 @@ def _detector_files(settings: Settings) -> list[Path]:
     name = settings.detector
     if name.lower() == "none":
         return []
+    if name.lower() == "topic":
+        raise ZsocError("only the live node takes boxes from a topic; set detector to weights")
     if not name.startswith("hf:"):
         path = find_yolo_weights(settings)
     elif not (path := Path(name.removeprefix("hf:")).expanduser()).is_dir():

@@ -126,10 +126,19 @@ def _plain(number: np.generic) -> Any:
     return number.item()
 
 
+def _proposal(row: dict[str, Any]) -> Proposal:
+    values = {name: _frozen(value) for name, value in row.items()}
+    return Proposal(**values | {"box": Box(*row["box"])})
+
+
+def _frozen(value: Any) -> Any:
+    return tuple(map(_frozen, value)) if isinstance(value, list) else value
+
+
 def _unpack(entry: bytes) -> tuple[Observations, float | None]:
     facts, _, numbers = entry.partition(b"\n")
     width, height, stamp_ns, seconds, rows = json.loads(facts)
-    proposals = [Proposal(**row | {"box": Box(*row["box"])}) for row in rows]
+    proposals = [_proposal(row) for row in rows]
     vectors = np.frombuffer(numbers, dtype=np.float32).reshape(len(rows), -1) if rows else ()
     return Observations(
         width, height, stamp_ns, tuple(map(Observation, proposals, vectors))

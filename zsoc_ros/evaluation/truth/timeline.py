@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from pathlib import Path, PurePath
+from typing import NamedTuple
 
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.frames import NS_PER_S
@@ -68,13 +69,14 @@ def rows_by_source(
     path: Path, rows: list[Interval], sources: list[SourceFile], warn: Callable[[str], None]
 ) -> dict[SourceFile, list[Interval]]:
     """Share the rows out by their `bag`. A row without one goes to every source."""
-    owners = {name: _named(path, name, sources) for name in {row.bag for row in rows if row.bag}}
+    names = {row.bag for row in rows if row.bag}
+    owners = _owners(path, names, sources)
     shares = {
         source: own
         for source in sources
-        if (own := [row for row in rows if not row.bag or owners[row.bag] == source])
+        if (own := [row for row in rows if not row.bag or owners.get(row.bag) == source])
     }
-    strangers = ", ".join(sorted(name for name, source in owners.items() if not source))
+    strangers = ", ".join(sorted(names - set(owners)))
     if not shares:
         raise ZsocError(f"{path} is about {strangers}, and not about {sources[0].path}")
     if strangers:
@@ -87,20 +89,39 @@ def rows_by_source(
     return shares
 
 
-def _named(path: Path, name: str, sources: list[SourceFile]) -> SourceFile | None:
-    """A name may have folders before it, as on another machine, and may lack its suffix."""
+class _Fit(NamedTuple):
+    """How well a typed name fits a source. It may have folders before it, and lack its suffix."""
+
+    agreeing_parts: int
+    has_suffix: bool
+    has_other_folders: bool
+
+
+def _owners(path: Path, names: set[str], sources: list[SourceFile]) -> dict[str, SourceFile]:
+    claims = {}
+    for name in sorted(names):
+        fits = {source: _fit(name, source.path) for source in sources}
+        best, *others = sorted(sources, key=lambda source: fits[source][:2], reverse=True)
+        if not fits[best].agreeing_parts:
+            continue
+        if others and fits[others[0]][:2] == fits[best][:2]:
+            raise ZsocError(f"'{name}' in {path} could be {best.path} or {others[0].path}")
+        claims[name] = best, fits[best]
+    # Other folders may be another machine's, unless another name fits better: day1/run, day2/run.
+    most: dict[SourceFile, int] = {}
+    for source, fit in claims.values():
+        most[source] = max(most.get(source, 0), fit.agreeing_parts)
+    return {
+        name: source
+        for name, (source, fit) in claims.items()
+        if not fit.has_other_folders or fit.agreeing_parts == most[source]
+    }
+
+
+def _fit(name: str, path: Path) -> _Fit:
     typed = PurePath(name.replace("\\", "/").casefold()).parts[::-1]
-
-    def fit(source: SourceFile) -> tuple[int, bool]:
-        own = PurePath(str(source.path.absolute()).casefold())
-        if not typed or typed[0] not in (own.name, own.stem):
-            return 0, False
-        agreeing = [a == b for a, b in zip(typed[1:], own.parts[-2::-1], strict=False)]
-        return 1 + [*agreeing, False].index(False), typed[0] == own.name
-
-    best, *others = sorted(sources, key=fit, reverse=True)
-    if not fit(best)[0]:
-        return None
-    if others and fit(others[0]) == fit(best):
-        raise ZsocError(f"'{name}' in {path} could be {best.path} or {others[0].path}; say which")
-    return best
+    own = PurePath(str(path.absolute()).casefold())
+    if not typed or typed[0] not in (own.name, own.stem):
+        return _Fit(0, False, False)
+    agreeing = [a == b for a, b in zip(typed[1:], own.parts[-2::-1], strict=False)]
+    return _Fit(1 + [*agreeing, False].index(False), typed[0] == own.name, not all(agreeing))

@@ -19,8 +19,10 @@ def choose_image_topic(bag: Bag, wanted: str | None = None) -> str:
     images = [name for name, topic in bag.topics.items() if topic.type in (IMAGE, COMPRESSED_IMAGE)]
     if not images:
         raise ZsocError(f"{bag.path} has no image topic; it has {list_topics(bag)}")
-    if wanted and (found := bag.resolve(wanted)) in images:
-        return str(found)
+    if wanted and (found := bag.resolve(wanted) or "") in images:
+        if _kinds(bag, [found])[found] == "depth":
+            raise ZsocError(f"{found} in {bag.path} is depth; choose a colour or grey topic")
+        return found
     kinds = _kinds(bag, images)
     listing = ", ".join(f"{name} ({kinds[name]})" for name in images)
     if wanted:

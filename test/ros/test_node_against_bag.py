@@ -1,0 +1,64 @@
+"""What `zsoc find` does with a bag is what the live node does."""
+
+import json
+
+import numpy as np
+import pytest
+from PIL import Image
+from rclpy.serialization import deserialize_message
+from std_msgs.msg import Header
+from support.bags import filmed, write_bag
+from support.fakes import fake_finder, scene
+from support.nodes import image_message, running_node
+from support.pictures import CAT, COFFEE
+from vision_msgs.msg import Detection2DArray
+
+from zsoc_ros.ros import messages
+from zsoc_ros.sources.bags import writer
+from zsoc_ros.sources.bags.schemas import DETECTIONS, standard_types
+from zsoc_ros.sources.image_messages import stamp_ns
+
+
+def test_ros_reads_a_written_message_as_the_one_that_the_node_publishes():
+    finder = fake_finder(target="mug", negatives="apple")
+    result = finder.find(scene(("mug", (10, 10, 31, 40)), ("apple", (90, 50, 120, 90))))
+    written = writer.accepted_message(writer.header(5 * 10**9 + 7, "camera"), result)
+    content = bytes(standard_types().serialize_cdr(written, DETECTIONS))
+    header = Header(frame_id="camera")
+    header.stamp.sec, header.stamp.nanosec = 5, 7
+    assert len(written.detections) == 1
+    assert deserialize_message(content, Detection2DArray) == messages.accepted(result, header)
+
+
+def test_the_same_frames_give_the_same_decisions(
+    zsoc, capsys, monkeypatch, tmp_path, real_settings, real_encoder, real_detector
+):
+    cat, coffee = (np.asarray(Image.open(path).convert("RGB")) for path in (CAT, COFFEE))
+    frames = [cat, np.zeros_like(cat), coffee]
+    entries = list(filmed(frames))
+    live = []
+    with running_node(real=True, detector=real_settings.detector, device="cpu") as node:
+        assert node.set_target("cat").success
+        for rgb, (_, _, recorded) in zip(frames, entries, strict=True):
+            message = image_message(rgb, stamp_ns(recorded.header))
+            node.show(message)
+            live.append(node.reply_to(message, node.decisions))
+
+    capsys.readouterr()
+    monkeypatch.setattr("zsoc_ros.finder.load_encoder", lambda _: real_encoder)
+    monkeypatch.setattr("zsoc_ros.finder.load_detector", lambda _: real_detector)
+    _, out, _ = zsoc("find", write_bag(tmp_path / "run", entries), "--target", "cat", "--json")
+    replayed = [json.loads(line) for line in out.splitlines()]
+
+    assert [any(it.accepted for it in each.decisions) for each in live] == [True, False, False]
+    assert live[2].decisions
+    for message, line in zip(live, replayed, strict=True):
+        assert stamp_ns(message.header) == line["stamp_ns"]
+        for theirs, seen in zip(message.decisions, line["objects"], strict=True):
+            (ours,), (x0, y0, x1, y1) = seen["decisions"], seen["box"]
+            assert (theirs.reason, theirs.rival) == (ours["reason"], ours["rival"])
+            assert theirs.score == pytest.approx(ours["score"], abs=1e-3)
+            center = theirs.bbox.center.position
+            assert (center.x, center.y, theirs.bbox.size_x, theirs.bbox.size_y) == pytest.approx(
+                ((x0 + x1) / 2, (y0 + y1) / 2, x1 - x0, y1 - y0), abs=0.05
+            )
