@@ -5,7 +5,7 @@ import struct
 from typing import Any
 
 import numpy as np
-from PIL import Image
+from PIL import Image, UnidentifiedImageError
 
 from zsoc_ros.core.arrays import Floats
 from zsoc_ros.core.errors import ZsocError, first_line
@@ -64,7 +64,7 @@ def _png(content: bytes) -> np.ndarray:
         if not picture.mode.startswith("I"):
             raise ZsocError("the PNG has 8 bits a pixel, so it is not depth; use the depth topic")
         return np.asarray(picture)
-    except Image.UnidentifiedImageError as error:
+    except UnidentifiedImageError as error:
         raise ZsocError("the compressed depth holds no PNG") from error
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         raise ZsocError(f"the compressed depth is damaged: {first_line(error)}") from error

@@ -13,6 +13,8 @@ _RADIAL = ("plumb_bob", "rational_polynomial")
 _RADIAL_COEFFICIENTS = 14
 # OpenCV's usual five rounds are too few near the edge of a wide lens.
 _UNTIL_SETTLED = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 50, 1e-6
+# OpenCV 5 has merged the two.
+_undistort: Any = getattr(cv2, "undistortPointsIter", cv2.undistortPoints)
 
 
 def same_shape(first: tuple[int, int], second: tuple[int, int]) -> bool:
@@ -58,8 +60,8 @@ class Lens:
             rays = cv2.fisheye.undistortPoints(pixels, self._matrix, self._coefficients(4))
         else:
             distortion, same = self._coefficients(_RADIAL_COEFFICIENTS), np.eye(3)
-            rays = cv2.undistortPointsIter(
-                pixels, self._matrix, distortion, same, same, _UNTIL_SETTLED
+            rays = _undistort(
+                pixels, self._matrix, distortion, R=same, P=same, criteria=_UNTIL_SETTLED
             )
         return np.asarray(rays[:, 0], dtype=np.float64)
 

@@ -33,11 +33,14 @@ class Locator:
     """Not thread-safe."""
 
     def __init__(self, settings: Settings) -> None:
-        self.depths = RecentImages(settings.sync_tolerance_s)
+        self.depths: RecentImages[Any] = RecentImages(settings.sync_tolerance_s)
         self._settings = settings
         self._target_frame = _name(settings.target_frame)
         self._info: Any = None
         self._tree = TransformTree()
+
+    def add_depth(self, message: Any) -> None:
+        self.depths.add(message, message)
 
     def add_camera_info(self, message: Any) -> None:
         self._info = message
@@ -52,7 +55,7 @@ class Locator:
                 Transform((shift.x, shift.y, shift.z), (turn.x, turn.y, turn.z, turn.w)),
             )
 
-    def is_ready(self, result: Result, frame_id: str, depth: Match) -> bool:
+    def is_ready(self, result: Result, frame_id: str, depth: Match[Any]) -> bool:
         """Whether all has come that `locate` could use."""
         if not depth.is_settled or self._info is None:
             return False
@@ -62,23 +65,23 @@ class Locator:
             return False
         return True
 
-    def locate(self, result: Result, frame_id: str, depth: Match) -> Located:
+    def locate(self, result: Result, frame_id: str, depth: Match[Any]) -> Located:
         """`frame_id` is the image's, and `depth` is from `depths.match` for its stamp."""
         try:
             return self._locate(result, _name(frame_id), depth)
         except ZsocError as error:
             return Located(result, self._target_frame or _name(frame_id), fault=str(error))
 
-    def _locate(self, result: Result, frame_id: str, depth: Match) -> Located:
+    def _locate(self, result: Result, frame_id: str, depth: Match[Any]) -> Located:
         _check_paired(depth)
         if self._info is None:
             raise ZsocError("no camera_info has come; give the one of the colour camera")
         frame_id = frame_id or _name(self._info.header.frame_id)
-        _check_frame(depth.message, frame_id, "depth", "use depth that is aligned to the image")
+        _check_frame(depth.found, frame_id, "depth", "use depth that is aligned to the image")
         _check_frame(self._info, frame_id, "camera_info", "use this image's camera_info")
         lens = Lens(self._info, result.width, result.height, rectified=self._settings.rectified)
         pose = self._camera_pose(result, frame_id)
-        result = with_positions(result, self._aligned(depth.message, result), lens.rays, pose)
+        result = with_positions(result, self._aligned(depth.found, result), lens.rays, pose)
         camera = as_point(pose[:3, 3]) if self._target_frame else None
         return Located(result, self._target_frame or frame_id, camera)
 
@@ -99,10 +102,10 @@ class Locator:
         return depth_m
 
 
-def _check_paired(depth: Match) -> None:
+def _check_paired(depth: Match[Any]) -> None:
     if depth.gap_s is None:
         raise ZsocError("no depth has come")
-    if depth.message is None:
+    if depth.found is None:
         raise ZsocError(
             f"the nearest depth is {depth.describe_gap()} than the image; "
             "mend the delay, or raise sync_tolerance_s"

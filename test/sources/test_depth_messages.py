@@ -1,0 +1,70 @@
+import struct
+from contextlib import closing
+from types import SimpleNamespace
+
+import cv2
+import numpy as np
+import pytest
+from support.bags import image
+
+from zsoc_ros import ZsocError
+from zsoc_ros.sources.bags.reader import Bag
+from zsoc_ros.sources.depth_messages import decode_depth
+from zsoc_ros.sources.pairing import RecentImages
+
+COUNTS = np.array([[1500, 0], [65535, 300]], dtype=np.uint16)
+METRES = [[1.5, np.nan], [np.nan, 0.3]]
+
+
+def compressed(pixels, kind, a=0.0, b=0.0, cut=None):
+    content = struct.pack("<iff", 0, a, b) + cv2.imencode(".png", pixels)[1].tobytes()
+    return SimpleNamespace(format=kind, data=content[:cut])
+
+
+def test_raw_big_endian_and_compressed_depth_agree():
+    swapped = image(COUNTS.astype(">u2"), 0, encoding="mono16")
+    swapped.is_bigendian = 1
+    packed = compressed(COUNTS, "16UC1; compressedDepth png")
+    for message in (image(COUNTS, 0, encoding="16UC1"), swapped, packed):
+        np.testing.assert_allclose(decode_depth(message, 0.001), METRES, rtol=1e-6)
+
+
+def test_compressed_float_depth_is_stored_inverted():
+    a, b = 10100.0, -1009.0
+    inverse = np.nan_to_num(a / np.array(METRES) + b).astype(np.uint16)
+    message = compressed(inverse, "32FC1; compressedDepth png", a, b)
+    np.testing.assert_allclose(decode_depth(message, 0.001), METRES, rtol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("message", "cause"),
+    [
+        (compressed(COUNTS, "16UC1; compressedDepth rvl"), "rvl' is not supported"),
+        (compressed(COUNTS, "32FC1; compressedDepth", cut=5), "holds no PNG"),
+        (compressed(COUNTS, "16UC1; compressedDepth", cut=58), "damaged"),
+        (compressed(COUNTS.astype(np.uint8), "16UC1; compressedDepth"), "8 bits"),
+    ],
+)
+def test_other_depth_is_refused_by_name(message, cause):
+    with pytest.raises(ZsocError, match=cause):
+        decode_depth(message, 0.001)
+
+
+def test_a_robots_depth_is_the_same_in_three_transports(shared_data):
+    depths_m = []
+    for name in ("raw", "compressed", "compressedDepth"):
+        with closing(Bag(shared_data / "bags" / "spot" / f"{name}.bag")) as bag:
+            (message,) = bag.messages([topic for topic in bag.topics if "/depth/" in topic])
+        depths_m.append(decode_depth(message.content, 0.001))
+    assert np.isfinite(depths_m[0]).mean() > 0.5
+    np.testing.assert_array_equal(depths_m[1:], [depths_m[0]] * 2)
+
+
+def test_a_match_outlives_the_images_that_are_kept_and_a_restart_forgets_them():
+    recent = RecentImages(0.05)
+    early = recent.match(10**9)
+    for step in range(1000):
+        recent.add(image(COUNTS, step * 10**8), step)
+    assert (early.found, recent.match(10**9).found) == (10, None)
+    recent.add(image(COUNTS, 0), "again")
+    assert recent.match(999 * 10**8).found is None
