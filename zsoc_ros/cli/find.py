@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from zsoc_ros.cli.depth_options import add_depth_options, depth_topics_from
 from zsoc_ros.cli.options import add_settings
 from zsoc_ros.cli.source_options import add_source_options, selection_from, targets_from
 from zsoc_ros.core.errors import ZsocError
@@ -21,6 +22,7 @@ log = logging.getLogger(__name__)
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("sources", nargs="+", type=Path, metavar="SOURCE")
     add_source_options(parser)
+    add_depth_options(parser)
     parser.add_argument("--json", action="store_true", help="Print a JSON line for each frame.")
     parser.add_argument(
         "--out",
@@ -36,6 +38,7 @@ def run(arguments: argparse.Namespace) -> int:
     from zsoc_ros.cli.outputs import plan_outputs
     from zsoc_ros.cli.search import search_picture, search_recording
     from zsoc_ros.sources.discovery import discover
+    from zsoc_ros.sources.recorded_positions import open_positions
     from zsoc_ros.sources.recordings import check_options, open_recording
 
     settings, requests = targets_from(arguments)
@@ -43,6 +46,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise ZsocError("nothing to look for; add --target LABEL")
     sources, selection = discover(arguments.sources), selection_from(arguments, settings)
     check_options(sources, arguments.topic, selection)
+    depth_topics = depth_topics_from(arguments, sources)
     outputs = (
         plan_outputs(sources, arguments.out, overwrite=arguments.overwrite) if arguments.out else {}
     )
@@ -52,12 +56,17 @@ def run(arguments: argparse.Namespace) -> int:
     for path, _, kind in sources:
         try:
             with ExitStack() as stack:
-                recording = None
+                recording = positions = None
                 if kind != "picture":
                     recording = stack.enter_context(open_recording(path, arguments.topic))
+                    positions = stack.enter_context(
+                        open_positions(recording, depth_topics, settings)
+                    )
                 finder, out = finder or load_finder(settings, requests), outputs.get(path)
                 if recording:
-                    search_recording(finder, recording, selection, out, as_json=arguments.json)
+                    search_recording(
+                        finder, recording, selection, out, positions, as_json=arguments.json
+                    )
                 else:
                     search_picture(finder, path, out, as_json=arguments.json)
         except ZsocError as error:

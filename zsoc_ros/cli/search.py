@@ -9,6 +9,7 @@ from zsoc_ros.core.results import Result
 from zsoc_ros.drawing import annotate
 from zsoc_ros.finder import Finder
 from zsoc_ros.sources.pictures import read_picture
+from zsoc_ros.sources.recorded_positions import RecordedPositions
 from zsoc_ros.sources.recordings import decoded_frames
 from zsoc_ros.sources.shots import Recording, Selection
 from zsoc_ros.sources.sightings import Sighting, Sightings
@@ -27,25 +28,36 @@ def search_picture(finder: Finder, path: Path, out: Path | None, *, as_json: boo
 
 
 def search_recording(
-    finder: Finder, recording: Recording, selection: Selection, out: Path | None, *, as_json: bool
+    finder: Finder,
+    recording: Recording,
+    selection: Selection,
+    out: Path | None,
+    positions: RecordedPositions | None,
+    *,
+    as_json: bool,
 ) -> None:
     stream = finder.stream()
     intervals = _Intervals(recording.path, [target.label for target in finder.targets])
     with frame_writer(out, recording, selection) if out else nullcontext() as write:
         for shot, rgb in decoded_frames(recording, selection):
-            result = stream.update(rgb, shot.stamp_ns)
+            result, frame_id = stream.update(rgb, shot.stamp_ns), None
+            if positions:
+                result, frame_id, *_ = positions.locate(shot, result)
             if as_json:
-                _print_json(recording.path, result, time_s=shot.time_ns / 1e9)
+                _print_json(recording.path, result, shot.time_ns / 1e9, frame_id)
             else:
-                intervals.add(shot.time_ns, result)
+                intervals.add(shot.time_ns, result, frame_id)
             if write:
                 write(shot, rgb, result)
     if not as_json:
         intervals.close()
 
 
-def _print_json(path: Path, result: Result, time_s: float | None = None) -> None:
-    print(json.dumps({"source": str(path), "time_s": time_s, **result.to_json()}), flush=True)
+def _print_json(
+    path: Path, result: Result, time_s: float | None = None, frame_id: str | None = None
+) -> None:
+    about = {"source": str(path), "time_s": time_s, "position_frame": frame_id}
+    print(json.dumps(about | result.to_json()), flush=True)
 
 
 def _print_boxes(path: Path, result: Result) -> None:
@@ -66,12 +78,18 @@ class _Intervals:
         self._path = path
         self._sightings = {label: Sightings() for label in labels}
         self._unseen = dict.fromkeys(labels)
+        self._last_places: dict[str, str] = {}
 
-    def add(self, time_ns: int, result: Result) -> None:
+    def add(self, time_ns: int, result: Result, frame_id: str | None) -> None:
         accepted = [each for seen in result.objects for each in seen.decisions if each.accepted]
         for label, sightings in self._sightings.items():
             scores = [decision.score for decision in accepted if decision.label == label]
             self._print(label, sightings.add(time_ns, max(scores, default=None)))
+        for seen in reversed(result.accepted):
+            if seen.position:
+                x, y, z = seen.position
+                place = f", last at [{x:.2f}, {y:.2f}, {z:.2f}] in {frame_id}"
+                self._last_places |= {each.label: place for each in seen.decisions if each.accepted}
 
     def close(self) -> None:
         for label, sightings in self._sightings.items():
@@ -85,6 +103,6 @@ class _Intervals:
             frames = f"{seen.frame_count} frame{'s' * (seen.frame_count > 1)}"
             print(
                 f"{self._path}: {label} from {clock(seen.start_ns)} to {clock(seen.end_ns)}, "
-                f"{frames}, best score {seen.best_score:.2f}",
+                f"{frames}, best score {seen.best_score:.2f}{self._last_places.pop(label, '')}",
                 flush=True,
             )
