@@ -7,7 +7,7 @@
     # Look-alikes that the target is not. Left out, they are generated.
     # negatives: [wine glass, bowl]
 
-    # Ultralytics weights by name or path, hf:REPO, or none for the whole image.
+    # Ultralytics weights by name or path, hf:REPO, topic, or none for the whole image.
     detector: yolo26n.pt
     # auto takes CUDA if it is there.
     device: auto
@@ -16,6 +16,9 @@
     image_transport: raw
     # Frames processed a second. 0: as many as the machine manages.
     max_rate_hz: 0.0
+
+    # The tf frame of positions, such as map. Empty: the camera's optical frame.
+    target_frame: ""
 
     # An OpenAI-compatible server that suggests negatives, such as http://localhost:11434/v1.
     # Its key, if it has one, goes in the environment as ZSOC_LLM_API_KEY.

@@ -1,11 +1,24 @@
 """Starts the zsoc node. `ros2 launch zsoc_ros zsoc.launch.py --show-args` lists the arguments."""
 
+from launch import LaunchDescription
 from zsoc_ros.ros.launching import common_arguments, node_action
 
-from launch import LaunchDescription
-
-TOPICS = {"image": "The camera's topic, without /compressed."}
-SETTINGS = ("target", "model", "detector", "device", "image_transport", "autostart")
+TOPICS = {
+    "image": "The camera's topic, without /compressed.",
+    "depth": "Depth that is aligned to the image, without /compressedDepth. Optional.",
+    "camera_info": "The image's calibration. Positions need it.",
+    "detections": "Another node's boxes, with detector:=topic.",
+}
+SETTINGS = (
+    "target",
+    "model",
+    "detector",
+    "device",
+    "image_transport",
+    "depth_image_transport",
+    "target_frame",
+    "autostart",
+)
 
 
 def generate_launch_description() -> LaunchDescription:

@@ -13,13 +13,17 @@ _MOST_LISTED = 12
 
 
 class Camera(Input):
-    def __init__(self, node: Node, transport: str, callback: Callable[[Any], None]) -> None:
+    def __init__(
+        self, node: Node, transport: str, callback: Callable[[Any], None], *, depth: int
+    ) -> None:
         # The suffix goes on after remapping, so that one rule moves both transports.
         self._base = node.resolve_topic_name("image")
         if transport == "compressed":
-            super().__init__(node, CompressedImage, f"{self._base}/compressed", callback)
+            super().__init__(
+                node, CompressedImage, f"{self._base}/compressed", callback, depth=depth
+            )
         else:
-            super().__init__(node, Image, self._base, callback)
+            super().__init__(node, Image, self._base, callback, depth=depth)
 
     def why_silent(self) -> str:
         cause = f"no images: {super().why_silent()}"

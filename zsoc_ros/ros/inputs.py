@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from rclpy.node import Node
-from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.qos_overriding_options import QoSOverridingOptions, QoSPolicyKind
 
 from zsoc_ros.ros.parameters import overrides
@@ -22,11 +22,20 @@ class Input:
     Best-effort alone would match them all, but it loses most large frames on default DDS settings.
     """
 
+    _DURABILITY = DurabilityPolicy.VOLATILE
+    _OVERRIDABLE: tuple[Any, ...] = (
+        QoSPolicyKind.HISTORY,
+        QoSPolicyKind.DEPTH,
+        QoSPolicyKind.DURABILITY,
+    )
+
     def __init__(
         self, node: Node, kind: type, topic: str, callback: Callable[[Any], None], *, depth: int = 1
     ) -> None:
         self.topic = topic
         self.kind = kind
+        self.has_publisher = False
+        """As of the last `follow`."""
         self._node = node
         self._callback = callback
         self._depth = depth
@@ -44,6 +53,7 @@ class Input:
     def follow(self) -> None:
         """Subscribe, or subscribe anew if the publishers have changed. Call it often."""
         offered = {each.qos_profile.reliability for each in self._publishers()}
+        self.has_publisher = bool(offered)
         wanted = self._reliability
         if offered and not self._is_pinned:
             is_lossy = ReliabilityPolicy.BEST_EFFORT in offered
@@ -53,13 +63,13 @@ class Input:
         self.close()
         self._reliability, self._heard_s, self._mismatch = wanted, time.monotonic(), ""
         # An overridable policy keeps its first value for good, so reliability is one only if given.
-        policies = [QoSPolicyKind.HISTORY, QoSPolicyKind.DEPTH, QoSPolicyKind.DURABILITY]
+        policies = list(self._OVERRIDABLE)
         policies += [QoSPolicyKind.RELIABILITY] if self._is_pinned else []
         self._subscription = self._node.create_subscription(
             self.kind,
             self.topic,
             self._on_message,
-            QoSProfile(depth=self._depth, reliability=wanted),
+            QoSProfile(depth=self._depth, reliability=wanted, durability=self._DURABILITY),
             qos_overriding_options=QoSOverridingOptions(policies),
             event_callbacks=SubscriptionEventCallbacks(incompatible_qos=self._on_mismatch),
         )
@@ -86,3 +96,23 @@ class Input:
 
     def _on_mismatch(self, event: Any) -> None:
         self._mismatch = event.last_policy_kind.name.removeprefix("RMW_QOS_POLICY_").lower()
+
+
+class Latched(Input):
+    """Goes beside an `Input`, to hear what latched publishers sent before it was there.
+
+    It cannot take that one's place, since it would not match a publisher that does not latch.
+    """
+
+    _DURABILITY = DurabilityPolicy.TRANSIENT_LOCAL
+    _OVERRIDABLE = (QoSPolicyKind.HISTORY, QoSPolicyKind.DEPTH)
+
+    def follow(self) -> None:
+        if self._publishers():
+            super().follow()
+        else:
+            self.close()
+
+    def _publishers(self) -> list[Any]:
+        publishers = super()._publishers()
+        return [each for each in publishers if each.qos_profile.durability == self._DURABILITY]

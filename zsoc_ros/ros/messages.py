@@ -1,12 +1,24 @@
 """Results and targets as ROS messages."""
 
+import array
+
+from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 from vision_msgs.msg import BoundingBox2D, Detection2D, Detection2DArray, ObjectHypothesisWithPose
 
 from zsoc_ros import msg
+from zsoc_ros.core.arrays import Rgb
 from zsoc_ros.core.boxes import Box
 from zsoc_ros.core.results import Result, SeenObject
 from zsoc_ros.core.targets import Targets
+
+
+def image(rgb: Rgb, header: Header) -> Image:
+    height, width = rgb.shape[:2]
+    message = Image(header=header, height=height, width=width, step=3 * width, encoding="rgb8")
+    # Given bytes, rclpy would check each one in Python.
+    message.data = array.array("B", rgb.tobytes())
+    return message
 
 
 def bounding_box(box: Box) -> BoundingBox2D:

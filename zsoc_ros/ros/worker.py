@@ -16,18 +16,21 @@ _FAULT_LASTS_S = 3.0
 log = logging.getLogger(__name__)
 
 
-class _Waiting(NamedTuple):
-    message: Any
+class Arrival(NamedTuple):
+    image: Any
     arrived_s: float
+    """On the steady clock."""
+    boxes: Any = None
+    """With `detector: topic`, the other node's message."""
 
 
 class FrameWorker:
     """A frame that is still waiting when the next one comes is dropped, and never decoded."""
 
-    def __init__(self, process: Callable[[Any], None]) -> None:
+    def __init__(self, process: Callable[[Arrival], None]) -> None:
         self._process = process
         self._changed = threading.Condition()
-        self._waiting: _Waiting | None = None
+        self._waiting: Arrival | None = None
         self._started_s: float | None = None
         self._arrivals_s: deque[float] = deque(maxlen=_RECENT)
         self._finishes_s: deque[float] = deque(maxlen=_RECENT)
@@ -36,14 +39,14 @@ class FrameWorker:
         self._fault, self._fault_s = "", 0.0
         threading.Thread(target=self._work, name="inference", daemon=True).start()
 
-    def offer(self, message: Any, *, wanted: bool) -> None:
+    def offer(self, frame: Arrival, *, wanted: bool) -> None:
         """Count a frame, and if it is `wanted`, make it the next to be processed."""
         with self._changed:
             self._counts["received"] += 1
             self._arrivals_s.append(time.monotonic())
             if wanted:
                 self._counts["dropped"] += self._waiting is not None
-                self._waiting = _Waiting(message, time.monotonic())
+                self._waiting = frame
                 self._changed.notify_all()
 
     def drain(self, timeout_s: float) -> None:
@@ -78,7 +81,7 @@ class FrameWorker:
                 while self._waiting is None:
                     self._changed.wait()
                 frame, self._waiting, self._started_s = self._waiting, None, time.monotonic()
-            fault = self._attempt(frame.message)
+            fault = self._attempt(frame)
             with self._changed:
                 now_s, self._started_s = time.monotonic(), None
                 self._counts["skipped" if fault else "processed"] += 1
@@ -89,9 +92,9 @@ class FrameWorker:
                     self._latency_s = now_s - frame.arrived_s
                 self._changed.notify_all()
 
-    def _attempt(self, message: Any) -> str:
+    def _attempt(self, frame: Arrival) -> str:
         try:
-            self._process(message)
+            self._process(frame)
         except ZsocError as error:
             return str(error)
         except Exception as error:

@@ -1,0 +1,31 @@
+import pytest
+from support.rgbd import result_with
+
+from zsoc_ros.core.confirmation import Confirmation
+
+
+def confirmed(frames, step_s=0.03, **fields):
+    """`frames` lists the left edges of each frame's boxes; so does the answer."""
+    confirmation, answer = Confirmation(), []
+    for number, lefts in enumerate(frames):
+        boxes = [(left, 10, left + 20, 30) for left in lefts]
+        result = result_with(*boxes, stamp_ns=round(number * step_s * 1e9), **fields)
+        answer.append([seen.box.x0 for seen in confirmation.update(result, 3)])
+    return answer
+
+
+def test_a_miss_starts_the_count_again():
+    assert confirmed([[0], [2], [], [4], [6], [8]]) == [[], [], [], [], [], [8]]
+
+
+@pytest.mark.parametrize(("step_s", "expected"), [(0.03, []), (1, [120])])
+def test_a_box_may_move_farther_between_slow_frames(step_s, expected):
+    assert confirmed([[0], [60], [120]], step_s)[-1] == expected
+
+
+def test_a_newcomer_does_not_borrow_its_neighbours_frames():
+    assert confirmed([[50], [50], [10, 50]], step_s=1)[-1] == [50]
+
+
+def test_the_whole_frame_is_never_confirmed():
+    assert not any(confirmed([[0]] * 5, localized=False))

@@ -1,0 +1,139 @@
+"""A frame's way through the node: in, to the worker, and out to topics and the open goal."""
+
+import time
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from rclpy.node import Node
+from std_msgs.msg import Header
+
+from zsoc_ros.core.frames import RateCap
+from zsoc_ros.core.targets import Targets
+from zsoc_ros.finder import Stream
+from zsoc_ros.ros.camera import Camera
+from zsoc_ros.ros.debug_image import DebugImage
+from zsoc_ros.ros.diagnostics import Problem
+from zsoc_ros.ros.find_action import FindAction
+from zsoc_ros.ros.models import Models
+from zsoc_ros.ros.other_detector import OtherDetector
+from zsoc_ros.ros.outputs import Outputs
+from zsoc_ros.ros.parameters import LiveSettings
+from zsoc_ros.ros.positions import Positions
+from zsoc_ros.ros.worker import Arrival, FrameWorker
+from zsoc_ros.sources.image_messages import decode_message, stamp_ns
+from zsoc_ros.sources.locator import Located
+
+_SILENT_S = 2.0
+_STALLED_S = 20.0
+
+
+class Frames:
+    def __init__(
+        self, node: Node, models: Models, outputs: Outputs, settings: LiveSettings
+    ) -> None:
+        self._models, self._outputs, self._settings = models, outputs, settings
+        given = settings.current
+        is_fed = given.detector.lower() == "topic"
+        self._other = OtherDetector(node, given, self._offer) if is_fed else None
+        # Any image may turn out to be the one that the other node has boxed.
+        self.camera = Camera(node, given.image_transport, self._on_image, depth=5 if is_fed else 1)
+        self.action = FindAction(node, self._why_none)
+        self._positions = Positions(node, given)
+        self._debug_image = DebugImage(node)
+        self._worker = FrameWorker(self._process)
+        self._rate_cap = RateCap()
+        self._stream: Stream | None = None
+
+    @property
+    def is_active(self) -> bool:
+        return self._stream is not None
+
+    def start(self) -> None:
+        self._stream = self._models.wait().stream()
+
+    def stop(self) -> None:
+        with self._outputs.lock:
+            self._stream = None
+
+    def drain(self) -> None:
+        self._worker.drain(_STALLED_S)
+
+    def tick(self) -> None:
+        # Depth first, so that it is subscribed to by the time of the first image.
+        self._positions.tick(is_active=self.is_active)
+        if self._other:
+            self._other.tick(is_active=self.is_active)
+        if self.is_active:
+            self.camera.follow()
+        else:
+            self.camera.close()
+
+    def figures(self) -> dict[str, str]:
+        return self._worker.figures() | (self._other.figures() if self._other else {})
+
+    def problems(self) -> Iterator[Problem]:
+        yield from self._input_problems()
+        yield from self._positions.problems()
+
+    def _input_problems(self) -> Iterator[Problem]:
+        if self.camera.silent_s > _SILENT_S:
+            yield Problem("camera", self.camera.why_silent())
+        if self._other:
+            yield from self._other.problems()
+        if fault := self._worker.fault:
+            yield Problem("frames", f"skipping frames of {self.camera.topic}: {fault}")
+        if self._worker.busy_s > _STALLED_S:
+            yield Problem("stall", f"one frame has taken over {_STALLED_S:g} s", is_error=True)
+
+    def _why_none(self) -> str:
+        if problem := next(self._input_problems(), None):
+            return problem.message
+        if not self.camera.has_publisher:
+            return self.camera.why_silent()
+        return f"no frame of {self.camera.topic} was processed in time; raise timeout_s"
+
+    def _on_image(self, message: Any) -> None:
+        take = self._other.add_image if self._other else self._offer
+        take(Arrival(message, time.monotonic()))
+
+    def _offer(self, arrival: Arrival) -> None:
+        finder, search = self._models.finder, self.action.search
+        max_rate_hz = self._settings.current.max_rate_hz
+        is_due = self._rate_cap.admits(stamp_ns(arrival.image.header), max_rate_hz)
+        is_asked = (finder and finder.targets) or (search and search.is_looking)
+        self._worker.offer(arrival, wanted=bool(is_due and self.is_active and is_asked))
+
+    def _process(self, arrival: Arrival) -> None:
+        """On the worker's thread."""
+        finder, stream, header = self._models.finder, self._stream, arrival.image.header
+        if finder is None or stream is None:
+            return
+        depth = self._positions.match(stamp_ns(header))
+        rgb = decode_message(arrival.image)
+        height, width = rgb.shape[:2]
+        given = self._other.proposals(arrival.boxes, width, height) if self._other else None
+        observations = stream.observe(rgb, stamp_ns(header), given)
+        with self._outputs.lock:
+            if stream is not self._stream:
+                return
+            targets = finder.targets
+            if targets:
+                result = finder.decide(observations, targets)
+                self._outputs.publish_result(result, header)
+        if targets and self._positions.has_depth:
+            self._positions.place(result, header.frame_id, depth, partial(self._publish_3d, header))
+        search = self.action.search
+        sought = search.admit(arrival.arrived_s) if search else Targets()
+        if search and sought:
+            add = partial(search.add, header, self._settings.current.confirm_frames)
+            self._positions.place(finder.decide(observations, sought), header.frame_id, depth, add)
+        shown = Targets(tuple({each.label: each for each in (*targets, *sought)}.values()))
+        self._debug_image.publish(rgb, header, partial(finder.decide, observations, shown))
+
+    def _publish_3d(self, header: Header, located: Located) -> None:
+        with self._outputs.lock:
+            finder = self._models.finder
+            if self.is_active and finder and finder.targets.revision == located.result.revision:
+                placed = Header(stamp=header.stamp, frame_id=located.frame_id)
+                self._outputs.publish_positions(located.result, placed)

@@ -1,0 +1,129 @@
+"""The depth, camera info and tf topics, and the results that wait for them."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, NamedTuple
+
+from rclpy.node import Node
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+from tf2_msgs.msg import TFMessage
+
+from zsoc_ros.core.results import Result
+from zsoc_ros.ros.diagnostics import Problem
+from zsoc_ros.ros.inputs import Input, Latched
+from zsoc_ros.settings import Settings
+from zsoc_ros.sources.locator import WAIT_S, Located, Locator
+from zsoc_ros.sources.pairing import Match
+
+_FAULT_LASTS_S = 10.0
+_TF_QUEUE = 100
+
+
+class _Waiting(NamedTuple):
+    result: Result
+    frame_id: str
+    depth: Match[Any]
+    deliver: Callable[[Located], None]
+    deadline_s: float
+
+
+class Positions:
+    """Results are delivered in order, on whichever thread finds them ready."""
+
+    def __init__(self, node: Node, settings: Settings) -> None:
+        self._locator = Locator(settings)
+        self._lock = threading.RLock()
+        self._waiting: deque[_Waiting] = deque()
+        self._fault, self._fault_s = "", 0.0
+        self._has_info = False
+        topic, kind = node.resolve_topic_name("depth"), Image
+        if settings.depth_image_transport != "raw":
+            topic, kind = f"{topic}/{settings.depth_image_transport}", CompressedImage
+        self._depth = Input(node, kind, topic, self._on_depth, depth=5)
+        self._is_expected = bool(settings.target_frame) or (
+            topic != node.resolve_topic_name("depth", only_expand=True)
+        )
+        info = node, CameraInfo, node.resolve_topic_name("camera_info"), self._on_info
+        self._info = Input(*info)
+        self._while_active = [self._depth]
+        # These may be sent only once, and that may be while the models load.
+        self._always = [self._info, Latched(*info)]
+        if settings.target_frame:
+            moving = node.resolve_topic_name("/tf"), partial(self._on_tf, is_static=False)
+            static = node.resolve_topic_name("/tf_static"), partial(self._on_tf, is_static=True)
+            self._while_active.append(Input(node, TFMessage, *moving, depth=_TF_QUEUE))
+            self._always += [
+                each(node, TFMessage, *static, depth=_TF_QUEUE) for each in (Input, Latched)
+            ]
+
+    @property
+    def has_depth(self) -> bool:
+        return bool(self._depth.has_publisher or self._locator.depths)
+
+    def match(self, stamp_ns: int) -> Match[Any]:
+        """Ask before inference, which may outlast the depth that is kept."""
+        with self._lock:
+            return self._locator.depths.match(stamp_ns)
+
+    def place(
+        self, result: Result, frame_id: str, depth: Match[Any], deliver: Callable[[Located], None]
+    ) -> None:
+        """Never waits: what is not ready is delivered later."""
+        deadline_s = time.monotonic() + (WAIT_S if self.has_depth else 0)
+        with self._lock:
+            self._waiting.append(_Waiting(result, frame_id, depth, deliver, deadline_s))
+            self._deliver()
+
+    def tick(self, *, is_active: bool) -> None:
+        for each in (*self._always, *(self._while_active if is_active else ())):
+            each.follow()
+        with self._lock:
+            self._deliver()
+            if not is_active:
+                for each in self._while_active:
+                    each.close()
+                self._locator.depths.clear()
+
+    def problems(self) -> Iterator[Problem]:
+        if not self.has_depth:
+            if self._is_expected and self._depth.silent_s > WAIT_S:
+                yield Problem("depth", f"no positions: {self._why_no_depth()}")
+        elif self._fault and time.monotonic() - self._fault_s < _FAULT_LASTS_S:
+            yield Problem("depth", f"no positions: {self._fault}")
+
+    def _deliver(self) -> None:
+        while self._waiting:
+            result, frame_id, depth, deliver, deadline_s = self._waiting[0]
+            is_overdue = time.monotonic() >= deadline_s
+            if not (is_overdue or self._locator.is_ready(result, frame_id, depth)):
+                return
+            self._waiting.popleft()
+            located = self._locator.locate(result, frame_id, depth)
+            if depth.gap_s is None:
+                located = located._replace(fault=self._why_no_depth())
+            elif not self._has_info:
+                cause = self._info.why_silent()
+                located = located._replace(fault=f"{cause}; start it, or remap camera_info")
+            self._fault, self._fault_s = located.fault, time.monotonic()
+            deliver(located)
+
+    def _why_no_depth(self) -> str:
+        fix = "" if self._depth.has_publisher else "; remap depth, or set depth_image_transport"
+        return self._depth.why_silent() + fix
+
+    def _on_depth(self, message: Any) -> None:
+        with self._lock:
+            self._locator.add_depth(message)
+            self._deliver()
+
+    def _on_info(self, message: Any) -> None:
+        with self._lock:
+            self._locator.add_camera_info(message)
+            self._has_info = True
+
+    def _on_tf(self, message: Any, *, is_static: bool) -> None:
+        with self._lock:
+            self._locator.add_transforms(message, is_static=is_static)
