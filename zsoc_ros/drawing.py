@@ -8,6 +8,7 @@ from zsoc_ros.core.results import Result, SeenObject
 
 _ACCEPTED = (0, 200, 83, 255)
 _REJECTED = (255, 255, 255, 120)
+_SHADOW = (0, 0, 0, 120)
 
 
 def annotate(rgb: Rgb, result: Result) -> Rgb:
@@ -17,7 +18,10 @@ def annotate(rgb: Rgb, result: Result) -> Rgb:
     line_px = max(round(max(picture.size) / 300), 2)
     for seen in result.objects:
         if not seen.best.accepted and seen.localized:
-            canvas.rectangle(seen.box, outline=_REJECTED, width=line_px // 2)
+            thin_px = line_px // 2
+            # White alone is lost on a bright background.
+            canvas.rectangle(seen.box.grown(thin_px, thin_px), outline=_SHADOW, width=thin_px)
+            canvas.rectangle(seen.box, outline=_REJECTED, width=thin_px)
             _caption(canvas, seen, seen.best.rival, _REJECTED, 5 * line_px, picture.width)
     for seen in reversed(result.accepted):
         text = ", ".join(
