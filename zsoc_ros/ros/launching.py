@@ -9,10 +9,10 @@ from typing import Any
 
 from ament_index_python.packages import get_package_share_path
 from launch.actions import DeclareLaunchArgument, OpaqueFunction
+from launch.launch_context import LaunchContext
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
-from launch import LaunchContext
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.settings import DECLARATIONS
 
