@@ -4,7 +4,6 @@ import subprocess
 import sys
 
 import pytest
-import yaml
 from PIL import Image as Picture
 from sensor_msgs.msg import Image
 from support.fakes import scene
@@ -45,10 +44,3 @@ def test_a_missing_source_ends_it_with_the_cause(tmp_path):
 @pytest.mark.parametrize("name", ["realsense", "cpu"])
 def test_the_parameter_files_hold_real_settings(name):
     assert changed(Settings(), read_parameters(ROOT / "config" / f"{name}.yaml")) != Settings()
-
-
-def test_rviz_shows_the_nodes_topics():
-    layout = yaml.safe_load((ROOT / "config" / "zsoc.rviz").read_text())
-    displays = layout["Visualization Manager"]["Displays"]
-    topics = {each["Topic"]["Value"] for each in displays if "Topic" in each}
-    assert topics == {"/zsoc/debug_image", "/zsoc/markers"}

@@ -8,6 +8,7 @@ import sys
 import cv2
 import numpy as np
 import pytest
+import yaml
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from support import rgbd
 from support.fakes import scene
@@ -16,6 +17,7 @@ from support.robot import OWN_TF, Goal, Robot, finder_client, live, xyz
 from vision_msgs.msg import Detection3DArray
 from visualization_msgs.msg import Marker, MarkerArray
 
+from zsoc_ros.ros.debug_image import DebugImage
 from zsoc_ros.sources.image_messages import decode_message
 
 MUG = (3.0, 1.0, 0.4)
@@ -106,6 +108,17 @@ def test_the_debug_image_marks_accepted_boxes_boldly_and_rejected_ones_faintly(r
     assert tuple(drawn[90, 100]) == (0, 200, 83)
     assert 0 < drawn[70, 10, 1] < 200
     assert np.abs(drawn.astype(int) - jpeg).mean() < 8
+
+
+def test_nothing_is_drawn_without_a_subscriber(robot):
+    DebugImage(robot.node.client).publish(scene(), None, lambda: pytest.fail("it was drawn"))
+
+
+def test_rviz_shows_topics_that_the_node_publishes(robot):
+    layout = yaml.safe_load((ROOT / "config" / "zsoc.rviz").read_text())
+    displays = layout["Visualization Manager"]["Displays"]
+    topics = [robot.node.namespace + each["Topic"]["Value"] for each in displays if "Topic" in each]
+    assert [robot.node.client.count_publishers(topic) for topic in topics] == [1, 1]
 
 
 def test_compressed_depth_may_come_after_the_boxes_and_camera_info_only_once():
