@@ -174,9 +174,8 @@ def _method_notes(section: Section) -> list[str]:
         short = sum(len(shots) < experiment.shots for shots in outcome.tasks.shots)
         if "shots" in METHODS[name].uses and short:
             notes.append(f"{name} had fewer than {experiment.shots} shots in {short} tasks.")
-    notes += [
-        f"It is too small or flat for the {name} sweep."
-        for name, found in section.sweeps.items()
-        if not found
-    ]
-    return notes
+    for point in section.sweeps.get("shots", ()):
+        if point["mean_shots"] < point["value"]:
+            notes.append("At {value} shots, tasks had {mean_shots} on average.".format(**point))
+    empty = [name for name, records in section.sweeps.items() if not records]
+    return notes + [f"The data set is too small or flat for the {name} sweep." for name in empty]

@@ -72,7 +72,9 @@ def _shots(base: Experiment, _outcomes: Outcomes) -> Iterator[Record]:
     taxonomy = base.data.dataset.taxonomy
     spare = np.median([len(taxonomy.rows(node)) - 1 for node in base.tasks().targets])
     for shots in progress([each for each in SHOTS if each <= spare], "Sweeping the shots"):
-        yield from _points(replace(base, shots=shots), [ONE_CLASS_SVM], shots)
+        (point,) = _points(replace(base, shots=shots), [ONE_CLASS_SVM], shots)
+        given = np.mean([len(each) for each in base.tasks(shots).shots])
+        yield point | {"mean_shots": round(float(given), 1)}
 
 
 def _best_thresholds(base: Experiment, _outcomes: Outcomes) -> Iterator[Record]:
