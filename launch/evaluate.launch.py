@@ -1,13 +1,13 @@
-"""Runs the benchmark. `ros2 launch zsoc_ros evaluate.launch.py --show-args` lists the arguments."""
+"""Runs the benchmark on `datasets`, or scores `sources` against `truth`. Try --show-args."""
 
 from launch.actions import DeclareLaunchArgument
 
 from launch import LaunchDescription
 from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.evaluation.benchmark.options import DESCRIPTIONS
+from zsoc_ros.ros.evaluation_jobs import DESCRIPTIONS
 from zsoc_ros.ros.launching import common_arguments, node_action
 
-SETTINGS = ("model", "device", "calibration")
+SETTINGS = ("model", "device", "calibration", "detector", "target", "targets_file")
 
 
 def _fail_with_the_node(event, _context) -> None:

@@ -8,7 +8,9 @@ from contextlib import contextmanager
 
 import pytest
 from rclpy.qos import DurabilityPolicy, QoSProfile
+from support.bags import filmed, moving_mug, write_bag
 from support.class_folders import PaintEncoder, class_folders, use_encoder
+from support.evaluations import use_fake_models
 from support.nodes import PATIENCE_S, ROOT, client_node, wait_until
 from zsoc_ros.msg import Progress
 
@@ -59,9 +61,32 @@ def test_it_reports_progress_and_what_the_command_does(tmp_path, zsoc, monkeypat
     assert json.loads((tmp_path / "report.json").read_text()) == json.loads(out)
 
 
+def test_it_scores_a_bag_as_the_command_does(tmp_path, zsoc, monkeypatch):
+    bag, truth = write_bag(tmp_path / "run", filmed(moving_mug(10))), tmp_path / "truth.csv"
+    truth.write_text("0,0.5,mug")
+    models = use_fake_models(monkeypatch.setattr, tmp_path)
+    monkeypatch.setenv("FAKE_WEIGHTS", str(tmp_path))
+    shared = {"truth": truth, "start": "0:00.2", "every": 2, "fail_under": 0.9}
+    shared |= {"target": "mug", "negatives": "apple"}
+    own = {"detector": models.weights, "guard": False, "fixed_threshold": 0.8, "out": tmp_path}
+    with evaluating(tmp_path, sources=bag, negative_source="auto", **shared, **own) as (node, *_):
+        _, log = node.communicate(timeout=PATIENCE_S)
+    assert node.returncode == 1, log
+    assert "F1 is under 0.9: mug 0.667" in log
+    flags = [f"--{name.replace('_', '-')}={value}" for name, value in shared.items()]
+    status, out, _ = zsoc("evaluate", bag, *flags, *models.flags, "--json")
+    written = json.loads((tmp_path / "report.json").read_text())
+    assert (status, written["frames"]) == (1, 4)
+    assert written["targets"] == json.loads(out)["targets"]
+
+
 @pytest.mark.parametrize(
     ("parameters", "message"),
-    [({"datasets": "/no/such"}, "/no/such is not a folder"), ({"dataset": "a"}, "'datasets'?")],
+    [
+        ({"datasets": "/no/such"}, "/no/such is not a folder"),
+        ({"dataset": "a"}, "'datasets'?"),
+        ({"datasets": "a", "truth": "b"}, "run them apart"),
+    ],
 )
 def test_bad_input_ends_it_with_status_2(tmp_path, parameters, message):
     with evaluating(tmp_path, **parameters) as (node, *_):

@@ -6,6 +6,7 @@ from dataclasses import replace
 from zsoc_ros.cli.options import given_flags, settings_from
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.targets import TargetRequest
+from zsoc_ros.evaluation.recordings.options import DESCRIPTIONS
 from zsoc_ros.settings import Settings
 from zsoc_ros.sources.shots import Selection
 from zsoc_ros.sources.times import parse_time
@@ -16,12 +17,10 @@ def add_source_options(parser: argparse.ArgumentParser) -> None:
         "--target", action="append", metavar="LABEL", help="What to look for. May be repeated."
     )
     group = parser.add_argument_group("videos and bags")
-    group.add_argument("--topic", help="A bag's image topic, if it has several.")
-    group.add_argument(
-        "--start", type=_time, default=0, metavar="TIME", help="Seconds or mm:ss from the start."
-    )
-    group.add_argument("--end", type=_time, metavar="TIME", help="Likewise.")
-    group.add_argument("--every", type=int, default=1, metavar="N", help="Take every Nth frame.")
+    group.add_argument("--topic", help=DESCRIPTIONS["topic"])
+    group.add_argument("--start", type=_time, default=0, metavar="TIME", help=DESCRIPTIONS["start"])
+    group.add_argument("--end", type=_time, metavar="TIME", help=DESCRIPTIONS["end"])
+    group.add_argument("--every", type=int, default=1, metavar="N", help=DESCRIPTIONS["every"])
 
 
 def selection_from(arguments: argparse.Namespace, settings: Settings) -> Selection:

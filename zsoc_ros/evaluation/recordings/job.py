@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 
 from zsoc_ros.core.errors import ZsocError, did_you_mean
 from zsoc_ros.core.labels import plain
@@ -24,7 +25,7 @@ log = logging.getLogger(__name__)
 def run_evaluation(
     options: Options, settings: Settings, requests: Sequence[TargetRequest]
 ) -> Report:
-    """Without `requests`, every label of the truth is a target."""
+    """The targets are `requests`, and not those of `settings`; with none, the truth's labels."""
     plan = make_plan(options)
     with ExitStack() as stack:
         for clip in plan.clips:
@@ -81,7 +82,7 @@ def _checked_requests(
 def _score(
     options: Options, settings: Settings, requests: Sequence[TargetRequest], plan: Plan
 ) -> Report:
-    store = Store(settings)
+    store = Store(replace(settings, target="", negatives=(), targets_file=""))
     for request in progress(requests, "Setting the targets"):
         store.finder.apply(request, add=True)
     ledger = Ledger(store.finder)

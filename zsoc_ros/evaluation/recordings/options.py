@@ -10,6 +10,10 @@ DESCRIPTIONS = {
     "sources": "Bags, videos, pictures, or folders of them.",
     "truth": "A CSV of start,end,label; COCO JSON; a YOLO label folder; or a Detection2DArray "
     "topic of the bags.",
+    "topic": "A bag's image topic, if it has several.",
+    "start": "The first time to look at: seconds or mm:ss from the recording's start.",
+    "end": "The last time to look at.",
+    "every": "Take every Nth frame.",
     "out": "A folder for report.html, report.json and targets.yaml.",
     "fail_under": "Exit with status 1 if any target's F1 is under this, from 0 to 1.",
 }

@@ -23,11 +23,12 @@ from zsoc_ros.settings import DECLARATIONS, Settings
 from zsoc_ros.sources.pictures import read_picture
 from zsoc_ros.sources.shots import BadFrames, Recording, Selection, Shot
 
-# The models are known by content, and the rest bear only on targets or on where files lie.
+# The models are known by content, and the rest bear only on targets, positions or where files lie.
 # A setting that is not here is taken to change what is observed.
 _UNRELATED_TO_OBSERVING = frozenset(
     {"model", "detector", "device", "targets_file", "template", "calibration"}
     | {"negative_source", "negative_count", "llm_url", "llm_model", "llm_timeout_s"}
+    | {"target_frame", "depth_scale", "rectified", "sync_tolerance_s"}
     | {"model_dir", "cache_dir", "cache_max_mb", "offline"}
 )
 
@@ -128,7 +129,8 @@ def _plain(number: np.generic) -> Any:
 
 def _proposal(row: dict[str, Any]) -> Proposal:
     values = {name: _frozen(value) for name, value in row.items()}
-    return Proposal(**values | {"box": Box(*row["box"])})
+    values["box"] = Box(*row["box"])
+    return Proposal(**values)
 
 
 def _frozen(value: Any) -> Any:
