@@ -1,7 +1,7 @@
 """Observes each frame once: boxes and embeddings are kept for any later target or rule."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import asdict, fields
 from typing import Any, NamedTuple
 
@@ -71,13 +71,13 @@ class Store:
         assert truth is not None
         key = content_key(self._key, files_key([clip.path], self._cache))
         if not (entry := self._recall(key)):
-            entry = self._keep(key, self.finder.observer.observe, shot.decode())
+            entry = self._keep(key, shot.decode(), None)
         yield Observed(shot, truth, *_unpack(entry))
 
     def _frames(self, clip: Clip, recording: Recording, selection: Selection) -> Iterator[Observed]:
         content = content_key(__version__, files_key(recording.files, self._cache), recording.topic)
         shots = selection.thin(listed_shots(recording, selection, self._cache, content), recording)
-        stream, bad_frames = self.finder.stream(), BadFrames(recording)
+        bad_frames = BadFrames(recording)
         good_count = unlabelled_count = 0
         for shot in progress(shots, clip.path.name, selection.expected_count(recording)):
             if (truth := clip.truth_at(shot)) is None:
@@ -90,7 +90,7 @@ class Store:
                 except ZsocError as error:
                     bad_frames.add(shot, error)
                     continue
-                entry = self._keep(key, stream.observe, rgb, shot.stamp_ns)
+                entry = self._keep(key, rgb, shot.stamp_ns)
             good_count += 1
             yield Observed(shot, truth, *_unpack(entry))
         bad_frames.report(good_count)
@@ -107,11 +107,10 @@ class Store:
         self.reused_count += bool(entry)
         return entry
 
-    def _keep(
-        self, key: bytes, observe: Callable[..., Observations], rgb: Rgb, *stamp_ns: int
-    ) -> bytes:
+    def _keep(self, key: bytes, rgb: Rgb, stamp_ns: int | None) -> bytes:
         self._meter.reset()
-        entry = _pack(observe(rgb, *stamp_ns), self._meter.seconds)
+        # Not through a stream: what is kept must not depend on the live settings.
+        entry = _pack(self.finder.observer.observe(rgb, stamp_ns), self._meter.seconds)
         self._cache.put({key: entry})
         return entry
 
