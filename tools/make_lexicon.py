@@ -23,6 +23,13 @@ PERSON = 18
 # objects, people, plants and substances.
 VISIBLE_FILES = {3, 5, 6, 8, 13, 17, PERSON, 20, 27}
 
+# Where WordNet's tree departs from everyday speech: these parents replace its own.
+EVERYDAY_PARENTS = {
+    "04019101": ["04524313"],  # public transport is a vehicle
+    "04576211": ["04524313"],  # a wheeled vehicle is no container
+    "03797390": ["03241496", "03147509"],  # a mug is a drinking vessel, and a cup
+}
+
 
 class Synset(NamedTuple):
     lexicographer_file: int
@@ -36,7 +43,9 @@ def read_synsets(wordnet: Path) -> dict[str, Synset]:
         end = 4 + 2 * int(fields[3], 16)
         pointers = fields[end + 1 : end + 1 + 4 * int(fields[end])]
         parents = [pointers[at + 1] for at in range(0, len(pointers), 4) if pointers[at] == "@"]
-        synsets[fields[0]] = Synset(int(fields[1]), fields[4:end:2], parents)
+        synsets[fields[0]] = Synset(
+            int(fields[1]), fields[4:end:2], EVERYDAY_PARENTS.get(fields[0], parents)
+        )
     return synsets
 
 

@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from zsoc_ros.core.arrays import Rgb
@@ -38,9 +37,10 @@ class Finder:
         detector = detector or load_detector(settings)
         encoder = encoder or load_encoder(settings)
         self._calibration = find_calibration(encoder.fingerprint, settings)
-        self.judge = Judge(settings, self._calibration)
         self.observer = Observer(detector, encoder, settings)
         self.maker = TargetMaker(encoder, settings)
+        self.judge = self._judge_under(settings)
+        self.maker.generator.announce()
         self._lock = threading.Lock()
         self._targets = Targets()
         if requests:
@@ -93,35 +93,28 @@ class Finder:
             self._targets = self._targets.added(target) if add else self._targets.replaced([target])
         return target
 
-    def decide(self, observations: Observations, targets: Targets) -> Result:
-        """Return the judge's result, with the id and the outline that each box came with."""
-        result = self.judge.decide(observations, targets)
-        proposals = {item.proposal.box: item.proposal for item in reversed(observations.items)}
-        objects = tuple(
-            replace(seen, id=seen.id or found.id, outline=found.outline)
-            if (found := proposals.get(seen.box))
-            else seen
-            for seen in result.objects
-        )
-        return replace(result, objects=objects)
-
     def retune(self, settings: Settings) -> None:
         """Decide under other settings from the next frame on. Only the live ones may differ."""
-        self.judge = Judge(settings, self._calibration)
+        if settings != self.settings:
+            self.judge = self._judge_under(settings)
 
     def warm_up(self) -> None:
         """Do now what would slow down the first request or the first frame."""
         self.maker.lexicon.load()
         self.observer.warm_up()
 
+    def _judge_under(self, settings: Settings) -> Judge:
+        class_names = self.observer.detector.class_names
+        return Judge(settings, self._calibration, self.maker.lexicon, class_names)
+
     def _process(self, rgb: Rgb, stamp_ns: int | None) -> Result:
         rgb = checked_rgb(rgb)
         if self._targets:
-            observations = self.observer.observe(rgb, stamp_ns)
+            observations = self.observer.observe(rgb, stamp_ns, extras=self.judge.is_guarded)
         else:
             observations = Observations(rgb.shape[1], rgb.shape[0], stamp_ns, ())
         # The targets are read again: one that was set during the slow half counts already.
-        return self.decide(observations, self._targets)
+        return self.judge.decide(observations, self._targets)
 
 
 class Stream:
@@ -134,10 +127,15 @@ class Stream:
         return self._finder._process(rgb, stamp_ns)
 
     def observe(
-        self, rgb: Rgb, stamp_ns: int, given: Sequence[Proposal] | None = None
+        self,
+        rgb: Rgb,
+        stamp_ns: int,
+        given: Sequence[Proposal] | None = None,
+        *,
+        extras: bool = True,
     ) -> Observations:
         """Do the slow half of `update`, for a caller that decides by itself."""
-        return self._finder.observer.observe(rgb, stamp_ns, given)
+        return self._finder.observer.observe(rgb, stamp_ns, given, extras=extras)
 
 
 def starting_requests(settings: Settings) -> list[TargetRequest]:

@@ -134,6 +134,16 @@ class Settings:
         "The least confidence at which a box is looked at. Lower finds more and costs more crops.",
         limits=(0.001, 1),
     )
+    faint_boxes: int = _setting(
+        3,
+        "How many boxes below `detector_confidence` the guard also looks at, for objects that the "
+        "detector never learned. Each costs a crop.",
+        limits=(0, 100),
+    )
+    whole_frame: bool = _setting(
+        True,
+        "Let the guard accept the whole frame, marked as not localized, when it accepts no box.",
+    )
     max_boxes: int = _setting(
         32, "The most boxes looked at in a frame, the most confident first.", limits=(1, 300)
     )

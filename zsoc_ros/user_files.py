@@ -67,7 +67,7 @@ def read_targets(path: Path) -> list[TargetRequest]:
 
 
 def _request(entry: object, place: str) -> TargetRequest:
-    fields = entry if isinstance(entry, dict) else {"label": entry}
+    fields: dict[str, Any] = entry if isinstance(entry, dict) else {"label": entry}
     _refuse_unknown_keys(fields, _TARGET_KEYS, place)
     try:
         return TargetRequest.checked(
@@ -85,7 +85,7 @@ def _refuse_unknown_keys(fields: dict[str, Any], known: tuple[str, ...], place: 
             raise ZsocError(f"{place}: '{key}' is not a known key{did_you_mean(key, known)}")
 
 
-def _sections(tree: dict[str, Any], name: str) -> Iterator[tuple[str, object]]:
+def _sections(tree: dict[str, Any], name: str) -> Iterator[tuple[str, Any]]:
     for key, value in tree.items():
         if key == "ros__parameters":
             yield name, value or {}

@@ -16,9 +16,9 @@ def test_a_crop_holds_all_of_its_box_and_only_real_pixels(box, width, height):
     assert 0 <= region.y0 <= box.y0 + 0.5 and box.y1 - 0.5 <= region.y1 <= height
 
 
-def test_a_crop_is_a_square_with_a_margin():
-    assert crop_region(Box(100, 140, 200, 160), 640, 480) == (90, 90, 210, 210)
-    assert crop_region(Box(0, 0, 10, 100), 640, 480) == (0, 0, 120, 120)
+def test_a_crop_has_a_thin_margin():
+    assert crop_region(Box(100, 140, 300, 160), 640, 480) == (90, 135, 310, 165)
+    assert crop_region(Box(0, 0, 10, 100), 640, 480) == (0, 0, 15, 105)
 
 
 @pytest.mark.parametrize(

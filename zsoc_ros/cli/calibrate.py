@@ -1,4 +1,4 @@
-"""Fit the fixed threshold for a model and template."""
+"""Fit the fixed threshold and the guard for a model and template."""
 
 import argparse
 import json
@@ -13,6 +13,13 @@ from zsoc_ros.settings import DECLARATIONS
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("datasets", nargs="+", metavar="DATASET", help=DESCRIPTIONS["datasets"])
+    parser.add_argument(
+        "--scenes", type=Path, metavar="FOLDER", help="Pictures with true boxes, for the guard."
+    )
+    parser.add_argument(
+        "--truth", type=Path, help="The scenes' COCO JSON or YOLO labels. Default: their folder."
+    )
+    parser.add_argument("--every", type=int, default=1, metavar="N", help="Use every Nth scene.")
     add_option(parser, "tasks")
     add_option(parser, "seed")
     parser.add_argument(
@@ -21,14 +28,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="Where to write it. Default: in model_dir, where the node finds it by itself.",
     )
     parser.add_argument("--json", action="store_true", help="Print one JSON object.")
-    add_settings(parser, without=DECLARATIONS.keys() - ENCODER_SETTINGS)
+    add_settings(parser, without=DECLARATIONS.keys() - {*ENCODER_SETTINGS, "guard", "detector"})
 
 
 def run(arguments: argparse.Namespace) -> int:
     options, settings = options_from(arguments), settings_from(arguments)
+    if arguments.every < 1:
+        raise ZsocError(f"--every must be 1 or more, not {arguments.every}")
+    if not arguments.scenes and (arguments.truth or arguments.every > 1):
+        raise ZsocError("--truth and --every go with --scenes; name the scenes' folder")
 
     from zsoc_ros.calibration.fixed_threshold import PLATEAU_DEPTH
-    from zsoc_ros.calibration.job import calibrate
+    from zsoc_ros.calibration.job import SceneSource, calibrate
     from zsoc_ros.evaluation.benchmark.job import check_writable, read_datasets
     from zsoc_ros.evaluation.benchmark.tasks import Sampler
     from zsoc_ros.models.caching_encoder import CachingEncoder
@@ -43,16 +54,21 @@ def run(arguments: argparse.Namespace) -> int:
     if path.is_dir():
         raise ZsocError(f"{path} is a folder; give --out the name of a file")
     check_writable(path.parent)
-    calibration = calibrate(datasets, encoder, settings, Sampler(options.tasks, seed=options.seed))
+    scenes = arguments.scenes and SceneSource(
+        arguments.scenes, arguments.truth or arguments.scenes, arguments.every
+    )
+    sampler = Sampler(options.tasks, seed=options.seed)
+    calibration = calibrate(datasets, encoder, settings, sampler, scenes)
     calibration.save(path)
     fit = calibration.provenance
     if arguments.json:
-        print(
-            json.dumps({"path": str(path), "fixed_threshold": calibration.fixed_threshold, **fit})
-        )
+        fitted = {"fixed_threshold": calibration.fixed_threshold, "guard": bool(calibration.guard)}
+        print(json.dumps({"path": str(path), **fitted, **fit}))
         return 0
     low, high = fit["plateau"]
     print(f"Fixed threshold {calibration.fixed_threshold:g}, with macro F1 {fit['macro_f1']:.1f}")
     print(f"Plateau {low:g} to {high:g}: within {PLATEAU_DEPTH} points of the best macro F1")
+    if calibration.guard:
+        print("Guard fitted" + (f", with {fit['scenes']} scenes" if scenes else ""))
     print(f"Wrote {path}" + ("; name it in the calibration setting" if options.out else ""))
     return 0

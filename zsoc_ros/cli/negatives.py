@@ -18,7 +18,9 @@ def run(arguments: argparse.Namespace) -> int:
     from zsoc_ros.pipeline.target_maker import TargetMaker
 
     settings, request = settings_from(arguments), TargetRequest.checked(arguments.label)
-    target = TargetMaker(load_encoder(settings), settings).make(request)
+    maker = TargetMaker(load_encoder(settings), settings)
+    maker.generator.announce()
+    target = maker.make(request)
     if arguments.json:
         fields = {"label": target.label, "negatives": target.negatives, "source": target.source}
         print(json.dumps({**fields, "message": target.note}))

@@ -3,8 +3,9 @@
 import math
 from typing import NamedTuple
 
-# Some surroundings help CLIP, and a square keeps the object's proportions.
-CROP_MARGIN = 1.2
+# A crop shows little beyond its box, or CLIP would credit the box with its neighbours.
+_MARGIN_SHARE = 0.05
+_LEAST_MARGIN_PX = 5
 
 Outline = tuple[tuple[float, float], ...]
 """The corners of a polygon, as x and y in pixels of the source image."""
@@ -70,14 +71,17 @@ def clip_box(box: Box, width: int, height: int) -> Box | None:
     return inside if min(inside.width, inside.height) >= 1 else None
 
 
+def nested(a: Box, b: Box) -> bool:
+    """Tell whether one box lies mostly inside the other."""
+    return shared_area(a, b) > 0.8 * min(a.area, b.area)
+
+
 def crop_region(box: Box, width: int, height: int) -> Region:
-    """Return a square around all of `box`, moved or cut so that it holds only real pixels."""
-    side = math.ceil(CROP_MARGIN * max(box.width, box.height))
-
-    def span(center: float, limit: int) -> tuple[int, int]:
-        length = min(side, limit)
-        start = min(max(round(center - length / 2), 0), limit - length)
-        return start, start + length
-
-    (x0, x1), (y0, y1) = span(box.center[0], width), span(box.center[1], height)
-    return Region(x0, y0, x1, y1)
+    """Return all of `box` and a thin margin, as far as the image goes."""
+    x, y = (max(_MARGIN_SHARE * side, _LEAST_MARGIN_PX) for side in (box.width, box.height))
+    return Region(
+        max(round(box.x0 - x), 0),
+        max(round(box.y0 - y), 0),
+        min(round(box.x1 + x), width),
+        min(round(box.y1 + y), height),
+    )

@@ -56,7 +56,7 @@ def object_surface(
 def _grid(box: Box) -> tuple[Floats, Floats]:
     steps = (np.arange(_GRID, dtype=np.float32) + 0.5) / _GRID
     xs, ys = np.meshgrid(box.x0 + steps * box.width, box.y0 + steps * box.height)
-    return xs, ys
+    return xs.astype(np.float32), ys.astype(np.float32)
 
 
 def _sample(depth_m: Floats, xs: Floats, ys: Floats) -> Floats:
@@ -68,7 +68,7 @@ def _sample(depth_m: Floats, xs: Floats, ys: Floats) -> Floats:
     ]
     middle = np.isfinite(around).sum(axis=0, keepdims=True) // 2
     medians = np.take_along_axis(np.sort(around, axis=0), middle, axis=0)[0]
-    return np.nan_to_num(medians, nan=np.inf)
+    return np.asarray(np.nan_to_num(medians, nan=np.inf))
 
 
 def _inside(outline: Outline, xs: Floats, ys: Floats) -> NDArray[np.bool_]:

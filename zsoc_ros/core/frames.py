@@ -32,6 +32,8 @@ class Proposal:
     """Of the object's mask, from a detector that segments."""
     id: str | None = None
     """What another node calls the object."""
+    is_extra: bool = False
+    """A faint box or the fallback frame: too often empty for any but the guard to judge."""
 
 
 @dataclass(frozen=True, eq=False)

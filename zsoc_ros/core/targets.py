@@ -45,6 +45,11 @@ class Target:
     min_score: float | None
     vector: Floats
     negative_vectors: Floats
+    lexicon_vector: Floats
+    """The label under the lexicon's template."""
+    contrasts: tuple[str, ...]
+    """The label with other attributes: 'blue mug' for 'red mug'."""
+    contrast_vectors: Floats
 
 
 @dataclass(frozen=True)

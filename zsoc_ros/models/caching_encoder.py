@@ -42,7 +42,8 @@ class CachingEncoder:
         return self._recall(keys, photos, lambda missing: self._encoder.embed_photos(missing))
 
     def embed_crops(self, rgb: Rgb, regions: Sequence[Region]) -> Floats:
-        keys = [self._pixel_key("crop", rgb[region.slices]) for region in regions]
+        crops = [rgb[region.slices] for region in regions]
+        keys = [self._pixel_key("frame" if c.shape == rgb.shape else "padded", c) for c in crops]
         return self._recall(keys, regions, lambda missing: self._encoder.embed_crops(rgb, missing))
 
     def embed_files(self, contents: Sequence[bytes], decode: Callable[[bytes], Rgb]) -> Floats:

@@ -8,6 +8,7 @@ from zsoc_ros import folders
 from zsoc_ros.cache import content_key
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.files import DATA_DIR, read_json, write_json
+from zsoc_ros.models.guard_weights import GuardWeights
 from zsoc_ros.settings import Settings
 
 FORMAT_VERSION = 1
@@ -21,10 +22,12 @@ class Calibration:
     template: str
     fixed_threshold: float
     provenance: dict[str, Any]
-    """How it was fitted, and on what. For people; nothing reads it."""
+    """How it was fitted, and on what. No decision depends on it."""
+    guard: GuardWeights | None = None
 
     def save(self, path: Path) -> None:
-        write_json(path, vars(self), format_version=FORMAT_VERSION)
+        content = vars(self) | {"guard": self.guard and self.guard.to_json()}
+        write_json(path, content, format_version=FORMAT_VERSION)
 
     @classmethod
     def load(cls, path: Path) -> "Calibration":
@@ -34,7 +37,9 @@ class Calibration:
             fixed_threshold = float(saved["fixed_threshold"])
             if not -1 <= fixed_threshold <= 1:
                 raise ValueError(f"fixed_threshold {fixed_threshold} is not a cosine")
-            return cls(texts[0], texts[1], texts[2], fixed_threshold, saved.get("provenance", {}))
+            guard = GuardWeights.from_json(saved["guard"]) if saved.get("guard") else None
+            provenance = saved.get("provenance", {})
+            return cls(texts[0], texts[1], texts[2], fixed_threshold, provenance, guard)
         except (KeyError, TypeError, ValueError) as error:
             raise ZsocError(
                 f"{path} is not a whole calibration ({error}); make it again with zsoc calibrate"

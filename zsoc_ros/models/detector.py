@@ -10,6 +10,8 @@ from zsoc_ros.core.frames import Proposal
 from zsoc_ros.models.yolo_weights import find_yolo_weights
 from zsoc_ros.settings import Settings
 
+FAINT_CONFIDENCE = 0.03
+
 
 class Detector(Protocol):
     @property
@@ -19,14 +21,17 @@ class Detector(Protocol):
         """Return boxes in the pixels of `rgb`. Threads may call this at once."""
 
 
+def whole_frame(width: int, height: int) -> Proposal:
+    return Proposal(Box(0.0, 0.0, float(width), float(height)), None, 0.0, localized=False)
+
+
 class WholeFrame:
     """`detector: none`."""
 
     class_names: Sequence[str] = ()
 
     def detect(self, rgb: Rgb) -> list[Proposal]:
-        height, width = rgb.shape[:2]
-        return [Proposal(Box(0.0, 0.0, float(width), float(height)), None, 0.0, localized=False)]
+        return [whole_frame(rgb.shape[1], rgb.shape[0])]
 
 
 class OtherNode:
@@ -45,11 +50,14 @@ def load_detector(settings: Settings) -> Detector:
         return WholeFrame()
     if settings.detector.lower() == "topic":
         return OtherNode(settings.detections_classes)
+    confidence = settings.detector_confidence
+    if settings.faint_boxes:
+        confidence = min(confidence, FAINT_CONFIDENCE)
     if settings.detector.startswith("hf:"):
         from zsoc_ros.models.transformers_detector import TransformersDetector
 
-        return TransformersDetector(settings.detector.removeprefix("hf:"), settings)
+        return TransformersDetector(settings.detector.removeprefix("hf:"), confidence, settings)
     weights = find_yolo_weights(settings)
     from zsoc_ros.models.yolo import Yolo
 
-    return Yolo(weights, settings)
+    return Yolo(weights, confidence, settings)

@@ -26,7 +26,7 @@ class Encoder(Protocol):
         """Prepare pictures as in the model's training, which may cut their edges off."""
 
     def embed_crops(self, rgb: Rgb, regions: Sequence[Region]) -> Floats:
-        """Stretch each region, all of it, to the model's input."""
+        """Pad each region to a square with grey. One that is the whole image is stretched."""
 
 
 def runtime_name(settings: Settings) -> str:

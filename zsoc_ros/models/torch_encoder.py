@@ -19,6 +19,7 @@ from zsoc_ros.models.siglip import load_siglip
 from zsoc_ros.settings import Settings
 
 _BATCH_SIZE = 32
+_GREY = (127, 127, 127)
 
 
 class TorchEncoder:
@@ -56,6 +57,7 @@ class TorchEncoder:
 
     def embed_crops(self, rgb: Rgb, regions: Sequence[Region]) -> Floats:
         crops = [Image.fromarray(rgb[region.slices]) for region in regions]
+        crops = [crop if crop.size == rgb.shape[1::-1] else _squared(crop) for crop in crops]
         return self._embed_pixels([self._prepare_crop(crop) for crop in crops])
 
     def _embed_pixels(self, pixels: list[torch.Tensor]) -> Floats:
@@ -94,6 +96,13 @@ def _load(
     return model, open_clip.get_tokenizer(
         name, cache_dir=hub_dir, local_files_only=settings.offline
     )
+
+
+def _squared(crop: Image.Image) -> Image.Image:
+    side = max(crop.size)
+    square = Image.new("RGB", (side, side), _GREY)
+    square.paste(crop, ((side - crop.width) // 2, (side - crop.height) // 2))
+    return square
 
 
 def _transform(preprocessing: dict[str, Any]) -> Callable[[Image.Image], torch.Tensor]:

@@ -17,9 +17,9 @@ _FILES = ("config.json", "preprocessor_config.json", "model.safetensors")
 
 
 class TransformersDetector:
-    def __init__(self, name: str, settings: Settings) -> None:
+    def __init__(self, name: str, confidence: float, settings: Settings) -> None:
         self._device = choose_device(settings.device)
-        self._confidence = settings.detector_confidence
+        self._confidence = confidence
         folder = Path(name).expanduser()
         if not folder.is_dir():
             folder = hub.fetch_all(name, _FILES, settings)

@@ -19,10 +19,10 @@ from zsoc_ros.settings import Settings
 class Yolo:
     """Detection, segmentation, pose and oriented-box weights, in any format that is exported."""
 
-    def __init__(self, weights: Path, settings: Settings) -> None:
+    def __init__(self, weights: Path, confidence: float, settings: Settings) -> None:
         device = choose_device(settings.device)
         self._options: dict[str, Any] = {
-            "conf": settings.detector_confidence,
+            "conf": confidence,
             "device": device,
             "quantize": 16 if device.type == "cuda" else None,
             "verbose": False,

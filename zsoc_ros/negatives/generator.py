@@ -42,6 +42,8 @@ class NegativeGenerator:
         self._llm = llm_for(settings)
         self._uses_saved = settings.negative_source != "lexicon"
         self._saved = SavedAnswers(folders.cache_dir(settings) / "negatives")
+
+    def announce(self) -> None:
         log.info("Negatives come from %s", f"the LLM {self._llm}" if self._llm else "the lexicon")
 
     def generate(

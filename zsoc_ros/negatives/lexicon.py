@@ -4,6 +4,7 @@ import logging
 import threading
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,7 @@ from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.labels import prompt
 from zsoc_ros.files import atomic_path
 from zsoc_ros.models.encoder import Encoder
+from zsoc_ros.negatives.attributes import without_attributes
 from zsoc_ros.negatives.wordnet import LEXICON_DIR, spelling, wordnet
 from zsoc_ros.progress import progress
 from zsoc_ros.settings import Settings
@@ -41,7 +43,7 @@ class Lexicon:
         self.words = tuple(entry.text for entry in entries)
         self.rows = {word: row for row, word in enumerate(self.words)}
         self.is_background = np.array([not (each.synsets or each.parents) for each in entries])
-        self._padded = np.array([f" {spelling(word)} " for word in self.words])
+        self._padded = [f" {spelling(word)} " for word in self.words]
         self._rows_naming: dict[str, list[int]] = defaultdict(list)
         self._rows_under: dict[str, list[int]] = defaultdict(list)
         for row, entry in enumerate(entries):
@@ -55,6 +57,10 @@ class Lexicon:
         """A unit vector for each word."""
         return self.load()
 
+    @cached_property
+    def mean(self) -> Floats:
+        return np.asarray(self.vectors.mean(axis=0))
+
     def load(self) -> Floats:
         """Read the vectors, or make them for a model that has none yet."""
         with self._lock:
@@ -67,7 +73,7 @@ class Lexicon:
 
         `vector` is the label's embedding under `LEXICON_TEMPLATE`.
         """
-        meaning = wordnet().meaning(label)
+        meaning = wordnet().meaning(without_attributes(label))
         similarity = self.vectors @ vector
         barred = (
             self.is_background
@@ -89,7 +95,7 @@ class Lexicon:
         return self.naming(family) | self._mark(self._rows_under, family)
 
     def containing(self, forms: frozenset[str]) -> NDArray[np.bool_]:
-        found = [np.char.find(self._padded, f" {form} ") >= 0 for form in forms]
+        found = [[part in word for word in self._padded] for part in (f" {f} " for f in forms)]
         return np.asarray(np.any(found, axis=0))
 
     def _mark(

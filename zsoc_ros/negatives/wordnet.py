@@ -106,10 +106,14 @@ class WordNet:
             or _is_narrowed(b, a)
         )
 
+    def are_synonyms(self, first: str, second: str) -> bool:
+        a, b = self.meaning(first), self.meaning(second)
+        return bool(a.forms & b.forms or a.senses & b.senses)
+
     def is_always(self, kind: str, label: str) -> bool:
-        """Tell whether `kind`, in each of its senses, is `label` or a kind of it."""
+        """Tell whether `kind` is `label`, or in each of its senses a kind of it."""
         a, b = self.meaning(kind), self.meaning(label)
-        if a.forms & b.forms:
+        if self.are_synonyms(kind, label):
             return True
         starts = a.senses or a.head
         return bool(starts) and all(b.senses & {key, *self.ancestors([key])} for key in starts)

@@ -6,10 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from zsoc_ros.core.arrays import Rgb
-from zsoc_ros.core.boxes import Region, clip_box, crop_region
+from zsoc_ros.core.boxes import Region, crop_region
 from zsoc_ros.core.frames import Observation, Observations, Proposal
-from zsoc_ros.models.detector import Detector
+from zsoc_ros.models.detector import Detector, whole_frame
 from zsoc_ros.models.encoder import Encoder
+from zsoc_ros.pipeline.proposals import faint_extras, inside_frame, without_twins
 from zsoc_ros.settings import Settings
 
 
@@ -17,16 +18,22 @@ class Observer:
     def __init__(self, detector: Detector, encoder: Encoder, settings: Settings) -> None:
         self.detector = detector
         self._encoder = encoder
-        self._max_boxes = settings.max_boxes
+        self._settings = settings
 
     def observe(
-        self, rgb: Rgb, stamp_ns: int | None = None, given: Sequence[Proposal] | None = None
+        self,
+        rgb: Rgb,
+        stamp_ns: int | None = None,
+        given: Sequence[Proposal] | None = None,
+        *,
+        extras: bool = True,
     ) -> Observations:
-        """With `given`, look at those boxes and no others."""
+        """With `given`, look at those boxes and no others. Only the guard has use for `extras`."""
         height, width = rgb.shape[:2]
-        proposals = self._choose(
-            self.detector.detect(rgb) if given is None else list(given), width, height
-        )
+        if given is None:
+            proposals = self._propose(rgb, extras)
+        else:
+            proposals = inside_frame(given, width, height)[: self._settings.max_boxes]
         regions = [crop_region(proposal.box, width, height) for proposal in proposals]
         embeddings = list(self._encoder.embed_crops(rgb, regions)) if regions else []
         return Observations(width, height, stamp_ns, tuple(map(Observation, proposals, embeddings)))
@@ -34,10 +41,16 @@ class Observer:
     def warm_up(self) -> None:
         self._encoder.embed_crops(np.zeros((8, 8, 3), dtype=np.uint8), [Region(0, 0, 8, 8)])
 
-    def _choose(self, proposals: list[Proposal], width: int, height: int) -> list[Proposal]:
-        inside = [
-            replace(proposal, box=box)
-            for proposal in sorted(proposals, key=lambda proposal: -proposal.confidence)
-            if (box := clip_box(proposal.box, width, height))
-        ]
-        return inside[: self._max_boxes]
+    def _propose(self, rgb: Rgb, extras: bool) -> list[Proposal]:
+        height, width = rgb.shape[:2]
+        settings = self._settings
+        found = inside_frame(self.detector.detect(rgb), width, height)
+        if any(not each.localized for each in found):
+            return found
+        confident = [each for each in found if each.confidence >= settings.detector_confidence]
+        chosen = without_twins(confident)[: settings.max_boxes]
+        if extras:
+            chosen += faint_extras(found[len(confident) :], chosen, settings.faint_boxes)
+        if extras and settings.whole_frame:
+            chosen.append(replace(whole_frame(width, height), is_extra=True))
+        return chosen

@@ -9,6 +9,7 @@ from zsoc_ros.core.arrays import Floats
 from zsoc_ros.core.labels import prompt
 from zsoc_ros.core.targets import Target, TargetRequest
 from zsoc_ros.models.encoder import Encoder
+from zsoc_ros.negatives.attributes import contrasts
 from zsoc_ros.negatives.generator import NegativeGenerator, Negatives
 from zsoc_ros.negatives.lexicon import LEXICON_TEMPLATE, Lexicon
 from zsoc_ros.settings import Settings
@@ -21,31 +22,36 @@ class TargetMaker:
         self._encoder = encoder
         self._template = settings.template
         self.lexicon = Lexicon(encoder, settings)
-        self._generator = NegativeGenerator(self.lexicon, settings)
+        self.generator = NegativeGenerator(self.lexicon, settings)
         self._remembered: dict[str, Floats] = {}
         self._lock = threading.Lock()
 
     def make(self, request: TargetRequest, stop: threading.Event | None = None) -> Target:
         """Setting `stop` ends a wait for the LLM, and the lexicon stands in."""
         label = request.label
+        (lexicon_vector,) = self._embed(LEXICON_TEMPLATE, [label])
         if request.negatives:
             count = len(request.negatives)
             negatives = Negatives(request.negatives, "given", f"{count} negatives as given")
         else:
-            (lexicon_vector,) = self._embed(LEXICON_TEMPLATE, [label])
-            negatives = self._generator.generate(label, lexicon_vector, stop)
+            negatives = self.generator.generate(label, lexicon_vector, stop)
         if negatives.source == "lexicon" and self._template == LEXICON_TEMPLATE:
             vectors = self.lexicon.vectors[[self.lexicon.rows[word] for word in negatives.words]]
         else:
             vectors = self._embed(self._template, negatives.words)
+        others = contrasts(label)
+        own_and_others = self._embed(self._template, [label, *others])
         return Target(
             label=label,
             negatives=negatives.words,
             source=negatives.source,
             note=negatives.note,
             min_score=request.min_score,
-            vector=self._embed(self._template, [label])[0],
+            vector=own_and_others[0],
             negative_vectors=vectors,
+            lexicon_vector=lexicon_vector,
+            contrasts=tuple(others),
+            contrast_vectors=own_and_others[1:],
         )
 
     def _embed(self, template: str, labels: Sequence[str]) -> Floats:

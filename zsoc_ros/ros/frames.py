@@ -113,13 +113,13 @@ class Frames:
         rgb = decode_message(arrival.image)
         height, width = rgb.shape[:2]
         given = self._other.proposals(arrival.boxes, width, height) if self._other else None
-        observations = stream.observe(rgb, stamp_ns(header), given)
+        observations = stream.observe(rgb, stamp_ns(header), given, extras=finder.judge.is_guarded)
         with self._outputs.lock:
             if stream is not self._stream:
                 return
             targets = finder.targets
             if targets:
-                result = finder.decide(observations, targets)
+                result = finder.judge.decide(observations, targets)
                 self._outputs.publish_result(result, header)
         if targets and self._positions.has_depth:
             self._positions.place(result, header.frame_id, depth, partial(self._publish_3d, header))
@@ -127,9 +127,11 @@ class Frames:
         sought = search.admit(arrival.arrived_s) if search else Targets()
         if search and sought:
             add = partial(search.add, header, self._settings.current.confirm_frames)
-            self._positions.place(finder.decide(observations, sought), header.frame_id, depth, add)
+            self._positions.place(
+                finder.judge.decide(observations, sought), header.frame_id, depth, add
+            )
         shown = Targets(tuple({each.label: each for each in (*targets, *sought)}.values()))
-        self._debug_image.publish(rgb, header, partial(finder.decide, observations, shown))
+        self._debug_image.publish(rgb, header, partial(finder.judge.decide, observations, shown))
 
     def _publish_3d(self, header: Header, located: Located) -> None:
         with self._outputs.lock:

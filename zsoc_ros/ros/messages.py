@@ -6,11 +6,11 @@ from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 from vision_msgs.msg import BoundingBox2D, Detection2D, Detection2DArray, ObjectHypothesisWithPose
 
-from zsoc_ros import msg
 from zsoc_ros.core.arrays import Rgb
 from zsoc_ros.core.boxes import Box
 from zsoc_ros.core.results import Result, SeenObject
 from zsoc_ros.core.targets import Targets
+from zsoc_ros.msg import Decision, DecisionArray, Target, TargetArray
 
 
 def image(rgb: Rgb, header: Header) -> Image:
@@ -49,8 +49,8 @@ def accepted(result: Result, header: Header) -> Detection2DArray:
     return Detection2DArray(header=header, detections=detections)
 
 
-def decisions(result: Result, header: Header) -> msg.DecisionArray:
-    message = msg.DecisionArray(header=header, revision=result.revision)
+def decisions(result: Result, header: Header) -> DecisionArray:
+    message = DecisionArray(header=header, revision=result.revision)
     for seen in result.objects:
         about_the_box = {
             "bbox": bounding_box(seen.box),
@@ -59,15 +59,15 @@ def decisions(result: Result, header: Header) -> msg.DecisionArray:
             "localized": seen.localized,
         }
         message.decisions += [
-            msg.Decision(**about_the_box, **vars(decision), accepted=decision.accepted)
+            Decision(**about_the_box, **vars(decision), accepted=decision.accepted)
             for decision in seen.decisions
         ]
     return message
 
 
-def target_array(targets: Targets) -> msg.TargetArray:
+def target_array(targets: Targets) -> TargetArray:
     entries = [
-        msg.Target(
+        Target(
             label=target.label,
             negatives=list(target.negatives),
             source=target.source,
@@ -75,4 +75,4 @@ def target_array(targets: Targets) -> msg.TargetArray:
         )
         for target in targets
     ]
-    return msg.TargetArray(revision=targets.revision, targets=entries)
+    return TargetArray(revision=targets.revision, targets=entries)

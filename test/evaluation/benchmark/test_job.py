@@ -13,6 +13,7 @@ from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.rules import RULES
 from zsoc_ros.evaluation.benchmark import paper
 from zsoc_ros.evaluation.benchmark.job import run_benchmark
+from zsoc_ros.evaluation.benchmark.methods import METHODS
 from zsoc_ros.evaluation.benchmark.options import SWEEPS, Options
 from zsoc_ros.models.calibration import Calibration
 
@@ -53,7 +54,7 @@ def negatives(report):
 
 def test_each_zero_shot_method_is_its_equation(muddled, encoder):
     settings = replace(SETTINGS, alpha=0.3)
-    (section,) = benchmark(muddled, settings, methods=("all",)).sections
+    (section,) = benchmark(muddled, settings, methods=tuple(METHODS.keys() - {"guarded"})).sections
     experiment = section.experiment
     lexicon, tasks = experiment.tools.lexicon, experiment.tasks()
     for number in range(4):

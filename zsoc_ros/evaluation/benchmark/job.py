@@ -9,7 +9,7 @@ from zsoc_ros.evaluation.benchmark.common_names import CommonNames
 from zsoc_ros.evaluation.benchmark.datasets import Dataset
 from zsoc_ros.evaluation.benchmark.embedding import embed_dataset
 from zsoc_ros.evaluation.benchmark.experiment import Experiment
-from zsoc_ros.evaluation.benchmark.methods import METHODS, Tools, fixed_threshold
+from zsoc_ros.evaluation.benchmark.methods import METHODS, Tools, fitted_guard
 from zsoc_ros.evaluation.benchmark.options import Options
 from zsoc_ros.evaluation.benchmark.published import INATURALIST, read_dataset
 from zsoc_ros.evaluation.benchmark.report import Report, Section, new_report
@@ -19,6 +19,7 @@ from zsoc_ros.evaluation.benchmark.targets import TargetSource
 from zsoc_ros.evaluation.benchmark.tasks import Sampler
 from zsoc_ros.models.caching_encoder import CachingEncoder
 from zsoc_ros.models.calibration import find_calibration
+from zsoc_ros.pipeline.judge import fixed_threshold
 from zsoc_ros.progress import progress
 from zsoc_ros.settings import Settings
 
@@ -32,6 +33,8 @@ def run_benchmark(options: Options, settings: Settings) -> Report:
     calibration = find_calibration(encoder.fingerprint, settings)
     if any("fixed_threshold" in METHODS[name].uses for name in options.methods):
         fixed_threshold(settings, calibration)
+    if any("guard" in METHODS[name].uses for name in options.methods):
+        fitted_guard(settings, calibration)
     source = TargetSource(options.negative_source, encoder, settings)
     report = new_report(options, settings, encoder, calibration, source.kind)
     for dataset in datasets:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -13,6 +13,9 @@ from zsoc_ros.core.arrays import Floats, Indices
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.labels import prompt
 from zsoc_ros.core.targets import Target
+from zsoc_ros.guard.guard import Guard
+from zsoc_ros.models.guard_weights import GuardWeights
+from zsoc_ros.pipeline.judge import fixed_threshold
 from zsoc_ros.settings import Settings
 
 if TYPE_CHECKING:  # `zsoc --help` lists the methods, and should not wait for these.
@@ -39,6 +42,10 @@ class Tools:
     def fixed(self) -> float:
         return fixed_threshold(self.settings, self.calibration)
 
+    @cached_property
+    def guard(self) -> Guard:
+        return Guard(fitted_guard(self.settings, self.calibration), self.lexicon)
+
 
 class Trial(NamedTuple):
     """A method judges each image alone, so the queries of a target's tasks come in one trial."""
@@ -60,18 +67,13 @@ class Verdicts(NamedTuple):
 class Method(NamedTuple):
     decide: Callable[[Tools, Trial], Verdicts]
     uses: tuple[str, ...] = ()
-    """Which of `alpha`, `fixed_threshold`, `negatives` and `shots` it depends on."""
+    """Which of `alpha`, `fixed_threshold`, `guard`, `negatives` and `shots` it depends on."""
 
 
-def fixed_threshold(settings: Settings, calibration: "Calibration | None") -> float:
-    if settings.fixed_threshold is not None:
-        return settings.fixed_threshold
-    if calibration is None:
-        raise ZsocError(
-            f"{settings.model} has no fixed threshold under the template '{settings.template}'; "
-            "fit one with zsoc calibrate, set fixed_threshold, or use the method anp or mnp"
-        )
-    return calibration.fixed_threshold
+def fitted_guard(settings: Settings, calibration: "Calibration | None") -> GuardWeights:
+    if calibration is None or calibration.guard is None:
+        raise ZsocError(f"{settings.model} has no fitted guard; fit one with zsoc calibrate")
+    return calibration.guard
 
 
 def _against(thresholds: Floats, trial: Trial) -> Verdicts:
@@ -83,6 +85,13 @@ def _rule(rule: rules.Rule, tools: Tools, trial: Trial) -> Verdicts:
     fixed = tools.fixed if rules.needs_fixed_threshold(rule) else None
     negatives, alpha = trial.target.negative_vectors, tools.settings.alpha
     return _against(rules.thresholds(rule, trial.images, negatives, fixed, alpha), trial)
+
+
+def _guarded(tools: Tools, trial: Trial) -> Verdicts:
+    margin, guard = _rule("anp_ft", tools, trial).scores, tools.guard
+    min_score = tools.settings.min_score
+    scores, reasons, _ = guard.on_photos(guard.read(trial.images), trial.target, margin, min_score)
+    return Verdicts(scores, np.array(reasons) == "accepted")
 
 
 def _negated_prompt(rule: rules.Rule, tools: Tools, trial: Trial) -> Verdicts:
@@ -115,6 +124,7 @@ METHODS = {
     "anp": Method(partial(_rule, "anp"), ("negatives",)),
     "mnp_ft": Method(partial(_rule, "mnp_ft"), ("negatives", *_WITH_FT)),
     "anp_ft": Method(partial(_rule, "anp_ft"), ("negatives", *_WITH_FT)),
+    "guarded": Method(_guarded, ("negatives", "guard", *_WITH_FT)),
     "negated_prompt": Method(partial(_negated_prompt, "mnp")),
     "negated_prompt_ft": Method(partial(_negated_prompt, "mnp_ft"), _WITH_FT),
     "retrieved_words": Method(_retrieved_words),

@@ -1,0 +1,135 @@
+"""The rows of guard.py on photos of classes."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import groupby, islice
+from pathlib import Path
+
+import cv2
+import numpy as np
+from guard_scenes import targets_for
+
+from zsoc_ros import Finder, Settings
+from zsoc_ros.core.boxes import Box, shared_area
+from zsoc_ros.core.targets import Target, TargetRequest, Targets
+from zsoc_ros.evaluation.benchmark.datasets import read_class_folders
+from zsoc_ros.evaluation.benchmark.embedding import embed_dataset
+from zsoc_ros.evaluation.benchmark.job import run_benchmark
+from zsoc_ros.evaluation.benchmark.options import Options
+from zsoc_ros.evaluation.truth.scenes import Scene
+from zsoc_ros.models.caching_encoder import CachingEncoder
+from zsoc_ros.progress import progress
+from zsoc_ros.sources.pictures import read_picture
+
+SETS = ("pets", "food", "dtd", "eurosat", "grocery")
+PASTED_COUNT = 40
+PASTED_SIDE_PX = 128
+
+
+def class_rows(classes: Path, settings: Settings) -> Iterator[tuple[str, str]]:
+    def macro_f1(min_score: float, **options: object) -> str:
+        folders = tuple(str(classes / name) for name in SETS)
+        chosen = Options(**{"datasets": folders, "methods": ("guarded",), **options})
+        results = run_benchmark(chosen, replace(settings, min_score=min_score)).document["results"]
+        figures = [result["macro_f1"] for result in results]
+        return f"{np.mean(figures):.1f} ({', '.join(f'{each:.1f}' for each in figures)})"
+
+    yield f"Macro F1 at min_score 0.5: mean ({', '.join(SETS)})", macro_f1(0.5)
+    yield (
+        "The same at 2% positives, default min_score",
+        macro_f1(settings.min_score, positive_rate=0.02),
+    )
+    yield from _negatives_rows(classes, settings)
+
+
+def _negatives_rows(classes: Path, settings: Settings) -> Iterator[tuple[str, str]]:
+    """Both lists come as an LLM's would, without the veto that a user's own negatives have."""
+    encoder = CachingEncoder(settings)
+    finder = Finder(replace(settings, detector="none", min_score=0.5), encoder=encoder)
+    rng = np.random.default_rng(0)
+    figures: dict[str, list[float]] = {"the nearest other classes": [], "random nouns": []}
+    for name in SETS:
+        data = embed_dataset(read_class_folders(classes / name), encoder)
+        truth = np.array([data.dataset.labels[sample.leaf] for sample in data.dataset.samples])
+        targets = targets_for(finder, sorted(set(truth.tolist()))).items
+        lexicon, reading = finder.maker.lexicon, finder.judge.guard.read(data.images)
+        f1s: dict[str, list[float]] = {kind: [] for kind in figures}
+        for target in targets:
+            others = sorted(set(targets) - {target}, key=lambda each: -each.vector @ target.vector)
+            choices = (
+                np.stack([each.vector for each in others[:10]]),
+                lexicon.vectors[rng.choice(len(lexicon.words), 10)],
+            )
+            for kind, vectors in zip(figures, choices, strict=True):
+                changed = replace(target, negative_vectors=vectors, source="llm")
+                similarity, threshold = finder.judge.under_the_rule(data.images, changed)
+                verdicts = finder.judge.guard.on_photos(
+                    reading, changed, similarity - threshold, 0.5
+                )
+                f1s[kind].append(
+                    _macro_f1(np.array(verdicts.reasons) == "accepted", truth == target.label)
+                )
+        for kind in figures:
+            figures[kind].append(float(np.mean(f1s[kind])))
+    for kind, means in figures.items():
+        yield f"Macro F1 at 0.5 over all pairs, negatives: {kind}", f"{np.mean(means):.1f}"
+
+
+def _macro_f1(accepts: np.ndarray, is_right: np.ndarray) -> float:
+    """From the two rates, as if half the pictures were right."""
+    tpr, fpr = accepts[is_right].mean(), accepts[~is_right].mean()
+    return float(100 * (tpr / (1 + tpr + fpr) + (1 - fpr) / (3 - tpr - fpr)))
+
+
+def grocery_rows(finder: Finder, folder: Path, per_class: int) -> Iterator[tuple[str, str]]:
+    dataset = read_class_folders(folder)
+    by_class = groupby(dataset.samples, key=lambda sample: sample.leaf)
+    samples = [sample for _, group in by_class for sample in islice(group, per_class)]
+    targets = targets_for(finder, [dataset.labels[leaf] for leaf in dataset.taxonomy.leaves])
+    found = boxed = false = 0
+    for sample in progress(samples, "Grocery through the detector"):
+        result = finder.judge.decide(finder.observer.observe(read_picture(sample.path)), targets)
+        label = dataset.labels[sample.leaf]
+        said = {
+            (each.label, seen.localized)
+            for seen in result.objects
+            for each in seen.decisions
+            if each.accepted
+        }
+        boxed += (label, True) in said
+        found += label in dict(said)
+        false += len(set(dict(said)) - {label})
+    count = len(samples)
+    yield (
+        f"Grocery through the detector, {count} photos",
+        f"found {found / count:.1%} (with a box {boxed / count:.1%}), "
+        f"others {false / count / (len(targets) - 1):.1%}",
+    )
+
+
+def pasted_rows(finder: Finder, classes: Path, scenes: list[Scene]) -> Iterator[tuple[str, str]]:
+    rng = np.random.default_rng(0)
+    for number, name in enumerate(("pets", "grocery")):
+        dataset, outcomes = read_class_folders(classes / name), []
+        chosen = rng.choice(len(dataset.samples), PASTED_COUNT // 2, replace=False)
+        for index, scene in zip(
+            progress(chosen, f"Pasting {name}"), scenes[number::2], strict=False
+        ):
+            sample = dataset.samples[index]
+            target = finder.maker.make(TargetRequest(dataset.labels[sample.leaf]))
+            outcomes.append(_find_pasted(finder, target, read_picture(sample.path), scene, rng))
+        counts = ", ".join(f"{kind} {outcomes.count(kind)}" for kind in sorted(set(outcomes)))
+        yield f"{len(outcomes)} {name} photos pasted into scenes at {PASTED_SIDE_PX} px", counts
+
+
+def _find_pasted(
+    finder: Finder, target: Target, photo: np.ndarray, scene: Scene, rng: np.random.Generator
+) -> str:
+    rgb, side = scene.rgb.copy(), PASTED_SIDE_PX
+    y, x = (int(rng.integers(limit - side)) for limit in rgb.shape[:2])
+    rgb[y : y + side, x : x + side] = cv2.resize(photo, (side, side), interpolation=cv2.INTER_AREA)
+    accepted = finder.judge.decide(finder.observer.observe(rgb), Targets((target,))).accepted
+    place = Box(x, y, x + side, y + side)
+    if any(shared_area(seen.box, place) > 0.5 * seen.box.area for seen in accepted):
+        return "boxed"
+    return "in view" if any(not seen.localized for seen in accepted) else "missed"

@@ -1,0 +1,1 @@
+"""The learned second stage: the evidence that it weighs, and its vetoes."""

@@ -1,0 +1,53 @@
+"""A label's place among the lexicon's words, worked out once for each label."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from zsoc_ros.core.arrays import Floats, unit
+from zsoc_ros.models.guard_weights import ImageSpace
+from zsoc_ros.negatives.attributes import without_attributes
+from zsoc_ros.negatives.lexicon import SYNONYM_SIMILARITY, Lexicon
+from zsoc_ros.negatives.wordnet import wordnet
+
+_NEAR_COUNT = 200
+_RIDGE = 3.0
+
+
+@dataclass(frozen=True, eq=False)
+class Kin:
+    """The masks have an entry for each word. A parent or a near-synonym is in none of them."""
+
+    kinds: NDArray[np.bool_]
+    """The label's own words, and its kinds: they speak for it."""
+    rivals: NDArray[np.bool_]
+    near_rivals: NDArray[np.bool_]
+    closeness: Floats
+    """Of each word to the label: 0 for the average word, 1 for its nearest rivals."""
+    direction: Floats
+    """Along it, unrelated images have a standard deviation of one."""
+
+
+def find_kin(label: str, vector: Floats, lexicon: Lexicon, space: ImageSpace) -> Kin:
+    """`vector` is the label's embedding under the lexicon's template."""
+    meaning = wordnet().meaning(without_attributes(label))
+    similarity = lexicon.vectors @ vector
+    kinds = lexicon.within(meaning.senses)
+    kinds[[lexicon.rows[form] for form in meaning.forms if form in lexicon.rows]] = True
+    neutral = lexicon.naming(meaning.above) | (similarity > SYNONYM_SIMILARITY)
+    if not meaning.senses:
+        # With WordNet's word, a teddy bear is no bear. Without it, such a name may be a kind.
+        neutral |= lexicon.containing(meaning.forms)
+    rivals = ~(kinds | neutral)
+    ranked = np.sort(similarity[rivals])[::-1]
+    closeness = (similarity - similarity.mean()) / (ranked[:10].mean() - similarity.mean())
+
+    # 'A photo of a vehicle' is little like any one vehicle; the mean of its kinds is more so.
+    if (count := int(kinds.sum())) > 1:
+        vector = unit(vector + lexicon.vectors[kinds].mean(axis=0) * min(count, 10) / 3)
+    # Fisher's discriminant: it plays down the directions along which all images vary.
+    direction = space.scaled(vector - lexicon.mean, -1, _RIDGE)
+    direction /= np.sqrt(direction @ space.scaled(direction, 1))
+    near_rivals = rivals & (similarity >= ranked[_NEAR_COUNT])
+    return Kin(kinds, rivals, near_rivals, closeness, direction)
