@@ -9,9 +9,10 @@ from launch_ros.parameter_descriptions import ParameterValue
 
 from launch import LaunchContext, LaunchDescription
 from zsoc_ros.ros.launching import common_arguments, node_action
+from zsoc_ros.settings import DECLARATIONS
 
 TOPICS = {"image": "The topic between the player and the node."}
-SETTINGS = ("target", "model", "detector", "device")
+SETTINGS = tuple(DECLARATIONS)
 OWN_ARGUMENTS = {
     "source": ("0", "A webcam's number or device, a video, a picture or a folder."),
     "loop": ("true", "false to stop everything at the end of the source."),

@@ -2,6 +2,7 @@
 
 from launch import LaunchDescription
 from zsoc_ros.ros.launching import common_arguments, node_action
+from zsoc_ros.settings import DECLARATIONS
 
 TOPICS = {
     "image": "The camera's topic, without /compressed.",
@@ -9,16 +10,8 @@ TOPICS = {
     "camera_info": "The image's calibration. Positions need it.",
     "detections": "Another node's boxes, with detector:=topic.",
 }
-SETTINGS = (
-    "target",
-    "model",
-    "detector",
-    "device",
-    "image_transport",
-    "depth_image_transport",
-    "target_frame",
-    "autostart",
-)
+# All of them, since `ros2 launch` ignores in silence an argument that nothing reads.
+SETTINGS = tuple(DECLARATIONS)
 
 
 def generate_launch_description() -> LaunchDescription:

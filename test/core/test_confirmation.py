@@ -10,7 +10,7 @@ def confirmed(frames, step_s=0.03, **fields):
     for number, lefts in enumerate(frames):
         boxes = [(left, 10, left + 20, 30) for left in lefts]
         result = result_with(*boxes, stamp_ns=round(number * step_s * 1e9), **fields)
-        answer.append([seen.box.x0 for seen in confirmation.update(result, 3)])
+        answer.append([streak.box.x0 for streak in confirmation.update(result, 3, number)])
     return answer
 
 

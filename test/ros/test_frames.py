@@ -10,6 +10,7 @@ from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CompressedImage, Image
 from support.fakes import scene
 from support.nodes import client_node, image_message, labels, running_node, stamped, wait_until
+from support.robot import Goal, finder_client
 
 APPLE = scene(("apple", (10, 20, 50, 70)))
 
@@ -166,3 +167,13 @@ def test_two_nodes_in_two_namespaces_keep_apart():
         assert labels(right.show(both)) == ["mug"]
         assert (len(left.accepted), len(right.accepted)) == (1, 1)
         assert (left.figures()["targets"], right.figures()["targets"]) == ("apple", "mug")
+
+
+def test_a_misspelt_qos_override_is_named_and_a_goal_still_ends():
+    topic = "/misspelt_camera/image"
+    arguments = ["-r", f"image:={topic}"]
+    arguments += ["-p", f"qos_overrides.{topic}.subscription.reliability:=besteffort"]
+    with running_node(target="apple", ros_args=arguments) as node:
+        assert "besteffort" in node.status(f"cannot subscribe to {topic}").message
+        _, result = Goal(finder_client(node), "mug", timeout_s=0.1).outcome()
+        assert "qos_overrides" in result.error_msg

@@ -3,9 +3,12 @@
 import signal
 
 import pytest
+from lifecycle_msgs.msg import Transition
+from lifecycle_msgs.srv import ChangeState
 from support.fakes import scene
 from support.llm_server import HANG, fake_llm
 from support.nodes import image_message, labels, running_node, wait_until
+from support.robot import Goal, finder_client
 from zsoc_ros.srv import SetTarget
 
 APPLE = scene(("apple", (10, 20, 50, 70)))
@@ -86,3 +89,28 @@ def test_a_signal_ends_it_though_inference_and_the_llm_hang(steered, tmp_path, n
         node.process.send_signal(number)
         assert node.process.wait(30) == 0
         assert "Traceback" not in node.log
+
+
+def test_the_node_answers_while_a_lifecycle_manager_configures_it(steered, tmp_path):
+    (tmp_path / "hold_load").touch()
+    with running_node(env=steered, autostart=False) as node:
+        configure = Transition(id=Transition.TRANSITION_CONFIGURE)
+        configuring = node.start_call(ChangeState, "change_state", transition=configure)
+        node.status("loading the models")
+        goal = Goal(finder_client(node), "apple")
+        goal.handle.cancel_goal_async()
+        assert goal.outcome()[1].error_msg == "cancelled"
+        (tmp_path / "hold_load").unlink()
+        wait_until(configuring.done)
+        assert configuring.result().success
+
+
+def test_a_request_that_a_cleanup_overtakes_is_refused():
+    with fake_llm(HANG) as llm, running_node(llm_url=llm.url, llm_timeout_s=600) as node:
+        request = node.start_call(SetTarget, "set_target", label="mug")
+        wait_until(lambda: llm.requests)
+        assert all(map(node.transition, ("deactivate", "cleanup", "configure")))
+        wait_until(request.done, "the reply")
+        assert not request.result().success
+        assert "cleaned up" in request.result().message
+        assert not any(message.targets for message in node.targets)

@@ -7,7 +7,7 @@ import pytest
 from support.bags import true_boxes
 from support.fakes import scene
 from support.nodes import ROOT, image_message, labels, running_node, wait_until
-from support.robot import live
+from support.robot import Goal, finder_client, live
 from vision_msgs.msg import Detection2DArray
 
 S = 10**9
@@ -64,3 +64,20 @@ def test_boxes_may_come_first_and_those_that_fit_no_image_are_counted(node):
     node.status("no image of their stamp (the nearest is 7.00 s older)")
     figures = node.figures()
     assert (figures["boxes_unpaired"], figures["boxes_outside"]) == ("3", "1")
+
+
+def test_one_image_is_one_frame_of_a_find_however_often_it_is_boxed(node):
+    boxes = node.client.create_publisher(Detection2DArray, "detections", 5)
+    wait_until(lambda: boxes.get_subscription_count() and node.camera.get_subscription_count())
+    goal = Goal(finder_client(node), "mug").has_seen(0)
+    stamp_ns, before = 2 * 10**6 * S, len(node.accepted)
+    node.camera.publish(image_message(scene(("mug", (10, 20, 50, 70))), stamp_ns))
+    # A detector at 50 Hz, of whose images only this one gets through.
+    for count, early_ms in enumerate((40, 20, 0), start=before + 1):
+        boxes.publish(live(true_boxes([("2", (40, 160, 200, 360))], stamp_ns - early_ms * 10**6)))
+        wait_until(lambda count=count: len(node.accepted) == count)
+    node.status()
+    assert goal.feedback[-1].frame_count == 1
+    assert not goal.reply.done()
+    goal.handle.cancel_goal_async()
+    goal.outcome()

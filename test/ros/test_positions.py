@@ -86,6 +86,17 @@ def test_a_find_gives_a_pose_and_an_upright_approach_on_the_cameras_side(robot):
     assert (*xyz(turn), turn.w) == pytest.approx((0, 0, half, half), abs=0.01)
 
 
+def test_a_find_keeps_its_pose_though_the_last_frame_lost_its_depth(robot):
+    goal = Goal(finder_client(robot.node), "mug").has_seen(0)
+    for count, depth_lag_s in enumerate((0, 0, 2), start=1):
+        robot.look(MUG, POSE, depth_lag_s=depth_lag_s)
+        goal.has_seen(count)
+    _, result = goal.outcome()
+    assert result.has_approach_pose
+    assert xyz(result.pose.pose.position) == pytest.approx(MUG, abs=0.02)
+    assert result.pose.header.stamp == result.detection.header.stamp
+
+
 def test_the_example_client_prints_the_pose(robot):
     action = f"{robot.node.namespace}/zsoc/find_object"
     command = [sys.executable, ROOT / "scripts" / "find_object", "mug", "--action", action]
@@ -147,3 +158,9 @@ def test_compressed_depth_may_come_after_the_boxes_and_camera_info_only_once():
         (found,) = look().detections
         assert found.header.frame_id == "camera"
         assert xyz(found.bbox.center.position) == pytest.approx(at, abs=0.005)
+
+        depths_topic = depths.topic_name
+        node.client.destroy_publisher(depths)
+        wait_until(lambda: not node.client.count_publishers(depths_topic))
+        node.show(rgb)
+        node.status(f"nothing publishes CompressedImage on {depths_topic}")

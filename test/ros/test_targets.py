@@ -4,6 +4,8 @@ import os
 import threading
 
 import pytest
+from rcl_interfaces.srv import SetParameters, SetParametersAtomically
+from rclpy.parameter import Parameter
 from std_srvs.srv import Trigger
 from support.fakes import scene
 from support.llm_server import HANG, fake_llm
@@ -24,12 +26,17 @@ def latched_labels(node, revision):
     return [target.label for target in message.targets]
 
 
+def as_messages(**values):
+    return [Parameter(name, value=value).to_parameter_msg() for name, value in values.items()]
+
+
 def test_targets_are_added_removed_and_cleared(node):
     node.set_target("apple")
     added = node.set_target("mug", negatives=["vase", "Vase", "jug"], add=True, min_score=0.25)
     assert (added.source, added.negatives) == ("given", ["vase", "jug"])
     assert latched_labels(node, added.revision) == ["apple", "mug"]
     assert node.targets[-1].targets[1].min_score == 0.25
+    assert "min_score has no effect" in added.message
     assert labels(node.show(BOTH)) == ["apple", "mug"]
 
     removed = node.call(RemoveTarget, "remove_target", label="Apple")
@@ -81,6 +88,25 @@ def test_the_target_parameter_works_like_the_service(node):
     assert not node.set_parameter("target", "x" * 500).successful
     assert not node.set_parameter("negatives", ["mug"]).successful
     assert node.get_parameter("target") == "mug"
+
+
+def test_negatives_that_come_before_their_target_in_one_request_are_kept(node):
+    revision = node.set_target("apple").revision
+    # In the order of `ros2 param dump`.
+    given = as_messages(negatives=["vase"], target="mug")
+    reply = node.call(SetParameters, "set_parameters", parameters=given)
+    assert all(each.successful for each in reply.results)
+    assert latched_labels(node, revision + 2) == ["mug"]
+    assert node.targets[-1].targets[0].negatives == ["vase"]
+
+
+def test_nothing_of_a_refused_atomic_change_is_applied(node):
+    node.set_target("apple")
+    given = as_messages(fixed_threshold=1.0, alpha=0.0, target="mug", negatives=["mug"])
+    reply = node.call(SetParametersAtomically, "set_parameters_atomically", parameters=given)
+    assert not reply.result.successful
+    node.show(image := image_message(BOTH))
+    assert node.reply_to(image, node.decisions).decisions[0].similarity_threshold < 0.9
 
 
 def test_a_setting_takes_effect_or_is_refused(node):

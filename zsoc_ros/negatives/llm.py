@@ -2,12 +2,12 @@
 
 import json
 import os
+import re
 import threading
 import time
 from concurrent.futures import Future, wait
 from dataclasses import dataclass, field
 from typing import Any
-from urllib.parse import urlsplit
 
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.negatives.replies import parse_names
@@ -53,7 +53,8 @@ class Llm:
         return cls(url, settings.llm_model, settings.llm_timeout_s, key.strip())
 
     def __str__(self) -> str:
-        return f"{self.model} at {urlsplit(self.url).netloc.rpartition('@')[2]}"
+        server = re.split("[/?#]", self.url.partition("://")[2])[0]
+        return f"{self.model} at {server.rpartition('@')[2]}"
 
     def look_alikes(self, label: str, count: int, stop: threading.Event | None = None) -> list[str]:
         quoted = json.dumps(label, ensure_ascii=False)
@@ -69,17 +70,9 @@ class Llm:
         self, question: str, count: int, stop: threading.Event | None = None
     ) -> list[str]:
         """Return the names in the answer. Gives up at the deadline, or once `stop` is set."""
-        import openai
-
+        client = self._client()
         deadline_s = time.monotonic() + self.timeout_s
         answer: Future[str] = Future()
-        client = openai.OpenAI(
-            base_url=self.url,
-            api_key=self.key or "none",
-            max_retries=0,
-            timeout=self.timeout_s,
-            http_client=openai.DefaultHttpxClient(follow_redirects=False),
-        )
 
         def converse() -> None:
             try:
@@ -96,6 +89,23 @@ class Llm:
                 if time.monotonic() >= deadline_s:
                     raise self._too_slow()
         return parse_names(answer.result())
+
+    def _client(self) -> Any:
+        import openai
+
+        try:
+            return openai.OpenAI(
+                base_url=self.url,
+                api_key=self.key or "none",
+                max_retries=0,
+                timeout=self.timeout_s,
+                http_client=openai.DefaultHttpxClient(follow_redirects=False),
+            )
+        except Exception as error:
+            # Its own words stay out, since they can quote a password in a URL.
+            raise LlmError(
+                f"cannot use {self} ({type(error).__name__}); check llm_url and the proxy variables"
+            ) from None
 
     def _converse(self, client: Any, question: str, count: int, deadline_s: float) -> str:
         import openai

@@ -27,7 +27,7 @@ class Camera(Input):
 
     def why_silent(self) -> str:
         cause = f"no images: {super().why_silent()}"
-        if self._publishers():
+        if self._refusal or self._publishers():
             return cause
         existing = self.image_topics()
         if f"{self._base}/compressed" in existing:

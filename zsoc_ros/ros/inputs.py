@@ -8,6 +8,7 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.qos_overriding_options import QoSOverridingOptions, QoSPolicyKind
 
+from zsoc_ros.core.errors import describe
 from zsoc_ros.ros.parameters import overrides
 
 try:
@@ -44,11 +45,12 @@ class Input:
         self._is_pinned = f"qos_overrides.{topic}.subscription.reliability" in overrides(node)
         self._heard_s = time.monotonic()
         self._mismatch = ""
+        self._refusal = ""
 
     @property
     def silent_s(self) -> float:
-        """The time since the last message, or since subscribing."""
-        return time.monotonic() - self._heard_s if self._subscription else 0.0
+        """The time since the last message, or since subscribing or trying to."""
+        return time.monotonic() - self._heard_s if self._subscription or self._refusal else 0.0
 
     def follow(self) -> None:
         """Subscribe, or subscribe anew if the publishers have changed. Call it often."""
@@ -58,28 +60,40 @@ class Input:
         if offered and not self._is_pinned:
             is_lossy = ReliabilityPolicy.BEST_EFFORT in offered
             wanted = ReliabilityPolicy.BEST_EFFORT if is_lossy else ReliabilityPolicy.RELIABLE
-        if self._subscription and wanted == self._reliability:
+        if (self._subscription or self._refusal) and wanted == self._reliability:
             return
         self.close()
         self._reliability, self._heard_s, self._mismatch = wanted, time.monotonic(), ""
         # An overridable policy keeps its first value for good, so reliability is one only if given.
         policies = list(self._OVERRIDABLE)
         policies += [QoSPolicyKind.RELIABILITY] if self._is_pinned else []
-        self._subscription = self._node.create_subscription(
+        try:
+            self._subscription = self._subscribe(policies)
+        except Exception as error:  # rclpy reads the overrides only now, and raises many types.
+            self._refusal = describe(error)
+
+    def _subscribe(self, policies: list[Any]) -> Any:
+        qos = QoSProfile(
+            depth=self._depth, reliability=self._reliability, durability=self._DURABILITY
+        )
+        return self._node.create_subscription(
             self.kind,
             self.topic,
             self._on_message,
-            QoSProfile(depth=self._depth, reliability=wanted, durability=self._DURABILITY),
+            qos,
             qos_overriding_options=QoSOverridingOptions(policies),
             event_callbacks=SubscriptionEventCallbacks(incompatible_qos=self._on_mismatch),
         )
 
     def close(self) -> None:
+        self._refusal = ""
         if self._subscription:
             self._node.destroy_subscription(self._subscription)
             self._subscription = None
 
     def why_silent(self) -> str:
+        if self._refusal:
+            return f"cannot subscribe to {self.topic}: {self._refusal}; check its qos_overrides"
         if not self._publishers():
             return f"nothing publishes {self.kind.__name__} on {self.topic}"
         if self._mismatch:

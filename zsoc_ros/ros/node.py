@@ -1,13 +1,12 @@
 """The lifecycle node: messages in, `Finder`, messages out."""
 
 import logging
-import threading
 from collections.abc import Iterator
 
 from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 
-from zsoc_ros.core.targets import Targets
+from zsoc_ros.core.targets import TargetRequest, Targets
 from zsoc_ros.ros.diagnostics import Diagnostics, Problem
 from zsoc_ros.ros.frames import Frames
 from zsoc_ros.ros.logs import forward_log
@@ -17,7 +16,7 @@ from zsoc_ros.ros.parameters import LiveSettings
 from zsoc_ros.ros.search import Outcome
 from zsoc_ros.ros.sim_clock import ClockSampler
 from zsoc_ros.ros.target_services import TargetServices
-from zsoc_ros.ros.transitions import refuse_impossible_transitions
+from zsoc_ros.ros.transitions import Transitions
 from zsoc_ros.settings import Settings
 
 SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FAILURE
@@ -38,16 +37,16 @@ class ZsocNode(LifecycleNode):
         self._targets = TargetServices(self, self._models, self._outputs, self._settings)
         self._frames = Frames(self, self._models, self._outputs, self._settings)
         self._clock_sampler = ClockSampler(self)
-        refuse_impossible_transitions(self)
+        self._transitions = Transitions(self)
+        self._has_new_negatives = False
         # On the steady clock, so that a paused simulation cannot silence the node.
         steady = Clock(clock_type=ClockType.STEADY_TIME)
         self.create_timer(_TICK_S, self._tick, clock=steady)
         self.create_timer(_REPORT_S, self._report, clock=steady)
         self._outputs.publish_targets(Targets())
-        self._starter = threading.Thread(target=self._autostart, name="autostart", daemon=True)
         if self._settings.current.autostart:
             self._models.expect_load()
-            self._starter.start()
+            self._transitions.autostart()
 
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
         if not self._models.load(lambda: self._settings.current):
@@ -69,6 +68,7 @@ class ZsocNode(LifecycleNode):
     def on_cleanup(self, state: LifecycleState) -> TransitionCallbackReturn:
         self._frames.drain()
         self._models.unload()
+        self._targets.abandon_waiting()
         self._outputs.publish_targets(Targets())
         return SUCCESS
 
@@ -80,36 +80,39 @@ class ZsocNode(LifecycleNode):
         self._frames.stop()
         super().destroy_node()
 
-    def _autostart(self) -> None:
-        if self.trigger_configure() == SUCCESS:
-            self.trigger_activate()
-
     def _apply_settings(self, settings: Settings, names: set[str]) -> None:
         finder = self._models.finder
         # Unconfigured, the node reads its settings when it is configured.
         has_models = finder is not None or self._models.is_loading
         is_retargeted = "target" in names or ("negatives" in names and settings.target)
+        # Checked first, so that nothing of a refused change is applied.
+        request = self._request(settings, names) if is_retargeted else None
         if finder:
             finder.retune(settings)
         if has_models and is_retargeted:
-            # Negatives belong to the target that they were set for; with none yet, to the next.
-            is_theirs = "negatives" in names or self._settings.current.target in (
-                "",
-                settings.target,
-            )
-            self._targets.set_from_parameters(
-                settings.target, settings.negatives if is_theirs else ()
-            )
+            self._targets.set_from_parameters(request)
+        if "negatives" in names:
+            # The parameters of one request come one by one, and tasks run only after the last.
+            self._has_new_negatives = True
+            self.executor.create_task(setattr, self, "_has_new_negatives", False)
+
+    def _request(self, settings: Settings, names: set[str]) -> TargetRequest | None:
+        if not settings.target:
+            return None
+        # Negatives belong to the target that they were set for or with; with none yet, to the next.
+        are_new = "negatives" in names or self._has_new_negatives
+        are_theirs = are_new or self._settings.current.target in ("", settings.target)
+        return TargetRequest.checked(settings.target, settings.negatives if are_theirs else ())
 
     def _tick(self) -> None:
         self._clock_sampler.sample()
-        # Read first: once the start has ended, the node is active unless that failed.
-        is_starting = self._starter.is_alive()
+        # Read first: a goal waits for a transition, after which the node may be active.
+        is_changing = self._transitions.is_under_way
         self._frames.tick()
         if self._frames.is_active:
             self._frames.action.tick(self._models.finder, "")
         else:
-            self._frames.action.tick(None, "" if is_starting else self._why_inactive())
+            self._frames.action.tick(None, "" if is_changing else self._why_inactive())
 
     def _report(self) -> None:
         finder = self._models.finder

@@ -19,6 +19,7 @@ from zsoc_ros.sources.locator import WAIT_S, Located, Locator
 from zsoc_ros.sources.pairing import Match
 
 _FAULT_LASTS_S = 10.0
+_SILENT_S = 5.0
 _TF_QUEUE = 100
 
 
@@ -102,7 +103,8 @@ class Positions:
                 return
             self._waiting.popleft()
             located = self._locator.locate(result, frame_id, depth)
-            if depth.gap_s is None:
+            has_stopped = not self._depth.has_publisher or self._depth.silent_s > _SILENT_S
+            if depth.gap_s is None or (has_stopped and depth.found is None):
                 located = located._replace(fault=self._why_no_depth())
             elif not self._has_info:
                 cause = self._info.why_silent()

@@ -1,5 +1,6 @@
 """One goal of `~/find_object`, from its request to its result."""
 
+import logging
 import math
 import threading
 import time
@@ -18,9 +19,12 @@ from zsoc_ros.core.results import SeenObject
 from zsoc_ros.core.targets import TargetRequest, Targets
 from zsoc_ros.finder import Finder
 from zsoc_ros.ros import messages, messages_3d
+from zsoc_ros.ros.target_services import MIN_SCORE_IS_IDLE
 from zsoc_ros.sources.locator import WAIT_S, Located
 
 Outcome = FindObject.Result
+
+log = logging.getLogger(__name__)
 
 
 class Search:
@@ -40,11 +44,11 @@ class Search:
         self._wake = wake
         self._lock = threading.RLock()
         self._ended = threading.Event()
-        self._opened_s = time.monotonic()
+        self._newest_s = time.monotonic()
         self._deadline_s = math.inf
         self._admitted = 0
         self._targets = Targets()
-        self._confirmation = Confirmation()
+        self._confirmation: Confirmation[tuple[Located, Header]] = Confirmation()
         self._feedback = FindObject.Feedback()
 
     @property
@@ -60,18 +64,24 @@ class Search:
         except Exception as error:
             self.end(Outcome.BAD_LABEL, f"cannot look for it: {describe(error)}")
             return
+        if target.min_score and not finder.judge.is_guarded:
+            log.warning("The goal's %s", MIN_SCORE_IS_IDLE)
         with self._lock:
             self._deadline_s = time.monotonic() + (self.handle.request.timeout_s or math.inf)
             self._targets = Targets((target,))
             self._send_feedback()
 
     def admit(self, arrived_s: float) -> Targets:
-        """Return what to look for in a frame that has just been observed: nothing if it is old."""
+        """Return what to look for in a frame that has just been observed: nothing if it is old.
+
+        An image counts once, though another node's boxes may be paired with it several times.
+        """
         with self._lock:
-            is_in_time = self._opened_s < arrived_s and time.monotonic() < self._deadline_s
+            is_in_time = self._newest_s < arrived_s and time.monotonic() < self._deadline_s
             if not (self.is_looking and is_in_time):
                 return Targets()
             self._admitted += 1
+            self._newest_s = arrived_s
             return self._targets
 
     def add(self, header: Header, confirm_frames: int, located: Located) -> None:
@@ -81,9 +91,9 @@ class Search:
             feedback.best_score = float(max([feedback.best_score, *scores]))
             feedback.frame_count += 1
             self._send_feedback()
-            if confirmed := self._confirmation.update(result, confirm_frames):
-                seen = next((each for each in confirmed if each.position), confirmed[0])
-                self._finish(_found(seen, located, header, self.handle.request.standoff_m))
+            if confirmed := self._confirmation.update(result, confirm_frames, (located, header)):
+                best = next((each for each in confirmed if each.seen.position), confirmed[0])
+                self._finish(_found(best.seen, *best.frame, self.handle.request.standoff_m))
 
     def check_timeout(self, why_no_frames: Callable[[], str]) -> None:
         with self._lock:

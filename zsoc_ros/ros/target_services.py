@@ -20,6 +20,7 @@ from zsoc_ros.ros.parameters import LiveSettings
 from zsoc_ros.srv import RemoveTarget, SetTarget
 
 MAX_WAITING = 500
+MIN_SCORE_IS_IDLE = "min_score has no effect while the guard is off"
 Change = Callable[[Finder, threading.Event], Target | None]
 
 log = logging.getLogger(__name__)
@@ -49,10 +50,14 @@ class TargetServices:
         node.create_service(RemoveTarget, "~/remove_target", self._on_remove, callback_group=group)
         node.create_service(Trigger, "~/clear_targets", self._on_clear, callback_group=group)
 
-    def set_from_parameters(self, label: str, negatives: tuple[str, ...]) -> None:
-        """Refuse a bad target now; a good one takes effect once it is ready."""
-        request = TargetRequest.checked(label, negatives) if label else None
+    def set_from_parameters(self, request: TargetRequest | None) -> None:
+        """Replace all targets, once the new one is ready."""
         self._node.executor.create_task(self._settle(*self._submit(_replace_with(request), True)))
+
+    def abandon_waiting(self) -> None:
+        """End the waits for the LLM. Any thread may call it."""
+        for stop in self._waiting.copy():
+            stop.set()
 
     async def _on_set(self, request: Any, response: Any) -> Any:
         try:
@@ -89,9 +94,9 @@ class TargetServices:
         if len(self._waiting) >= MAX_WAITING:
             done.set_result(self._refusal(ZsocError(f"{MAX_WAITING} requests are waiting")))
         else:
-            # What this request will wipe out need not wait for the LLM.
-            for earlier in self._waiting if replaces_all else ():
-                earlier.set()
+            if replaces_all:
+                # What this request will wipe out need not wait for the LLM.
+                self.abandon_waiting()
             self._queue.submit(self._carry_out, change, stop, done)
         self._waiting.append(stop)
         return done, stop
@@ -107,11 +112,16 @@ class TargetServices:
         try:
             finder = self._models.wait()
             target = change(finder, stop)
-            self._outputs.publish_targets(finder.targets)
+            with self._outputs.lock:
+                if finder is not self._models.finder:
+                    raise ZsocError("the node was cleaned up meanwhile; ask again")
+                self._outputs.publish_targets(finder.targets)
             labels = ", ".join(f"'{each.label}'" for each in finder.targets) or "nothing"
             message = f"looking for {labels}"
             if target:
                 message += f"; '{target.label}' has {target.note}"
+                if target.min_score and not finder.judge.is_guarded:
+                    message += f"; {MIN_SCORE_IS_IDLE}"
             log.info("Now %s", message)
             done.set_result(Outcome(True, message, finder.targets.revision, target))
         except Exception as error:
