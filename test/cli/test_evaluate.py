@@ -142,6 +142,21 @@ def test_another_label_or_rule_neither_reads_frames_nor_detects(evaluate, models
     assert "detector" not in models.loads
 
 
+def test_another_label_of_the_truth_loads_no_model(evaluate, models):
+    Path("truth.csv").write_text(TRUTH + "0.3,0.4,Red_Apple")
+    assert evaluate(targets="--target mug")[0] == 0
+    models.loads.clear()
+    assert evaluate(targets="--target red_apple")[0] == 0
+    assert not models.loads
+
+
+def test_a_model_without_a_guard_gets_no_min_score(evaluate, models):
+    models.flags.remove("--no-guard")
+    (target,) = document(evaluate("run --truth truth.csv --json"))["targets"]
+    assert (target["min_score"], target["recommendation"]["min_score"]) == (None, None)
+    assert "no fitted guard" in target["recommendation"]["reason"]
+
+
 @pytest.mark.parametrize("change", ["weights", "runtime", "setting", "bag"])
 def test_whatever_bears_on_observing_is_observed_again(evaluate, models, change):
     evaluate()

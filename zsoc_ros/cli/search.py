@@ -1,6 +1,7 @@
 """What `zsoc find` does with one source, and prints of it."""
 
 import json
+from collections import Counter
 from contextlib import nullcontext
 from pathlib import Path
 
@@ -79,6 +80,7 @@ class _Intervals:
         self._sightings = {label: Sightings() for label in labels}
         self._unseen = dict.fromkeys(labels)
         self._last_places: dict[str, str] = {}
+        self._boxless_counts: Counter[str] = Counter()
 
     def add(self, time_ns: int, result: Result, frame_id: str | None) -> None:
         accepted = [each for seen in result.objects for each in seen.decisions if each.accepted]
@@ -86,6 +88,8 @@ class _Intervals:
             scores = [decision.score for decision in accepted if decision.label == label]
             self._print(label, sightings.add(time_ns, max(scores, default=None)))
         for seen in reversed(result.accepted):
+            if not seen.localized:
+                self._boxless_counts.update(each.label for each in seen.decisions if each.accepted)
             if seen.position:
                 x, y, z = seen.position
                 place = f", last at [{x:.2f}, {y:.2f}, {z:.2f}] in {frame_id}"
@@ -101,6 +105,8 @@ class _Intervals:
         if seen:
             self._unseen.pop(label, None)
             frames = f"{seen.frame_count} frame{'s' * (seen.frame_count > 1)}"
+            if boxless_count := self._boxless_counts.pop(label, 0):
+                frames += f" ({boxless_count} with no box)"
             print(
                 f"{self._path}: {label} from {clock(seen.start_ns)} to {clock(seen.end_ns)}, "
                 f"{frames}, best score {seen.best_score:.2f}{self._last_places.pop(label, '')}",

@@ -1,12 +1,12 @@
 import numpy as np
-import pytest
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 from zsoc_ros.core.boxes import Box
 from zsoc_ros.core.results import Decision, SeenObject
-from zsoc_ros.evaluation.recordings.curves import Curve
 from zsoc_ros.evaluation.recordings.matching import Judged, by_boxes, by_presence
+from zsoc_ros.evaluation.recordings.replay import by_score
+from zsoc_ros.evaluation.recordings.tally import Tally
 from zsoc_ros.evaluation.truth.boxes import TrueBox
 
 HERE, THERE = Box(0, 0, 10, 10), Box(50, 50, 60, 60)
@@ -69,8 +69,10 @@ def test_counts_agree_with_pycocotools_at_any_min_score():
     )
     assert min(counts) > 40
     assert tuple(counts) == coco_counts(frames, 0.5)
-    scores, is_right = zip(*(each for it in verdicts for each in it.candidates), strict=True)
-    curve = Curve(np.array(scores), np.array(is_right), sum(it.true_count for it in verdicts))
+    tally = Tally(None, 0.5)
+    for verdict, (found, truth) in zip(verdicts, frames, strict=True):
+        tally.add(verdict, [(score, by_boxes(each, truth)) for score, each in by_score(found)])
+    curve = tally.curve()
     for min_score in (0.1, 0.5, 0.9):
         assert curve.at(min_score) == coco_counts(frames, min_score)
 
@@ -84,16 +86,10 @@ def test_a_miss_was_boxed_only_if_a_rejected_box_fits_it():
     ]
 
 
-@pytest.mark.parametrize(("reason", "candidates"), [("guard", [(0.7, True)]), ("negative", [])])
-def test_only_a_low_score_can_be_undone_by_min_score(reason, candidates):
-    found = [judged(HERE, 0.7, reason)]
-    assert by_boxes(found, [TrueBox("mug", HERE)]).candidates == candidates
-    assert by_presence(found, is_in_view=True).candidates == candidates
-
-
 def test_a_whole_frame_counts_for_intervals_and_not_for_boxes():
     whole = [judged(HERE, 0.9, localized=False)]
     assert by_presence(whole, is_in_view=True).hit_count == 1
     assert by_presence(whole, is_in_view=False).false_finds == whole
-    verdict = by_boxes(whole, [TrueBox("mug", HERE)])
+    verdict = by_boxes(whole, [TrueBox("mug", Box(0, 0, 10, 9))])
+    assert verdict.has_whole_frame_find
     assert (verdict.hit_count, verdict.false_finds, verdict.misses[0].rejected) == (0, [], None)

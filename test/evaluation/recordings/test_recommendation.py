@@ -1,4 +1,4 @@
-from zsoc_ros.evaluation.recordings.matching import Verdict
+from zsoc_ros.evaluation.recordings.matching import Miss, Verdict
 from zsoc_ros.evaluation.recordings.recommendation import recommend
 from zsoc_ros.evaluation.recordings.tally import Tally
 
@@ -7,7 +7,9 @@ def advice(*frames, min_score=0.9):
     """Each frame is its best score, and whether the target is in view."""
     tally = Tally(None, min_score)
     for score, is_in_view in frames:
-        tally.add(Verdict(int(is_in_view), candidates=[(score, is_in_view)]))
+        unfound = Verdict(1, misses=[Miss(None, None)]) if is_in_view else Verdict(0)
+        found = Verdict(1) if is_in_view else Verdict(0, false_finds=[None])
+        tally.add(unfound, [(score, found)])
     return recommend(tally, clip_starts=[0])
 
 
@@ -37,6 +39,11 @@ def test_a_value_that_fails_the_check_is_not_recommended():
     found = advice(*appearance(0.6), *clutter(0.2), *appearance(0.95), *clutter(0.8))
     assert (found.min_score, found.check.tuned_min_score) == (0.9, 0.4)
     assert "did worse" in found.reason
+
+
+def test_a_value_that_finds_nothing_in_the_check_is_not_recommended():
+    found = advice(*appearance(0.6), *clutter(0.2), *appearance(0.1), *clutter(0.8))
+    assert (found.min_score, found.check.tuned_min_score) == (0.9, 0.4)
 
 
 def test_a_good_present_value_stays():

@@ -5,6 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+LOWEST_MIN_SCORE = 0.01
+"""Where a curve ends. Below it lies nearly every box of every frame."""
+
 
 class Counts(NamedTuple):
     """A ratio of nothing to nothing is None."""
@@ -39,16 +42,17 @@ def rounded(value: float | None, digits: int = 4) -> float | None:
 
 
 class Curve:
-    """The counts at each distinct score as min_score, from the highest down."""
+    """The counts at each min_score that changes them, from the highest down."""
 
     def __init__(
-        self, scores: NDArray[np.float64], is_right: NDArray[np.bool_], true_count: int
+        self, scores: NDArray[np.float64], gains: NDArray[np.int_], true_count: int
     ) -> None:
+        """Each row of `gains` is the right and the false finds that come with its score."""
         order = np.argsort(-scores, kind="stable")
         ends = np.flatnonzero(np.diff(scores[order], append=-1.0))
         self.scores = scores[order][ends]
-        self.hits = np.cumsum(is_right[order])[ends]
-        self.finds = ends + 1
+        totals = np.cumsum(gains[order], axis=0)[ends]
+        self.hits, self.finds = totals[:, 0], totals.sum(axis=1)
         self.true_count = true_count
 
     @property

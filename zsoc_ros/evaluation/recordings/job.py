@@ -59,12 +59,18 @@ def exit_status(report: Report) -> int:
     return FAILED_CHECK if report.failure else 0
 
 
-def _checked_requests(
-    requests: Sequence[TargetRequest], plan: Plan, options: Options
-) -> Sequence[TargetRequest]:
+def _truth_labels(plan: Plan) -> dict[str, str]:
+    """Return each label as it is first spelt, by its plain form."""
     labels: dict[str, str] = {}
     for label in (label for clip in plan.clips for label in clip.labels):
         labels.setdefault(plain(label), label)
+    return labels
+
+
+def _checked_requests(
+    requests: Sequence[TargetRequest], plan: Plan, options: Options
+) -> Sequence[TargetRequest]:
+    labels = _truth_labels(plan)
     if not labels:
         raise ZsocError(f"the truth {options.truth} has no object in these sources")
     if not requests and len(labels) > MAX_TARGETS:
@@ -94,6 +100,7 @@ def _score(
             plan.skip(error)
         if clip.recording and len(plan.clips) > 1:
             clip.recording.close()
+    store.keep_texts(list(_truth_labels(plan).values())[:MAX_TARGETS])
     if not ledger.spans:
         raise ZsocError("every source was skipped, as said above")
     if not any(any(tally.true_counts) for tally in ledger.tallies):

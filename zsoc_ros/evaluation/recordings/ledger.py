@@ -3,13 +3,15 @@
 import time
 from array import array
 from collections.abc import Iterable
+from functools import partial
 from typing import NamedTuple
 
 from zsoc_ros.core.frames import NS_PER_S
 from zsoc_ros.core.labels import plain
 from zsoc_ros.evaluation.recordings.clips import Clip
-from zsoc_ros.evaluation.recordings.matching import Judged, Verdict, by_boxes, by_presence
+from zsoc_ros.evaluation.recordings.matching import Verdict, by_boxes, by_presence
 from zsoc_ros.evaluation.recordings.mistakes import Mistake
+from zsoc_ros.evaluation.recordings.replay import judged_for, replay
 from zsoc_ros.evaluation.recordings.store import Observed
 from zsoc_ros.evaluation.recordings.tally import Tally
 from zsoc_ros.evaluation.truth.boxes import Sheet, TrueBox
@@ -27,6 +29,8 @@ class Span(NamedTuple):
 class Ledger:
     def __init__(self, finder: Finder) -> None:
         self._judge, self._targets = finder.judge, finder.targets
+        self.is_guarded = finder.judge.is_guarded
+        """If not, min_score has no effect."""
         self.tallies = [
             Tally(it, it.min_score or finder.settings.min_score) for it in self._targets
         ]
@@ -58,19 +62,15 @@ class Ledger:
         if observing_s is not None:
             self.latencies_s.append(observing_s + time.perf_counter() - started_s)
         self.times_s.append(shot.time_ns / NS_PER_S)
-        judged: dict[str, list[Judged]] = {target.label: [] for target in self._targets}
-        for seen in result.objects:
-            for decision in seen.decisions:
-                judged[decision.label].append(Judged(seen, decision))
-        for tally in self.tallies:
-            label, own = plain(tally.target.label), judged[tally.target.label]
+        replayed = replay(self._judge, observations, self._targets, result)
+        for index, (tally, steps) in enumerate(zip(self.tallies, replayed, strict=True)):
+            label, own = plain(tally.target.label), judged_for(result, index)
             if isinstance(truth, Sheet):
-                verdict, since_ns = by_boxes(own, boxes.get(label, ())), None
+                match, since_ns = partial(by_boxes, truth=boxes.get(label, ())), None
             else:
-                verdict, since_ns = by_presence(own, label in truth), truth.get(label)
-            tally.add(verdict)
-            if own:
-                tally.min_score = own[0].decision.min_score
+                match, since_ns = partial(by_presence, is_in_view=label in truth), truth.get(label)
+            verdict = match(own)
+            tally.add(verdict, ((score, match(judged)) for score, judged in steps))
             if clip.recording:
                 tally.follow(verdict, shot.time_ns, since_ns)
             _offer_mistakes(tally, verdict, clip, shot.place)

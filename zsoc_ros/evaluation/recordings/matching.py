@@ -9,8 +9,7 @@ from zsoc_ros.core.results import Decision, SeenObject
 from zsoc_ros.evaluation.truth.boxes import TrueBox
 
 MIN_IOU = 0.5
-# Any other reason stands whatever min_score is.
-_DECIDED_BY_SCORE = ("accepted", "guard", "rule")
+_SAME_BOX_IOU = 0.999
 
 
 class Judged(NamedTuple):
@@ -30,12 +29,17 @@ class Verdict:
     true_count: int
     false_finds: list[Judged] = field(default_factory=list)
     misses: list[Miss] = field(default_factory=list)
-    candidates: list[tuple[float, bool]] = field(default_factory=list)
-    """What some min_score would accept: each score, and whether that find would be right."""
+    has_crowd: bool = False
+    has_whole_frame_find: bool = False
+    """Against boxes: the target was found with no box, which is neither right nor false."""
 
     @property
     def hit_count(self) -> int:
         return self.true_count - len(self.misses)
+
+    @property
+    def is_in_view(self) -> bool:
+        return bool(self.true_count) or self.has_crowd
 
 
 def by_presence(judged: Sequence[Judged], is_in_view: bool) -> Verdict:
@@ -46,7 +50,6 @@ def by_presence(judged: Sequence[Judged], is_in_view: bool) -> Verdict:
         verdict.misses = [Miss(None, next((each for each in ranked if each.seen.localized), None))]
     elif not is_in_view:
         verdict.false_finds = accepted[:1]
-    verdict.candidates = [(each.decision.score, is_in_view) for each in _candidates(ranked)[:1]]
     return verdict
 
 
@@ -54,16 +57,17 @@ def by_boxes(judged: Sequence[Judged], truth: Sequence[TrueBox]) -> Verdict:
     """COCO's rules: the surest box chooses first, and a spare one inside a crowd is ignored."""
     boxes = [true.box for true in truth if not true.crowd]
     crowds = [true.box for true in truth if true.crowd]
-    ranked = _ranked([each for each in judged if each.seen.localized])
-    verdict = Verdict(len(boxes))
+    ranked = _ranked([each for each in judged if _can_match(each.seen, boxes)])
+    verdict = Verdict(len(boxes), has_crowd=bool(crowds))
+    verdict.has_whole_frame_find = any(
+        each.decision.accepted and not _can_match(each.seen, boxes) for each in judged
+    )
     finds, missed = _match([each for each in ranked if each.decision.accepted], boxes, crowds)
     verdict.false_finds = [each for each, is_right in finds if not is_right]
     rejected = [each for each in ranked if not each.decision.accepted]
     for box in missed:
         fitting = (each for each in rejected if iou(each.seen.box, box) >= MIN_IOU)
         verdict.misses.append(Miss(box, next(fitting, None)))
-    possible, _ = _match(_candidates(ranked), boxes, crowds)
-    verdict.candidates = [(each.decision.score, is_right) for each, is_right in possible]
     return verdict
 
 
@@ -71,8 +75,9 @@ def _ranked(judged: Sequence[Judged]) -> list[Judged]:
     return sorted(judged, key=lambda each: -each.decision.score)
 
 
-def _candidates(ranked: list[Judged]) -> list[Judged]:
-    return [each for each in ranked if each.decision.reason in _DECIDED_BY_SCORE]
+def _can_match(seen: SeenObject, boxes: list[Box]) -> bool:
+    """Truth that an earlier run wrote holds its whole-frame finds as boxes."""
+    return seen.localized or any(iou(seen.box, box) >= _SAME_BOX_IOU for box in boxes)
 
 
 def _match(

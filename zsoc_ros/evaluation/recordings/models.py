@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from zsoc_ros.cache import Cache, content_key
 from zsoc_ros.core.arrays import Floats, Rgb
@@ -25,6 +26,11 @@ class ModelError(Exception):
     """Carries a model's `ZsocError` past the handlers that would blame one source for it."""
 
 
+class Seconds(NamedTuple):
+    detecting: float
+    embedding: float
+
+
 class Meter:
     """The time that the networks spend on one frame, without loading them or the cache."""
 
@@ -32,19 +38,19 @@ class Meter:
         self.reset()
 
     def reset(self) -> None:
-        self._seconds = 0.0
+        self._seconds = dict.fromkeys(Seconds._fields, 0.0)
         self.crops_owed = 0
 
     @contextmanager
-    def running(self) -> Iterator[None]:
+    def running(self, stage: str) -> Iterator[None]:
         started_s = time.perf_counter()
         yield
-        self._seconds += time.perf_counter() - started_s
+        self._seconds[stage] += time.perf_counter() - started_s
 
     @property
-    def seconds(self) -> float | None:
+    def seconds(self) -> Seconds | None:
         """None if some crop came from the cache, since a robot would have had to embed it."""
-        return None if self.crops_owed else self._seconds
+        return None if self.crops_owed else Seconds(**self._seconds)
 
 
 @contextmanager
@@ -59,6 +65,7 @@ class MeteredEncoder(CachingEncoder):
     def __init__(self, settings: Settings, meter: Meter) -> None:
         super().__init__(settings)
         self._meter = meter
+        self.has_embedded_crops = False
 
     @cached_property
     def _encoder(self) -> Encoder:
@@ -66,8 +73,10 @@ class MeteredEncoder(CachingEncoder):
             return _TimedEncoder(super()._encoder, self._meter)
 
     def embed_crops(self, rgb: Rgb, regions: Sequence[Region]) -> Floats:
-        self._meter.crops_owed += len(regions)
-        return super().embed_crops(rgb, regions)
+        owed = self._meter.crops_owed = self._meter.crops_owed + len(regions)
+        vectors = super().embed_crops(rgb, regions)
+        self.has_embedded_crops |= self._meter.crops_owed < owed
+        return vectors
 
 
 class _TimedEncoder:
@@ -83,7 +92,7 @@ class _TimedEncoder:
 
     def embed_crops(self, rgb: Rgb, regions: Sequence[Region]) -> Floats:
         self._meter.crops_owed -= len(regions)
-        with self._meter.running():
+        with self._meter.running("embedding"):
             return self._encoder.embed_crops(rgb, regions)
 
 
@@ -107,7 +116,7 @@ class LazyDetector:
 
     def detect(self, rgb: Rgb) -> list[Proposal]:
         detector = self._detector
-        with self._meter.running():
+        with self._meter.running("detecting"):
             return detector.detect(rgb)
 
 

@@ -53,7 +53,8 @@ def curves(ledger: Ledger) -> Iterator[tuple[str, str]]:
             axes, lines = figure.subplots(), []
             for tally in group:
                 curve, counts = tally.curve(), tally.counts
-                recall, precision = curve.hits / curve.true_count, curve.hits / curve.finds
+                recall = curve.hits / curve.true_count
+                precision = curve.hits / np.maximum(curve.finds, 1)
                 start = precision[0] if len(precision) else 0
                 lines += axes.step(np.append(0, recall), np.append(start, precision))
                 if counts.precision is not None:

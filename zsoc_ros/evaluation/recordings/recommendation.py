@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from zsoc_ros.evaluation.recordings.curves import Counts, Curve
+from zsoc_ros.evaluation.recordings.curves import LOWEST_MIN_SCORE, Counts, Curve
 from zsoc_ros.evaluation.recordings.tally import Tally
 
 MIN_TRUE_IN_A_PART = 3
@@ -48,6 +48,8 @@ def recommend(tally: Tally, clip_starts: Sequence[int]) -> Recommendation:
         chosen, reason = tuned, "the present value is already the best"
     elif (check.tuned.f1 or 0) < (check.present.f1 or 0):
         chosen, reason = tally.min_score, f"the tuned {tuned:g} did worse in the check"
+    elif not check.tuned.true_positives:
+        chosen, reason = tally.min_score, f"the tuned {tuned:g} found nothing in the check"
     else:
         chosen, reason = tuned, "tuned, and no worse in the check"
     if splits_an_appearance:
@@ -73,7 +75,7 @@ def _best_min_score(curve: Curve, present: float) -> float:
     best = int(curve.f1.argmax())
     if (curve.at(present).f1 or 0) >= curve.f1[best]:
         return present
-    high, low = float(curve.scores[best]), float(np.append(curve.scores, 0)[best + 1])
+    high, low = np.append(curve.scores, LOWEST_MIN_SCORE)[best : best + 2].tolist()
     short = (round((low + high) / 2, digits) for digits in range(2, 17))
     # In a targets file, 0 would stand for the node's own min_score.
     return next((value for value in short if low < value <= high), high) or present

@@ -31,8 +31,9 @@ class Report:
 
     @cached_property
     def recommendations(self) -> list[Recommendation]:
-        if not self.settings.guard:
-            reason = "min_score has no effect while guard is false"
+        if not self.ledger.is_guarded:
+            cause = "the model has no fitted guard" if self.settings.guard else "guard is false"
+            reason = f"min_score has no effect while {cause}"
             return [Recommendation(None, reason) for _ in self.ledger.tallies]
         starts = [span.frames.start for span in self.ledger.spans]
         return [recommend(tally, starts) for tally in self.ledger.tallies]
@@ -85,12 +86,14 @@ class Report:
             **counts.to_json(),
             "never_boxed": tally.never_boxed,
             "boxed_but_rejected": counts.false_negatives - tally.never_boxed,
+            "whole_frame_true": tally.whole_frame_true if self.plan.has_boxes else None,
+            "whole_frame_false": tally.whole_frame_false if self.plan.has_boxes else None,
             "false_finds_per_minute": rounded(ratio(60 * tally.false_sightings, self.duration_s)),
             "appearances": tally.appearances if is_timed else None,
             "appearances_found": len(delays_s) if is_timed else None,
             "time_to_first_find_s": rounded(median(delays_s)) if delays_s else None,
             "negatives": tally.target.negatives,
-            "min_score": tally.min_score if self.settings.guard else None,
+            "min_score": tally.min_score if self.ledger.is_guarded else None,
             "recommendation": recommendation.to_json(),
         }
 

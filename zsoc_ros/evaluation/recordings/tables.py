@@ -14,6 +14,7 @@ Rows = list[list[str]]
 _RATIOS = {"Precision": "precision", "Recall": "recall", "F1": "f1"}
 _COUNTS = {"Right": "true_positives", "False": "false_positives"}
 _MISSES = {"Never boxed": "never_boxed", "Boxed but rejected": "boxed_but_rejected"}
+_WHOLE_FRAMES = {"Whole frame, true": "whole_frame_true", "Whole frame, false": "whole_frame_false"}
 _IN_TIME = {
     "False a minute": "false_finds_per_minute",
     "Appearances": "appearances",
@@ -33,11 +34,13 @@ def summary(document: Document) -> str:
 
 
 def target_rows(document: Document) -> Rows:
-    columns = _RATIOS | _COUNTS | _MISSES | (_IN_TIME if document["recordings"] else {})
     entries = list(document["targets"])
+    has_whole_frames = any(each[key] for each in entries for key in _WHOLE_FRAMES.values())
+    summed = _MISSES | (_WHOLE_FRAMES if has_whole_frames else {})
+    columns = _RATIOS | _COUNTS | summed | (_IN_TIME if document["recordings"] else {})
     if len(entries) > 1:
-        misses = {key: sum(each[key] for each in entries) for key in _MISSES.values()}
-        entries.append({"label": "(all)", **document["overall"], **misses})
+        sums = {key: sum(each[key] for each in entries) for key in summed.values()}
+        entries.append({"label": "(all)", **document["overall"], **sums})
     rows = [
         [each["label"], *(_cell(each.get(key)) for key in columns.values())] for each in entries
     ]

@@ -1,6 +1,7 @@
 """Everything that is counted for one target. A frame costs a few bytes, and no pixels."""
 
 from array import array
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -17,24 +18,33 @@ class Tally:
         self.target, self.min_score = target, min_score
         self.true_counts, self.hit_counts, self.false_counts = array("I"), array("I"), array("I")
         self.never_boxed = 0
+        self.whole_frame_true = self.whole_frame_false = 0
         self.false_sightings = 0
         self.appearances = 0
         self.first_finds_s: list[float] = []
         self.worst_false_finds, self.worst_misses = Worst(), Worst()
-        self._frames, self._scores, self._is_right = array("I"), array("d"), array("B")
+        self._frames, self._scores, self._gains = array("I"), array("d"), array("i")
         self._false = Sightings()
         self._in_view_since_ns: int | None = None
         self._is_found = False
 
-    def add(self, verdict: Verdict) -> None:
-        for score, is_right in verdict.candidates:
-            self._frames.append(len(self.true_counts))
-            self._scores.append(score)
-            self._is_right.append(is_right)
+    def add(self, verdict: Verdict, replayed: Iterable[tuple[float, Verdict]]) -> None:
+        """`replayed` is the same frame's verdict at each min_score, from the highest down."""
+        hits = false = 0
+        for score, other in replayed:
+            gain = other.hit_count - hits, len(other.false_finds) - false
+            hits, false = other.hit_count, len(other.false_finds)
+            if any(gain):
+                self._frames.append(len(self.true_counts))
+                self._scores.append(score)
+                self._gains.extend(gain)
         self.true_counts.append(verdict.true_count)
         self.hit_counts.append(verdict.hit_count)
         self.false_counts.append(len(verdict.false_finds))
         self.never_boxed += sum(not miss.rejected for miss in verdict.misses)
+        if verdict.has_whole_frame_find:
+            self.whole_frame_true += verdict.is_in_view
+            self.whole_frame_false += not verdict.is_in_view
 
     def follow(self, verdict: Verdict, time_ns: int, since_ns: int | None) -> None:
         """Count what spans a recording's frames. `since_ns` is an interval's start, if known."""
@@ -62,5 +72,5 @@ class Tally:
     def curve(self, first_frame: int = 0, end_frame: int | None = None) -> Curve:
         frames = np.array(self._frames)
         inside = (frames >= first_frame) & (end_frame is None or frames < end_frame)
-        scores, is_right = np.array(self._scores), np.array(self._is_right, dtype=bool)
-        return Curve(scores[inside], is_right[inside], sum(self.true_counts[first_frame:end_frame]))
+        scores, gains = np.array(self._scores), np.array(self._gains).reshape(-1, 2)
+        return Curve(scores[inside], gains[inside], sum(self.true_counts[first_frame:end_frame]))

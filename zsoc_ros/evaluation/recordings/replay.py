@@ -1,0 +1,55 @@
+"""Decides on one frame again under every min_score at which something can change.
+
+Sorting by score would not do: which boxes the guard vetoes, and which of two it drops as a
+duplicate, depend on min_score too.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import count
+
+from zsoc_ros.core.frames import Observations
+from zsoc_ros.core.results import Result
+from zsoc_ros.core.targets import Targets
+from zsoc_ros.evaluation.recordings.curves import LOWEST_MIN_SCORE
+from zsoc_ros.evaluation.recordings.matching import Judged
+from zsoc_ros.pipeline.judge import Judge
+
+Steps = list[tuple[float, list[Judged]]]
+"""A target's scores in the frame, from the highest down, with what each gives as min_score."""
+
+
+def judged_for(result: Result, target_index: int) -> list[Judged]:
+    return [Judged(seen, seen.decisions[target_index]) for seen in result.objects]
+
+
+def replay(
+    judge: Judge, observations: Observations, targets: Targets, result: Result
+) -> Iterator[Steps]:
+    """Yield each target's steps. `result` is the judge's for the targets as they are."""
+    if not judge.is_guarded:
+        yield from (by_score(judged_for(result, index)) for index in range(len(targets)))
+        return
+    scores = [_scores(judged_for(result, index)) for index in range(len(targets))]
+    pairs = zip(targets, scores, strict=True)
+    variants = [replace(target, min_score=score) for target, own in pairs for score in own]
+    # In one call, since reading the crops against the lexicon costs more than ten variants.
+    again, indices = judge.decide(observations, Targets(tuple(variants))), count()
+    for own in scores:
+        yield [(score, judged_for(again, next(indices))) for score in own]
+
+
+def by_score(judged: Sequence[Judged]) -> Steps:
+    """The rule alone heeds no min_score, so this moves its threshold."""
+    return [(score, [_cut_at(score, each) for each in judged]) for score in _scores(judged)]
+
+
+def _scores(judged: Sequence[Judged]) -> list[float]:
+    decisions = [each.decision for each in judged]
+    tried = {it.score for it in decisions if it.score >= min(LOWEST_MIN_SCORE, it.min_score)}
+    return sorted(tried, reverse=True)
+
+
+def _cut_at(min_score: float, judged: Judged) -> Judged:
+    reason = "accepted" if judged.decision.score >= min_score else "rule"
+    return judged._replace(decision=replace(judged.decision, reason=reason))
