@@ -16,6 +16,7 @@ from zsoc_ros.evaluation.benchmark.job import run_benchmark
 from zsoc_ros.evaluation.benchmark.methods import METHODS
 from zsoc_ros.evaluation.benchmark.options import SWEEPS, Options
 from zsoc_ros.models.calibration import Calibration
+from zsoc_ros.models.guard_weights import BOX_EVIDENCE, PICTURE_EVIDENCE, GuardWeights, ImageSpace
 
 SETTINGS = Settings(fixed_threshold=0.5)
 NESTED = {
@@ -226,3 +227,27 @@ def test_the_page_shows_the_mistakes_and_nothing_else(tmp_path):
     page = (tmp_path / "report.html").read_text()
     shown = re.findall(r'title="(.*?)".*?Asked: <b>(\w+)</b><br>Shows: (\w+)', page, re.DOTALL)
     assert shown == [("green.png", "cucumber", "apple"), ("green.png", "apple", "apple")]
+
+
+def test_guarded_follows_the_sweeps_and_its_batches_change_nothing(
+    muddled, encoder, tmp_path, monkeypatch
+):
+    weights = dict.fromkeys(PICTURE_EVIDENCE + BOX_EVIDENCE, 0.0) | {"rule_margin": 0.1}
+    guard = GuardWeights(ImageSpace(np.zeros(128), np.eye(128)[:1], np.ones(2)), weights)
+    digest = benchmark(muddled).document["datasets"][0]["digest"]
+    provenance, file = {"datasets": [{"digest": digest}]}, tmp_path / "guard.json"
+    Calibration("fake", encoder.fingerprint, SETTINGS.template, 0.5, provenance, guard).save(file)
+    monkeypatch.setattr("zsoc_ros.evaluation.benchmark.methods._GUARD_BATCH", 7)
+    # This guard is the rule again, so the two must agree wherever a sweep goes.
+    document = benchmark(
+        muddled,
+        replace(SETTINGS, calibration=file, min_score=0.5),
+        methods=("anp_ft", "guarded"),
+        negative_source="lexicon",
+        sweeps=("alpha", "negative_count"),
+    ).document
+    for points in document["sweeps"].values():
+        f1 = [point["macro_f1"] for point in points]
+        assert f1[::2] == f1[1::2] and len(set(f1)) > 1
+    notes = " ".join(document["datasets"][0]["notes"])
+    assert "min_score of 0.5" in notes and "The guard was fitted on these pictures" in notes

@@ -26,6 +26,8 @@ if TYPE_CHECKING:  # `zsoc --help` lists the methods, and should not wait for th
 
 NEGATED_TEMPLATE = "a photo of no {}"
 ONE_CLASS_SVM = "one_class_svm"
+# The guard holds each image against the whole lexicon, and a trial may have most of a data set.
+_GUARD_BATCH = 500
 
 
 @dataclass(frozen=True)
@@ -90,8 +92,13 @@ def _rule(rule: rules.Rule, tools: Tools, trial: Trial) -> Verdicts:
 def _guarded(tools: Tools, trial: Trial) -> Verdicts:
     margin, guard = _rule("anp_ft", tools, trial).scores, tools.guard
     min_score = tools.settings.min_score
-    scores, reasons, _ = guard.on_photos(guard.read(trial.images), trial.target, margin, min_score)
-    return Verdicts(scores, np.array(reasons) == "accepted")
+    batches = (slice(at, at + _GUARD_BATCH) for at in range(0, len(margin), _GUARD_BATCH))
+    parts = [
+        guard.on_photos(guard.read(trial.images[rows]), trial.target, margin[rows], min_score)
+        for rows in batches
+    ]
+    reasons = np.concatenate([part.reasons for part in parts])
+    return Verdicts(np.concatenate([part.scores for part in parts]), reasons == "accepted")
 
 
 def _negated_prompt(rule: rules.Rule, tools: Tools, trial: Trial) -> Verdicts:

@@ -45,8 +45,11 @@ def compare(experiment: Experiment) -> dict[str, Any] | None:
 
 def fitted_on(experiment: Experiment) -> list[dict[str, Any]]:
     """Return the data sets behind the fixed threshold, as far as its calibration says."""
-    calibration = experiment.tools.calibration
-    if calibration is None or experiment.tools.settings.fixed_threshold is not None:
+    return calibrated_on(experiment) if experiment.tools.settings.fixed_threshold is None else []
+
+
+def calibrated_on(experiment: Experiment) -> list[dict[str, Any]]:
+    if (calibration := experiment.tools.calibration) is None:
         return []
     provenance: object = calibration.provenance
     listed = provenance.get("datasets") if isinstance(provenance, dict) else None

@@ -86,4 +86,7 @@ def _histograms(axes: Axes, histograms: dict[str, Record]) -> None:
 
 def _colour(method: str) -> str | None:
     """A method keeps its colour from plot to plot."""
-    return f"C{list(METHODS).index(method)}" if method in METHODS else None
+    if method == "guarded":  # The cycle has only ten colours.
+        return "black"
+    others = [name for name in METHODS if name != "guarded"]
+    return f"C{others.index(method)}" if method in others else None

@@ -155,6 +155,9 @@ def _data_notes(section: Section) -> list[str]:
         notes.append(f"Labels that name several classes ({len(shared)}): {', '.join(shared[:5])}.")
     if any(each.get("digest") == summary["digest"] for each in paper.fitted_on(experiment)):
         notes.append("The fixed threshold was fitted on these pictures, which flatters it.")
+    calibrated_on = paper.calibrated_on(experiment) if "guarded" in section.outcomes else []
+    if any(each.get("digest") == summary["digest"] for each in calibrated_on):
+        notes.append("The guard was fitted on these pictures, which flatters it.")
     if (names := section.common_names) and names.unnamed:
         notes.append(f"{len(names.unnamed)} of {len(names.labels)} taxa have no common name.")
     return notes
@@ -170,6 +173,8 @@ def _method_notes(section: Section) -> list[str]:
                 f"The lexicon stood in for the LLM on {failed} of {len(targets)} labels, and "
                 f"topped up its answer on {mixed - failed}."
             )
+    if "guarded" in section.outcomes:
+        notes.append(f"guarded accepts at a min_score of {experiment.tools.settings.min_score:g}.")
     for name, outcome in section.outcomes.items():
         short = sum(len(shots) < experiment.shots for shots in outcome.tasks.shots)
         if "shots" in METHODS[name].uses and short:
