@@ -86,25 +86,31 @@ def grocery_rows(finder: Finder, folder: Path, per_class: int) -> Iterator[tuple
     by_class = groupby(dataset.samples, key=lambda sample: sample.leaf)
     samples = [sample for _, group in by_class for sample in islice(group, per_class)]
     targets = targets_for(finder, [dataset.labels[leaf] for leaf in dataset.taxonomy.leaves])
-    found = boxed = false = 0
-    for sample in progress(samples, "Grocery through the detector"):
-        result = finder.judge.decide(finder.observer.observe(read_picture(sample.path)), targets)
-        label = dataset.labels[sample.leaf]
-        said = {
-            (each.label, seen.localized)
-            for seen in result.objects
-            for each in seen.decisions
-            if each.accepted
-        }
-        boxed += (label, True) in said
-        found += label in dict(said)
-        false += len(set(dict(said)) - {label})
-    count = len(samples)
-    yield (
-        f"Grocery through the detector, {count} photos",
-        f"found {found / count:.1%} (with a box {boxed / count:.1%}), "
-        f"others {false / count / (len(targets) - 1):.1%}",
-    )
+    observed = [
+        finder.observer.observe(read_picture(sample.path))
+        for sample in progress(samples, "Grocery through the detector")
+    ]
+    defaults, count = finder.settings, len(samples)
+    for min_score in (defaults.min_score, 0.95, 0.97):
+        finder.retune(replace(defaults, min_score=min_score))
+        found = boxed = false = 0
+        for sample, observations in zip(samples, observed, strict=True):
+            label = dataset.labels[sample.leaf]
+            said = {
+                (each.label, seen.localized)
+                for seen in finder.judge.decide(observations, targets).objects
+                for each in seen.decisions
+                if each.accepted
+            }
+            boxed += (label, True) in said
+            found += label in dict(said)
+            false += len(set(dict(said)) - {label})
+        yield (
+            f"Grocery through the detector, {count} photos, min_score {min_score}",
+            f"found {found / count:.1%} (with a box {boxed / count:.1%}), "
+            f"others {false / count / (len(targets) - 1):.1%}",
+        )
+    finder.retune(defaults)
 
 
 def pasted_rows(finder: Finder, classes: Path, scenes: list[Scene]) -> Iterator[tuple[str, str]]:

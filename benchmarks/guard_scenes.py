@@ -11,7 +11,7 @@ from zsoc_ros import Finder, Result
 from zsoc_ros.core.boxes import Box, iou, shared_area
 from zsoc_ros.core.frames import Proposal
 from zsoc_ros.core.targets import TargetRequest, Targets
-from zsoc_ros.evaluation.observed_scenes import observe_scenes, true_label
+from zsoc_ros.evaluation.observed_scenes import observe_scenes
 from zsoc_ros.evaluation.truth.scenes import Scene
 from zsoc_ros.pipeline.proposals import inside_frame
 from zsoc_ros.progress import progress
@@ -43,10 +43,7 @@ def rows(finder: Finder, scenes: list[Scene], labels: list[str]) -> Iterator[tup
     defaults, targets = finder.settings, targets_for(finder, labels)
     observed = observe_scenes(scenes, finder.observer)
     plain = [_plain_boxes(finder, scene) for scene in progress(scenes, "Detecting")]
-    matched = [
-        [(each.box, label) for each in boxes if (label := true_label(each.box, scene.boxes))]
-        for boxes, scene in zip(plain, scenes, strict=True)
-    ]
+    matched = list(map(_matched, plain, scenes))
     counts = Counter(label for boxes in matched for _, label in boxes)
     scored = sorted(label for label, count in counts.items() if count >= LEAST_BOXES)
     yield "Scenes; matched boxes; labels scored", f"{len(scenes)}; {counts.total()}; {len(scored)}"
@@ -66,7 +63,7 @@ def rows(finder: Finder, scenes: list[Scene], labels: list[str]) -> Iterator[tup
         "without the detector's class": {"use_detector_class": False},
         **{
             f"the same at min_score {score}": {"use_detector_class": False, "min_score": score}
-            for score in (0.5, 0.9, 0.97)
+            for score in (0.5, 0.87, 0.97)
         },
         "the rule alone": {"guard": False},
     }
@@ -86,6 +83,17 @@ def _plain_boxes(finder: Finder, scene: Scene) -> list[Proposal]:
     return [each for each in found if each.confidence >= PLAIN_CONFIDENCE]
 
 
+def _matched(boxes: list[Proposal], scene: Scene) -> Claims:
+    """As in COCO, a true box goes to the most confident box that fits it, and to no other."""
+    left, matched = [true for true in scene.boxes if not true.crowd], []
+    for each in boxes:
+        best = max(left, key=lambda true: iou(each.box, true.box), default=None)
+        if best and iou(each.box, best.box) >= 0.5:
+            left.remove(best)
+            matched.append((each.box, best.label))
+    return matched
+
+
 def _claims(result: Result) -> Claims:
     return [
         (seen.box, decision.label)
@@ -98,7 +106,6 @@ def _claims(result: Result) -> Claims:
 def _on_boxes(claims: list[Claims], matched: list[Claims], labels: list[str]) -> Figures:
     hits, misses, wrong = Counter[str](), Counter[str](), 0
     for claimed, boxes in zip(claims, matched, strict=True):
-        # A detector can give one box twice, and one accept then answers for only one of them.
         left = list(claimed)
         for box, label in boxes:
             if (box, label) in left:

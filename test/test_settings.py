@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -40,6 +42,7 @@ def test_what_has_one_meaning_is_taken(name, given, expected):
         ("template", "a photo"),
         ("device", "gpu"),
         ("llm_url", "localhost:8000"),
+        ("llm_url", "http://127.0.0.1:PORT/v1"),
         ("model", ""),
         ("negatives", 3),
     ],
@@ -52,3 +55,11 @@ def test_anything_else_is_refused_by_name(name, given):
 def test_a_misspelt_setting_is_named():
     with pytest.raises(ZsocError, match="'min_scor'; did you mean 'min_score'"):
         changed(Settings(), {"min_scor": 0.5})
+
+
+def test_the_manual_lists_the_settings_as_declared():
+    root = Path(__file__).parents[1]
+    made = subprocess.check_output(
+        [sys.executable, root / "tools/make_settings_page.py"], text=True
+    )
+    assert (root / "docs/settings.md").read_text() == made

@@ -92,6 +92,7 @@ class Declaration:
 
 # A decimal comma is taken unless it could be a thousands separator, as in 1,000.
 _NUMBER = r"(?![1-9]\d{0,2},\d{3}$)[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?"
+_URL = r"https?://([^/@\s]+@)?([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?(/\S*)?"
 
 
 def _setting(
@@ -271,7 +272,7 @@ class Settings:
             raise ZsocError(f"template '{self.template}' must hold {{}} once, for the label")
         if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", self.device):
             raise ZsocError(f"device must be auto, cpu, cuda or cuda:N, not '{self.device}'")
-        if self.llm_url and not re.match(r"https?://[^/\s]", self.llm_url):
+        if self.llm_url and not re.fullmatch(_URL, self.llm_url):
             raise ZsocError("llm_url must start with http:// or https://, and name a server")
         if bool(self.detections_width) != bool(self.detections_height):
             raise ZsocError("detections_width and detections_height go together; set both")

@@ -37,8 +37,8 @@ _NAMES = PICTURE_EVIDENCE + BOX_EVIDENCE
 # only on its own data. So what plainly speaks for a label may not count against it.
 _BOUNDS = {
     **dict.fromkeys(_NAMES, (0.0, np.inf)),
-    **dict.fromkeys(("bias", "breadth", "topic", "box", "smallness", "faint"), (-np.inf, np.inf)),
-    **dict.fromkeys(("class_against", "class_against_confidence"), (-np.inf, 0.0)),
+    **dict.fromkeys(("bias", "breadth", "topic", "box", "smallness"), (-np.inf, np.inf)),
+    **dict.fromkeys(("faint", "class_against", "class_against_confidence"), (-np.inf, 0.0)),
     # The odds say most of what the margin says, but the rule's settings must keep some effect.
     "rule_margin": (0.05, np.inf),
 }
@@ -73,7 +73,9 @@ def fit_guard(
         proposals = [item.proposal for item in items]
         tables += examiner.tables(images, scene_lessons(scenes), proposals, scenes[0].class_names)
     weights = _regress(_Table(*map(np.concatenate, zip(*tables, strict=True))))
-    if not scenes:
+    if scenes:
+        weights["faint"] = round(weights["faint"] + _faint_prior(scenes), 4)
+    else:
         weights |= _shipped_box_weights()
     return GuardWeights(space, weights)
 
@@ -153,6 +155,17 @@ def _regress(table: _Table) -> dict[str, float]:
     return {
         name: round(float(weight), 4) for name, weight in zip(_NAMES, fit.x / scale, strict=True)
     }
+
+
+def _faint_prior(scenes: Sequence[ObservedScene]) -> float:
+    """The regression sees right and wrong in balance, but a faint box is seldom an object."""
+    # One of each to begin with keeps the shares above zero.
+    is_object: dict[bool, list[bool]] = {False: [True, False], True: [True, False]}
+    for scene in scenes:
+        for item, matched in zip(scene.observations.items, scene.matches, strict=True):
+            if item.proposal.localized:
+                is_object[item.proposal.is_extra].append(matched is not None)
+    return min(float(np.log(np.mean(is_object[True]) / np.mean(is_object[False]))), 0.0)
 
 
 def _shipped_box_weights() -> dict[str, float]:

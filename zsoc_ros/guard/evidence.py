@@ -14,6 +14,8 @@ from zsoc_ros.negatives.lexicon import Lexicon
 LOGIT_SCALE = 100.0
 _TOP_WORDS = 300
 _SHARPENING = 2.5
+# A label's close siblings lie this far out too, so more says nothing.
+_TYPICAL_ENOUGH = 5.0
 
 
 class Reading(NamedTuple):
@@ -52,7 +54,6 @@ def picture_evidence(
     odds, soft_odds = log_odds(kin.rivals, _SHARPENING), log_odds(kin.rivals, 1.0)
     breadth = np.full_like(own, np.log1p(kin.kinds.sum()))
     shares = np.exp(logits - logits[:, :1])
-    typicality = (images - space.mean) @ kin.direction
     return {
         "bias": np.ones_like(own),
         "rule_margin": LOGIT_SCALE * margin,
@@ -62,7 +63,7 @@ def picture_evidence(
         "broad_odds": breadth * soft_odds,
         "breadth": breadth,
         "topic": (shares * kin.closeness[words]).sum(axis=1) / shares.sum(axis=1),
-        "typicality": typicality,
+        "typicality": np.minimum((images - space.mean) @ kin.direction, _TYPICAL_ENOUGH),
     }
 
 

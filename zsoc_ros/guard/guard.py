@@ -17,8 +17,8 @@ from zsoc_ros.guard.kin import Kin, find_kin
 from zsoc_ros.models.guard_weights import GuardWeights
 from zsoc_ros.negatives.lexicon import Lexicon
 
-# Another attribute must fit better by this cosine, so that a reddish orange is still red.
-_ATTRIBUTE_SLACK = 0.005
+# Another attribute must fit clearly better, since a yellow onion is rather brown.
+_ATTRIBUTE_SLACK = 0.02
 
 
 class Verdicts(NamedTuple):
