@@ -6,6 +6,8 @@
     target: ""
     # Look-alikes that the target is not. Left out, they are generated.
     # negatives: [wine glass, bowl]
+    # From 0 to 1. Higher gives fewer false finds and more misses.
+    min_score: 0.9
 
     # Ultralytics weights by name or path, hf:REPO, topic, or none for the whole image.
     detector: yolo26n.pt
