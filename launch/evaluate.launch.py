@@ -1,13 +1,14 @@
 """Runs the benchmark on `datasets`, or scores `sources` against `truth`. Try --show-args."""
 
+from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument
 
-from launch import LaunchDescription
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.ros.evaluation_jobs import DESCRIPTIONS
 from zsoc_ros.ros.launching import common_arguments, node_action
+from zsoc_ros.settings import DECLARATIONS
 
-SETTINGS = ("model", "device", "calibration", "detector", "target", "targets_file")
+SETTINGS = tuple(name for name in DECLARATIONS if name not in DESCRIPTIONS)
 
 
 def _fail_with_the_node(event, _context) -> None:

@@ -3,11 +3,11 @@
 import shlex
 
 from ament_index_python.packages import get_package_share_path
+from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
-from launch import LaunchContext, LaunchDescription
 from zsoc_ros.ros.launching import common_arguments, node_action
 from zsoc_ros.settings import DECLARATIONS
 

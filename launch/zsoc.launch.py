@@ -1,6 +1,7 @@
 """Starts the zsoc node. `ros2 launch zsoc_ros zsoc.launch.py --show-args` lists the arguments."""
 
 from launch import LaunchDescription
+
 from zsoc_ros.ros.launching import common_arguments, node_action
 from zsoc_ros.settings import DECLARATIONS
 

@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -27,6 +28,12 @@ def _own_folders(tmp_path_factory):
         YOLO_CONFIG_DIR=str(home),
         ROS_LOG_DIR=str(home / "log"),
     )
+
+
+@pytest.fixture(autouse=True)
+def _no_saved_negatives(_own_folders):
+    """One test's fake LLM must not answer for the next."""
+    shutil.rmtree(Path(os.environ["XDG_CACHE_HOME"]) / "zsoc_ros/negatives", ignore_errors=True)
 
 
 @pytest.fixture(scope="session")

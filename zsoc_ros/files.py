@@ -3,6 +3,7 @@
 import codecs
 import json
 import os
+import tempfile
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -33,6 +34,15 @@ def atomic_path(path: Path) -> Iterator[Path]:
         raise  # Standard output's reader has left, which says nothing about `path`.
     except OSError as error:
         raise ZsocError(f"cannot write {path}: {error.strerror or error}") from error
+
+
+def check_writable(folder: Path) -> None:
+    """Refuse a folder before the long job whose result would be lost."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise ZsocError(f"cannot write in the folder {folder}: {error.strerror}") from error
 
 
 def write_text(path: Path, text: str) -> None:

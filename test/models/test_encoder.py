@@ -47,7 +47,7 @@ def test_siglip_matches_its_own_implementation(real_encoder, real_settings):
     folder, cat = find_checkpoint(real_settings).weights.parent, read_picture(CAT)
     pixels = transformers.AutoImageProcessor.from_pretrained(folder)(cat, return_tensors="pt")
     # "a photo of a cat", from the sentencepiece model, then the end token as padding.
-    tokens = torch.tensor([[262, 266, 1304, 267, 262, 266, 3307] + [1] * 57])
+    tokens = torch.tensor([[262, 266, 1304, 267, 262, 266, 2783] + [1] * 57])
     with torch.inference_mode():
         theirs = transformers.SiglipModel.from_pretrained(folder)(input_ids=tokens, **pixels)
     assert real_encoder.embed_photos([cat])[0] @ theirs.image_embeds[0].numpy() > 0.9999

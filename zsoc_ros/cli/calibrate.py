@@ -8,6 +8,7 @@ from zsoc_ros.cli.benchmark import ENCODER_SETTINGS, add_option, options_from
 from zsoc_ros.cli.options import add_settings, settings_from
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.evaluation.benchmark.options import DESCRIPTIONS
+from zsoc_ros.files import check_writable
 from zsoc_ros.settings import DECLARATIONS
 
 
@@ -40,7 +41,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     from zsoc_ros.calibration.fixed_threshold import PLATEAU_DEPTH
     from zsoc_ros.calibration.job import SceneSource, calibrate
-    from zsoc_ros.evaluation.benchmark.job import check_writable, read_datasets
+    from zsoc_ros.evaluation.benchmark.job import read_datasets
     from zsoc_ros.evaluation.benchmark.tasks import Sampler
     from zsoc_ros.models.caching_encoder import CachingEncoder
     from zsoc_ros.models.calibration import default_path

@@ -1,6 +1,5 @@
 """The whole benchmark, as the command line and the evaluation node run it."""
 
-import tempfile
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,6 +16,7 @@ from zsoc_ros.evaluation.benchmark.retrieval import Retriever
 from zsoc_ros.evaluation.benchmark.sweeps import RUNNERS
 from zsoc_ros.evaluation.benchmark.targets import TargetSource
 from zsoc_ros.evaluation.benchmark.tasks import Sampler
+from zsoc_ros.files import check_writable
 from zsoc_ros.models.caching_encoder import CachingEncoder
 from zsoc_ros.models.calibration import find_calibration
 from zsoc_ros.pipeline.judge import fixed_threshold
@@ -85,11 +85,3 @@ def _check(options: Options, datasets: list[Dataset]) -> None:
             raise ZsocError(f"{dataset.root} has no nested folders; use uniform sampling")
     if options.out:
         check_writable(Path(options.out).expanduser())
-
-
-def check_writable(folder: Path) -> None:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError as error:
-        raise ZsocError(f"cannot write in the folder {folder}: {error.strerror}") from error

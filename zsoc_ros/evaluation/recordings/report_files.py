@@ -1,6 +1,5 @@
 """Writes an evaluation's report.json, targets.yaml and report.html."""
 
-import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,7 @@ from zsoc_ros.evaluation.page import thumbnail_uri, write_page
 from zsoc_ros.evaluation.recordings import plots, tables
 from zsoc_ros.evaluation.recordings.mistakes import SIDE_PX, Mistake, drawn
 from zsoc_ros.evaluation.recordings.report import FORMAT_VERSION, Report
-from zsoc_ros.files import read_text, write_json, write_text
+from zsoc_ros.files import check_writable, read_text, write_json, write_text
 from zsoc_ros.sources.times import clock
 from zsoc_ros.user_files import TARGETS_FORMAT_VERSION
 
@@ -23,11 +22,7 @@ def check_folder(folder: Path) -> None:
     targets = folder / "targets.yaml"
     if targets.is_file() and not read_text(targets).startswith(_TARGETS_HEADING):
         raise ZsocError(f"{targets} is not from an earlier report; choose another folder")
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError as error:
-        raise ZsocError(f"cannot write in the folder {folder}: {error.strerror}") from error
+    check_writable(folder)
 
 
 def write_report(report: Report, folder: Path) -> None:
