@@ -36,6 +36,8 @@ def test_what_the_detectors_class_says(detector_class, label, bearing):
     ("second", "logit", "by_class", "is_duplicate"),
     [
         (Proposal(Box(5, 5, 200, 200), "person", 0.5), 4.9, True, True),
+        (Proposal(Box(150, 0, 300, 100), "hand", 0.5), 1.0, True, True),
+        (Proposal(Box(150, 0, 300, 100), "hand", 0.5), 4.9, True, False),
         (Proposal(APART, "bus", 0.5), 1.0, True, False),
         (Proposal(INSIDE, "person", 0.5), 1.0, True, False),
         (Proposal(INSIDE, "tie", 0.5), 4.9, True, True),
@@ -47,3 +49,9 @@ def test_what_the_detectors_class_says(detector_class, label, bearing):
 def test_which_boxes_show_one_object(second, logit, by_class, is_duplicate):
     ranked = [Contender(Proposal(LARGE, "person", 0.9), 5.0), Contender(second, logit)]
     assert duplicates(ranked, by_class=by_class) == [False, is_duplicate]
+
+
+def test_a_car_in_front_of_a_bus_is_a_second_vehicle():
+    bus, car = Proposal(LARGE, "bus", 0.9), Proposal(INSIDE, "car", 0.9)
+    ranked = [Contender(bus, 9.0, is_vouched_for=True), Contender(car, 5.0, is_vouched_for=True)]
+    assert duplicates(ranked, by_class=True) == [False, False]

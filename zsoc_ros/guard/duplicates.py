@@ -3,16 +3,19 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from zsoc_ros.core.boxes import iou, nested
+from zsoc_ros.core.boxes import iou, nested, shared_area
 from zsoc_ros.core.frames import Proposal
 
 _SAME_OBJECT_IOU = 0.7
 _CLEAR_LEAD = 2.0
+_SOME_OF_IT = 0.2
 
 
 class Contender(NamedTuple):
     proposal: Proposal
     logit: float
+    is_vouched_for: bool = False
+    """The detector's class speaks for the label."""
 
 
 def duplicates(ranked: Sequence[Contender], *, by_class: bool) -> list[bool]:
@@ -28,11 +31,16 @@ def duplicates(ranked: Sequence[Contender], *, by_class: bool) -> list[bool]:
 
 def _repeats(later: Contender, earlier: Contender, by_class: bool) -> bool:
     a, b = later.proposal, earlier.proposal
-    if not nested(a.box, b.box):
-        return False
-    if a.is_extra or b.is_extra or iou(a.box, b.box) > _SAME_OBJECT_IOU:
+    if iou(a.box, b.box) > _SAME_OBJECT_IOU:
         return True
-    # A child in front of an adult is two people, but the table around a cake is no second cake.
-    if by_class:
-        return a.detector_class != b.detector_class
-    return earlier.logit - later.logit > _CLEAR_LEAD
+    is_nested, is_outscored = nested(a.box, b.box), earlier.logit - later.logit > _CLEAR_LEAD
+    if is_nested and (a.is_extra or b.is_extra):
+        return True
+    if not by_class:
+        return is_nested and is_outscored
+    # A child in front of an adult is two people, and a car in front of a bus two vehicles.
+    if later.is_vouched_for or a.detector_class == b.detector_class:
+        return False
+    # But the table around a cake is no second cake, nor the hand on a bottle a second bottle.
+    shows_some = shared_area(a.box, b.box) > _SOME_OF_IT * min(a.box.area, b.box.area)
+    return is_nested or (shows_some and is_outscored)

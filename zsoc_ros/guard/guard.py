@@ -59,10 +59,11 @@ class Guard:
         class_names: tuple[str, ...],
     ) -> Verdicts:
         """Judge the boxes of one frame."""
-        evidence = self.evidence(reading, target, margin)
-        logits = self._weigh(evidence | box_evidence(proposals, target.label, class_names))
+        about_boxes = box_evidence(proposals, target.label, class_names)
+        logits = self._weigh(self.evidence(reading, target, margin) | about_boxes)
         verdicts = self._verdicts(reading, target, logits, min_score)
-        for row in _duplicate_rows(proposals, logits, verdicts, by_class=bool(class_names)):
+        boxes = list(map(Contender, proposals, logits.tolist(), about_boxes["class_for"] > 0))
+        for row in _duplicate_rows(boxes, verdicts.reasons, by_class=bool(class_names)):
             verdicts.reasons[row] = "duplicate"
         return verdicts
 
@@ -110,21 +111,18 @@ class Guard:
         return kin
 
 
-def _duplicate_rows(
-    proposals: Sequence[Proposal], logits: Floats, verdicts: Verdicts, *, by_class: bool
-) -> list[int]:
-    accepted = [reason == "accepted" for reason in verdicts.reasons]
+def _duplicate_rows(boxes: list[Contender], reasons: list[str], *, by_class: bool) -> list[int]:
+    accepted = [reason == "accepted" for reason in reasons]
     # Near misses are sifted too, so that a lower min_score can be tried afterwards.
     rows = [
         row
-        for row, reason in enumerate(verdicts.reasons)
-        if proposals[row].localized and (accepted[row] or (reason == "guard" and logits[row] >= 0))
+        for row, box in enumerate(boxes)
+        if box.proposal.localized
+        and (accepted[row] or (reasons[row] == "guard" and box.logit >= 0))
     ]
-    rows.sort(key=lambda row: (not accepted[row], proposals[row].is_extra, -logits[row]))
-    ranked = [Contender(proposals[row], float(logits[row])) for row in rows]
-    marked = list(compress(rows, duplicates(ranked, by_class=by_class)))
+    rows.sort(key=lambda row: (not accepted[row], boxes[row].proposal.is_extra, -boxes[row].logit))
+    marked = list(compress(rows, duplicates([boxes[row] for row in rows], by_class=by_class)))
     if any(accepted[row] for row in rows):
-        marked += [
-            row for row, each in enumerate(proposals) if accepted[row] and not each.localized
-        ]
+        frames = [row for row, box in enumerate(boxes) if not box.proposal.localized]
+        marked += [row for row in frames if accepted[row]]
     return marked
