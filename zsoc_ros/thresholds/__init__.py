@@ -1,0 +1,1 @@
+"""Image-to-image distance thresholds, estimated from embeddings that have no labels."""
