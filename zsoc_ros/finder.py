@@ -6,21 +6,23 @@ from pathlib import Path
 
 from zsoc_ros.core.arrays import Rgb
 from zsoc_ros.core.errors import ZsocError
+from zsoc_ros.core.examples import ExampleRequest, ExampleTarget
 from zsoc_ros.core.frames import Observations, Proposal, checked_rgb
 from zsoc_ros.core.results import Result
-from zsoc_ros.core.targets import Target, TargetRequest, Targets
+from zsoc_ros.core.targets import AnyRequest, AnyTarget, Target, TargetRequest, Targets
 from zsoc_ros.models.calibration import find_calibration
 from zsoc_ros.models.detector import Detector, load_detector
 from zsoc_ros.models.encoder import Encoder, load_encoder
 from zsoc_ros.pipeline.judge import Judge
 from zsoc_ros.pipeline.observer import Observer
 from zsoc_ros.pipeline.target_maker import TargetMaker
+from zsoc_ros.pipeline.teacher import Teacher
 from zsoc_ros.settings import Settings
 from zsoc_ros.user_files import read_targets
 
 
 class Finder:
-    """Finds objects by name. Targets may be changed from any thread, at any time.
+    """Finds objects by name or by example. Targets may be changed from any thread, at any time.
 
     What docs/python.md does not list serves this package's own tools, and may change.
     """
@@ -39,12 +41,13 @@ class Finder:
         self._calibration = find_calibration(encoder.fingerprint, settings)
         self.observer = Observer(detector, encoder, settings)
         self.maker = TargetMaker(encoder, settings)
+        self.teacher = Teacher(detector, encoder)
         self.judge = self._judge_under(settings)
         self.maker.generator.announce()
         self._lock = threading.Lock()
         self._targets = Targets()
         if requests:
-            self._targets = self._targets.replaced([self.maker.make(each) for each in requests])
+            self._targets = self._targets.replaced([self._make(each) for each in requests])
 
     @property
     def settings(self) -> Settings:
@@ -66,7 +69,26 @@ class Finder:
 
         Without `negatives` they are generated. After an error the targets are as they were.
         """
-        return self.apply(TargetRequest.checked(label, negatives, min_score), add=add)
+        target = self.maker.make(TargetRequest.checked(label, negatives, min_score))
+        self._put(target, add)
+        return target
+
+    def teach_target(
+        self,
+        label: str,
+        pictures: Sequence[Rgb],
+        *,
+        distance: float | None = None,
+        add: bool = False,
+        min_score: float | None = None,
+    ) -> ExampleTarget:
+        """Look for things like `pictures`, and call them `label`. The rest is as `set_target`.
+
+        `distance` is how far an image may be from the examples, as `zsoc threshold` gives it.
+        """
+        target = self.teacher.make(ExampleRequest.checked(label, pictures, distance, min_score))
+        self._put(target, add)
+        return target
 
     def remove_target(self, label: str) -> None:
         with self._lock:
@@ -85,13 +107,17 @@ class Finder:
         return Stream(self)
 
     def apply(
-        self, request: TargetRequest, *, add: bool, stop: threading.Event | None = None
-    ) -> Target:
-        """Do the work of `set_target`. Setting `stop` ends a wait for the LLM."""
-        target = self.maker.make(request, stop)
-        with self._lock:
-            self._targets = self._targets.added(target) if add else self._targets.replaced([target])
+        self, request: AnyRequest, *, add: bool, stop: threading.Event | None = None
+    ) -> AnyTarget:
+        """Set a target of either kind. Setting `stop` ends a wait for the LLM."""
+        target = self._make(request, stop)
+        self._put(target, add)
         return target
+
+    def resume(self, targets: Targets) -> None:
+        """Go on from an earlier finder's targets and revision."""
+        with self._lock:
+            self._targets = targets
 
     def retune(self, settings: Settings) -> None:
         """Decide under other settings from the next frame on. Only the live ones may differ."""
@@ -102,6 +128,15 @@ class Finder:
         """Do now what would slow down the first request or the first frame."""
         self.maker.lexicon.load()
         self.observer.warm_up()
+
+    def _make(self, request: AnyRequest, stop: threading.Event | None = None) -> AnyTarget:
+        if isinstance(request, ExampleRequest):
+            return self.teacher.make(request)
+        return self.maker.make(request, stop)
+
+    def _put(self, target: AnyTarget, add: bool) -> None:
+        with self._lock:
+            self._targets = self._targets.added(target) if add else self._targets.replaced([target])
 
     def _judge_under(self, settings: Settings) -> Judge:
         class_names = self.observer.detector.class_names
@@ -138,7 +173,7 @@ class Stream:
         return self._finder.observer.observe(rgb, stamp_ns, given, extras=extras)
 
 
-def starting_requests(settings: Settings) -> list[TargetRequest]:
+def starting_requests(settings: Settings) -> list[AnyRequest]:
     """Return the targets that the settings name: those of the file, then `target`."""
     requests = (
         read_targets(Path(settings.targets_file).expanduser()) if settings.targets_file else []

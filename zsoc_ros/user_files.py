@@ -1,19 +1,23 @@
 """The YAML files that people type: the node's parameter file, and a targets file."""
 
+import os
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from zsoc_ros.core.errors import ZsocError, did_you_mean
-from zsoc_ros.core.targets import TargetRequest
+from zsoc_ros.core.targets import AnyRequest, TargetRequest
 from zsoc_ros.files import check_format_version, read_text
 from zsoc_ros.settings import DECLARATIONS
+from zsoc_ros.sources.example_pictures import read_examples
 
 TARGETS_FORMAT_VERSION = 1
 ROS_OWN_PARAMETERS = ("use_sim_time", "qos_overrides", "start_type_description_service")
-_TARGET_KEYS = ("label", "negatives", "min_score")
+_TARGET_KEYS = ("label", "negatives", "min_score", "examples", "distance")
+_DISTANCE = replace(DECLARATIONS["min_score"], name="distance", limits=(0, 2))
 
 
 class _TextLoader(yaml.BaseLoader):
@@ -52,7 +56,7 @@ def read_parameters(path: Path) -> dict[str, Any]:
     }
 
 
-def read_targets(path: Path) -> list[TargetRequest]:
+def read_targets(path: Path) -> list[AnyRequest]:
     document = _read_yaml(path)
     if not isinstance(document, dict) or not isinstance(document.get("targets"), list):
         raise ZsocError(f"{path} needs 'targets:', followed by lines such as '- label: mug'")
@@ -61,22 +65,35 @@ def read_targets(path: Path) -> list[TargetRequest]:
     check_format_version(document, path, newest=TARGETS_FORMAT_VERSION)
     _refuse_unknown_keys(document, ("format_version", "targets"), str(path))
     return [
-        _request(entry, f"{path}, target {number}")
+        _request(entry, f"{path}, target {number}", path.parent)
         for number, entry in enumerate(document["targets"], start=1)
     ]
 
 
-def _request(entry: object, place: str) -> TargetRequest:
+def _request(entry: object, place: str, folder: Path) -> AnyRequest:
     fields: dict[str, Any] = entry if isinstance(entry, dict) else {"label": entry}
     _refuse_unknown_keys(fields, _TARGET_KEYS, place)
     try:
-        return TargetRequest.checked(
-            fields.get("label") or "",
-            DECLARATIONS["negatives"].check(fields.get("negatives")),
-            DECLARATIONS["min_score"].check(fields.get("min_score") or 0),
-        )
+        label = fields.get("label") or ""
+        negatives = DECLARATIONS["negatives"].check(fields.get("negatives"))
+        min_score = DECLARATIONS["min_score"].check(fields.get("min_score") or 0)
+        distance = _DISTANCE.check(fields.get("distance") or 0)
+        if "examples" not in fields:
+            if distance:
+                raise ZsocError("distance goes with examples; add them, or take it out")
+            return TargetRequest.checked(label, negatives, min_score)
+        if negatives:
+            raise ZsocError("a target with examples takes no negatives; take them out")
+        return read_examples(label, _paths(fields["examples"], folder), distance, min_score)
     except ZsocError as error:
         raise ZsocError(f"{place}: {error}") from error
+
+
+def _paths(value: object, folder: Path) -> list[Path]:
+    names = value if isinstance(value, list) else [value]
+    if not all(isinstance(name, str) and name.strip() for name in names):
+        raise ZsocError("examples must be a list of pictures, or their folder")
+    return [folder / os.path.expanduser(name.strip()) for name in names]
 
 
 def _refuse_unknown_keys(fields: dict[str, Any], known: tuple[str, ...], place: str) -> None:

@@ -1,4 +1,4 @@
-"""Look for objects by name in pictures, folders, videos and bags."""
+"""Look for objects by name or by example in pictures, folders, videos and bags."""
 
 import argparse
 import logging
@@ -10,7 +10,7 @@ from zsoc_ros.cli.depth_options import add_depth_options, depth_topics_from
 from zsoc_ros.cli.options import add_settings
 from zsoc_ros.cli.source_options import add_source_options, selection_from, targets_from
 from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.core.targets import TargetRequest
+from zsoc_ros.core.targets import AnyRequest
 from zsoc_ros.settings import Settings
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     settings, requests = targets_from(arguments)
     if not requests:
-        raise ZsocError("nothing to look for; add --target LABEL")
+        raise ZsocError("nothing to look for; add --target LABEL or --example PICTURE")
     sources, selection = discover(arguments.sources), selection_from(arguments, settings)
     check_options(sources, arguments.topic, selection)
     depth_topics = depth_topics_from(arguments, sources)
@@ -79,7 +79,7 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def load_finder(settings: Settings, requests: list[TargetRequest]) -> "Finder":
+def load_finder(settings: Settings, requests: list[AnyRequest]) -> "Finder":
     from zsoc_ros.finder import Finder
 
     finder = Finder(settings)

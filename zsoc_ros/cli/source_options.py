@@ -2,12 +2,15 @@
 
 import argparse
 from dataclasses import replace
+from pathlib import Path
 
 from zsoc_ros.cli.options import given_flags, settings_from
 from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.core.targets import TargetRequest
+from zsoc_ros.core.labels import plain
+from zsoc_ros.core.targets import AnyRequest, TargetRequest
 from zsoc_ros.evaluation.recordings.options import DESCRIPTIONS
 from zsoc_ros.settings import Settings
+from zsoc_ros.sources.example_pictures import read_examples
 from zsoc_ros.sources.shots import Selection
 from zsoc_ros.sources.times import parse_time
 
@@ -15,6 +18,22 @@ from zsoc_ros.sources.times import parse_time
 def add_source_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--target", action="append", metavar="LABEL", help="What to look for. May be repeated."
+    )
+    group = parser.add_argument_group("a target by example")
+    group.add_argument(
+        "--example",
+        action="extend",
+        nargs="+",
+        type=Path,
+        metavar="PICTURE",
+        help="Look for things like these pictures, or like those in a folder.",
+    )
+    group.add_argument("--name", metavar="LABEL", help="What to call such things. (example)")
+    group.add_argument(
+        "--distance",
+        type=float,
+        metavar="D",
+        help="How far from the examples an image may be, as zsoc threshold gives it.",
     )
     group = parser.add_argument_group("videos and bags")
     group.add_argument("--topic", help=DESCRIPTIONS["topic"])
@@ -27,20 +46,37 @@ def selection_from(arguments: argparse.Namespace, settings: Settings) -> Selecti
     return Selection(arguments.start, arguments.end, arguments.every, settings.max_rate_hz)
 
 
-def targets_from(arguments: argparse.Namespace) -> tuple[Settings, list[TargetRequest]]:
+def targets_from(arguments: argparse.Namespace) -> tuple[Settings, list[AnyRequest]]:
     """Return the targets, and the settings without them.
 
-    `--target` replaces the parameter file's targets, and `--negatives` go with each one.
+    `--target` and `--example` replace the parameter file's targets, and `--negatives` go with
+    each `--target`.
     """
     from zsoc_ros.finder import starting_requests
 
     settings, flags = settings_from(arguments), given_flags(arguments)
     bare = replace(settings, target="", negatives=(), targets_file="")
-    if not arguments.target:
+    taught, labels = _taught(arguments), arguments.target or []
+    if not labels and not taught:
         return bare, starting_requests(settings)
+    if not labels and "negatives" in flags:
+        raise ZsocError("--negatives go with --target; a target by example takes none")
     negatives = settings.negatives if "negatives" in flags or not settings.target else ()
     from_file = starting_requests(replace(bare, targets_file=flags.get("targets_file", "")))
-    return bare, from_file + [TargetRequest.checked(label, negatives) for label in arguments.target]
+    return bare, [*from_file, *(TargetRequest.checked(it, negatives) for it in labels), *taught]
+
+
+def _taught(arguments: argparse.Namespace) -> list[AnyRequest]:
+    if not arguments.example:
+        if arguments.name is not None or arguments.distance is not None:
+            raise ZsocError("--name and --distance go with --example PICTURE; add it")
+        return []
+    name = "example" if arguments.name is None else arguments.name
+    if arguments.target and arguments.name is None:
+        raise ZsocError("--target looks for a label, beside the examples; name those with --name")
+    if plain(name) in map(plain, arguments.target or ()):
+        raise ZsocError(f"'{name}' is both a --target and the examples' --name; rename one")
+    return [read_examples(name, arguments.example, arguments.distance)]
 
 
 def _time(text: str) -> int:

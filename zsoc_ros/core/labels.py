@@ -1,4 +1,4 @@
-"""What counts as a label."""
+"""What counts as a label, and as what goes with one."""
 
 import unicodedata
 from collections.abc import Iterable
@@ -45,6 +45,13 @@ def clean_negatives(negatives: str | Iterable[str]) -> tuple[str, ...]:
         if len(by_plain_form) > MAX_NEGATIVES:
             raise ZsocError(f"too many negatives; give at most {MAX_NEGATIVES}")
     return tuple(by_plain_form.values())
+
+
+def checked_min_score(min_score: float | None) -> float | None:
+    """As in the service, 0 stands for the setting of that name."""
+    if min_score is not None and not 0 <= min_score <= 1:
+        raise ZsocError(f"min_score must be from 0 to 1, not {min_score:g}")
+    return min_score or None
 
 
 def prompt(template: str, label: str) -> str:

@@ -12,17 +12,17 @@ class Decision:
 
     label: str
     reason: str
-    """'accepted', or the stage that rejected the box."""
+    """'accepted'; 'pending' while the box waits for its embedding; or what rejected the box."""
     score: float
     """From 0 to 1."""
     min_score: float
     """What `score` had to reach."""
     similarity: float
-    """The cosine between the crop and the label."""
+    """The cosine between the crop and the label, or the examples."""
     similarity_threshold: float
-    """What the paper's rule asks of `similarity`."""
+    """What the paper's rule, or the examples' distance, asks of `similarity`."""
     rival: str
-    """The name, other than the label, that fits the crop best."""
+    """The name, other than the label, that fits the crop best. Empty for examples."""
 
     @property
     def accepted(self) -> bool:

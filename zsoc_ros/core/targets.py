@@ -6,7 +6,8 @@ from typing import Literal
 
 from zsoc_ros.core.arrays import Floats
 from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.core.labels import clean_label, clean_negatives, plain
+from zsoc_ros.core.examples import ExampleRequest, ExampleTarget
+from zsoc_ros.core.labels import checked_min_score, clean_label, clean_negatives, plain
 
 MAX_TARGETS = 200
 NegativeSource = Literal["given", "cache", "llm", "lexicon"]
@@ -24,13 +25,10 @@ class TargetRequest:
     def checked(
         cls, label: str, negatives: str | Sequence[str] | None = (), min_score: float | None = None
     ) -> "TargetRequest":
-        """As in the service, a `min_score` of 0 stands for the setting of that name."""
         label, negatives = clean_label(label), clean_negatives(negatives or ())
         if plain(label) in map(plain, negatives):
             raise ZsocError(f"'{label}' is among its own negatives; take it out of them")
-        if min_score is not None and not 0 <= min_score <= 1:
-            raise ZsocError(f"min_score must be from 0 to 1, not {min_score:g}")
-        return cls(label, negatives, min_score or None)
+        return cls(label, negatives, checked_min_score(min_score))
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,27 +50,34 @@ class Target:
     contrast_vectors: Floats
 
 
+AnyRequest = TargetRequest | ExampleRequest
+AnyTarget = Target | ExampleTarget
+
+
 @dataclass(frozen=True)
 class Targets:
     """The targets at one moment. Each change gives a new one, with the next revision."""
 
-    items: tuple[Target, ...] = ()
+    items: tuple[AnyTarget, ...] = ()
     revision: int = 0
 
-    def __iter__(self) -> Iterator[Target]:
+    def __iter__(self) -> Iterator[AnyTarget]:
         return iter(self.items)
 
     def __len__(self) -> int:
         return len(self.items)
 
-    def replaced(self, targets: Sequence[Target]) -> "Targets":
+    def named(self, label: str) -> AnyTarget | None:
+        return next((each for each in self.items if plain(each.label) == plain(label)), None)
+
+    def replaced(self, targets: Sequence[AnyTarget]) -> "Targets":
         """Of targets with one label, the last stays, in the place of the first."""
         by_label = {plain(target.label): target for target in targets}
         if len(by_label) > MAX_TARGETS:
             raise ZsocError(f"at most {MAX_TARGETS} targets can be set; remove one first")
         return Targets(tuple(by_label.values()), self.revision + 1)
 
-    def added(self, target: Target) -> "Targets":
+    def added(self, target: AnyTarget) -> "Targets":
         return self.replaced([*self.items, target])
 
     def removed(self, label: str) -> "Targets":

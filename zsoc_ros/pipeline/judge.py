@@ -8,13 +8,15 @@ import numpy as np
 from zsoc_ros.core import rules
 from zsoc_ros.core.arrays import Floats, sigmoid
 from zsoc_ros.core.errors import ZsocError
+from zsoc_ros.core.examples import ExampleTarget
 from zsoc_ros.core.frames import Observations, Proposal
 from zsoc_ros.core.results import Decision, Result, SeenObject
-from zsoc_ros.core.targets import Target, Targets
+from zsoc_ros.core.targets import AnyTarget, Target, Targets
 from zsoc_ros.guard.evidence import LOGIT_SCALE, Reading
 from zsoc_ros.guard.guard import Guard, Verdicts
 from zsoc_ros.models.calibration import Calibration
 from zsoc_ros.negatives.lexicon import Lexicon
+from zsoc_ros.pipeline.examples import decide_by_examples
 from zsoc_ros.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -47,6 +49,9 @@ class Judge:
     def is_guarded(self) -> bool:
         return self.guard is not None
 
+    def heeds_min_score(self, target: AnyTarget) -> bool:
+        return self.is_guarded or isinstance(target, ExampleTarget)
+
     def decide(self, observations: Observations, targets: Targets) -> Result:
         items = [item for item in observations.items if self.guard or not item.proposal.is_extra]
         objects: tuple[SeenObject, ...] = ()
@@ -66,12 +71,15 @@ class Judge:
         return images @ target.vector, threshold
 
     def _decisions(
-        self, images: Floats, reading: Reading | None, proposals: list[Proposal], target: Target
+        self, images: Floats, reading: Reading | None, proposals: list[Proposal], target: AnyTarget
     ) -> list[Decision]:
+        min_score = target.min_score or self.settings.min_score
+        if isinstance(target, ExampleTarget):
+            by_class = bool(self._class_names)
+            return decide_by_examples(target, images, proposals, min_score, by_class=by_class)
         similarity, threshold = self.under_the_rule(images, target)
         margin = similarity - threshold
         if self.guard and reading:
-            min_score = target.min_score or self.settings.min_score
             verdicts = self.guard.on_boxes(
                 reading, target, margin, min_score, proposals, self._class_names
             )
