@@ -227,6 +227,13 @@ class Settings:
     )
 
     autostart: bool = _setting(True, "Configure and activate at start.", node_only=True)
+    watchdog_s: float = _setting(
+        120.0,
+        "The node exits, to be started again, when one frame takes this long or every frame fails "
+        "for this long. 0: never.",
+        limits=(0, 86_400),
+        node_only=True,
+    )
     image_transport: Literal["raw", "compressed"] = _setting(
         "raw", "`compressed` subscribes to `image/compressed`.", node_only=True
     )
