@@ -7,9 +7,11 @@ bool localized                  # false if the box is the whole frame
 
 string label
 bool accepted
-string reason                   # "accepted", or the stage that rejected the box
-float32 score                   # from 0 to 1
+string reason                   # "accepted"; "pending" while the box waits for its embedding;
+                                # or what rejected it: "rule", "guard", "attribute", "negative",
+                                # "distance" (from the examples) or "duplicate"
+float32 score                   # from 0 to 1; 0 while pending
 float32 min_score               # what the score had to reach
-float32 similarity              # the cosine between the crop and the label
-float32 similarity_threshold    # what the paper's rule asks of the similarity
-string rival                    # the name, other than the label, that fits the crop best
+float32 similarity              # the cosine between the crop and the label, or the examples
+float32 similarity_threshold    # what the paper's rule, or the examples' distance, asks of it
+string rival                    # the name, other than the label, that fits the crop best; or empty

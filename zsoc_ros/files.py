@@ -84,9 +84,11 @@ def check_format_version(document: object, path: Path, *, newest: int) -> dict[s
     return document
 
 
-def read_json(path: Path, *, newest_version: int) -> dict[str, Any]:
+def read_json(
+    path: Path, *, newest_version: int, max_bytes: int = MAX_TEXT_BYTES
+) -> dict[str, Any]:
     try:
-        document = json.loads(read_text(path))
+        document = json.loads(read_text(path, max_bytes=max_bytes))
     except (ValueError, RecursionError) as error:
         raise ZsocError(f"{path} is not valid JSON: {error}") from error
     return check_format_version(document, path, newest=newest_version)

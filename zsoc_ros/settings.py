@@ -117,7 +117,7 @@ class Settings:
         (), "Look-alikes that `target` is not. Empty: generate them.", live=True
     )
     targets_file: str = _setting(
-        "", "A YAML file of targets at start, each with its negatives and `min_score`."
+        "", "A YAML file of targets at start, each with its negatives or examples."
     )
 
     model: str = _setting(
@@ -173,7 +173,8 @@ class Settings:
     )
     min_score: float = _setting(
         0.9,
-        "The guard's score at which a box is accepted. Higher trades recall for precision.",
+        "The score at which a box is accepted, by the guard or by examples. Higher trades recall "
+        "for precision.",
         limits=(0, 1),
         live=True,
     )
@@ -232,6 +233,11 @@ class Settings:
         "The node exits, to be started again, when one frame takes this long or every frame fails "
         "for this long. 0: never.",
         limits=(0, 86_400),
+        node_only=True,
+    )
+    persist_targets: bool = _setting(
+        False,
+        "Keep the targets in `cache_dir`, and bring them back when the node starts again.",
         node_only=True,
     )
     image_transport: Literal["raw", "compressed"] = _setting(

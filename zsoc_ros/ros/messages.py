@@ -8,8 +8,9 @@ from vision_msgs.msg import BoundingBox2D, Detection2D, Detection2DArray, Object
 
 from zsoc_ros.core.arrays import Rgb
 from zsoc_ros.core.boxes import Box
+from zsoc_ros.core.examples import ExampleTarget
 from zsoc_ros.core.results import Result, SeenObject
-from zsoc_ros.core.targets import Targets
+from zsoc_ros.core.targets import AnyTarget, Targets
 from zsoc_ros.msg import Decision, DecisionArray, Target, TargetArray
 
 
@@ -66,13 +67,16 @@ def decisions(result: Result, header: Header) -> DecisionArray:
 
 
 def target_array(targets: Targets) -> TargetArray:
-    entries = [
-        Target(
-            label=target.label,
-            negatives=list(target.negatives),
-            source=target.source,
-            min_score=float(target.min_score or 0),
-        )
-        for target in targets
-    ]
-    return TargetArray(revision=targets.revision, targets=entries)
+    return TargetArray(revision=targets.revision, targets=list(map(_target, targets)))
+
+
+def _target(target: AnyTarget) -> Target:
+    message = Target(
+        label=target.label,
+        negatives=list(target.negatives),
+        source=target.source,
+        min_score=float(target.min_score or 0),
+    )
+    if isinstance(target, ExampleTarget):
+        message.example_count, message.distance = len(target.vectors), float(target.distance)
+    return message
