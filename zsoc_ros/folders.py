@@ -13,9 +13,8 @@ def model_dir(settings: Settings) -> Path:
     return platformdirs.user_data_path("zsoc_ros") / "models"
 
 
-def hub_dir(settings: Settings) -> Path | None:
-    """None leaves the choice to Hugging Face, so that downloads are shared with other programs."""
-    return model_dir(settings) / "hub" if settings.model_dir else None
+def hub_dir(settings: Settings) -> Path:
+    return model_dir(settings) / "hub"
 
 
 def cache_dir(settings: Settings) -> Path:

@@ -16,6 +16,7 @@ from zsoc_ros.settings import DECLARATIONS, Settings
 OPEN_CLIP_CONFIG = "open_clip_config.json"
 _OPEN_CLIP_WEIGHTS = ("open_clip_model.safetensors", "open_clip_pytorch_model.bin")
 _SIGLIP_FILES = ("config.json", "preprocessor_config.json", "tokenizer.json", "model.safetensors")
+_TOKENIZER_FILES = (OPEN_CLIP_CONFIG, "tokenizer_config.json", "tokenizer.json")
 _SAMPLES, _SAMPLE_BYTES = 256, 4096
 
 
@@ -56,7 +57,8 @@ def find_checkpoint(settings: Settings) -> Checkpoint:
         raise ZsocError(f"the model folder {path} does not exist")
     if name.startswith("hf-hub:"):
         repo = name.removeprefix("hf-hub:")
-        hub.fetch(repo, [OPEN_CLIP_CONFIG], settings)
+        config = _read_config(hub.fetch(repo, [OPEN_CLIP_CONFIG], settings))
+        _fetch_tokenizer(repo, config.get("model_cfg"), settings)
         return _in_folder(name, hub.fetch(repo, _OPEN_CLIP_WEIGHTS, settings).parent)
     if name.startswith("google/siglip"):
         return _in_folder(name, hub.fetch_all(name, _SIGLIP_FILES, settings))
@@ -107,20 +109,38 @@ def _by_tag(name: str, settings: Settings) -> Checkpoint:
         architecture += "-quickgelu"
     repo, _, file = known.get("hf_hub", "").rpartition("/")
     if repo:
+        _fetch_tokenizer(repo, open_clip.get_model_config(architecture), settings)
         weights = hub.fetch(repo, [file] if file else _OPEN_CLIP_WEIGHTS, settings)
-    elif settings.offline:
-        raise ZsocError(f"{name} is not on the hub, so offline needs it as a folder")
     else:
-        try:
-            weights = Path(
-                open_clip.download_pretrained(known, cache_dir=folders.hub_dir(settings))
-            )
-        except (OSError, RuntimeError) as error:
-            raise ZsocError(f"cannot download {name}: {first_line(error)}") from error
+        weights = _fetch_by_url(known["url"], settings)
     keys = ("mean", "std", "interpolation", "resize_mode")
     preprocessing = {key: known[key] for key in keys if key in known}
     recipe = {"architecture": architecture, "preprocess_cfg": preprocessing}
     return Checkpoint(name, "tag", weights, recipe)
+
+
+def _fetch_tokenizer(repo: str, model_config: Any, settings: Settings) -> None:
+    """Put it beside the weights, unless the model uses the one that is built into open_clip."""
+    if "hf_tokenizer_name" in (model_config or {}).get("text_cfg", {}):
+        hub.fetch_all(repo, _TOKENIZER_FILES, settings)
+
+
+def _fetch_by_url(url: str, settings: Settings) -> Path:
+    """For the few releases that are not on the hub."""
+    from open_clip.pretrained import download_pretrained_from_url
+
+    path = folders.hub_dir(settings) / url.rpartition("/")[2]
+    if path.is_file():
+        return path
+    reason = "offline is set"
+    if not settings.offline:
+        try:
+            # In a folder apart, since open_clip would leave half a file under the final name.
+            Path(download_pretrained_from_url(url, str(path.parent / ".cache"))).replace(path)
+            return path
+        except (OSError, RuntimeError) as error:
+            reason = first_line(error)
+    raise ZsocError(f"cannot get {path} ({reason}); run zsoc prepare with a network")
 
 
 def _read_config(path: Path) -> dict[str, Any]:

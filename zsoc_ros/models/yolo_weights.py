@@ -1,8 +1,9 @@
 """From the `detector` setting to Ultralytics weights on disk."""
 
+import hashlib
 import logging
+import math
 import re
-import shutil
 import urllib.request
 from http.client import HTTPException
 from pathlib import Path
@@ -10,12 +11,18 @@ from pathlib import Path
 from zsoc_ros import folders
 from zsoc_ros.core.errors import ZsocError, first_line
 from zsoc_ros.files import atomic_path
+from zsoc_ros.progress import progress
 from zsoc_ros.settings import Settings
 
 RELEASE_URL = "https://github.com/ultralytics/assets/releases/download/v8.4.0"
 FALLBACK_DETECTOR = "hf:facebook/detr-resnet-50"
-_PUBLISHED_NAME = re.compile(r"(yolo|rtdetr)[\w-]+\.pt")
-_TIMEOUT_S = 15
+PUBLISHED_NAME = re.compile(r"(yolo|rtdetr)[\w-]+\.pt")
+SHA256 = {
+    "yolo26n.pt": "9b09cc8bf347f0fc8a5f7657480587f25db09b34bf33b0652110fb03a8ad4fef",
+    "yolo26n-seg.pt": "361fbfabab285c3237700b6bb91d7ecfa602cd945fffda8dbe1242829b71e73f",
+}
+_TIMEOUT_S = 10
+_CHUNK_BYTES = 1_000_000
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +38,7 @@ def find_yolo_weights(settings: Settings) -> Path:
     for path in (given, kept):
         if path.exists():
             return path
-    if not _PUBLISHED_NAME.fullmatch(name):
+    if not PUBLISHED_NAME.fullmatch(name):
         raise ZsocError(
             f"the detector '{name}' does not exist, here or in {folders.model_dir(settings)}; "
             "give Ultralytics weights by name or path, hf:REPO, or none"
@@ -39,8 +46,9 @@ def find_yolo_weights(settings: Settings) -> Path:
     reason = "offline is set" if settings.offline else _download(f"{RELEASE_URL}/{name}", kept)
     if reason:
         raise MissingWeightsError(
-            f"cannot get {name} ({reason}); save {RELEASE_URL}/{name} as {kept}, set detector to "
-            f"the path of a copy, or set it to {FALLBACK_DETECTOR}"
+            f"cannot get {name} ({reason}); run zsoc prepare with a network, save "
+            f"{RELEASE_URL}/{name} as {kept}, set detector to the path of a copy, or set it to "
+            + FALLBACK_DETECTOR
         )
     return kept
 
@@ -50,10 +58,17 @@ def _download(url: str, path: Path) -> str:
     log.info("Downloading %s", url)
     try:
         with urllib.request.urlopen(url, timeout=_TIMEOUT_S) as reply, atomic_path(path) as draft:
+            digest = hashlib.sha256()
+            chunks = iter(lambda: reply.read(_CHUNK_BYTES), b"")
+            count = math.ceil(reply.length / _CHUNK_BYTES) if reply.length else None
             with draft.open("wb") as file:
-                shutil.copyfileobj(reply, file)
+                for chunk in progress(chunks, f"Downloading {path.name}, in MB", count):
+                    file.write(chunk)
+                    digest.update(chunk)
             if reply.length:
                 raise ZsocError("the download was cut short")
+            if path.name in SHA256 and digest.hexdigest() != SHA256[path.name]:
+                raise ZsocError("what came has another SHA-256 than the published weights")
     except (OSError, HTTPException, ZsocError) as error:
         return first_line(error)
     return ""
