@@ -1,27 +1,30 @@
 """Parses the command line, runs one verb, and turns errors into an exit status."""
 
 import argparse
+import importlib
 import logging
 import os
 import signal
 import sys
 from collections.abc import Sequence
-from types import FrameType
+from types import FrameType, ModuleType
 from typing import NoReturn
 
 from zsoc_ros import __version__
-from zsoc_ros.cli import benchmark, calibrate, demo, evaluate, find, negatives
 from zsoc_ros.core.errors import ZsocError, did_you_mean
-from zsoc_ros.settings import DECLARATIONS
+from zsoc_ros.installation.findings import explain_import
 
-VERBS = {
-    "find": find,
-    "evaluate": evaluate,
-    "benchmark": benchmark,
-    "calibrate": calibrate,
-    "negatives": negatives,
-    "demo": demo,
-}
+# Each is a module of this package.
+VERBS = (
+    "find",
+    "evaluate",
+    "benchmark",
+    "calibrate",
+    "negatives",
+    "prepare",
+    "doctor",
+    "demo",
+)
 BAD_INPUT = 2
 
 
@@ -34,10 +37,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     _log_to_standard_error()
     signal.signal(signal.SIGTERM, _exit_on_signal)
     try:
-        arguments = _parse(argv)
-        return int(VERBS[arguments.verb].run(arguments))
+        arguments = _parse(sys.argv[1:] if argv is None else argv)
+        return int(_verb(arguments.verb).run(arguments))
     except ZsocError as error:
         print(f"zsoc: {error}", file=sys.stderr)
+        return BAD_INPUT
+    except ImportError as error:
+        print(f"zsoc: {explain_import(error)}", file=sys.stderr)
         return BAD_INPUT
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
@@ -47,11 +53,19 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 128 + signal.SIGPIPE
 
 
-def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
+def _verb(name: str) -> ModuleType:
+    return importlib.import_module(f"zsoc_ros.cli.{name}")
+
+
+def _parse(argv: Sequence[str]) -> argparse.Namespace:
+    from zsoc_ros.settings import DECLARATIONS
+
     parser = _Parser(prog="zsoc", description="Find any object by its name.", allow_abbrev=False)
     parser.add_argument("--version", action="version", version=__version__)
     verbs = parser.add_subparsers(dest="verb", required=True, metavar="COMMAND")
-    for name, module in VERBS.items():
+    # Only the one that is asked for is imported, so that doctor runs when the others cannot.
+    for name in argv[:1] if argv and argv[0] in VERBS else VERBS:
+        module = _verb(name)
         summary = module.__doc__
         module.add_arguments(
             verbs.add_parser(name, help=summary, description=summary, allow_abbrev=False)

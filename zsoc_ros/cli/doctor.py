@@ -1,0 +1,26 @@
+"""Check this installation and a camera's topic, and say how to mend what is wrong."""
+
+import argparse
+from collections import Counter
+
+from zsoc_ros.cli.options import add_settings, settings_from
+from zsoc_ros.installation.checkup import check_up
+from zsoc_ros.installation.findings import Status
+
+FAILED = 1
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--topic", help="A camera's topic to listen to. End it with /compressed for that transport."
+    )
+    add_settings(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    counts: Counter[Status] = Counter()
+    for name, finding in check_up(settings_from(arguments), arguments.topic):
+        counts[finding.status] += 1
+        print(f"{finding.status:<5}{name:<12}{finding.text}", flush=True)
+    print(f"Failures: {counts['FAIL']}. Warnings: {counts['warn']}.")
+    return FAILED if counts["FAIL"] else 0

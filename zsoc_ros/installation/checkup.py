@@ -1,0 +1,122 @@
+"""Runs the doctor's checks in another process, since a library that is broken can crash one."""
+
+import logging
+import multiprocessing
+import os
+import signal
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from multiprocessing.connection import Connection
+
+from zsoc_ros.core.errors import ZsocError, describe
+from zsoc_ros.installation import model_checks, ros_checks, software_checks
+from zsoc_ros.installation.findings import REINSTALL, Finding
+from zsoc_ros.settings import Settings
+
+Check = Callable[[Settings], Iterable[Finding]]
+"""May raise ZsocError in place of yielding a failure."""
+
+_PATIENCE_S = 900
+# A check that is named here would only repeat these checks' failures.
+_NEEDS = {
+    "Calibration": ("Models",),
+    "Start": ("Packages", "PyTorch", "GPU", "OpenVINO", "Models", "Calibration"),
+    "GPU": ("PyTorch",),
+    "Packages": ("OpenCV", "PyTorch"),
+}
+
+
+def check_up(settings: Settings, topic: str | None) -> Iterator[tuple[str, Finding]]:
+    checks: dict[str, Check] = {
+        "Python": software_checks.python,
+        "OpenCV": software_checks.opencv,
+        "PyTorch": software_checks.pytorch,
+        "GPU": software_checks.gpu,
+        "OpenVINO": software_checks.openvino,
+        "Packages": software_checks.packages,
+        "Models": model_checks.files,
+        "Calibration": model_checks.calibration,
+        "Start": model_checks.start,
+        "LLM": model_checks.llm,
+        "ROS": partial(ros_checks.ros, is_needed=bool(topic)),
+        "Camera": partial(ros_checks.camera, topic=topic),
+    }
+    failed: dict[str, str] = {}
+    examiner = _Examiner()
+    try:
+        for name, check in checks.items():
+            if causes := [failed[each] for each in _NEEDS.get(name, ()) if each in failed]:
+                failed[name] = causes[0]
+                yield name, Finding("skip", f"mend {causes[0]} first")
+                continue
+            for finding in examiner.run(check, settings):
+                if finding.status == "FAIL":
+                    failed[name] = name
+                yield name, finding
+    finally:
+        examiner.close()
+
+
+class _Examiner:
+    """One process for all the checks, so that torch is imported once. It is replaced if it dies."""
+
+    def __init__(self) -> None:
+        self._start()
+
+    def run(self, check: Check, settings: Settings) -> list[Finding]:
+        try:
+            self._pipe.send((check, settings))
+            if self._pipe.poll(_PATIENCE_S):
+                return list(self._pipe.recv())
+            cause = f"the check hung for {_PATIENCE_S} s; see dmesg for a driver's fault"
+        except (EOFError, OSError):
+            self._process.join()
+            status = self._process.exitcode or 0
+            how = signal.strsignal(-status) if status < 0 else f"status {status}"
+            cause = (
+                f"Python crashed ({how}); install a build of the library that is made for this "
+                "processor, and see that memory is not short"
+            )
+        self.close()
+        self._start()
+        return [Finding("FAIL", cause)]
+
+    def close(self) -> None:
+        self._pipe.close()
+        # Time to leave ROS's graph in order, unless a check is under way.
+        self._process.join(0.5)
+        self._process.kill()
+        self._process.join()
+
+    def _start(self) -> None:
+        context = multiprocessing.get_context("spawn")
+        self._pipe, other_end = context.Pipe()
+        self._process = context.Process(target=_serve, args=(other_end,))
+        self._process.start()
+        other_end.close()
+
+
+def _serve(pipe: Connection) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent ends this process.
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    # The findings say it all.
+    logging.getLogger("zsoc_ros").addHandler(logging.NullHandler())
+    while True:
+        try:
+            check, settings = pipe.recv()
+            pipe.send(findings_of(check, settings))
+        except (EOFError, OSError):
+            return
+
+
+def findings_of(check: Check, settings: Settings) -> list[Finding]:
+    findings: list[Finding] = []
+    try:
+        for finding in check(settings):
+            findings.append(finding)
+    except ZsocError as error:
+        findings.append(Finding("FAIL", str(error)))
+    except Exception as error:  # A broken installation fails in any way.
+        findings.append(Finding("FAIL", f"{describe(error)}; {REINSTALL}"))
+    return findings

@@ -1,0 +1,86 @@
+"""The doctor's checks of the models and the LLM. They download and compile nothing."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+
+from zsoc_ros import folders
+from zsoc_ros.core.errors import ZsocError
+from zsoc_ros.installation.findings import Finding
+from zsoc_ros.settings import Settings
+
+
+def files(settings: Settings) -> Iterator[Finding]:
+    from zsoc_ros.installation.manifest import read_manifest, refuse_damaged
+    from zsoc_ros.models.checkpoint import find_checkpoint
+    from zsoc_ros.models.detector_files import find_detector_files
+
+    folder, offline = folders.model_dir(settings), replace(settings, offline=True)
+    refuse_damaged(folder)
+    for name, find in (
+        (settings.model, lambda: find_checkpoint(offline).weights.parent),
+        (settings.detector, lambda: find_detector_files(offline)),
+    ):
+        try:
+            if path := find():
+                yield Finding("ok", f"{name}, at {path}")
+        except ZsocError as error:
+            yield Finding("FAIL", str(error).replace("offline is set", "it is not on disk"))
+    if gone := [name for name in read_manifest(folder) if not (folder / name).exists()]:
+        yield Finding(
+            "warn",
+            f"{len(gone)} of the prepared files are gone, such as {folder / gone[0]}; copy the "
+            "folder again, or run zsoc prepare",
+        )
+
+
+def calibration(settings: Settings) -> Iterator[Finding]:
+    from zsoc_ros.core.rules import needs_fixed_threshold
+    from zsoc_ros.models.calibration import find_calibration
+    from zsoc_ros.models.checkpoint import find_checkpoint
+    from zsoc_ros.pipeline.judge import fixed_threshold
+
+    found = find_calibration(find_checkpoint(replace(settings, offline=True)).fingerprint, settings)
+    if needs_fixed_threshold(settings.rule):
+        yield Finding("ok", f"the fixed threshold is {fixed_threshold(settings, found):.4f}")
+    if not settings.guard:
+        yield Finding("skip", "the guard is off")
+    elif found and found.guard:
+        yield Finding("ok", "the guard is fitted for this model")
+    else:
+        yield Finding(
+            "warn",
+            "this model has no fitted guard, so false finds will be many; run zsoc calibrate",
+        )
+
+
+def start(settings: Settings) -> Iterator[Finding]:
+    """Start as the node does, if that takes seconds and not minutes."""
+    from zsoc_ros.finder import Finder
+
+    # The LLM has its own check.
+    settings = replace(settings, offline=True, negative_source="lexicon")
+    if missing := _left_to_make(settings):
+        yield Finding("warn", f"the first start will take minutes to {missing}; run zsoc prepare")
+        return
+    started_s = time.monotonic()
+    finder = Finder(settings)
+    finder.warm_up()
+    runtime = finder.observer.encoder.runtime
+    yield Finding("ok", f"loaded and ran in {time.monotonic() - started_s:.1f} s, with {runtime}")
+
+
+def _left_to_make(settings: Settings) -> str:
+    return ""
+
+
+def llm(settings: Settings) -> Iterator[Finding]:
+    from zsoc_ros.negatives.generator import llm_for
+
+    server = llm_for(settings)
+    if server is None:
+        yield Finding("skip", "none is used; negatives come from the lexicon")
+    elif names := server.look_alikes("mug", settings.negative_count):
+        yield Finding("ok", f"{server} gave {len(names)} look-alikes of a mug")
+    else:
+        raise ZsocError(f"{server} answered with no list of names; choose another llm_model")
