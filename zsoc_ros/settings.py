@@ -149,6 +149,25 @@ class Settings:
         32, "The most boxes looked at in a frame, the most confident first.", limits=(1, 300)
     )
     device: str = _setting(AUTO, "`cpu`, `cuda` or `cuda:N`. `auto` takes CUDA if it is there.")
+    runtime: Literal["auto", "torch", "openvino"] = _setting(
+        "auto",
+        "`auto` is OpenVINO, in int8, on an x86 CPU, and else PyTorch. `torch` on a CPU is the "
+        "exact float32 reference.",
+    )
+    threads: int = _setting(
+        0, "The most cores that the networks use. 0: all of them.", limits=(0, 1024)
+    )
+    track: bool = _setting(
+        True,
+        "Follow objects between the frames of a camera, video or bag. False embeds every box of "
+        "every frame.",
+    )
+    crop_budget: int = _setting(
+        2,
+        "With `track`, the crops that a frame may embed. More gives a crowd its verdicts sooner, "
+        "and makes those frames slower.",
+        limits=(1, 300),
+    )
 
     rule: Rule = _setting("anp_ft", "The paper's decision rule.", live=True)
     alpha: float = _setting(
