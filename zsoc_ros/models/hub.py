@@ -11,6 +11,7 @@ from pathlib import Path
 
 import huggingface_hub
 from huggingface_hub.errors import EntryNotFoundError
+from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
 
 from zsoc_ros import folders
 from zsoc_ros.core.errors import ZsocError, first_line
@@ -58,7 +59,7 @@ def fetch(repo: str, names: Sequence[str], settings: Settings) -> Path:
 def _own_folder(repo: str, settings: Settings) -> Path | None:
     """None stands for Hugging Face's cache, which shares downloads with other programs."""
     try:
-        huggingface_hub.utils.validate_repo_id(repo)
+        validate_repo_id(repo)
     except ValueError as error:
         raise ZsocError(f"'{repo}' is neither a folder nor a hub repository's name") from error
     folder = folders.hub_dir(settings) / repo.replace("/", "--")
