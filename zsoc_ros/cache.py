@@ -5,7 +5,7 @@ import logging
 import sqlite3
 import zlib
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import TypeVar
 
 from zsoc_ros import folders
@@ -13,6 +13,8 @@ from zsoc_ros.core.errors import first_line
 from zsoc_ros.settings import Settings
 
 Value = TypeVar("Value")
+# sqlite's words for faults that are the machine's. Python 3.10 does not give their codes.
+_NOT_DAMAGE = ("locked", "is full", "unable to open", "readonly", "disk I/O", "interrupted")
 
 log = logging.getLogger(__name__)
 
@@ -38,21 +40,24 @@ class Cache:
         """Return the entries that exist, whole, among `keys`."""
 
         def read(database: sqlite3.Connection) -> dict[bytes, bytes]:
-            query = "SELECT key, value, checksum FROM entries WHERE key = ?"
-            rows = (row for key in keys for row in database.execute(query, (key,)))
-            return {key: value for key, value, checksum in rows if zlib.crc32(value) == checksum}
+            query = "SELECT value, checksum FROM entries WHERE key = ?"
+            return {
+                key: value
+                for key in keys
+                for value, checksum in database.execute(query, (key,))
+                if isinstance(value, bytes) and _checksum(key, value) == checksum
+            }
 
         return self._transact(read) or {}
 
     def put(self, entries: Mapping[bytes, bytes]) -> None:
         def write(database: sqlite3.Connection) -> None:
-            rows = [(key, value, zlib.crc32(value)) for key, value in entries.items()]
+            rows = [(key, value, _checksum(key, value)) for key, value in entries.items()]
             database.executemany("REPLACE INTO entries VALUES (?, ?, ?)", rows)
             while _used_bytes(database) > self._max_bytes:
-                database.execute(
-                    "DELETE FROM entries WHERE rowid IN "
-                    "(SELECT rowid FROM entries ORDER BY rowid LIMIT 16)"
-                )
+                oldest = "SELECT rowid FROM entries ORDER BY rowid LIMIT 16"
+                if not database.execute(f"DELETE FROM entries WHERE rowid IN ({oldest})").rowcount:
+                    raise sqlite3.DatabaseError("it is over its cap with no entry left")
 
         self._transact(write)
 
@@ -65,14 +70,22 @@ class Cache:
                     "(key BLOB PRIMARY KEY, value BLOB NOT NULL, checksum INTEGER NOT NULL)"
                 )
                 return work(database)
-        except (OSError, sqlite3.OperationalError) as error:
+        except (OSError, sqlite3.DatabaseError, UnicodeDecodeError) as error:
+            cause = first_line(error)
+            if not (isinstance(error, OSError) or any(words in cause for words in _NOT_DAMAGE)):
+                with suppress(OSError):
+                    self.path.unlink(missing_ok=True)
+                    log.warning("Rebuilding the damaged cache %s: %s", self.path, cause)
+                    return None
             if not self._has_warned:
-                log.warning("Going on without the cache %s: %s", self.path, first_line(error))
+                log.warning("Going on without the cache %s: %s", self.path, cause)
             self._has_warned = True
-        except sqlite3.DatabaseError as error:
-            log.warning("Rebuilding the damaged cache %s: %s", self.path, first_line(error))
-            self.path.unlink(missing_ok=True)
-        return None
+            return None
+
+
+def _checksum(key: bytes, value: bytes) -> int:
+    # With the key, since a damaged index can lead to another key's row.
+    return zlib.crc32(value, zlib.crc32(key))
 
 
 def _used_bytes(database: sqlite3.Connection) -> int:

@@ -4,13 +4,13 @@ import codecs
 import json
 import os
 import tempfile
-import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from zsoc_ros.core.errors import ZsocError
+from zsoc_ros.scratch import scratch_folder
 
 DATA_DIR = Path(__file__).parent / "data"
 MAX_TEXT_BYTES = 16_000_000
@@ -18,18 +18,16 @@ MAX_TEXT_BYTES = 16_000_000
 
 @contextmanager
 def atomic_path(path: Path) -> Iterator[Path]:
-    """Yield a draft beside `path`, which takes its place if the block ends without an error."""
-    # The suffix stays last because writers choose their format by it.
-    draft = path.with_name(f".{path.stem[:100]}.{uuid.uuid4().hex[:8]}.draft{path.suffix}")
+    """Yield a draft, which takes the place of `path` if the block ends without an error."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        try:
+        with scratch_folder(path.parent) as folder:
+            # Writers choose their format by the suffix, and readers pass over hidden files.
+            draft = folder / f".draft{path.suffix}"
             yield draft
             with draft.open("rb") as written:
                 os.fsync(written.fileno())
             draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
     except BrokenPipeError:
         raise  # Standard output's reader has left, which says nothing about `path`.
     except OSError as error:
@@ -55,15 +53,22 @@ def write_json(path: Path, content: Mapping[str, Any], *, format_version: int) -
     write_text(path, json.dumps(document, indent=1, ensure_ascii=False, allow_nan=False) + "\n")
 
 
-def read_text(path: Path, *, max_bytes: int = MAX_TEXT_BYTES) -> str:
-    """Read a text file as editors and spreadsheets save it, with any line ending."""
+def read_bytes(path: Path, *, max_bytes: int) -> bytes:
     try:
         with path.open("rb") as file:
-            raw = file.read(max_bytes + 1)
+            size = os.fstat(file.fileno()).st_size
+            # A pipe or a device states no size.
+            raw = b"" if size > max_bytes else file.read(size or max_bytes + 1)
     except OSError as error:
         raise ZsocError(f"cannot read {path}: {error.strerror}") from error
-    if len(raw) > max_bytes:
+    if max(size, len(raw)) > max_bytes:
         raise ZsocError(f"{path} is over {max_bytes // 1_000_000} MB; is it the right file?")
+    return raw
+
+
+def read_text(path: Path, *, max_bytes: int = MAX_TEXT_BYTES) -> str:
+    """Read a text file as editors and spreadsheets save it, with any line ending."""
+    raw = read_bytes(path, max_bytes=max_bytes)
     is_utf16 = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
         text = raw.decode("utf-16" if is_utf16 else "utf-8-sig")
@@ -84,11 +89,18 @@ def check_format_version(document: object, path: Path, *, newest: int) -> dict[s
     return document
 
 
+def parse_json(path: Path, *, max_bytes: int = MAX_TEXT_BYTES) -> Any:
+    try:
+        return json.loads(read_text(path, max_bytes=max_bytes))
+    except ValueError as error:
+        raise ZsocError(f"{path} is not valid JSON: {error}") from error
+    except RecursionError:
+        raise ZsocError(f"{path} is nested too deep; is it the right file?") from None
+    except MemoryError:
+        raise ZsocError(f"{path} does not fit in the memory; split it") from None
+
+
 def read_json(
     path: Path, *, newest_version: int, max_bytes: int = MAX_TEXT_BYTES
 ) -> dict[str, Any]:
-    try:
-        document = json.loads(read_text(path, max_bytes=max_bytes))
-    except (ValueError, RecursionError) as error:
-        raise ZsocError(f"{path} is not valid JSON: {error}") from error
-    return check_format_version(document, path, newest=newest_version)
+    return check_format_version(parse_json(path, max_bytes=max_bytes), path, newest=newest_version)

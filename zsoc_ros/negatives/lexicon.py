@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import zlib
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
@@ -9,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from safetensors import SafetensorError
+from safetensors import SafetensorError, safe_open
 from safetensors.numpy import load_file, save
 
 from zsoc_ros import folders
@@ -109,10 +110,10 @@ class Lexicon:
         name = vectors_name(self._encoder, self.words)
         for path in (LEXICON_DIR / name, self._cache_dir / name):
             try:
-                return _unpack(load_file(path))
+                return _unpack(_read_whole(path))
             except FileNotFoundError:
                 continue
-            except (OSError, KeyError, SafetensorError) as error:
+            except (OSError, KeyError, ValueError, SafetensorError) as error:
                 log.warning("Rebuilding the damaged %s: %s", path, error)
         log.info("Embedding %d nouns for this model, once; a CPU takes minutes", len(self.words))
         vectors = embed_words(self._encoder, self.words)
@@ -134,8 +135,22 @@ def embed_words(encoder: Encoder, words: Sequence[str]) -> Floats:
 
 
 def save_vectors(path: Path, vectors: Floats) -> None:
+    tensors = _pack(vectors)
     with atomic_path(path) as draft:
-        draft.write_bytes(save(_pack(vectors), metadata={"format_version": "1"}))
+        draft.write_bytes(save(tensors, {"format_version": "1", "crc32": _checksum(tensors)}))
+
+
+def _read_whole(path: Path) -> dict[str, np.ndarray]:
+    tensors = load_file(path)
+    with safe_open(path, "numpy") as file:
+        stated = (file.metadata() or {}).get("crc32")
+    if stated and stated != _checksum(tensors):
+        raise ValueError("its checksum is wrong")
+    return tensors
+
+
+def _checksum(tensors: dict[str, np.ndarray]) -> str:
+    return str(zlib.crc32(b"".join(tensors[name].tobytes() for name in sorted(tensors))))
 
 
 def _pack(vectors: Floats) -> dict[str, np.ndarray]:

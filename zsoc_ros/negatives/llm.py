@@ -14,6 +14,7 @@ from zsoc_ros.negatives.replies import parse_names
 from zsoc_ros.settings import Settings
 
 OPENAI_URL = "https://api.openai.com/v1"
+MAX_REPLY_BYTES = 1_000_000
 _ATTEMPTS = 3
 _PAUSE_S = 0.3
 _POLL_S = 0.02
@@ -99,7 +100,13 @@ class Llm:
                 api_key=self.key or "none",
                 max_retries=0,
                 timeout=self.timeout_s,
-                http_client=openai.DefaultHttpxClient(follow_redirects=False),
+                http_client=openai.DefaultHttpxClient(
+                    # A redirect would take the key, or the label, to another server.
+                    follow_redirects=False,
+                    event_hooks={"response": [_drop_error_text]},
+                ),
+                # A compressed reply could unpack to any size in one read.
+                default_headers={"Accept-Encoding": "identity"},
             )
         except Exception as error:
             # Its own words stay out, since they can quote a password in a URL.
@@ -125,7 +132,10 @@ class Llm:
             if client.is_closed() or time.monotonic() >= deadline_s:
                 break
             try:
-                return _content(client.chat.completions.create(**request))
+                with client.chat.completions.with_streaming_response.create(**request) as reply:
+                    return self._content(reply)
+            except LlmError:
+                raise
             except openai.APIStatusError as error:
                 failure, status = self._refusal(error.status_code), error.status_code
                 # Servers without structured output refuse it with one of these.
@@ -137,10 +147,24 @@ class Llm:
                 failure = self._too_slow()
             except openai.APIConnectionError:
                 failure = LlmError(f"cannot reach {self}; check llm_url and the server")
-            except (openai.OpenAIError, ValueError, AttributeError, LookupError, TypeError):
+            except (openai.OpenAIError, ValueError, LookupError, TypeError, RecursionError):
                 raise LlmError(f"{self} did not answer as a chat server; check llm_url") from None
+            except Exception:  # The HTTP library's own, from reading the reply.
+                failure = LlmError(f"{self} broke off its answer; see its log")
             time.sleep(_PAUSE_S * attempt)
-        raise failure
+        raise failure if time.monotonic() < deadline_s else self._too_slow()
+
+    def _content(self, reply: Any) -> str:
+        if reply.headers.get("Content-Encoding", "identity") != "identity":
+            raise LlmError(f"{self} compressed its answer unasked; turn that off in its proxy")
+        body = bytearray()
+        for chunk in reply.iter_bytes():
+            body += chunk
+            if len(body) > MAX_REPLY_BYTES:
+                limit = f"{MAX_REPLY_BYTES // 1_000_000} MB"
+                raise LlmError(f"{self} answered with over {limit}; check llm_url")
+        content = json.loads(body)["choices"][0]["message"]["content"]
+        return content if isinstance(content, str) else ""
 
     def _too_slow(self) -> LlmError:
         return LlmError(f"{self} timed out: no answer within llm_timeout_s, {self.timeout_s:g} s")
@@ -155,9 +179,12 @@ class Llm:
             404: "check llm_model, and that llm_url ends as the server expects, usually in /v1",
             429: "its rate limit or quota is used up",
         }
+        if 300 <= status < 400:
+            advice[status] = "redirects are not followed, so set llm_url to the final address"
         return LlmError(f"{self} answered HTTP {status}; {advice.get(status, 'see its log')}")
 
 
-def _content(completion: Any) -> str:
-    content = completion.choices[0].message.content
-    return content if isinstance(content, str) else ""
+def _drop_error_text(response: Any) -> None:
+    # The client would read it whole, however long it is.
+    if not response.is_success:
+        response.close()

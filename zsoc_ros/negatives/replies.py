@@ -11,7 +11,8 @@ _MAX_WORDS = 5
 
 _THOUGHTS = re.compile(r"<think>.*?(</think>|$)", re.DOTALL)
 _JSON_ARRAY = re.compile(r'\[\s*["{]')
-_JSON_VALUE = re.compile(r'"((?:[^"\\]|\\.)*)"(\s*:)?')
+# A string that never closes matches too, or the search would start anew at each quote inside it.
+_JSON_VALUE = re.compile(r'"((?:[^"\\]|\\.)*)("?)(\s*:)?')
 _MARKER = re.compile(r"^\s*(?:[-*+•]\s+|\(?\d+[.):]\s*)")
 _INLINE_NUMBER = re.compile(r"\s(?=\d+[.)]\s)")
 _EXPLANATION = re.compile(r"(?::|\s[-\u2013\u2014]\s|\s?\().*")
@@ -34,9 +35,9 @@ def parse_names(reply: str) -> list[str]:
 def _json_items(text: str) -> list[str]:
     # Not json.loads on the whole: a reply that ran out of tokens still holds good names.
     items = []
-    for body, is_key in _JSON_VALUE.findall(text.partition("]")[0]):
+    for body, is_closed, is_key in _JSON_VALUE.findall(text.partition("]")[0]):
         try:
-            items += [] if is_key else [json.loads(f'"{body}"')]
+            items += [json.loads(f'"{body}"')] if is_closed and not is_key else []
         except ValueError:
             continue
     return items

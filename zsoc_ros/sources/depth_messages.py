@@ -1,16 +1,15 @@
 """Depth images to metres, for rclpy's messages and for those of bags."""
 
-import io
 import struct
 from typing import Any
 
 import numpy as np
-from PIL import Image, UnidentifiedImageError
+from PIL import UnidentifiedImageError
 
 from zsoc_ros.core.arrays import Floats
 from zsoc_ros.core.errors import ZsocError, first_line
 from zsoc_ros.sources.image_messages import read_pixels
-from zsoc_ros.sources.pictures import check_size
+from zsoc_ros.sources.pictures import open_picture
 
 _TYPES = {"16uc1": "u2", "mono16": "u2", "32fc1": "f4", "64fc1": "f8"}
 # compressed_depth_image_transport's header: a format, and two numbers that undo its quantising.
@@ -59,12 +58,11 @@ def _compressed(message: Any) -> np.ndarray:
 
 def _png(content: bytes) -> np.ndarray:
     try:
-        picture = Image.open(io.BytesIO(content), formats=["PNG"])
-        check_size(*picture.size)
+        picture = open_picture(content, ("PNG",))
         if not picture.mode.startswith("I"):
             raise ZsocError("the PNG has 8 bits a pixel, so it is not depth; use the depth topic")
         return np.asarray(picture)
     except UnidentifiedImageError as error:
         raise ZsocError("the compressed depth holds no PNG") from error
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+    except (OSError, ValueError, SyntaxError) as error:
         raise ZsocError(f"the compressed depth is damaged: {first_line(error)}") from error

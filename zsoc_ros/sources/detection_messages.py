@@ -4,12 +4,21 @@ import math
 from typing import Any
 
 from zsoc_ros.core.boxes import Box
+from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.frames import Proposal
+from zsoc_ros.core.labels import MAX_LABEL_LENGTH
 from zsoc_ros.settings import Settings
+
+MAX_GIVEN_BOXES = 2000
 
 
 def proposals_from(message: Any, width: int, height: int, settings: Settings) -> list[Proposal]:
     """A box whose centre is outside the image is left out."""
+    if len(message.detections) > MAX_GIVEN_BOXES:
+        raise ZsocError(
+            f"the other node sent {len(message.detections)} boxes, and the limit is "
+            f"{MAX_GIVEN_BOXES}; raise its confidence threshold"
+        )
     (scale_x, left), (scale_y, top) = _fit(width, height, settings)
     proposals = []
     for detection in message.detections:
@@ -49,7 +58,7 @@ def _best_class(detection: Any, names: tuple[str, ...]) -> tuple[str | None, flo
     if not hypotheses:
         return None, 1.0
     best = max(hypotheses, key=lambda hypothesis: hypothesis.score)
-    name = best.class_id.strip()
+    name = best.class_id.strip()[:MAX_LABEL_LENGTH]
     if name.isdecimal() and len(name) < 9 and int(name) < len(names):
         name = names[int(name)]
     return name or None, min(max(best.score, 0.0), 1.0)

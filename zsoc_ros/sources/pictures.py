@@ -1,6 +1,7 @@
 """Picture files."""
 
 import io
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -8,11 +9,15 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 
 from zsoc_ros.core.arrays import Rgb
 from zsoc_ros.core.errors import ZsocError, first_line
+from zsoc_ros.files import read_bytes
 
 PICTURE_SUFFIXES = frozenset(
     {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 )
 MAX_PIXELS = 80_000_000
+MAX_SIDE_PX = 30_000
+MAX_PICTURE_BYTES = 500_000_000
+_LIMIT = f"the limit is {MAX_PIXELS:,} pixels, and {MAX_SIDE_PX:,} a side"
 _FORMATS = ("JPEG", "PNG", "BMP", "PPM", "TIFF", "WEBP", "GIF")
 
 
@@ -23,8 +28,20 @@ def is_picture(path: Path) -> bool:
 def check_size(width: int, height: int) -> None:
     if width < 1 or height < 1:
         raise ZsocError(f"the image is empty: {width}x{height}")
-    if width * height > MAX_PIXELS:
-        raise ZsocError(f"the image is {width}x{height}; the limit is {MAX_PIXELS:,} pixels")
+    if width * height > MAX_PIXELS or max(width, height) > MAX_SIDE_PX:
+        raise ZsocError(f"the image is {width}x{height}; {_LIMIT}")
+
+
+def open_picture(content: bytes, formats: tuple[str, ...] = _FORMATS) -> Image.Image:
+    """Read the header alone, and refuse a small file that would unpack to a huge picture."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", Image.DecompressionBombWarning)
+            picture = Image.open(io.BytesIO(content), formats=formats)
+    except Image.DecompressionBombError as error:
+        raise ZsocError(f"the image is too large; {_LIMIT}") from error
+    check_size(*picture.size)
+    return picture
 
 
 def to_8_bits(pixels: np.ndarray) -> Rgb:
@@ -38,23 +55,23 @@ def decode_picture(content: bytes, *, upright: bool = True) -> Rgb:
     """Decode a whole file. `upright` turns it as its EXIF data says, as a viewer would."""
     # Pillow, because OpenCV fills the missing part of a cut-off JPEG with grey and says nothing.
     try:
-        picture: Image.Image = Image.open(io.BytesIO(content), formats=_FORMATS)
-        check_size(*picture.size)
+        picture = open_picture(content)
         if upright:
-            picture = ImageOps.exif_transpose(picture)
+            ImageOps.exif_transpose(picture, in_place=True)
         if picture.mode.startswith("I"):
             picture = Image.fromarray(to_8_bits(np.asarray(picture).astype(np.uint16)))
-        return np.asarray(picture.convert("RGB"))
+        return np.asarray(picture if picture.mode == "RGB" else picture.convert("RGB"))
     except UnidentifiedImageError as error:
         raise ZsocError("the data is not a JPEG, PNG or other known kind of picture") from error
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+    except ZsocError:
+        raise
+    except Exception as error:  # Pillow's readers pass on whatever bad bytes cause.
         raise ZsocError(f"the picture is damaged: {first_line(error)}") from error
 
 
 def read_picture(path: Path) -> Rgb:
+    content = read_bytes(path, max_bytes=MAX_PICTURE_BYTES)
     try:
-        return decode_picture(path.read_bytes())
-    except OSError as error:
-        raise ZsocError(f"cannot read {path}: {error.strerror}") from error
+        return decode_picture(content)
     except ZsocError as error:
         raise ZsocError(f"{path}: {error}") from error

@@ -6,6 +6,7 @@ from decimal import Decimal
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.frames import NS_PER_S
 
+_MOST_CHARACTERS = 60
 _TIME = re.compile(r"(?:(?:(\d+):)?(\d+):)?(\d+(?:[.,]\d*)?|[.,]\d+)(?:\s*(?:s|sec))?", re.I)
 
 
@@ -15,7 +16,7 @@ def parse_time(text: str, *, decimal_mark: str = "") -> int:
     1,500 is refused unless `decimal_mark` is known to be the comma, and so is 1.500 if it is.
     """
     text = text.strip()
-    if not (match := _TIME.fullmatch(text)):
+    if len(text) > _MOST_CHARACTERS or not (match := _TIME.fullmatch(text)):
         raise ZsocError(f"'{text[:40]}' is not a time; write seconds, as in 75.5, or mm:ss")
     other_mark = "." if decimal_mark == "," else ","
     if could_be_thousands(text) and other_mark in text:

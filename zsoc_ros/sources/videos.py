@@ -11,6 +11,7 @@ import numpy as np
 from zsoc_ros.core.arrays import Rgb
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.frames import NS_PER_S
+from zsoc_ros.sources.pictures import check_size
 from zsoc_ros.sources.shots import Shot
 
 VIDEO_SUFFIXES = frozenset({".avi", ".gif", ".m4v", ".mkv", ".mov", ".mp4", ".mpg", ".webm"})
@@ -73,6 +74,11 @@ class Video:
         capture = cv2.VideoCapture(str(self.path.absolute()), cv2.CAP_FFMPEG)
         if not capture.isOpened():
             raise ZsocError(f"{self.path} is not a video that OpenCV can read")
+        sides = cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT
+        try:
+            check_size(*(max(int(capture.get(side)), 1) for side in sides))
+        except ZsocError as error:
+            raise ZsocError(f"{self.path}: {error}") from error
         return capture
 
 

@@ -1,6 +1,5 @@
 """COCO's instances JSON."""
 
-import json
 import math
 from pathlib import Path, PurePath
 from typing import Any
@@ -9,17 +8,14 @@ from zsoc_ros.core.boxes import Box
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.labels import clean_label
 from zsoc_ros.evaluation.truth.boxes import BoxTruth, Sheet, TrueBox
-from zsoc_ros.files import read_text
+from zsoc_ros.files import parse_json
 
 _MAX_BYTES = 1_000_000_000
 _SECTIONS = ("images", "annotations", "categories")
 
 
 def read_coco(path: Path) -> BoxTruth:
-    try:
-        document = json.loads(read_text(path, max_bytes=_MAX_BYTES))
-    except (ValueError, RecursionError) as error:
-        raise ZsocError(f"{path} is not valid JSON: {error}") from error
+    document = parse_json(path, max_bytes=_MAX_BYTES)
     if not isinstance(document, dict) or not all(
         isinstance(document.get(section), list) for section in _SECTIONS
     ):
@@ -30,7 +26,7 @@ def read_coco(path: Path) -> BoxTruth:
         return BoxTruth(path, _sheets(document))
     except KeyError as error:
         raise ZsocError(f"{path} is not COCO JSON: an entry has no {error}") from error
-    except (ZsocError, TypeError, ValueError, AttributeError) as error:
+    except (ZsocError, TypeError, ValueError, AttributeError, OverflowError) as error:
         raise ZsocError(f"{path}: {error}") from error
 
 

@@ -15,7 +15,7 @@ _NEEDED = ("start", "end", "label")
 _COLUMNS = (*_NEEDED, "bag", "topic")
 _DELIMITERS = ";\t,|"
 # A heading may say its unit, as in "start (s)" or "end_time".
-_UNIT = re.compile(r"[\s_]*(time)?[\s_]*([(\[]?(s|secs?|seconds|(hh?:)?mm?:ss)[)\]]?)?")
+_UNIT = re.compile(r"[\s_]*(time[\s_]*)?([(\[]?(s|secs?|seconds|(hh?:)?mm?:ss)[)\]]?)?")
 
 Row = tuple[int, list[str]]
 """A line's number, and its cells."""

@@ -6,10 +6,11 @@ from typing import NamedTuple
 import yaml
 
 from zsoc_ros.core.boxes import Box
-from zsoc_ros.core.errors import ZsocError, first_line
+from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.labels import clean_label
 from zsoc_ros.evaluation.truth.boxes import BoxTruth, Sheet, TrueBox
 from zsoc_ros.files import read_text
+from zsoc_ros.yaml_files import load_yaml
 
 _NAME_LISTS = ("classes.txt", "obj.names")
 # Exports put these beside the labels.
@@ -59,11 +60,8 @@ def _read_classes(path: Path) -> _Classes | None:
     if path.name in _NAME_LISTS:
         lines = [line for line in read_text(path).splitlines() if line.strip()]
         return _Classes(path, {str(number): line for number, line in enumerate(lines)})
-    try:
-        # As text, so that the class `no` is not false.
-        document = yaml.load(read_text(path), Loader=yaml.BaseLoader)
-    except yaml.YAMLError as error:
-        raise ZsocError(f"{path} is not valid YAML: {first_line(error)}") from error
+    # As text, so that the class `no` is not false.
+    document = load_yaml(path, yaml.BaseLoader)
     names = document.get("names") if isinstance(document, dict) else None
     if isinstance(names, list):
         names = {str(number): name for number, name in enumerate(names)}

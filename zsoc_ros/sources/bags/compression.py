@@ -6,7 +6,7 @@ import sys
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ import lz4.frame
 
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.progress import progress
+from zsoc_ros.scratch import scratch_folder
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -21,6 +22,7 @@ else:
     from backports import zstd
 
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+MAX_INFLATED_BYTES = 256_000_000
 _BLOCK_BYTES = 1 << 20
 _DECOMPRESSORS: dict[str, Any] = {
     "bz2": bz2.BZ2Decompressor,
@@ -35,7 +37,14 @@ def inflate(data: bytes, compression: str) -> bytes:
         return data
     if compression not in _DECOMPRESSORS:
         raise ValueError(f"the compression '{compression[:20]}' is unknown")
-    return bytes(_DECOMPRESSORS[compression]().decompress(data))
+    decompressor, blocks, size = _DECOMPRESSORS[compression](), [], 0
+    # In blocks, since lz4 sets aside all that it is allowed.
+    while not decompressor.eof and (block := decompressor.decompress(data, 8 * _BLOCK_BYTES)):
+        blocks.append(block)
+        data, size = b"", size + len(block)
+        if size > MAX_INFLATED_BYTES:
+            raise ValueError(f"it unpacks to over {MAX_INFLATED_BYTES // 1_000_000} MB")
+    return b"".join(blocks)
 
 
 def is_packed(path: Path) -> bool:
@@ -46,7 +55,7 @@ class Unpacker:
     """Lends files unpacked. Only those in use stay on disk, or else the one used last."""
 
     def __init__(self) -> None:
-        self._folders: dict[Path, tempfile.TemporaryDirectory[str]] = {}
+        self._folders: dict[Path, tuple[Path, ExitStack]] = {}
         self._users: Counter[Path] = Counter()
 
     @contextmanager
@@ -56,38 +65,37 @@ class Unpacker:
             return
         if path not in self._folders:
             for idle in [each for each in self._folders if not self._users[each]]:
-                self._folders.pop(idle).cleanup()
+                self._folders.pop(idle)[1].close()
             self._folders[path] = _unpack(path)
         self._users[path] += 1
         try:
-            yield Path(self._folders[path].name, path.stem)
+            yield self._folders[path][0]
         finally:
             self._users[path] -= 1
 
     def close(self) -> None:
         while self._folders:
-            self._folders.popitem()[1].cleanup()
+            self._folders.popitem()[1][1].close()
 
 
 class NoRoomError(ZsocError):
     """The machine is at fault, not the bag."""
 
 
-def _unpack(path: Path) -> tempfile.TemporaryDirectory[str]:
+def _unpack(path: Path) -> tuple[Path, ExitStack]:
+    """Return the unpacked file, and what removes it."""
     size = _stated_size(path)
-    _check_room(path, size or path.stat().st_size)
-    folder = tempfile.TemporaryDirectory(prefix="zsoc-")
-    try:
-        with Path(folder.name, path.stem).open("wb") as copy:
+    with ExitStack() as stack:
+        # First, since it frees what a run that was killed has left.
+        unpacked = stack.enter_context(scratch_folder(Path(tempfile.gettempdir()))) / path.stem
+        _check_room(path, size or path.stat().st_size)
+        with unpacked.open("wb") as copy:
             total = size and size // _BLOCK_BYTES + 1
             for block in progress(_blocks(path), f"Unpacking {path.name}", total):
                 # Many files do not state their size.
                 _check_room(path, 2 * _BLOCK_BYTES)
                 copy.write(block)
-    except BaseException:
-        folder.cleanup()
-        raise
-    return folder
+        return unpacked, stack.pop_all()
 
 
 def _blocks(path: Path) -> Iterator[bytes]:

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import yaml
 
 from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.files import read_text
 from zsoc_ros.sources.bags.records import Channel, Survey
+from zsoc_ros.yaml_files import load_yaml
 
 METADATA = "metadata.yaml"
 _FILE = re.compile(r"[^.].*\.(bag(\.active)?|(db3|mcap)(\.zstd)?)", re.IGNORECASE)
@@ -67,8 +67,8 @@ def _part_name(file: Path) -> str:
 
 def _metadata(folder: Path) -> dict[str, Any]:
     try:
-        return dict(yaml.safe_load(read_text(folder / METADATA))["rosbag2_bagfile_information"])
-    except (ZsocError, yaml.YAMLError, KeyError, TypeError, ValueError):
+        return dict(load_yaml(folder / METADATA, yaml.SafeLoader)["rosbag2_bagfile_information"])
+    except (ZsocError, KeyError, TypeError, ValueError):
         return {}
 
 

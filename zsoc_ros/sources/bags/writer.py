@@ -1,7 +1,7 @@
 """Results as a bag of their own."""
 
 import io
-import tempfile
+import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -39,14 +39,14 @@ class BagWriter:
 def writing_bag(path: Path) -> Iterator[BagWriter]:
     """Write one .mcap or .db3 file. It carries its own metadata, so it needs no folder."""
     suffix = path.suffix.lower()
-    with (
-        atomic_path(path) as draft,
-        tempfile.TemporaryDirectory(prefix=".zsoc-", dir=path.parent) as scratch,
-    ):
-        folder = Path(scratch, path.stem)
-        # Version 9 spells QoS in a way that Humble cannot read.
-        with Writer(folder, version=8, storage_plugin=_PLUGINS[suffix]) as writer:
-            yield BagWriter(writer)
+    with atomic_path(path) as draft:
+        folder = draft.with_name(path.stem)
+        try:
+            # Version 9 spells QoS in a way that Humble cannot read.
+            with Writer(folder, version=8, storage_plugin=_PLUGINS[suffix]) as writer:
+                yield BagWriter(writer)
+        except sqlite3.OperationalError as error:  # Such as a full disk.
+            raise OSError(str(error)) from error
         (folder / (path.stem + suffix)).replace(draft)
 
 
