@@ -2,7 +2,7 @@
 
 from launch import LaunchDescription
 
-from zsoc_ros.ros.launching import common_arguments, node_action
+from zsoc_ros.ros.launching import Respawn, common_arguments, node_action
 from zsoc_ros.settings import DECLARATIONS
 
 TOPICS = {
@@ -19,6 +19,6 @@ def generate_launch_description() -> LaunchDescription:
     return LaunchDescription(
         [
             *common_arguments(name="zsoc", topics=TOPICS, settings=SETTINGS),
-            node_action("zsoc_node", topics=TOPICS, settings=SETTINGS),
+            node_action("zsoc_node", topics=TOPICS, settings=SETTINGS, on_exit=Respawn()),
         ]
     )

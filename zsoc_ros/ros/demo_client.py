@@ -1,6 +1,5 @@
 """Starts a real node and drives it as a robot would, for the demo."""
 
-import array
 import os
 import subprocess
 import sys
@@ -15,12 +14,15 @@ import rclpy
 import yaml
 from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import Image
+from std_msgs.msg import Header
 
 from zsoc_ros.core.arrays import Rgb
 from zsoc_ros.core.boxes import Box
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.results import Decision, Result, SeenObject
 from zsoc_ros.msg import DecisionArray
+from zsoc_ros.ros import messages
+from zsoc_ros.ros.transport import publishing_large_images
 from zsoc_ros.settings import DECLARATIONS, Settings
 from zsoc_ros.srv import SetTarget
 
@@ -49,10 +51,12 @@ def running_node(settings: Settings) -> Iterator["DemoClient"]:
         )
         start = "from zsoc_ros.ros.main import main; main()"
         arguments = ["--ros-args", "-r", f"__ns:={namespace}", "--params-file", str(file)]
-        rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
+        with publishing_large_images():
+            rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
+            node = rclpy.create_node("demo", namespace=namespace)
         with subprocess.Popen([sys.executable, "-c", start, *arguments]) as process:
             try:
-                yield DemoClient(rclpy.create_node("demo", namespace=namespace), process)
+                yield DemoClient(node, process)
             finally:
                 process.terminate()
                 rclpy.try_shutdown()
@@ -79,11 +83,9 @@ class DemoClient:
     def show(self, rgb: Rgb) -> Result:
         """Publish a picture, and return what the node decided about it."""
         height, width = rgb.shape[:2]
-        image = Image(height=height, width=width, step=3 * width, encoding="rgb8")
-        image.data = array.array("B", rgb.tobytes())
         self._wait(self._camera.get_subscription_count, _START_TIMEOUT_S, "the node to subscribe")
         self._results.clear()
-        self._camera.publish(image)
+        self._camera.publish(messages.image(rgb, Header()))
         self._wait(lambda: self._results, _FRAME_TIMEOUT_S, "a result")
         (message,) = self._results
         return Result(width, height, None, message.revision, tuple(map(_seen, message.decisions)))

@@ -20,6 +20,8 @@ from zsoc_ros.ros.other_detector import OtherDetector
 from zsoc_ros.ros.outputs import Outputs
 from zsoc_ros.ros.parameters import LiveSettings
 from zsoc_ros.ros.positions import Positions
+from zsoc_ros.ros.transport import reuse_frame_memory
+from zsoc_ros.ros.watchdog import Watchdog
 from zsoc_ros.ros.worker import Arrival, FrameWorker
 from zsoc_ros.sources.image_messages import decode_message, stamp_ns
 from zsoc_ros.sources.locator import Located
@@ -41,7 +43,8 @@ class Frames:
         self.action = FindAction(node, self._why_none)
         self._positions = Positions(node, given)
         self._debug_image = DebugImage(node)
-        self._worker = FrameWorker(self._process)
+        self.watchdog = Watchdog(given.watchdog_s)
+        self._worker = FrameWorker(self._process, self.watchdog)
         self._rate_cap = RateCap()
         self._stream: Stream | None = None
 
@@ -50,6 +53,7 @@ class Frames:
         return self._stream is not None
 
     def start(self) -> None:
+        reuse_frame_memory()
         self._stream = self._models.wait().stream()
 
     def stop(self) -> None:
@@ -70,20 +74,26 @@ class Frames:
             self.camera.close()
 
     def figures(self) -> dict[str, str]:
-        return self._worker.figures() | (self._other.figures() if self._other else {})
+        others = self._other.figures() if self._other else {}
+        return {**self._worker.figures(), "frames_lost": str(self.camera.loss.count), **others}
 
     def problems(self) -> Iterator[Problem]:
         yield from self._input_problems()
         yield from self._positions.problems()
 
     def _input_problems(self) -> Iterator[Problem]:
-        if self.camera.silent_s > _SILENT_S:
+        # A publisher may wait for each result before it sends the next picture.
+        is_awaited = self.camera.has_publisher and self._worker.idle_s <= _SILENT_S
+        if self.camera.silent_s > _SILENT_S and not is_awaited:
             yield Problem("camera", self.camera.why_silent())
+        elif cause := self.camera.why_losing():
+            yield Problem("loss", cause)
         if self._other:
             yield from self._other.problems()
         if fault := self._worker.fault:
-            yield Problem("frames", f"skipping frames of {self.camera.topic}: {fault}")
-        if self._worker.busy_s > _STALLED_S:
+            cause = f"skipping frames of {self.camera.topic}: {fault.cause}"
+            yield Problem("frames", cause, is_error=fault.is_ours)
+        if self.watchdog.busy_s > _STALLED_S:
             yield Problem("stall", f"one frame has taken over {_STALLED_S:g} s", is_error=True)
 
     def _why_none(self) -> str:

@@ -9,7 +9,9 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.qos_overriding_options import QoSOverridingOptions, QoSPolicyKind
 
 from zsoc_ros.core.errors import describe
+from zsoc_ros.ros.loss import Loss
 from zsoc_ros.ros.parameters import overrides
+from zsoc_ros.ros.transport import LOSS_ADVICE
 
 try:
     from rclpy.event_handler import SubscriptionEventCallbacks
@@ -37,6 +39,7 @@ class Input:
         self.kind = kind
         self.has_publisher = False
         """As of the last `follow`."""
+        self.loss = Loss()
         self._node = node
         self._callback = callback
         self._depth = depth
@@ -82,7 +85,10 @@ class Input:
             self._on_message,
             qos,
             qos_overriding_options=QoSOverridingOptions(policies),
-            event_callbacks=SubscriptionEventCallbacks(incompatible_qos=self._on_mismatch),
+            event_callbacks=SubscriptionEventCallbacks(
+                incompatible_qos=self._on_mismatch,
+                message_lost=lambda event: self.loss.add(lost=event.total_count_change),
+            ),
         )
 
     def close(self) -> None:
@@ -98,7 +104,16 @@ class Input:
             return f"nothing publishes {self.kind.__name__} on {self.topic}"
         if self._mismatch:
             return f"the publisher of {self.topic} has another {self._mismatch}; see qos_overrides"
-        return f"{self.topic} has a publisher, but no messages arrive; check it and the network"
+        unheard = f"{self.topic} has a publisher, but no messages arrive; check it and the network"
+        return self.why_losing() or unheard
+
+    def why_losing(self) -> str:
+        """Nothing, unless many messages were lately sent that never came."""
+        if not self.loss.is_heavy:
+            return ""
+        is_lossy = self._reliability == ReliabilityPolicy.BEST_EFFORT
+        fix = LOSS_ADVICE if is_lossy else "check the network, or use a compressed topic"
+        return f"messages on {self.topic} are lost on the way; {fix}"
 
     def _publishers(self) -> list[Any]:
         publishers = self._node.get_publishers_info_by_topic(self.topic)
@@ -106,6 +121,7 @@ class Input:
 
     def _on_message(self, message: Any) -> None:
         self._heard_s = time.monotonic()
+        self.loss.add(heard=1)
         self._callback(message)
 
     def _on_mismatch(self, event: Any) -> None:

@@ -3,17 +3,19 @@
 import os
 import shlex
 import sys
+import time
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
 from ament_index_python.packages import get_package_share_path
-from launch.actions import DeclareLaunchArgument, OpaqueFunction
+from launch.actions import DeclareLaunchArgument, ExecuteProcess, LogInfo, OpaqueFunction
 from launch.launch_context import LaunchContext
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from zsoc_ros.core.errors import ZsocError
+from zsoc_ros.ros.restarts import Restarts
 from zsoc_ros.settings import DECLARATIONS
 
 
@@ -68,6 +70,32 @@ def node_action(
         return [node]
 
     return OpaqueFunction(function=start)
+
+
+class Respawn:
+    """An `on_exit` for one process. launch's own `respawn` would loop on a bad parameter."""
+
+    def __init__(self) -> None:
+        self._restarts = Restarts()
+        self._started_s = time.monotonic()
+
+    def __call__(self, event: Any, context: LaunchContext) -> list[Any]:
+        if context.is_shutdown:
+            return []
+        lived_s, self._started_s = time.monotonic() - self._started_s, time.monotonic()
+        if refusal := self._restarts.refusal(event.returncode, lived_s):
+            return [LogInfo(msg=f"zsoc_node is not started again: {refusal}")]
+        # The very command, since the scope of a launch file that includes ours is gone by now.
+        again = ExecuteProcess(
+            cmd=event.cmd,
+            cwd=event.cwd,
+            env=event.env,
+            prefix="",
+            name="zsoc_node",
+            output="screen",
+            on_exit=self,
+        )
+        return [LogInfo(msg="Starting zsoc_node again"), again]
 
 
 def _default_python() -> str:

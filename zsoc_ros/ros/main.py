@@ -4,12 +4,17 @@ import os
 import signal
 import sys
 import threading
+import time
 import traceback
 from collections.abc import Callable
 from queue import SimpleQueue
 from typing import Any, NoReturn
 
 from zsoc_ros.core.errors import ZsocError
+from zsoc_ros.ros.restarts import BAD_INPUT
+
+_LAST_WORDS_S = 0.2
+_LEAVING_S = 5.0
 
 Finish = Callable[[int], None]
 """Ends the process with a status. Any thread may call it."""
@@ -18,10 +23,10 @@ Finish = Callable[[int], None]
 def main() -> NoReturn:
     """The `zsoc_node` executable."""
 
-    def make_node(_finish: Finish) -> Any:
+    def make_node(finish: Finish) -> Any:
         from zsoc_ros.ros.node import ZsocNode
 
-        return ZsocNode()
+        return ZsocNode(finish)
 
     run_node(make_node)
 
@@ -41,7 +46,7 @@ def run_node(make_node: Callable[[Finish], Any], *, status_on_signal: int = 0) -
         node = make_node(statuses.put)
     except (ZsocError, RuntimeError) as error:  # rclpy's own: bad arguments or parameter files.
         rclpy.logging.get_logger("zsoc").fatal(str(error))
-        _exit(2)
+        _exit(BAD_INPUT)
     executor = SingleThreadedExecutor()
     executor.add_node(node)
     ending = threading.Event()
@@ -59,6 +64,10 @@ def run_node(make_node: Callable[[Finish], Any], *, status_on_signal: int = 0) -
     spinner = threading.Thread(target=spin, name="executor", daemon=True)
     spinner.start()
     status = statuses.get()
+    # Inference that hangs may hold a lock that leaving in order needs.
+    threading.Timer(_LEAVING_S, os._exit, [status]).start()
+    if status:
+        time.sleep(_LAST_WORDS_S)  # For an open goal's result, and the cause, to go out.
     ending.set()
     executor.wake()
     spinner.join(timeout=1)

@@ -10,13 +10,16 @@ from zsoc_ros.core.targets import TargetRequest, Targets
 from zsoc_ros.ros.diagnostics import Diagnostics, Problem
 from zsoc_ros.ros.frames import Frames
 from zsoc_ros.ros.logs import forward_log
+from zsoc_ros.ros.main import Finish
 from zsoc_ros.ros.models import Models
 from zsoc_ros.ros.outputs import Outputs
 from zsoc_ros.ros.parameters import LiveSettings
+from zsoc_ros.ros.restarts import WATCHDOG
 from zsoc_ros.ros.search import Outcome
 from zsoc_ros.ros.sim_clock import ClockSampler
 from zsoc_ros.ros.target_services import TargetServices
 from zsoc_ros.ros.transitions import Transitions
+from zsoc_ros.ros.watchdog import print_threads
 from zsoc_ros.settings import Settings
 
 SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FAILURE
@@ -27,8 +30,9 @@ log = logging.getLogger(__name__)
 
 
 class ZsocNode(LifecycleNode):
-    def __init__(self) -> None:
+    def __init__(self, finish: Finish) -> None:
         super().__init__("zsoc")
+        self._finish = finish
         forward_log(self)
         self._models = Models()
         self._settings = LiveSettings(self, self._apply_settings)
@@ -114,7 +118,17 @@ class ZsocNode(LifecycleNode):
         else:
             self._frames.action.tick(None, "" if is_changing else self._why_inactive())
 
+    def _give_up(self, cause: str) -> None:
+        log.error("Exiting, to be started again: %s", cause)
+        print_threads()
+        self._diagnostics.report([Problem("watchdog", cause, is_error=True, is_logged=False)], {})
+        self._frames.action.end(Outcome.NOT_ACTIVE, cause)
+        self._finish(WATCHDOG)
+
     def _report(self) -> None:
+        if cause := self._frames.watchdog.verdict:
+            self._give_up(cause)
+            return
         finder = self._models.finder
         figures = {
             "image_topic": self._frames.camera.topic,

@@ -17,6 +17,7 @@ from zsoc_ros.ros.logs import forward_log
 from zsoc_ros.ros.main import Finish
 from zsoc_ros.ros.outputs import create_output
 from zsoc_ros.ros.parameters import overrides
+from zsoc_ros.ros.transport import publishing_large_images, reuse_frame_memory
 from zsoc_ros.settings import Declaration
 from zsoc_ros.sources.playback import Showing, play
 from zsoc_ros.user_files import ROS_OWN_PARAMETERS
@@ -37,7 +38,8 @@ log = logging.getLogger(__name__)
 
 class PlayerNode(Node):
     def __init__(self, finish: Finish) -> None:
-        super().__init__("zsoc_player")
+        with publishing_large_images():
+            super().__init__("zsoc_player")
         forward_log(self)
         for name in overrides(self):
             if name not in _PARAMETERS and not name.startswith(ROS_OWN_PARAMETERS):
@@ -70,6 +72,7 @@ class PlayerNode(Node):
         # Else the start would be played while the models are still loading.
         while not self._publisher.get_subscription_count():
             time.sleep(_POLL_S)
+        reuse_frame_memory()
         due_s = time.monotonic()
         for rgb, duration_s in showings:
             header = Header(stamp=self.get_clock().now().to_msg(), frame_id=self._frame_id)

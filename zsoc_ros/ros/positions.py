@@ -89,6 +89,8 @@ class Positions:
                 self._locator.depths.clear()
 
     def problems(self) -> Iterator[Problem]:
+        if cause := self._depth.why_losing():
+            yield Problem("depth loss", cause)
         if not self.has_depth:
             if self._is_expected and self._depth.silent_s > WAIT_S:
                 yield Problem("depth", f"no positions: {self._why_no_depth()}")

@@ -1,6 +1,7 @@
 """Runs inference off the executor, always on the newest frame."""
 
 import logging
+import math
 import threading
 import time
 import traceback
@@ -9,6 +10,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from zsoc_ros.core.errors import ZsocError, describe
+from zsoc_ros.ros.watchdog import Watchdog
 
 _RECENT = 30
 _FAULT_LASTS_S = 3.0
@@ -24,19 +26,30 @@ class Arrival(NamedTuple):
     """With `detector: topic`, the other node's message."""
 
 
+class Fault(NamedTuple):
+    """Why a frame was skipped."""
+
+    cause: str
+    is_ours: bool
+    """Inference failed, though the image was good."""
+
+
 class FrameWorker:
     """A frame that is still waiting when the next one comes is dropped, and never decoded."""
 
-    def __init__(self, process: Callable[[Arrival], None]) -> None:
+    def __init__(self, process: Callable[[Arrival], None], watchdog: Watchdog) -> None:
         self._process = process
+        self._watchdog = watchdog
         self._changed = threading.Condition()
         self._waiting: Arrival | None = None
-        self._started_s: float | None = None
+        self._is_busy = False
         self._arrivals_s: deque[float] = deque(maxlen=_RECENT)
         self._finishes_s: deque[float] = deque(maxlen=_RECENT)
         self._latency_s = 0.0
         self._counts = dict.fromkeys(("received", "processed", "dropped", "skipped"), 0)
-        self._fault, self._fault_s = "", 0.0
+        self._fault: Fault | None = None
+        self._fault_s = 0.0
+        self._traced: set[type] = set()
         threading.Thread(target=self._work, name="inference", daemon=True).start()
 
     def offer(self, frame: Arrival, *, wanted: bool) -> None:
@@ -53,18 +66,19 @@ class FrameWorker:
         """Forget the waiting frame, and wait for the one in work."""
         with self._changed:
             self._waiting = None
-            self._changed.wait_for(lambda: self._started_s is None, timeout_s)
+            self._changed.wait_for(lambda: not self._is_busy, timeout_s)
 
     @property
-    def busy_s(self) -> float:
-        """How long the frame in work has taken so far."""
-        started_s = self._started_s
-        return 0.0 if started_s is None else time.monotonic() - started_s
+    def idle_s(self) -> float:
+        """The time since a frame was last in work."""
+        with self._changed:
+            last_s = self._finishes_s[-1] if self._finishes_s else -math.inf
+            return 0.0 if self._is_busy else time.monotonic() - last_s
 
     @property
-    def fault(self) -> str:
-        """Why a frame was skipped, if one was lately."""
-        return self._fault if time.monotonic() - self._fault_s < _FAULT_LASTS_S else ""
+    def fault(self) -> Fault | None:
+        """The last one, if it was lately."""
+        return self._fault if time.monotonic() - self._fault_s < _FAULT_LASTS_S else None
 
     def figures(self) -> dict[str, str]:
         with self._changed:
@@ -80,10 +94,10 @@ class FrameWorker:
             with self._changed:
                 while self._waiting is None:
                     self._changed.wait()
-                frame, self._waiting, self._started_s = self._waiting, None, time.monotonic()
+                frame, self._waiting, self._is_busy = self._waiting, None, True
             fault = self._attempt(frame)
             with self._changed:
-                now_s, self._started_s = time.monotonic(), None
+                now_s, self._is_busy = time.monotonic(), False
                 self._counts["skipped" if fault else "processed"] += 1
                 if fault:
                     self._fault, self._fault_s = fault, now_s
@@ -92,17 +106,21 @@ class FrameWorker:
                     self._latency_s = now_s - frame.arrived_s
                 self._changed.notify_all()
 
-    def _attempt(self, frame: Arrival) -> str:
+    def _attempt(self, frame: Arrival) -> Fault | None:
         try:
-            self._process(frame)
+            with self._watchdog.watching():
+                self._process(frame)
         except ZsocError as error:
-            return str(error)
+            return Fault(str(error), is_ours=False)
         except Exception as error:
-            fault = f"inference failed with {describe(error)}"
-            if fault != self._fault:
+            # By type, since the words may differ from frame to frame.
+            if type(error) not in self._traced:
+                self._traced.add(type(error))
                 log.error("%s", traceback.format_exc())
-            return fault
-        return ""
+            self._watchdog.note(has_failed=True)
+            return Fault(f"inference failed with {describe(error)}", is_ours=True)
+        self._watchdog.note(has_failed=False)
+        return None
 
 
 def _rate_hz(times_s: deque[float]) -> float:

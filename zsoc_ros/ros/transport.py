@@ -1,0 +1,56 @@
+"""What it takes to move large images between processes whole and cheaply."""
+
+import contextlib
+import ctypes
+import os
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from zsoc_ros.files import DATA_DIR
+
+PROFILE = DATA_DIR / "large_images.xml"
+_PROFILE_VARIABLE = "FASTRTPS_DEFAULT_PROFILES_FILE"
+LOSS_ADVICE = (
+    f"start its publisher with {_PROFILE_VARIABLE}={PROFILE} (Fast DDS, on this machine), "
+    "or publish reliably, or compressed"
+)
+_OWN_VARIABLES = (_PROFILE_VARIABLE, "FASTDDS_DEFAULT_PROFILES_FILE", "FASTDDS_BUILTIN_TRANSPORTS")
+_OWN_FILES = ("DEFAULT_FASTRTPS_PROFILES.xml", "DEFAULT_FASTDDS_PROFILES.xml")
+# The profile's segment, and room for other processes' small ones. Docker gives 64 MiB in all.
+_SHARED_BYTES = 48 << 20
+# glibc's mallopt options, at the most that it would raise them to by itself.
+_MALLOC_OPTIONS = {-1: 64 << 20, -3: 32 << 20}
+
+
+@contextlib.contextmanager
+def publishing_large_images() -> Iterator[None]:
+    """Give the profile to a first node that is made in the block, unless the user has their own.
+
+    Not for a node that only subscribes: there the profile makes a camera without it lose more.
+    """
+    is_set_up = any(map(os.environ.get, _OWN_VARIABLES)) or any(
+        Path(name).exists() for name in _OWN_FILES
+    )
+    if is_set_up or _free_shared_bytes() < _SHARED_BYTES:
+        yield
+        return
+    os.environ[_PROFILE_VARIABLE] = str(PROFILE)
+    try:
+        yield
+    finally:
+        del os.environ[_PROFILE_VARIABLE]
+
+
+def reuse_frame_memory() -> None:
+    """Stop glibc from handing each frame's buffers back, only to fault in new ones for the next."""
+    with contextlib.suppress(AttributeError):  # Other C libraries lack the call.
+        for option, size in _MALLOC_OPTIONS.items():
+            ctypes.CDLL(None).mallopt(option, size)
+
+
+def _free_shared_bytes() -> int:
+    try:
+        return shutil.disk_usage("/dev/shm").free
+    except OSError:
+        return 0
