@@ -28,6 +28,12 @@ def _own_folders(tmp_path_factory):
         YOLO_CONFIG_DIR=str(home),
         ROS_LOG_DIR=str(home / "log"),
     )
+    # The real networks are converted once, for every test and for later runs.
+    converted = weights.FOLDER / "openvino"
+    converted.mkdir(parents=True, exist_ok=True)
+    for folder in (home / "cache/zsoc_ros", home / "data/zsoc_ros/models"):
+        folder.mkdir(parents=True)
+        (folder / "openvino").symlink_to(converted)
 
 
 @pytest.fixture(autouse=True)

@@ -10,7 +10,8 @@ from zsoc_ros.cache import Cache, content_key
 from zsoc_ros.core.arrays import Floats, Rgb
 from zsoc_ros.core.boxes import Region
 from zsoc_ros.models.checkpoint import find_checkpoint
-from zsoc_ros.models.encoder import Encoder, load_encoder, runtime_name
+from zsoc_ros.models.encoder import Encoder, load_encoder
+from zsoc_ros.models.runtimes import runtime_name
 from zsoc_ros.settings import Settings
 
 Item = TypeVar("Item")

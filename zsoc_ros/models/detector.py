@@ -7,7 +7,8 @@ from zsoc_ros.core.arrays import Rgb
 from zsoc_ros.core.boxes import Box
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.frames import Proposal
-from zsoc_ros.models.yolo_weights import find_yolo_weights
+from zsoc_ros.models.detector_files import find_detector_files
+from zsoc_ros.models.runtimes import torch_as_fallback, uses_openvino
 from zsoc_ros.settings import Settings
 
 FAINT_CONFIDENCE = 0.03
@@ -46,18 +47,22 @@ class OtherNode:
 
 def load_detector(settings: Settings) -> Detector:
     # Each library takes seconds to import, so only the chosen one is.
-    if settings.detector.lower() == "none":
-        return WholeFrame()
-    if settings.detector.lower() == "topic":
-        return OtherNode(settings.detections_classes)
+    if (weights := find_detector_files(settings)) is None:
+        is_fed = settings.detector.lower() == "topic"
+        return OtherNode(settings.detections_classes) if is_fed else WholeFrame()
     confidence = settings.detector_confidence
     if settings.faint_boxes:
         confidence = min(confidence, FAINT_CONFIDENCE)
     if settings.detector.startswith("hf:"):
         from zsoc_ros.models.transformers_detector import TransformersDetector
 
-        return TransformersDetector(settings.detector.removeprefix("hf:"), confidence, settings)
-    weights = find_yolo_weights(settings)
+        return TransformersDetector(weights, confidence, settings)
+    if weights.suffix == ".pt" and uses_openvino(settings):
+        from zsoc_ros.models.openvino.yolo import OpenVinoYolo
+
+        with torch_as_fallback(settings):
+            if detector := OpenVinoYolo.load(weights, confidence, settings):
+                return detector
     from zsoc_ros.models.yolo import Yolo
 
     return Yolo(weights, confidence, settings)

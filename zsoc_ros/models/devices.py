@@ -3,9 +3,14 @@
 import torch
 
 from zsoc_ros.core.errors import ZsocError
+from zsoc_ros.settings import Settings
 
 
-def choose_device(name: str) -> torch.device:
+def choose_device(settings: Settings) -> torch.device:
+    """Also holds PyTorch, for the whole process, to the `threads` setting."""
+    if settings.threads:
+        torch.set_num_threads(settings.threads)
+    name = settings.device
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
     device = torch.device(name)
@@ -19,7 +24,3 @@ def choose_device(name: str) -> torch.device:
 
 def precision_on(device: torch.device) -> torch.dtype:
     return torch.float16 if device.type == "cuda" else torch.float32
-
-
-def torch_runtime_name(device: torch.device) -> str:
-    return f"torch-{str(precision_on(device)).removeprefix('torch.')}"

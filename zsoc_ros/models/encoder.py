@@ -6,6 +6,7 @@ from typing import Protocol
 from zsoc_ros.core.arrays import Floats, Rgb
 from zsoc_ros.core.boxes import Region
 from zsoc_ros.models.checkpoint import Checkpoint, find_checkpoint
+from zsoc_ros.models.runtimes import torch_as_fallback, uses_openvino
 from zsoc_ros.settings import Settings
 
 
@@ -29,16 +30,14 @@ class Encoder(Protocol):
         """Pad each region to a square with grey. One that is the whole image is stretched."""
 
 
-def runtime_name(settings: Settings) -> str:
-    """Return the `runtime` of the encoder that `settings` would load, without loading it."""
-    from zsoc_ros.models.devices import choose_device, torch_runtime_name
-
-    return torch_runtime_name(choose_device(settings.device))
-
-
 def load_encoder(settings: Settings, checkpoint: Checkpoint | None = None) -> Encoder:
     checkpoint = checkpoint or find_checkpoint(settings)
-    # Imported late: it takes seconds, and a bad name should be refused at once.
+    # Imported late: each takes seconds, and a bad name should be refused at once.
+    if uses_openvino(settings):
+        from zsoc_ros.models.openvino.encoder import OpenVinoEncoder
+
+        with torch_as_fallback(settings):
+            return OpenVinoEncoder(checkpoint, settings)
     from zsoc_ros.models.torch_encoder import TorchEncoder
 
     return TorchEncoder(checkpoint, settings)

@@ -1,19 +1,16 @@
 """Loads Google's SigLIP releases, which are in transformers' layout, into open_clip."""
 
 import re
-from collections.abc import Callable
 from typing import Any
 
 import open_clip
 import torch
 from safetensors.torch import load_file
-from tokenizers import Tokenizer
 
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.models.checkpoint import Checkpoint
 
 _FAMILIES = {768: "ViT-B", 1024: "ViT-L", 1152: "ViT-SO400M"}
-_END_TOKEN = 1
 
 # Applied in order, to every tensor's name.
 _RENAMES = (
@@ -43,8 +40,7 @@ _RENAMES = (
 )
 
 
-def load_siglip(checkpoint: Checkpoint) -> tuple[Any, Callable[[list[str]], torch.Tensor]]:
-    """Return the open_clip model and its tokenizer."""
+def load_siglip(checkpoint: Checkpoint) -> Any:
     config = open_clip.get_model_config(_architecture(checkpoint))
     del config["custom_text"]
     # On the meta device no time goes into random weights that are about to be replaced.
@@ -63,13 +59,7 @@ def load_siglip(checkpoint: Checkpoint) -> tuple[Any, Callable[[list[str]], torc
         "interpolation": "bicubic",
         "resize_mode": "squash",
     }
-
-    tokenizer = Tokenizer.from_file(str(checkpoint.weights.with_name("tokenizer.json")))
-    length = config["text_cfg"]["context_length"]
-    tokenizer.enable_truncation(length)
-    # The text tower pools its last position, so the padding is part of the input.
-    tokenizer.enable_padding(length=length, pad_id=_END_TOKEN, pad_token="</s>")
-    return model, lambda texts: torch.tensor([tokenizer.encode(text).ids for text in texts])
+    return model
 
 
 def _architecture(checkpoint: Checkpoint) -> str:

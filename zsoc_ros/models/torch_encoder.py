@@ -1,113 +1,79 @@
-"""CLIP's two towers in PyTorch, through open_clip."""
+"""CLIP's two towers in PyTorch, through open_clip. The code is the same on every device."""
 
-import threading
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 import open_clip
 import torch
 from PIL import Image
+from torch.nn import functional
 
-from zsoc_ros import folders
 from zsoc_ros.core.arrays import Floats, Rgb, unit
 from zsoc_ros.core.boxes import Region
-from zsoc_ros.core.errors import ZsocError, first_line
+from zsoc_ros.models.batches import Batcher
 from zsoc_ros.models.checkpoint import Checkpoint
-from zsoc_ros.models.devices import choose_device, precision_on, torch_runtime_name
-from zsoc_ros.models.siglip import load_siglip
+from zsoc_ros.models.devices import choose_device, precision_on
+from zsoc_ros.models.open_clip_models import GREY, load_model, preprocessing_of
+from zsoc_ros.models.tokenizer import Tokenizer
 from zsoc_ros.settings import Settings
-
-_BATCH_SIZE = 32
-_GREY = (127, 127, 127)
 
 
 class TorchEncoder:
     """Half precision on a GPU; on the CPU, the float32 reference."""
 
     def __init__(self, checkpoint: Checkpoint, settings: Settings) -> None:
-        self._device = choose_device(settings.device)
+        self._device = choose_device(settings)
         self._dtype = precision_on(self._device)
-        self.runtime = torch_runtime_name(self._device)
+        self.runtime = f"torch-{str(self._dtype).removeprefix('torch.')}"
         self.fingerprint = checkpoint.fingerprint
-        try:
-            model, self._tokenize = _load(checkpoint, settings)
-        except ZsocError:
-            raise
-        except Exception as error:  # Each weight format fails in its own way.
-            raise ZsocError(
-                f"cannot load {checkpoint.name} from {checkpoint.weights} ({first_line(error)}); "
-                "if the file is damaged, delete it and get it again"
-            ) from error
-        self._model = model.eval().to(self._device, self._dtype)
-        preprocessing = model.visual.preprocess_cfg
-        self._prepare_photo = _transform(preprocessing)
-        # A centre crop would cut the ends off a long object.
-        self._prepare_crop = _transform({**preprocessing, "resize_mode": "squash"})
-        # Hugging Face's tokenizers fail when two threads share one.
-        self._text_lock = threading.Lock()
-
-    def embed_texts(self, texts: Sequence[str]) -> Floats:
-        with self._text_lock:
-            tokens = self._tokenize(list(texts))
-        return self._run(self._model.encode_text, tokens.to(self._device))
-
-    def embed_photos(self, photos: Sequence[Rgb]) -> Floats:
-        return self._embed_pixels([self._prepare_photo(Image.fromarray(rgb)) for rgb in photos])
-
-    def embed_crops(self, rgb: Rgb, regions: Sequence[Region]) -> Floats:
-        crops = [Image.fromarray(rgb[region.slices]) for region in regions]
-        crops = [crop if crop.size == rgb.shape[1::-1] else _squared(crop) for crop in crops]
-        return self._embed_pixels([self._prepare_crop(crop) for crop in crops])
-
-    def _embed_pixels(self, pixels: list[torch.Tensor]) -> Floats:
-        batch = torch.stack(pixels).to(self._device, self._dtype)
-        return self._run(self._model.encode_image, batch)
-
-    @staticmethod
-    def _run(tower: Callable[[torch.Tensor], torch.Tensor], inputs: torch.Tensor) -> Floats:
-        with torch.inference_mode():
-            outputs = torch.cat([tower(batch) for batch in inputs.split(_BATCH_SIZE)])
-        return unit(np.asarray(outputs.float().cpu().numpy()))
-
-
-def _load(
-    checkpoint: Checkpoint, settings: Settings
-) -> tuple[Any, Callable[[list[str]], torch.Tensor]]:
-    if checkpoint.layout == "siglip":
-        return load_siglip(checkpoint)
-    hub_dir = folders.hub_dir(settings)
-    if checkpoint.layout == "tag":
-        name = checkpoint.recipe["architecture"]
-        model = open_clip.create_model(
-            name,
-            pretrained=str(checkpoint.weights),
-            force_preprocess_cfg=dict(checkpoint.recipe["preprocess_cfg"]),
-            require_pretrained=True,
+        model = load_model(checkpoint).to(self._device, self._dtype)
+        self._tokenize = Tokenizer(checkpoint, model.context_length)
+        config = open_clip.transform.PreprocessCfg(**preprocessing_of(model))
+        self._prepare_photo = open_clip.transform.image_transform_v2(config, is_train=False)
+        self._size = config.size
+        self._interpolation = "bilinear" if config.interpolation == "bilinear" else "bicubic"
+        self._mean, self._std = (
+            255 * torch.tensor(values, device=self._device).view(3, 1, 1)
+            for values in (config.mean, config.std)
         )
-    else:
-        name = f"local-dir:{checkpoint.weights.parent}"
-        model = open_clip.create_model(name, require_pretrained=True)
-    text_config = open_clip.get_model_config(name).get("text_cfg", {})
-    if "hf_tokenizer_name" not in text_config:
-        return model, open_clip.get_tokenizer(name)
-    if checkpoint.name.startswith("hf-hub:"):
-        name = checkpoint.name  # The tokenizer's files are in the repository, not yet on disk.
-    return model, open_clip.get_tokenizer(
-        name, cache_dir=hub_dir, local_files_only=settings.offline
-    )
+        is_gpu = self._device.type == "cuda"
+        self._images = Batcher(model.encode_image, pads=is_gpu)
+        self._texts = Batcher(model.encode_text, pads=is_gpu)
+        if is_gpu:
+            self._warm_up()
+
+    @torch.inference_mode()
+    def embed_texts(self, texts: Sequence[str]) -> Floats:
+        tokens = torch.from_numpy(self._tokenize(texts)).to(self._device)
+        return _downloaded(self._texts.run(tokens))
+
+    @torch.inference_mode()
+    def embed_photos(self, photos: Sequence[Rgb]) -> Floats:
+        pixels = torch.stack([self._prepare_photo(Image.fromarray(rgb)) for rgb in photos])
+        return _downloaded(self._images.run(pixels.to(self._device, self._dtype)))
+
+    @torch.inference_mode()
+    def embed_crops(self, rgb: Rgb, regions: Sequence[Region]) -> Floats:
+        # One upload and one download, however many the boxes.
+        frame = torch.from_numpy(np.require(rgb, requirements="CW")).to(self._device)
+        crops = torch.cat([self._crop(frame, region) for region in regions])
+        pixels = (crops.clamp(0, 255) - self._mean) / self._std
+        return _downloaded(self._images.run(pixels.to(self._dtype)))
+
+    def _crop(self, frame: torch.Tensor, region: Region) -> torch.Tensor:
+        crop = frame[region.slices].permute(2, 0, 1)[None].float()
+        height, width = crop.shape[2:]
+        if (height, width) != frame.shape[:2]:
+            across, down = max(height - width, 0), max(width - height, 0)
+            margins = across // 2, across - across // 2, down // 2, down - down // 2
+            crop = functional.pad(crop, margins, value=GREY)
+        return functional.interpolate(crop, self._size, mode=self._interpolation, antialias=True)
+
+    @torch.inference_mode()
+    def _warm_up(self) -> None:
+        self._images.warm_up(torch.zeros(3, *self._size, device=self._device, dtype=self._dtype))
+        self._texts.warm_up(torch.from_numpy(self._tokenize(["a"]))[0].to(self._device))
 
 
-def _squared(crop: Image.Image) -> Image.Image:
-    side = max(crop.size)
-    square = Image.new("RGB", (side, side), _GREY)
-    square.paste(crop, ((side - crop.width) // 2, (side - crop.height) // 2))
-    return square
-
-
-def _transform(preprocessing: dict[str, Any]) -> Callable[[Image.Image], torch.Tensor]:
-    config = open_clip.transform.PreprocessCfg(**preprocessing)
-    transform: Callable[[Image.Image], torch.Tensor] = open_clip.transform.image_transform_v2(
-        config, is_train=False
-    )
-    return transform
+def _downloaded(vectors: torch.Tensor) -> Floats:
+    return unit(np.asarray(vectors.float().cpu().numpy()))

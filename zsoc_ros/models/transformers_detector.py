@@ -9,20 +9,14 @@ from zsoc_ros.core.arrays import Rgb
 from zsoc_ros.core.boxes import Box
 from zsoc_ros.core.errors import ZsocError, first_line
 from zsoc_ros.core.frames import Proposal
-from zsoc_ros.models import hub
 from zsoc_ros.models.devices import choose_device
 from zsoc_ros.settings import Settings
 
-_FILES = ("config.json", "preprocessor_config.json", "model.safetensors")
-
 
 class TransformersDetector:
-    def __init__(self, name: str, confidence: float, settings: Settings) -> None:
-        self._device = choose_device(settings.device)
+    def __init__(self, folder: Path, confidence: float, settings: Settings) -> None:
+        self._device = choose_device(settings)
         self._confidence = confidence
-        folder = Path(name).expanduser()
-        if not folder.is_dir():
-            folder = hub.fetch_all(name, _FILES, settings)
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
         try:
@@ -31,7 +25,7 @@ class TransformersDetector:
                 folder, use_safetensors=True, trust_remote_code=False
             )
         except Exception as error:  # Each architecture fails in its own way.
-            raise ZsocError(f"cannot load the detector hf:{name}: {first_line(error)}") from error
+            raise ZsocError(f"cannot load the detector {folder}: {first_line(error)}") from error
         self._model = model.eval().to(self._device)
         self._names: dict[int, str] = model.config.id2label
         self.class_names = tuple(name for name in self._names.values() if name != "N/A")

@@ -20,7 +20,7 @@ class Yolo:
     """Detection, segmentation, pose and oriented-box weights, in any format that is exported."""
 
     def __init__(self, weights: Path, confidence: float, settings: Settings) -> None:
-        device = choose_device(settings.device)
+        device = choose_device(settings)
         self._options: dict[str, Any] = {
             "conf": confidence,
             "device": device,
@@ -40,6 +40,7 @@ class Yolo:
             # Ultralytics' first call takes a thread away from the whole process.
             torch.set_num_threads(thread_count)
         self.class_names = tuple(self._model.names.values())
+        self.predictor = self._model.predictor
 
     def detect(self, rgb: Rgb) -> list[Proposal]:
         with self._lock:

@@ -1,0 +1,1 @@
+"""The networks in OpenVINO, for CPUs. Once they are converted, nothing here loads PyTorch."""

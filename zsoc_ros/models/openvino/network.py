@@ -1,0 +1,29 @@
+"""One network, compiled for this processor."""
+
+import threading
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import openvino
+
+from zsoc_ros.core.arrays import Floats
+from zsoc_ros.settings import Settings
+
+# Activations are rounded to int8 as they come, each run of 128 by its own range. That needs no
+# calibration pictures, and errs several times less than ranges that are fixed in advance.
+INT8_HINTS = {"INFERENCE_PRECISION_HINT": "f32", "DYNAMIC_QUANTIZATION_GROUP_SIZE": 128}
+
+
+class Network:
+    """Takes one input at a time, which on a CPU is as fast as a batch. Threads may share it."""
+
+    def __init__(self, model: Path | Any, hints: dict[str, Any], settings: Settings) -> None:
+        # Pinned threads would stay on cores that the robot's other programs are using.
+        config = {**hints, "INFERENCE_NUM_THREADS": settings.threads, "ENABLE_CPU_PINNING": False}
+        self._request = openvino.Core().compile_model(model, "CPU", config).create_infer_request()
+        self._lock = threading.Lock()
+
+    def __call__(self, example: np.ndarray) -> Floats:
+        with self._lock:
+            return np.asarray(self._request.infer(example[None])[0][0], dtype=np.float32)

@@ -1,0 +1,81 @@
+"""Ultralytics' detection weights in OpenVINO."""
+
+import hashlib
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from zsoc_ros.core.arrays import Floats, Rgb
+from zsoc_ros.core.boxes import Box
+from zsoc_ros.core.errors import ZsocError
+from zsoc_ros.core.frames import Proposal
+from zsoc_ros.models.openvino.network import Network
+from zsoc_ros.models.openvino.store import Facts, converted
+from zsoc_ros.settings import Settings
+
+# As in Ultralytics, so that both runtimes give the same boxes.
+_PADDING = (114, 114, 114)
+_SAME_BOX_IOU = 0.7
+_MOST_BOXES = 300
+
+
+class OpenVinoYolo:
+    """In bfloat16 on a processor that has it, else in float32."""
+
+    def __init__(self, network: Network, facts: Facts, confidence: float) -> None:
+        self._network, self._confidence = network, confidence
+        self._size, self._stride = facts["size"], facts["stride"]
+        self._gives_corners = facts["gives_corners"]
+        self.class_names = tuple(facts["class_names"])
+
+    @classmethod
+    def load(cls, weights: Path, confidence: float, settings: Settings) -> "OpenVinoYolo | None":
+        """Return None for weights that give more than boxes, which Ultralytics must run."""
+
+        def convert(folder: Path) -> Facts:
+            from zsoc_ros.models.openvino.conversion import convert_yolo
+
+            return convert_yolo(weights, settings, folder)
+
+        try:
+            name = f"yolo-{hashlib.sha256(weights.read_bytes()).hexdigest()[:16]}"
+        except OSError as error:
+            raise ZsocError(f"cannot read the detector {weights}: {error.strerror}") from error
+        with converted(name, convert, settings) as (folder, facts):
+            if not facts:
+                return None
+            return cls(Network(folder / "yolo.xml", {}, settings), facts, confidence)
+
+    def detect(self, rgb: Rgb) -> list[Proposal]:
+        pixels, scale, offset = self._letterboxed(rgb)
+        output = self._network(pixels)
+        corners, scores, kinds = (self._chosen if self._gives_corners else self._sifted)(output)
+        rows = zip(((corners - offset) / scale).tolist(), kinds, scores.tolist(), strict=True)
+        return [Proposal(Box(*edges), self.class_names[kind], score) for edges, kind, score in rows]
+
+    def _letterboxed(self, rgb: Rgb) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return the network's input, with the scale and offset of each edge of a box in it."""
+        height, width = rgb.shape[:2]
+        ratio = min(self._size[0] / height, self._size[1] / width)
+        across, down = max(round(width * ratio), 1), max(round(height * ratio), 1)
+        spare_x, spare_y = -across % self._stride, -down % self._stride
+        left, top = spare_x // 2, spare_y // 2
+        resized = cv2.resize(rgb, (across, down), interpolation=cv2.INTER_LINEAR)
+        margins = top, spare_y - top, left, spare_x - left
+        pixels = cv2.copyMakeBorder(resized, *margins, cv2.BORDER_CONSTANT, value=_PADDING)
+        return pixels, np.tile([across / width, down / height], 2), np.tile([left, top], 2)
+
+    def _chosen(self, rows: Floats) -> tuple[Floats, Floats, np.ndarray]:
+        rows = rows[rows[:, 4] > self._confidence]
+        return rows[:, :4], rows[:, 4], rows[:, 5].astype(int)
+
+    def _sifted(self, columns: Floats) -> tuple[Floats, Floats, np.ndarray]:
+        """Each column is a centre, a size, and a score for each class."""
+        rows = columns[:, columns[4:].max(axis=0) > self._confidence].T
+        scores, kinds, sizes = rows[:, 4:].max(axis=1), rows[:, 4:].argmax(axis=1), rows[:, 2:4]
+        origins = rows[:, :2] - sizes / 2
+        boxes = np.hstack([origins, sizes]).tolist()
+        kept = cv2.dnn.NMSBoxesBatched(boxes, scores.tolist(), kinds.tolist(), 0, _SAME_BOX_IOU)
+        kept = list(kept)[:_MOST_BOXES]
+        return np.hstack([origins, origins + sizes])[kept], scores[kept], kinds[kept]

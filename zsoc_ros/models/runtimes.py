@@ -1,0 +1,70 @@
+"""Which library runs the networks. Deciding it loads neither of them on a machine with no GPU."""
+
+import ctypes
+import importlib.util
+import logging
+import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from zsoc_ros.core.errors import ZsocError
+from zsoc_ros.settings import AUTO, Settings
+
+OPENVINO_RUNTIME = "openvino-int8"
+
+log = logging.getLogger(__name__)
+
+
+class ConversionError(ZsocError):
+    """The weights load, but OpenVINO cannot stand in for PyTorch on them."""
+
+
+def uses_openvino(settings: Settings) -> bool:
+    if settings.runtime == "torch":
+        return False
+    is_installed = importlib.util.find_spec("openvino") is not None
+    if settings.runtime == AUTO:
+        # Its int8 kernels are for x86.
+        return is_installed and platform.machine() == "x86_64" and not uses_gpu(settings)
+    if settings.device.startswith("cuda"):
+        raise ZsocError("the runtime openvino is for the CPU; set runtime or device to auto")
+    if not is_installed:
+        raise ZsocError("the runtime openvino is not installed; pip install openvino nncf")
+    return True
+
+
+def uses_gpu(settings: Settings) -> bool:
+    if settings.device != AUTO:
+        return settings.device != "cpu"
+    if not _has_gpu_driver():
+        return False
+    import torch
+
+    return torch.cuda.is_available()
+
+
+def runtime_name(settings: Settings) -> str:
+    """Return the `runtime` of the encoder that `settings` would load, without loading it."""
+    if uses_openvino(settings):
+        return OPENVINO_RUNTIME
+    return "torch-float16" if uses_gpu(settings) else "torch-float32"
+
+
+@contextmanager
+def torch_as_fallback(settings: Settings) -> Iterator[None]:
+    """Under `runtime: auto`, let the caller go on after the block if conversion fails in it."""
+    try:
+        yield
+    except ConversionError as error:
+        if settings.runtime != AUTO:
+            raise
+        log.warning("Going on in PyTorch, which is slower: %s", error)
+
+
+def _has_gpu_driver() -> bool:
+    try:
+        ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        return Path("/dev/kfd").exists()  # ROCm, which PyTorch also calls CUDA.
+    return True
