@@ -1,15 +1,17 @@
-"""Run the paper's benchmark on labelled pictures."""
+"""Run a paper's benchmark on labelled pictures: of the rules, or of distance thresholds."""
 
 import argparse
 import json
 from dataclasses import fields
+from typing import Any
 
 from zsoc_ros.cli.options import add_settings, settings_from
 from zsoc_ros.evaluation.benchmark.options import DESCRIPTIONS, Options
-from zsoc_ros.settings import DECLARATIONS
+from zsoc_ros.evaluation.thresholds import options as thresholds
+from zsoc_ros.settings import DECLARATIONS, Settings
 
 ENCODER_SETTINGS = (
-    *("model", "device", "runtime", "template"),
+    *("model", "device", "runtime", "threads", "template"),
     *("model_dir", "cache_dir", "cache_max_mb", "offline"),
 )
 _SETTINGS = (
@@ -37,7 +39,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for name in _METAVARS:
         add_option(parser, name)
     parser.add_argument("--json", action="store_true", help="Print one JSON object.")
+    _add_threshold_options(parser)
     add_settings(parser, without=DECLARATIONS.keys() - _SETTINGS)
+
+
+def _add_threshold_options(parser: argparse.ArgumentParser) -> None:
+    methods = f"--method takes {', '.join(thresholds.METHODS)}."
+    group, texts = parser.add_argument_group("thresholds", methods), thresholds.DESCRIPTIONS
+    for flag, name, metavar in (
+        ("--scenario", "scenarios", "same|shift|diff|all"),
+        ("--unseen", "unseen", "DATASET"),
+    ):
+        description = f"{texts[name]} Can be repeated."
+        group.add_argument(flag, dest=name, action="append", metavar=metavar, help=description)
+    group.add_argument(
+        "--seeds", metavar="N", help=f"{texts['seeds']} ({thresholds.Options.seeds})"
+    )
+    group.add_argument("--ablations", action="store_true", default=None, help=texts["ablations"])
 
 
 def add_option(parser: argparse.ArgumentParser, name: str) -> None:
@@ -47,16 +65,32 @@ def add_option(parser: argparse.ArgumentParser, name: str) -> None:
 
 
 def options_from(arguments: argparse.Namespace) -> Options:
-    given = {each.name: getattr(arguments, each.name, None) for each in fields(Options)}
-    return Options(**{name: value for name, value in given.items() if value is not None})
+    return Options(**_given(arguments))
+
+
+def _given(arguments: argparse.Namespace) -> dict[str, Any]:
+    names = [each.name for each in (*fields(Options), *fields(thresholds.Options))]
+    return {name: value for name in names if (value := getattr(arguments, name, None)) is not None}
 
 
 def run(arguments: argparse.Namespace) -> int:
-    options, settings = options_from(arguments), settings_from(arguments)
+    given, settings = _given(arguments), settings_from(arguments)
+    if thresholds.is_asked_for(given):
+        return _run_thresholds(thresholds.Options(**given), settings, as_json=arguments.json)
+    options = Options(**given)
 
     from zsoc_ros.evaluation.benchmark.job import run_benchmark
     from zsoc_ros.evaluation.benchmark.terminal import as_text
 
     report = run_benchmark(options, settings)
     print(json.dumps(report.document) if arguments.json else as_text(report))
+    return 0
+
+
+def _run_thresholds(options: thresholds.Options, settings: Settings, *, as_json: bool) -> int:
+    from zsoc_ros.evaluation.thresholds.job import run_benchmark
+    from zsoc_ros.evaluation.thresholds.tables import as_text
+
+    report = run_benchmark(options, settings)
+    print(json.dumps(report.document) if as_json else as_text(report))
     return 0

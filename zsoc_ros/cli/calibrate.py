@@ -1,4 +1,4 @@
-"""Fit the fixed threshold and the guard for a model and template."""
+"""Fit the fixed threshold and the guard for a model, or the estimators of zsoc threshold."""
 
 import argparse
 import json
@@ -7,9 +7,9 @@ from pathlib import Path
 from zsoc_ros.cli.benchmark import ENCODER_SETTINGS, add_option, options_from
 from zsoc_ros.cli.options import add_settings, settings_from
 from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.evaluation.benchmark.options import DESCRIPTIONS
+from zsoc_ros.evaluation.benchmark.options import DESCRIPTIONS, Options
 from zsoc_ros.files import check_writable
-from zsoc_ros.settings import DECLARATIONS
+from zsoc_ros.settings import DECLARATIONS, Settings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,6 +21,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--truth", type=Path, help="The scenes' COCO JSON or YOLO labels. Default: their folder."
     )
     parser.add_argument("--every", type=int, default=1, metavar="N", help="Use every Nth scene.")
+    parser.add_argument(
+        "--thresholds", action="store_true", help="Train the estimators of zsoc threshold instead."
+    )
     add_option(parser, "tasks")
     add_option(parser, "seed")
     parser.add_argument(
@@ -38,6 +41,10 @@ def run(arguments: argparse.Namespace) -> int:
         raise ZsocError(f"--every must be 1 or more, not {arguments.every}")
     if not arguments.scenes and (arguments.truth or arguments.every > 1):
         raise ZsocError("--truth and --every go with --scenes; name the scenes' folder")
+    if arguments.thresholds:
+        if arguments.scenes or arguments.tasks:
+            raise ZsocError("--scenes and --tasks are not for --thresholds; leave them out")
+        return _fit_thresholds(options, settings, as_json=arguments.json)
 
     from zsoc_ros.calibration.fixed_threshold import PLATEAU_DEPTH
     from zsoc_ros.calibration.job import SceneSource, calibrate
@@ -47,14 +54,7 @@ def run(arguments: argparse.Namespace) -> int:
     from zsoc_ros.models.calibration import default_path
 
     datasets, encoder = read_datasets(options.datasets), CachingEncoder(settings)
-    path = (
-        Path(options.out).expanduser()
-        if options.out
-        else default_path(encoder.fingerprint, settings)
-    )
-    if path.is_dir():
-        raise ZsocError(f"{path} is a folder; give --out the name of a file")
-    check_writable(path.parent)
+    path = _writable(options.out or default_path(encoder.fingerprint, settings))
     scenes = arguments.scenes and SceneSource(
         arguments.scenes, arguments.truth or arguments.scenes, arguments.every
     )
@@ -73,3 +73,36 @@ def run(arguments: argparse.Namespace) -> int:
         print("Guard fitted" + (f", with {fit['scenes']} scenes" if scenes else ""))
     print(f"Wrote {path}" + ("; name it in the calibration setting" if options.out else ""))
     return 0
+
+
+def _fit_thresholds(options: Options, settings: Settings, *, as_json: bool) -> int:
+    from zsoc_ros.calibration.threshold_fit import fit_threshold_weights
+    from zsoc_ros.evaluation.thresholds.data import read_sources
+    from zsoc_ros.models.threshold_weights import default_path
+
+    out = _writable(options.out) if options.out else None
+    sources = read_sources(options.datasets, settings)
+    if not sources[0].fingerprint.isalnum():
+        raise ZsocError(
+            f"{options.datasets[0]} does not say which model made it; add a fingerprint to it: "
+            "any name of letters and digits"
+        )
+    found_at = default_path(sources[0].fingerprint, settings)
+    path, model = out or _writable(found_at), settings.model
+    weights = fit_threshold_weights(
+        sources, model if sources[0].paths else sources[0].fingerprint, options.seed
+    )
+    weights.save(path)
+    if as_json:
+        print(json.dumps({"path": str(path), **weights.provenance}))
+    else:
+        print(f"Wrote {path}" + (f"; it is used once it is at {found_at}" if out else ""))
+    return 0
+
+
+def _writable(name: str | Path) -> Path:
+    path = Path(name).expanduser()
+    if path.is_dir():
+        raise ZsocError(f"{path} is a folder; give --out the name of a file")
+    check_writable(path.parent)
+    return path

@@ -20,6 +20,7 @@ VERBS = (
     "evaluate",
     "benchmark",
     "calibrate",
+    "threshold",
     "negatives",
     "prepare",
     "doctor",

@@ -35,6 +35,10 @@ def add_source_options(parser: argparse.ArgumentParser) -> None:
         metavar="D",
         help="How far from the examples an image may be, as zsoc threshold gives it.",
     )
+    add_frame_options(parser)
+
+
+def add_frame_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("videos and bags")
     group.add_argument("--topic", help=DESCRIPTIONS["topic"])
     group.add_argument("--start", type=_time, default=0, metavar="TIME", help=DESCRIPTIONS["start"])

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from zsoc_ros.core.arrays import Floats
+from zsoc_ros.core.arrays import Floats, Indices
 
 Doubles = NDArray[np.float64]
 
@@ -15,6 +15,11 @@ GRID: Doubles = np.linspace(0, 2, 201)
 
 def distances(cosines: Floats) -> Floats:
     return np.asarray(np.sqrt(np.maximum(2 - 2 * cosines, 0)), dtype=np.float32)
+
+
+def distance_bins(cosines: Floats) -> Indices:
+    """Number the step of the grid in which each distance lies."""
+    return np.minimum((distances(cosines) / STEP).astype(np.intp), len(GRID) - 2)
 
 
 class Curves(NamedTuple):
@@ -47,8 +52,7 @@ class PairCounts:
 
     def add(self, cosines: Floats, same: NDArray[np.floating] | NDArray[np.bool_]) -> None:
         """A pair counts as same-class by the share `same`, and as other by the rest."""
-        size = len(self.same)
-        bins = np.minimum((distances(cosines) / STEP).astype(np.intp), size - 1)
+        bins, size = distance_bins(cosines), len(self.same)
         weighted = np.bincount(bins, same, size)
         self.same += weighted
         self.other += np.bincount(bins, minlength=size) - weighted

@@ -3,8 +3,9 @@
 import hashlib
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -53,9 +54,11 @@ def embed_dataset(dataset: Dataset, encoder: CachingEncoder) -> Embedded:
     vectors, digest = [], hashlib.sha256()
     starts = range(0, len(dataset.samples), _BATCH_SIZE)
     for start in progress(starts, f"Embedding {dataset.name}, {_BATCH_SIZE} pictures a step"):
-        contents, batch = _embed_readable(dataset.samples[start : start + _BATCH_SIZE], encoder)
-        kept += contents
-        vectors += batch
+        samples = dataset.samples[start : start + _BATCH_SIZE]
+        contents, batch = _embed_readable([each.path for each in samples], encoder)
+        by_path = dict(zip(contents, batch, strict=True))
+        kept += [each for each in samples if each.path in by_path]
+        vectors += [by_path[each.path] for each in samples if each.path in by_path]
         digest.update(b"".join(contents.values()))
     lost = sorted(set(dataset.samples) - set(kept))
     skipped = dataset.skipped + [Skipped("unreadable picture", each.path) for each in lost]
@@ -67,6 +70,18 @@ def embed_dataset(dataset: Dataset, encoder: CachingEncoder) -> Embedded:
     return Embedded(dataset, np.stack(vectors), digest.hexdigest()[:16])
 
 
+def embed_pictures(paths: Sequence[Path], encoder: CachingEncoder) -> Iterator[tuple[Path, Floats]]:
+    """Yield each picture that can be read with its vector, and warn of the others."""
+    skipped = []
+    starts = range(0, len(paths), _BATCH_SIZE)
+    for start in progress(starts, f"Embedding {_BATCH_SIZE} pictures a step"):
+        batch = paths[start : start + _BATCH_SIZE]
+        contents, vectors = _embed_readable(batch, encoder)
+        skipped += [Skipped("unreadable picture", path) for path in batch if path not in contents]
+        yield from zip(contents, vectors, strict=True)
+    _warn_of(skipped)
+
+
 def embed_labels(labels: Sequence[str], template: str, encoder: Encoder) -> Floats:
     prompts = [prompt(template, label) for label in labels]
     starts = progress(range(0, len(prompts), _BATCH_SIZE), "Embedding labels")
@@ -74,13 +89,13 @@ def embed_labels(labels: Sequence[str], template: str, encoder: Encoder) -> Floa
 
 
 def _embed_readable(
-    samples: list[Sample], encoder: CachingEncoder
-) -> tuple[dict[Sample, bytes], list[Floats]]:
+    paths: Sequence[Path], encoder: CachingEncoder
+) -> tuple[dict[Path, bytes], list[Floats]]:
     contents = {}
-    for sample in samples:
+    for path in paths:
         try:
-            if sample.path.is_file():  # Reading a pipe would never end.
-                contents[sample] = sample.path.read_bytes()
+            if path.is_file():  # Reading a pipe would never end.
+                contents[path] = path.read_bytes()
         except OSError:
             continue
     while contents:

@@ -23,15 +23,16 @@ SWEEPS = (
 )
 DESCRIPTIONS = {
     "datasets": "A folder of class folders, or NAME:ROOT for a published set: inaturalist, sun397, "
-    "food101, dtd, pets, eurosat or imagenet.",
-    "methods": f"{', '.join(METHODS)}, or all. Default: the five rules.",
+    "food101, dtd, pets, eurosat or imagenet. For thresholds, also an .npz file of embeddings.",
+    "methods": f"{', '.join(METHODS)}, or all. Default: the five rules. The scenarios "
+    "have methods of their own, and run them all.",
     "negative_source": "dataset (the nearest other classes), lexicon, llm, or a targets file. "
     "auto is the LLM if one is set up, else the lexicon.",
     "sampling": "uniform, or hierarchical for negatives from the target's own branch. auto is "
     "hierarchical for inaturalist alone.",
     "positive_rate": "The share of a task's 100 queries that show the target.",
     "tasks": "Tasks for each data set.",
-    "seed": "Decides the tasks.",
+    "seed": "Decides the tasks, or is the first of the scenarios' seeds.",
     "shots": "Example images for one_class_svm.",
     "sweeps": f"{', '.join(SWEEPS)}, or all.",
     "common_names": "For inaturalist: llm, or a table of scientific names and labels. Default: "
@@ -65,12 +66,11 @@ class Options:
     def __post_init__(self) -> None:
         checked: dict[str, Any] = {
             "datasets": tuple(dict.fromkeys(each for each in self.datasets if each)),
-            "methods": _chosen("method", self.methods, METHODS) or RULES,
-            "sweeps": _chosen("sweep", self.sweeps, SWEEPS),
+            "methods": chosen("method", self.methods, METHODS) or RULES,
+            "sweeps": chosen("sweep", self.sweeps, SWEEPS),
         }
-        for name, (kind, *limits) in _NUMBERS.items():
-            declaration = Declaration(name, kind, None, "", (limits[0], limits[1]), False, False)
-            checked[name] = declaration.check(getattr(self, name))
+        for name, (kind, low, high) in _NUMBERS.items():
+            checked[name] = checked_number(name, getattr(self, name), kind, low, high)
         for name, value in checked.items():
             object.__setattr__(self, name, value)
         if not self.datasets:
@@ -81,7 +81,11 @@ class Options:
             raise ZsocError("a task has 100 queries, so positive_rate must be a multiple of 0.01")
 
 
-def _chosen(role: str, given: Iterable[str], known: Collection[str]) -> tuple[str, ...]:
+def checked_number(name: str, value: object, kind: type, low: float, high: float) -> Any:
+    return Declaration(name, kind, None, "", (low, high), False, False).check(value)
+
+
+def chosen(role: str, given: Iterable[str], known: Collection[str]) -> tuple[str, ...]:
     names: list[str] = []
     for word in ",".join(given).replace(",", " ").split():
         name = word.lower().replace("-", "_").replace("+", "_")

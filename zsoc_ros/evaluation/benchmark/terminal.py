@@ -1,7 +1,7 @@
 """A benchmark's results as text."""
 
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from rich import box
@@ -21,10 +21,14 @@ HEADINGS = {
 
 
 def as_text(report: Report) -> str:
+    return render(_parts(report))
+
+
+def render(parts: Iterable[str | Table]) -> str:
     text = io.StringIO()
     # Wide, so that no figure is cut short; no markup, so that a label stays text.
     console = Console(file=text, width=400, markup=False, emoji=False, highlight=False)
-    for part in _parts(report):
+    for part in parts:
         console.print(part)
     return "\n".join(line.rstrip() for line in text.getvalue().splitlines()).strip()
 
@@ -46,10 +50,10 @@ def _parts(report: Report) -> Iterator[str | Table]:
     for column, dataset in enumerate(document["datasets"]):
         yield "\n{name}: {classes} classes, {images} images, {sampling} sampling".format(**dataset)
         rows = [
-            [method, *("{:.1f} ± {:.1f}".format(*table[method][column]) for table in tables)]
+            [method, *("{:.1f} ± {:.1f}".format(*each[method][column]) for each in tables)]
             for method in tables[0]
         ]
-        yield _table(["Method", *(HEADINGS[metric] for metric in METRICS)], rows)
+        yield table(["Method", *(HEADINGS[metric] for metric in METRICS)], rows)
         if dataset["paper"]:
             yield describe_paper(dataset["paper"])
         yield from dataset["notes"]
@@ -62,10 +66,8 @@ def _parts(report: Report) -> Iterator[str | Table]:
                 yield _sweep_table(sweep, records)
     if len(document["datasets"]) > 1:
         yield "\nMean over the data sets"
-        rows = [
-            [method, *(f"{mean(table[method]):.1f}" for table in tables)] for method in tables[0]
-        ]
-        yield _table(["Method", *(HEADINGS[metric] for metric in METRICS)], rows)
+        rows = [[method, *(f"{mean(each[method]):.1f}" for each in tables)] for method in tables[0]]
+        yield table(["Method", *(HEADINGS[metric] for metric in METRICS)], rows)
 
 
 def mean(cells: Sequence[tuple[float, float]]) -> float:
@@ -77,13 +79,13 @@ def _sweep_table(sweep: str, records: list[dict[str, Any]]) -> Table:
     for record in records:
         rows.setdefault(record["value"], []).append(f"{record['macro_f1']:.1f}")
     methods = dict.fromkeys(record["method"] for record in records)
-    return _table([sweep, *methods], [[f"{value:g}", *cells] for value, cells in rows.items()])
+    return table([sweep, *methods], [[f"{value:g}", *cells] for value, cells in rows.items()])
 
 
-def _table(headings: list[str], rows: list[list[str]]) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+def table(headings: list[str], rows: list[list[str]]) -> Table:
+    drawn = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for index, heading in enumerate(headings):
-        table.add_column(heading, justify="right" if index else "left")
+        drawn.add_column(heading, justify="right" if index else "left")
     for row in rows:
-        table.add_row(*row)
-    return table
+        drawn.add_row(*row)
+    return drawn

@@ -1,0 +1,27 @@
+"""From labelled data sets to the weights of both threshold estimators."""
+
+import shlex
+from collections.abc import Sequence
+
+from zsoc_ros.evaluation.benchmark.report import versions
+from zsoc_ros.evaluation.thresholds.data import Source
+from zsoc_ros.models.threshold_weights import ThresholdWeights
+from zsoc_ros.thresholds.methods import NEIGHBOURS, OPENGCN
+from zsoc_ros.thresholds.training.course import Course
+from zsoc_ros.thresholds.training.labelled import split_for_training
+
+
+def fit_threshold_weights(sources: Sequence[Source], model: str, seed: int) -> ThresholdWeights:
+    for source in sources:
+        source.check_splittable()
+    course = Course(*split_for_training([each.labelled for each in sources], seed), seed)
+    names = [each.name for each in sources]
+    flags = ["--thresholds", "--model", model, "--seed", str(seed)]
+    provenance = {
+        "command": shlex.join(["zsoc", "calibrate", *names, *flags]),
+        "datasets": [each.summary() for each in sources],
+        "seed": seed,
+        "versions": versions(),
+    }
+    networks = {NEIGHBOURS: course.neighbours(), OPENGCN: course.opengcn()}
+    return ThresholdWeights(model, sources[0].fingerprint, networks, provenance)

@@ -1,0 +1,107 @@
+"""Embeds what `zsoc threshold` is pointed at."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from zsoc_ros.core.arrays import Floats
+from zsoc_ros.core.errors import ZsocError
+from zsoc_ros.evaluation.benchmark.embedding import embed_pictures
+from zsoc_ros.finder import Finder
+from zsoc_ros.models.caching_encoder import CachingEncoder
+from zsoc_ros.progress import progress
+from zsoc_ros.settings import Settings
+from zsoc_ros.sources.discovery import SourceFile
+from zsoc_ros.sources.pictures import read_picture
+from zsoc_ros.sources.recordings import decoded_frames, open_recording
+from zsoc_ros.sources.shots import Selection
+from zsoc_ros.thresholds.embeddings_file import Embeddings
+
+_VIEWS_A_TRACK = 4
+
+Row = tuple[Path, str, Floats]
+"""The file, what tells the object from the file's others, and one view of it."""
+
+log = logging.getLogger(__name__)
+
+
+class Gatherer:
+    def __init__(self, settings: Settings, topic: str | None, selection: Selection) -> None:
+        # Nothing is decided here, so a model without a calibration will do.
+        self._settings = replace(
+            settings, target="", negatives=(), targets_file="", guard=False, rule="anp"
+        )
+        self._topic, self._selection = topic, selection
+        self._finder: Finder | None = None
+        self.encoder = CachingEncoder(settings)
+
+    def gather(self, sources: Sequence[SourceFile], *, boxes: bool) -> Embeddings:
+        # One growing buffer: a list of rows would need twice the memory when it is stacked.
+        paths, groups, buffer = [], [], bytearray()
+        for path, name, vector in self._rows(sources, boxes):
+            paths.append(str(path))
+            groups.append(f"{path}#{name}" if name else str(path))
+            buffer += vector.astype(np.float32).tobytes()
+        vectors = np.frombuffer(buffer, np.float32).reshape(len(paths), -1 if paths else 0)
+        return Embeddings(vectors, paths, groups, fingerprint=self.encoder.fingerprint)
+
+    def _rows(self, sources: Sequence[SourceFile], boxes: bool) -> Iterator[Row]:
+        for source in sources:
+            if source.kind != "picture":
+                yield from self._tracks(source.path)
+        pictures = [source.path for source in sources if source.kind == "picture"]
+        if boxes:
+            yield from self._boxes(pictures)
+            return
+        for path, vector in embed_pictures(pictures, self.encoder):
+            yield path, "", vector
+
+    def _boxes(self, pictures: list[Path]) -> Iterator[Row]:
+        for path in progress(pictures, "Embedding boxes"):
+            try:
+                rgb = read_picture(path)
+            except ZsocError as error:
+                log.warning("Skipped: %s", error)
+                continue
+            observed = self._loaded().observer.observe(rgb, extras=False)
+            for number, each in enumerate(observed.items):
+                if each.embedding is not None:
+                    yield path, str(number), each.embedding
+
+    def _tracks(self, path: Path) -> Iterator[Row]:
+        tracks: dict[str, _Views] = defaultdict(_Views)
+        with open_recording(path, self._topic) as recording:
+            stream = self._loaded().stream()
+            for shot, rgb in decoded_frames(recording, self._selection):
+                for each in stream.observe(rgb, shot.stamp_ns, extras=False).items:
+                    if each.embedding is not None:
+                        tracks[each.proposal.id or ""].add(each.embedding)
+        for name, views in tracks.items():
+            yield from ((path, name, vector) for vector in views.kept)
+
+    def _loaded(self) -> Finder:
+        self._finder = self._finder or Finder(self._settings)
+        return self._finder
+
+
+class _Views:
+    """A few embeddings, spread evenly over a track of any length."""
+
+    def __init__(self) -> None:
+        self.kept: list[Floats] = []
+        self._last: Floats | None = None
+        self._count, self._stride = 0, 1
+
+    def add(self, vector: Floats) -> None:
+        # A track keeps its embedding between the frames in which it is cropped.
+        if self._last is not None and np.array_equal(vector, self._last):
+            return
+        if self._count % self._stride == 0:
+            self.kept.append(vector)
+        if len(self.kept) > _VIEWS_A_TRACK:
+            self.kept, self._stride = self.kept[::2], 2 * self._stride
+        self._last, self._count = vector, self._count + 1

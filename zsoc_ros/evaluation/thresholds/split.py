@@ -1,0 +1,91 @@
+"""One seed's training and calibration classes, and every method as fitted on them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from zsoc_ros.evaluation.thresholds.curve_calibrations import calibrated
+from zsoc_ros.evaluation.thresholds.metrics import true_curves
+from zsoc_ros.evaluation.thresholds.options import CLUSTERINGS, JOINT, TRAINING_CURVE
+from zsoc_ros.evaluation.thresholds.pseudo_labels import PseudoLabeller
+from zsoc_ros.models.threshold_weights import Tensors, ThresholdWeights
+from zsoc_ros.thresholds.curves import Curves
+from zsoc_ros.thresholds.estimate import Estimator
+from zsoc_ros.thresholds.methods import CLUSTERS, NEIGHBOURS, OPENGCN
+from zsoc_ros.thresholds.training.labelled import Labelled, joined
+
+if TYPE_CHECKING:
+    from zsoc_ros.thresholds.training.course import Course
+
+Method = Callable[[Labelled], Curves]
+CALIBRATION_PERCENTS = (5, 10, 20, 50)
+
+
+class Split:
+    def __init__(
+        self, training: Sequence[Labelled], calibration: Sequence[Labelled], seed: int
+    ) -> None:
+        self._training, self._calibration, self.seed = training, calibration, seed
+        self.training_curves = true_curves(joined(training))
+        self.calibration_curves = true_curves(joined(calibration))
+
+    def fit(self, name: str) -> Method:
+        if name == CLUSTERS:
+            return unlabelled(Estimator(CLUSTERS, None))
+        if name in (NEIGHBOURS, OPENGCN):
+            course = self._course
+            return _learned(name, course.opengcn() if name == OPENGCN else course.neighbours())
+        if name in CLUSTERINGS:
+            return PseudoLabeller(name, joined(self._calibration), self.seed).curves
+        if name == TRAINING_CURVE:
+            return _fixed(self.training_curves)
+        target = self._joint_curves if name.endswith(JOINT) else self.calibration_curves
+        return _fixed(calibrated(name.removesuffix(JOINT), self.training_curves, target))
+
+    def ablations(self) -> Iterator[tuple[str, Method]]:
+        from zsoc_ros.thresholds.training.opengcn import Objective
+
+        course = self._course
+        yield "no_fine_tuning", _learned(OPENGCN, course.opengcn_without_fine_tuning())
+        yield "joint_training", _learned(OPENGCN, course.opengcn_trained_jointly())
+        for name, objective in {
+            "plain_cross_entropy": Objective(balanced=False),
+            "average_density_only": Objective(neighbourhood_density=False),
+            "neighbourhood_density_only": Objective(average_density=False),
+            "no_density": Objective(average_density=False, neighbourhood_density=False),
+            "no_curve_loss": Objective(curves=False),
+        }.items():
+            yield name, _learned(OPENGCN, course.opengcn(objective))
+        whole = joined(self._calibration)
+        order = np.random.default_rng(self.seed).permutation(len(whole.members))
+        for percent in CALIBRATION_PERCENTS:
+            kept = order[: max(round(len(order) * percent / 100), 2)]
+            part = whole.take(np.concatenate([whole.members[each] for each in kept]))
+            tuned = course.opengcn(calibration=[part])
+            isotonic = calibrated("isotonic", self.training_curves, true_curves(part))
+            yield f"opengcn_calibration_{percent}", _learned(OPENGCN, tuned)
+            yield f"isotonic_calibration_{percent}", _fixed(isotonic)
+
+    @cached_property
+    def _joint_curves(self) -> Curves:
+        return true_curves(joined([*self._training, *self._calibration]))
+
+    @cached_property
+    def _course(self) -> "Course":
+        from zsoc_ros.thresholds.training.course import Course
+
+        return Course(self._training, self._calibration, self.seed)
+
+
+def unlabelled(estimator: Estimator) -> Method:
+    return lambda test: estimator.curves(test.vectors)
+
+
+def _learned(name: str, tensors: Tensors) -> Method:
+    return unlabelled(Estimator(name, ThresholdWeights("the benchmark", "", {name: tensors}, {})))
+
+
+def _fixed(curves: Curves) -> Method:
+    return lambda _: curves

@@ -1,0 +1,75 @@
+"""What a sample's own structure says about whether two of its members are of one kind.
+
+All of it comes from cosines, so it does not depend on the vectors' length, axes or order.
+"""
+
+import numpy as np
+
+from zsoc_ros.core.arrays import Floats, Indices, unit
+from zsoc_ros.thresholds.curves import distances
+from zsoc_ros.thresholds.hierarchy import Hierarchy
+
+SAMPLE_SIZE = 1024
+"""The most vectors that are looked at together. It bounds the memory."""
+
+_PROFILE_RANKS = (1, 2, 4, 8, 16, 32)
+_REACHES = (3, 10, 30)
+
+
+class Evidence:
+    def __init__(self, vectors: Floats) -> None:
+        size = len(vectors)
+        self.cosines = vectors @ vectors.T
+        # What all the pictures share says nothing about any pair.
+        centred = unit(vectors - vectors.mean(axis=0))
+        likeness = centred @ centred.T
+        np.fill_diagonal(likeness, 1.001)
+        order = np.argsort(-likeness, axis=1)
+        ranks = np.empty((size, size), dtype=np.float32)
+        np.put_along_axis(ranks, order, np.arange(size, dtype=np.float32)[None], axis=1)
+        self.ranks = np.minimum(ranks, ranks.T)
+        self._matrices = [
+            self.cosines,
+            likeness,
+            np.log1p(self.ranks),
+            np.log1p(np.maximum(ranks, ranks.T)),
+        ]
+        for reach in _REACHES:
+            nearness = unit(np.exp(-np.minimum(ranks / reach, 20)))
+            self._matrices.append(np.sqrt(nearness @ nearness.T))
+            if reach < _REACHES[-1]:
+                smoothed = unit(nearness @ centred)
+                self._matrices.append(smoothed @ smoothed.T)
+        self._trees = [Hierarchy(distances(likeness), method) for method in ("average", "ward")]
+        self._merges = [tree.merge_features() for tree in self._trees]
+        neighbours = order[:, np.minimum(_PROFILE_RANKS, size - 1)]
+        self.nodes: Floats = np.column_stack(
+            [np.take_along_axis(self.cosines, neighbours, axis=1), self.cosines.mean(axis=1)]
+        )
+        """A row for each vector: its cosines to its nearest neighbours, and to all."""
+        best_cuts = [tree.silhouettes.max() for tree in self._trees]
+        self._whole = np.array([np.log(size), *best_cuts, *self.nodes.mean(axis=0)], np.float32)
+
+    def __len__(self) -> int:
+        return len(self.cosines)
+
+    def edges(self, rows: Indices) -> Floats:
+        """The features on each edge of the full graph over `rows`."""
+        return np.stack([matrix[np.ix_(rows, rows)] for matrix in self._matrices], axis=-1)
+
+    def pairs(self, first: Indices, second: Indices) -> Floats:
+        """A row of features for each pair. Swapping its two ends changes nothing."""
+        flat = first * len(self) + second
+        ends = self.nodes[first], self.nodes[second]
+        return np.column_stack(
+            [
+                *(matrix.take(flat) for matrix in self._matrices),
+                *(
+                    merges[tree.merge_of.take(flat)]
+                    for tree, merges in zip(self._trees, self._merges, strict=True)
+                ),
+                np.minimum(*ends) - self.cosines.take(flat)[:, None],
+                np.maximum(*ends) - self.cosines.take(flat)[:, None],
+                np.broadcast_to(self._whole, (len(flat), len(self._whole))),
+            ]
+        )

@@ -1,0 +1,107 @@
+"""Many small worlds made from a few data sets, so that an estimator cannot learn any by heart."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.random import Generator
+
+from zsoc_ros.core.arrays import Floats, Indices, unit
+from zsoc_ros.thresholds.evidence import SAMPLE_SIZE
+from zsoc_ros.thresholds.training.labelled import Labelled, joined
+
+_CLASS_COUNTS = (5, 500)
+_LEAST_SIZE = 40
+P = dict(
+    mixed=0.2,
+    plain=0.2,
+    grow=0.4,
+    uneven=0.3,
+    burst=0.25,
+    tight=(0.55, 1.2),
+    apart=(0.7, 1.5),
+    whole=(0.7, 1.25),
+)
+
+
+def mixture(pools: Sequence[Labelled], rng: Generator) -> Labelled:
+    """Draw 5 to 500 classes, as far as the pools have them."""
+    source_count = min(2, len(pools)) if rng.random() < P["mixed"] else 1
+    sources = [pools[each] for each in rng.choice(len(pools), source_count, replace=False)]
+    is_plain = rng.random() < P["plain"]
+    world = joined([_draw(pool, source_count, is_plain, rng) for pool in sources])
+    return world.take(rng.permutation(len(world.labels))[:SAMPLE_SIZE])
+
+
+def _draw(pool: Labelled, source_count: int, is_plain: bool, rng: Generator) -> Labelled:
+    most = min(_CLASS_COUNTS[1], len(pool.members))
+    count = round(_log_uniform(min(_CLASS_COUNTS[0], most), most, rng) / source_count)
+    natural = len(pool.labels) / len(pool.members)
+    if is_plain:
+        count = min(most, max(count, round(_LEAST_SIZE / natural)))
+    classes = _choose_classes(pool, max(count, 2), rng)
+    if is_plain:
+        return pool.take(np.concatenate([pool.members[each] for each in classes]))
+    size = natural * rng.uniform(0.5, 1.2)
+    if rng.random() < P["grow"]:
+        size = _log_uniform(6, 100, rng)
+    size = float(np.clip(size, max(_LEAST_SIZE / len(classes), 2), SAMPLE_SIZE / len(classes)))
+    spread = rng.uniform(0.3, 1) if rng.random() < P["uneven"] else 0
+    sizes = np.maximum(np.round(size * rng.lognormal(-(spread**2) / 2, spread, len(classes))), 1)
+    sizes[0] = max(sizes[0], 2)
+    return _reshaped(pool, classes, sizes.astype(np.intp), rng)
+
+
+def _choose_classes(pool: Labelled, count: int, rng: Generator) -> Indices:
+    """Classes at random are coarse. A few families of look-alikes are fine."""
+    if rng.random() < 0.5:
+        return rng.permutation(len(pool.members))[:count]
+    directions = unit(pool.centres)
+    families = rng.choice(len(directions), round(_log_uniform(1, max(count / 3, 1), rng)))
+    ranks = np.argsort(np.argsort(-directions[families] @ directions.T, axis=1), axis=1)
+    return np.argsort(ranks.min(axis=0) * rng.uniform(1, 2, len(directions)))[:count]
+
+
+def _reshaped(pool: Labelled, classes: Indices, sizes: Indices, rng: Generator) -> Labelled:
+    """Make the classes larger, tighter or looser, and nearer or further apart."""
+    centres = pool.centres[classes]
+    middle, scale = centres.mean(axis=0), _log_uniform(*P["whole"], rng)
+    tightness, apartness = _log_uniform(*P["tight"], rng), _log_uniform(*P["apart"], rng)
+    unevenness, own_share = rng.uniform(0, 0.2), rng.uniform(0.1, 0.6)
+    has_bursts = rng.random() < P["burst"]
+    vectors = []
+    for each, centre, size in zip(classes, centres, sizes, strict=True):
+        offsets = _offsets(pool, each, size, own_share, rng)
+        if has_bursts:
+            offsets = _in_bursts(offsets, rng)
+        offsets *= tightness * rng.lognormal(0, unevenness)
+        vectors.append(middle + scale * (apartness * (centre - middle) + offsets))
+    return Labelled(unit(np.concatenate(vectors)), np.repeat(np.arange(len(classes)), sizes))
+
+
+def _offsets(pool: Labelled, index: int, size: int, own_share: float, rng: Generator) -> Floats:
+    """How members differ from their centre. A class with too few borrows from those like it."""
+    own = pool.vectors[rng.permutation(pool.members[index])] - pool.centres[index]
+    if size <= len(own):
+        return np.asarray(own[:size])
+    kin = np.argsort(-unit(pool.centres) @ pool.centres[index])[: max(8, 6 * size // len(own))]
+    lenders = rng.choice(kin, (2, size))
+    rows = [
+        [pool.members[k][int(rng.random() * len(pool.members[k]))] for k in row] for row in lenders
+    ]
+    borrowed = (pool.vectors[rows] - pool.centres[lenders]) * rng.choice([-1, 1], (2, size, 1))
+    blended = unit(rng.standard_normal((size, len(own))).astype(np.float32)) @ own
+    own_share *= min(1, len(own) / 10)
+    offsets = np.sqrt(own_share) * blended + np.sqrt((1 - own_share) / 2) * borrowed.sum(axis=0)
+    return np.asarray(offsets, dtype=np.float32)
+
+
+def _in_bursts(offsets: Floats, rng: Generator) -> Floats:
+    """Pictures of one object, or from one place, are more alike than the rest of their class."""
+    leaders = rng.integers(max(2, len(offsets) // 3), size=len(offsets)) % len(offsets)
+    shared = rng.uniform(0, 0.7, (len(offsets), 1)) * (leaders != np.arange(len(offsets)))[:, None]
+    mixed = np.sqrt(shared) * offsets[leaders] + np.sqrt(1 - shared) * offsets
+    return np.asarray(mixed, dtype=np.float32)
+
+
+def _log_uniform(low: float, high: float, rng: Generator) -> float:
+    return float(np.exp(rng.uniform(np.log(low), np.log(high))))
