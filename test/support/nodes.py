@@ -91,9 +91,9 @@ def client_node(namespace):
 
 
 @contextmanager
-def running_node(*, real=False, ros_args=(), env=None, **parameters):
+def running_node(*, real=False, ros_args=(), env=None, namespace=None, **parameters):
     """Yield a `Remote` for a node in a namespace of its own. `real` loads real weights."""
-    namespace = f"/t{uuid.uuid4().hex[:8]}"
+    namespace = namespace or f"/t{uuid.uuid4().hex[:8]}"
     parameters = {"autostart": True, **({} if real else FAKE_SETTINGS), **parameters}
     with tempfile.TemporaryDirectory() as folder, client_node(namespace) as client:
         file, log = Path(folder) / "parameters.yaml", Path(folder) / "log.txt"
