@@ -78,7 +78,7 @@ def test_an_interrupted_download_is_mended_by_the_next_start(tmp_path, monkeypat
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         monkeypatch.setattr(locating, "RELEASE_URL", f"http://127.0.0.1:{server.server_port}")
-        settings = Settings(model_dir=tmp_path)
+        settings = Settings(model_dir=tmp_path, detector="yolo11n.pt")
         with pytest.raises(ZsocError, match="cut short"):
             locating.find_yolo_weights(settings)
         assert list(tmp_path.iterdir()) == []

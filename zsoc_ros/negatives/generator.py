@@ -42,6 +42,7 @@ class NegativeGenerator:
         self._llm = llm_for(settings)
         self._uses_saved = settings.negative_source != "lexicon"
         self._saved = SavedAnswers(folders.cache_dir(settings) / "negatives")
+        self._prepared = SavedAnswers(folders.model_dir(settings) / "negatives")
 
     def announce(self) -> None:
         log.info("Negatives come from %s", f"the LLM {self._llm}" if self._llm else "the lexicon")
@@ -51,7 +52,7 @@ class NegativeGenerator:
     ) -> Negatives:
         """Never fails for the LLM's sake. `vector` is as for `Lexicon.nearest`."""
         llm_model = self._llm.model if self._llm else None
-        saved = usable(label, self._saved.load(label, llm_model) if self._uses_saved else ())
+        saved = usable(label, self._recall(label, llm_model) if self._uses_saved else ())
         if saved:
             return self._topped_up(label, vector, saved, "cache", "the LLM's saved answer")
         if self._llm is None:
@@ -66,6 +67,9 @@ class NegativeGenerator:
             return self._from_lexicon(label, vector, f", because the LLM failed: {error}")
         self._saved.save(label, self._llm.model, answer[: self._count])
         return self._topped_up(label, vector, answer, "llm", "the LLM")
+
+    def _recall(self, label: str, llm_model: str | None) -> tuple[str, ...]:
+        return self._saved.load(label, llm_model) or self._prepared.load(label, llm_model)
 
     def _from_lexicon(self, label: str, vector: Floats, reason: str) -> Negatives:
         words = self._lexicon.nearest(label, vector, self._count)

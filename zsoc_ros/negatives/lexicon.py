@@ -37,6 +37,7 @@ log = logging.getLogger(__name__)
 class Lexicon:
     def __init__(self, encoder: Encoder, settings: Settings) -> None:
         self._encoder = encoder
+        self._prepared_dir = folders.model_dir(settings) / "lexicon"
         self._cache_dir = folders.cache_dir(settings) / "lexicon"
         self._vectors: Floats | None = None
         self._lock = threading.Lock()
@@ -108,7 +109,7 @@ class Lexicon:
 
     def _load_or_embed(self) -> Floats:
         name = vectors_name(self._encoder, self.words)
-        for path in (LEXICON_DIR / name, self._cache_dir / name):
+        for path in (LEXICON_DIR / name, self._prepared_dir / name, self._cache_dir / name):
             try:
                 return _unpack(_read_whole(path))
             except FileNotFoundError:

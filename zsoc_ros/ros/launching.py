@@ -1,6 +1,5 @@
 """What the launch files share. `ros2 launch` imports this outside the virtual environment."""
 
-import os
 import shlex
 import sys
 import time
@@ -8,13 +7,13 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
-from ament_index_python.packages import get_package_share_path
 from launch.actions import DeclareLaunchArgument, ExecuteProcess, LogInfo, OpaqueFunction
 from launch.launch_context import LaunchContext
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from zsoc_ros.core.errors import ZsocError
+from zsoc_ros.interpreter import python_of_run
 from zsoc_ros.ros.restarts import Restarts
 from zsoc_ros.settings import DECLARATIONS
 
@@ -30,7 +29,7 @@ def common_arguments(
         "namespace": ("", "The node's namespace."),
         "name": (name, "The node's name."),
         "use_sim_time": ("", "true to follow /clock."),
-        "python_executable": (_default_python(), "The Python that has torch."),
+        "python_executable": (str(python_of_run() or sys.executable), "The Python that has torch."),
     }
     return [
         DeclareLaunchArgument(key, default_value=default, description=description)
@@ -96,10 +95,3 @@ class Respawn:
             on_exit=self,
         )
         return [LogInfo(msg="Starting zsoc_node again"), again]
-
-
-def _default_python() -> str:
-    """Find the environment that ./run made for this ROS, beside the package's sources."""
-    source_dir = Path((get_package_share_path("zsoc_ros") / "source_dir.txt").read_text())
-    python = source_dir / ".run" / os.environ.get("ROS_DISTRO", "wheels") / "venv/bin/python"
-    return str(python) if python.exists() else sys.executable

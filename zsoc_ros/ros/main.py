@@ -11,6 +11,7 @@ from queue import SimpleQueue
 from typing import Any, NoReturn
 
 from zsoc_ros.core.errors import ZsocError
+from zsoc_ros.ros.log_folder import ensure_log_folder
 from zsoc_ros.ros.restarts import BAD_INPUT
 
 _LAST_WORDS_S = 0.2
@@ -41,6 +42,7 @@ def run_node(make_node: Callable[[Finish], Any], *, status_on_signal: int = 0) -
     from rclpy.executors import SingleThreadedExecutor
     from rclpy.signals import SignalHandlerOptions
 
+    ensure_log_folder()
     try:
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
         node = make_node(statuses.put)
