@@ -1,6 +1,5 @@
 """The YAML files that people type: the node's parameter file, and a targets file."""
 
-import os
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -9,12 +8,15 @@ from typing import Any
 import yaml
 
 from zsoc_ros.core.errors import ZsocError, did_you_mean
-from zsoc_ros.core.targets import AnyRequest, TargetRequest
-from zsoc_ros.files import check_format_version, read_text
+from zsoc_ros.core.examples import ExampleRequest
+from zsoc_ros.core.targets import MAX_TARGETS, AnyRequest, TargetRequest
+from zsoc_ros.files import check_format_version
 from zsoc_ros.settings import DECLARATIONS
 from zsoc_ros.sources.example_pictures import read_examples
+from zsoc_ros.yaml_files import load_yaml
 
 TARGETS_FORMAT_VERSION = 1
+MAX_PICTURES_IN_A_FILE = 400
 ROS_OWN_PARAMETERS = ("use_sim_time", "qos_overrides", "start_type_description_service")
 _TARGET_KEYS = ("label", "negatives", "min_score", "examples", "distance")
 _DISTANCE = replace(DECLARATIONS["min_score"], name="distance", limits=(0, 2))
@@ -38,7 +40,7 @@ class _TextLoader(yaml.BaseLoader):
 
 def read_parameters(path: Path) -> dict[str, Any]:
     """Return the values in the node's parameter file, or in a flat file of settings."""
-    document = _read_yaml(path) or {}
+    document = load_yaml(path, _TextLoader) or {}
     if not isinstance(document, dict):
         raise ZsocError(f"{path} is not a parameter file: it should hold 'name: value' lines")
     sections = dict(_sections(document, ""))
@@ -57,17 +59,22 @@ def read_parameters(path: Path) -> dict[str, Any]:
 
 
 def read_targets(path: Path) -> list[AnyRequest]:
-    document = _read_yaml(path)
+    document = load_yaml(path, _TextLoader)
     if not isinstance(document, dict) or not isinstance(document.get("targets"), list):
         raise ZsocError(f"{path} needs 'targets:', followed by lines such as '- label: mug'")
     version = str(document.setdefault("format_version", TARGETS_FORMAT_VERSION))
     document["format_version"] = int(version) if version.isdecimal() else None
     check_format_version(document, path, newest=TARGETS_FORMAT_VERSION)
     _refuse_unknown_keys(document, ("format_version", "targets"), str(path))
-    return [
-        _request(entry, f"{path}, target {number}", path.parent)
-        for number, entry in enumerate(document["targets"], start=1)
-    ]
+    if (count := len(document["targets"])) > MAX_TARGETS:
+        raise ZsocError(f"{path} has {count} targets; keep at most {MAX_TARGETS}")
+    requests, picture_count = [], 0
+    for number, entry in enumerate(document["targets"], start=1):
+        requests.append(request := _request(entry, f"{path}, target {number}", path.parent))
+        picture_count += len(request.pictures) if isinstance(request, ExampleRequest) else 0
+        if picture_count > MAX_PICTURES_IN_A_FILE:
+            raise ZsocError(f"{path} names over {MAX_PICTURES_IN_A_FILE} examples; keep fewer")
+    return requests
 
 
 def _request(entry: object, place: str, folder: Path) -> AnyRequest:
@@ -93,7 +100,8 @@ def _paths(value: object, folder: Path) -> list[Path]:
     names = value if isinstance(value, list) else [value]
     if not all(isinstance(name, str) and name.strip() for name in names):
         raise ZsocError("examples must be a list of pictures, or their folder")
-    return [folder / os.path.expanduser(name.strip()) for name in names]
+    paths = [Path(name.strip()) for name in names]
+    return [folder / (path.expanduser() if path.parts[:1] == ("~",) else path) for path in paths]
 
 
 def _refuse_unknown_keys(fields: dict[str, Any], known: tuple[str, ...], place: str) -> None:
@@ -108,13 +116,3 @@ def _sections(tree: dict[str, Any], name: str) -> Iterator[tuple[str, Any]]:
             yield name, value or {}
         elif isinstance(value, dict):
             yield from _sections(value, f"{name}/{key.strip('/')}")
-
-
-def _read_yaml(path: Path) -> object:
-    try:
-        return yaml.load(read_text(path), Loader=_TextLoader)
-    except yaml.MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise ZsocError(f"{path}{line} is not valid YAML: {error.problem}") from error
-    except (yaml.YAMLError, RecursionError) as error:
-        raise ZsocError(f"{path} is not YAML text; is it the right file?") from error

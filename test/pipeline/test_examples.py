@@ -86,7 +86,7 @@ def test_the_subject_is_the_surest_central_box_of_some_size():
     speck = Proposal(Box(48, 48, 52, 52), "fly", 0.95)
     table = Proposal(Box(0, 0, 100, 100), "table", 0.4)
     mug = Proposal(Box(35, 30, 70, 70), "cup", 0.8)
-    assert subject_of([table, aside, speck, mug], 100, 100) == mug.box
+    assert subject_of([table, aside, speck, mug], 100, 100) == mug
     assert subject_of([aside, speck, whole_frame(100, 100)], 100, 100) is None
 
 
@@ -94,7 +94,7 @@ def test_a_taught_target_stands_beside_a_label_with_the_guard_off():
     finder = fake_finder(target="mug")
     target = finder.teach_target("Part 7", [APPLE], distance=0.4, add=True)
     assert (target.source, target.distance) == ("examples", 0.4)
-    assert "[60, 40, 100, 80]" in target.note
+    assert "the 'blob' in it" in target.note
     found = {each.label: each.box for each in finder.find(BOTH).accepted}
     assert found == {"Part 7": Box(10, 10, 40, 40), "mug": Box(100, 60, 140, 100)}
     finder.remove_target("part_7")

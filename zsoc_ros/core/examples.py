@@ -30,6 +30,8 @@ class ExampleRequest:
     """Examples that are embedded already, such as a track's."""
     paths: tuple[Path, ...] = ()
     """Of `pictures`, if they came from files."""
+    remark: str = ""
+    """Where `distance` came from, or why there is none."""
     negatives: ClassVar[tuple[str, ...]] = ()
 
     @classmethod

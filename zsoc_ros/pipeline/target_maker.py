@@ -7,7 +7,7 @@ import numpy as np
 
 from zsoc_ros.core.arrays import Floats
 from zsoc_ros.core.labels import prompt
-from zsoc_ros.core.targets import Target, TargetRequest
+from zsoc_ros.core.targets import NegativeSource, Target, TargetRequest
 from zsoc_ros.models.encoder import Encoder
 from zsoc_ros.negatives.attributes import contrasts
 from zsoc_ros.negatives.generator import NegativeGenerator, Negatives
@@ -28,14 +28,21 @@ class TargetMaker:
 
     def make(self, request: TargetRequest, stop: threading.Event | None = None) -> Target:
         """Setting `stop` ends a wait for the LLM, and the lexicon stands in."""
+        if request.negatives:
+            return self.remake(request, "given")
+        (lexicon_vector,) = self._embed(LEXICON_TEMPLATE, [request.label])
+        return self._made(request, self.generator.generate(request.label, lexicon_vector, stop))
+
+    def remake(self, request: TargetRequest, source: NegativeSource) -> Target:
+        """Take the request's negatives as if they had just come from `source`."""
+        note = f"{len(request.negatives)} negatives as {'given' if source == 'given' else 'saved'}"
+        return self._made(request, Negatives(request.negatives, source, note))
+
+    def _made(self, request: TargetRequest, negatives: Negatives) -> Target:
         label = request.label
         (lexicon_vector,) = self._embed(LEXICON_TEMPLATE, [label])
-        if request.negatives:
-            count = len(request.negatives)
-            negatives = Negatives(request.negatives, "given", f"{count} negatives as given")
-        else:
-            negatives = self.generator.generate(label, lexicon_vector, stop)
-        if negatives.source == "lexicon" and self._template == LEXICON_TEMPLATE:
+        is_embedded = negatives.source == "lexicon" and self._template == LEXICON_TEMPLATE
+        if is_embedded and all(word in self.lexicon.rows for word in negatives.words):
             vectors = self.lexicon.vectors[[self.lexicon.rows[word] for word in negatives.words]]
         else:
             vectors = self._embed(self._template, negatives.words)

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from zsoc_ros.core.arrays import Floats, Rgb
-from zsoc_ros.core.boxes import Box, Region, crop_region
+from zsoc_ros.core.boxes import Region, crop_region
 from zsoc_ros.core.examples import VIEWS, ExampleRequest, ExampleTarget
 from zsoc_ros.core.frames import Proposal
 from zsoc_ros.models.detector import Detector, OtherNode
@@ -36,43 +36,44 @@ class Teacher:
             ]
         )
         distance = request.distance or DEFAULT_DISTANCE
-        taken = [str([round(edge) for edge in box]) if box else "whole" for box in subjects]
+        taken = [f"the '{it.detector_class}' in it" if it else "whole" for it in subjects]
         taken += ["of the track"] * len(request.crops)
         count = f"{len(vectors)} example{'s' * (len(vectors) > 1)}"
         note = f"{count} ({', '.join(taken)}) and the distance {distance:.2f}"
+        note += f" ({request.remark})" if request.remark else ""
         doubts = _strays(vectors, distance)
         if not request.distance:
-            doubts.insert(0, "that is only a default, so take a distance from zsoc threshold")
+            doubts.insert(0, "it is only a default, so give a distance from zsoc threshold")
         note = "; ".join([note, *doubts])
         log.log(logging.WARNING if doubts else logging.INFO, "'%s' has %s", request.label, note)
         return ExampleTarget(
             request.label, vectors, distance, request.min_score, note, request.paths
         )
 
-    def _subject(self, rgb: Rgb) -> Box | None:
+    def _subject(self, rgb: Rgb) -> Proposal | None:
         if isinstance(self._detector, OtherNode):
             return None
         height, width = rgb.shape[:2]
         return subject_of(inside_frame(self._detector.detect(rgb), width, height), width, height)
 
-    def _views(self, rgb: Rgb, subject: Box | None) -> Floats:
+    def _views(self, rgb: Rgb, subject: Proposal | None) -> Floats:
         height, width = rgb.shape[:2]
         whole = Region(0, 0, width, height)
-        regions = [whole, crop_region(subject, width, height)] if subject else [whole]
+        regions = [whole, crop_region(subject.box, width, height)] if subject else [whole]
         (as_a_frame,) = self._encoder.embed_crops(rgb, [whole])
         # With a spare row, no region is the whole image, so each is padded as a box's crop is.
         as_crops = self._encoder.embed_crops(np.pad(rgb, ((0, 1), (0, 0), (0, 0))), regions)
         return np.stack([as_a_frame, as_crops[0], as_crops[-1]])
 
 
-def subject_of(proposals: Iterable[Proposal], width: int, height: int) -> Box | None:
+def subject_of(proposals: Iterable[Proposal], width: int, height: int) -> Proposal | None:
     """Return the surest box that a photographer could have aimed at: central, and not tiny."""
     for proposal in sorted(proposals, key=lambda proposal: -proposal.confidence):
         box = proposal.box
         off_x, off_y = abs(box.center[0] - width / 2), abs(box.center[1] - height / 2)
         is_central = off_x <= box.width / 4 and off_y <= box.height / 4
         if proposal.localized and is_central and box.area >= _LEAST_SUBJECT_SHARE * width * height:
-            return box
+            return proposal
     return None
 
 

@@ -12,6 +12,7 @@ from rclpy.node import Node
 from zsoc_ros.action import FindObject
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.finder import Finder
+from zsoc_ros.ros.request_limit import BusyError, RequestLimit
 from zsoc_ros.ros.search import Outcome, Search
 
 log = logging.getLogger(__name__)
@@ -24,6 +25,7 @@ class FindAction:
         self.search: Search | None = None
         self._node = node
         self._why_no_frames = why_no_frames
+        self._limit = RequestLimit("goals")
         self._preparing = ThreadPoolExecutor(max_workers=1, thread_name_prefix="goal")
         self._server = ActionServer(
             node,
@@ -55,7 +57,11 @@ class FindAction:
 
     async def _execute(self, handle: Any) -> Any:
         try:
+            self._limit.admit()
             search = Search(handle, self._node.executor.wake)
+        except BusyError as error:
+            handle.abort()
+            return Outcome(error_code=Outcome.BUSY, error_msg=str(error))
         except ZsocError as error:
             outcome = Outcome(error_code=Outcome.BAD_LABEL, error_msg=str(error))
         else:

@@ -124,6 +124,7 @@ class Frames:
         height, width = rgb.shape[:2]
         given = self._other.proposals(arrival.boxes, width, height) if self._other else None
         observations = stream.observe(rgb, stamp_ns(header), given, extras=finder.judge.is_guarded)
+        self._models.recent_crops.add(observations)
         with self._outputs.lock:
             if stream is not self._stream:
                 return

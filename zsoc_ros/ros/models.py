@@ -4,26 +4,49 @@ import logging
 import threading
 import time
 from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
 
+from rclpy.node import Node
+
+from zsoc_ros import folders
 from zsoc_ros.core.errors import ZsocError, describe
-from zsoc_ros.finder import Finder
+from zsoc_ros.core.targets import AnyRequest, Targets
+from zsoc_ros.finder import Finder, starting_requests
 from zsoc_ros.models.memory import release_memory
-from zsoc_ros.settings import Settings
+from zsoc_ros.pipeline.recent_crops import RecentCrops
+from zsoc_ros.pipeline.saved_targets import SavedTargets
+from zsoc_ros.settings import DECLARATIONS, Settings
+
+MIN_SCORE_IS_IDLE = "min_score has no effect on labels while the guard is off"
 
 log = logging.getLogger(__name__)
 
 
 class Models:
-    def __init__(self) -> None:
+    def __init__(self, node: Node, at_launch: Settings) -> None:
         self.finder: Finder | None = None
         self.failure = ""
         """Why the last load failed, if it did."""
+        self.recent_crops = RecentCrops()
+        self.is_retargeted = False
+        """`target` was set while there was no finder, so it wins over the saved targets."""
+        self._at_launch = at_launch
+        self._path = _saved_path(node, at_launch) if at_launch.persist_targets else None
+        self._saved: SavedTargets | None = None
+        self._revision = 0
         self._settled = threading.Event()
         self._settled.set()
 
     @property
     def is_loading(self) -> bool:
         return not self._settled.is_set()
+
+    @property
+    def targets(self) -> Targets:
+        """Their revision never goes back, whatever becomes of the finder."""
+        finder = self.finder
+        return finder.targets if finder else Targets((), self._revision)
 
     def expect_load(self) -> None:
         """Make requests wait from now on, for a `load` that another thread is about to start."""
@@ -36,22 +59,28 @@ class Models:
         settings = current_settings()
         log.info("Loading %s and the detector %s", settings.model, settings.detector)
         try:
-            finder = Finder(settings)
+            requests = _requests(settings)
+            finder = Finder(replace(settings, target="", negatives=(), targets_file=""))
             finder.warm_up()
+            self._set_first_targets(finder, requests)
             # A parameter may have been set meanwhile.
             finder.retune(current_settings())
         except Exception as error:
             self.failure = f"cannot load the models: {describe(error)}"
             log.error("%s", self.failure)
         else:
-            self.finder, self.failure = finder, ""
+            self.save(finder)
+            self.finder, self.failure, self.is_retargeted = finder, "", False
             log.info("Loaded in %.1f s", time.monotonic() - started_s)
+            _warn_of_idle_settings(finder)
         finally:
             self._settled.set()
         return self.finder is not None
 
     def unload(self) -> None:
-        self.finder = None
+        if self.finder:
+            self._revision = self.finder.targets.revision + 1
+        self.finder, self.recent_crops = None, RecentCrops()
         release_memory()
 
     def wait(self) -> Finder:
@@ -61,3 +90,46 @@ class Models:
         if finder is None:
             raise ZsocError(self.failure or "the node is not configured; configure it first")
         return finder
+
+    def save(self, finder: Finder) -> str:
+        """Under `persist_targets`, write the targets. Return what went wrong, if anything did."""
+        try:
+            if self._saved:
+                self._saved.write(finder.targets)
+        except ZsocError as error:
+            fault = f"a restart would not bring these targets back: {error}"
+            log.warning("%s", fault)
+            return fault
+        return ""
+
+    def _set_first_targets(self, finder: Finder, requests: list[AnyRequest]) -> None:
+        saved = None
+        if self._path:
+            fingerprint = finder.teacher.fingerprint
+            self._saved = SavedTargets(self._path, fingerprint, _requests(self._at_launch))
+            saved = None if self.is_retargeted else self._saved.read(finder.maker)
+        if saved is None:
+            for request in requests:
+                finder.apply(request, add=True)
+            saved = Targets(finder.targets.items)
+        revision = max(self._revision, saved.revision) + bool(saved)
+        finder.resume(replace(saved, revision=revision))
+
+
+def _requests(settings: Settings) -> list[AnyRequest]:
+    """In the node, negatives with no target wait for the next one that the parameter names."""
+    return starting_requests(settings if settings.target else replace(settings, negatives=()))
+
+
+def _warn_of_idle_settings(finder: Finder) -> None:
+    settings = finder.settings
+    if settings.negatives and not settings.target:
+        log.warning("negatives has no effect until the parameter target is set")
+    if not settings.guard and settings.min_score != DECLARATIONS["min_score"].default:
+        log.warning("%s", MIN_SCORE_IS_IDLE)
+
+
+def _saved_path(node: Node, settings: Settings) -> Path:
+    # ROS allows only letters, digits, underscores and slashes in a node's full name.
+    name = node.get_fully_qualified_name().strip("/").replace("/", ".")
+    return folders.cache_dir(settings) / "targets" / f"{node.context.get_domain_id()}.{name}.json"

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 
-from zsoc_ros.core.targets import TargetRequest, Targets
 from zsoc_ros.ros.diagnostics import Diagnostics, Problem
 from zsoc_ros.ros.frames import Frames
 from zsoc_ros.ros.logs import forward_log
@@ -34,20 +33,19 @@ class ZsocNode(LifecycleNode):
         super().__init__("zsoc")
         self._finish = finish
         forward_log(self)
-        self._models = Models()
         self._settings = LiveSettings(self, self._apply_settings)
+        self._models = Models(self, self._settings.current)
         self._outputs = Outputs(self)
         self._diagnostics = Diagnostics(self)
         self._targets = TargetServices(self, self._models, self._outputs, self._settings)
         self._frames = Frames(self, self._models, self._outputs, self._settings)
         self._clock_sampler = ClockSampler(self)
         self._transitions = Transitions(self)
-        self._has_new_negatives = False
         # On the steady clock, so that a paused simulation cannot silence the node.
         steady = Clock(clock_type=ClockType.STEADY_TIME)
         self.create_timer(_TICK_S, self._tick, clock=steady)
         self.create_timer(_REPORT_S, self._report, clock=steady)
-        self._outputs.publish_targets(Targets())
+        self._outputs.publish_targets(self._models.targets)
         if self._settings.current.autostart:
             self._models.expect_load()
             self._transitions.autostart()
@@ -56,7 +54,11 @@ class ZsocNode(LifecycleNode):
         if not self._models.load(lambda: self._settings.current):
             self._models.unload()
             return FAILURE
-        self._outputs.publish_targets(self._models.wait().targets)
+        # Read under the lock, since the requests that waited for the models are going ahead.
+        with self._outputs.lock:
+            self._outputs.publish_targets(self._models.targets)
+        if self._settings.current.persist_targets and self.executor:
+            self.executor.create_task(self._targets.mirror_in_parameters)
         return SUCCESS
 
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
@@ -73,7 +75,7 @@ class ZsocNode(LifecycleNode):
         self._frames.drain()
         self._models.unload()
         self._targets.abandon_waiting()
-        self._outputs.publish_targets(Targets())
+        self._outputs.publish_targets(self._models.targets)
         return SUCCESS
 
     def on_shutdown(self, state: LifecycleState) -> TransitionCallbackReturn:
@@ -85,28 +87,7 @@ class ZsocNode(LifecycleNode):
         super().destroy_node()
 
     def _apply_settings(self, settings: Settings, names: set[str]) -> None:
-        finder = self._models.finder
-        # Unconfigured, the node reads its settings when it is configured.
-        has_models = finder is not None or self._models.is_loading
-        is_retargeted = "target" in names or ("negatives" in names and settings.target)
-        # Checked first, so that nothing of a refused change is applied.
-        request = self._request(settings, names) if is_retargeted else None
-        if finder:
-            finder.retune(settings)
-        if has_models and is_retargeted:
-            self._targets.set_from_parameters(request)
-        if "negatives" in names:
-            # The parameters of one request come one by one, and tasks run only after the last.
-            self._has_new_negatives = True
-            self.executor.create_task(setattr, self, "_has_new_negatives", False)
-
-    def _request(self, settings: Settings, names: set[str]) -> TargetRequest | None:
-        if not settings.target:
-            return None
-        # Negatives belong to the target that they were set for or with; with none yet, to the next.
-        are_new = "negatives" in names or self._has_new_negatives
-        are_theirs = are_new or self._settings.current.target in ("", settings.target)
-        return TargetRequest.checked(settings.target, settings.negatives if are_theirs else ())
+        self._targets.apply_settings(settings, names)
 
     def _tick(self) -> None:
         self._clock_sampler.sample()

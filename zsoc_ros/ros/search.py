@@ -5,6 +5,7 @@ import math
 import threading
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from geometry_msgs.msg import PoseStamped
@@ -14,12 +15,13 @@ from std_msgs.msg import Header
 from zsoc_ros.action import FindObject
 from zsoc_ros.core.confirmation import Confirmation
 from zsoc_ros.core.errors import ZsocError, describe
+from zsoc_ros.core.examples import ExampleTarget
 from zsoc_ros.core.positions import approach
 from zsoc_ros.core.results import SeenObject
-from zsoc_ros.core.targets import TargetRequest, Targets
+from zsoc_ros.core.targets import AnyTarget, TargetRequest, Targets
 from zsoc_ros.finder import Finder
 from zsoc_ros.ros import messages, messages_3d
-from zsoc_ros.ros.target_services import MIN_SCORE_IS_IDLE
+from zsoc_ros.ros.models import MIN_SCORE_IS_IDLE
 from zsoc_ros.sources.locator import WAIT_S, Located
 
 Outcome = FindObject.Result
@@ -60,11 +62,11 @@ class Search:
         if self._ended.is_set():
             return
         try:
-            target = finder.maker.make(self.request, self._ended)
+            target = self._target(finder)
         except Exception as error:
             self.end(Outcome.BAD_LABEL, f"cannot look for it: {describe(error)}")
             return
-        if target.min_score and not finder.judge.is_guarded:
+        if target.min_score and not finder.judge.heeds_min_score(target):
             log.warning("The goal's %s", MIN_SCORE_IS_IDLE)
         with self._lock:
             self._deadline_s = time.monotonic() + (self.handle.request.timeout_s or math.inf)
@@ -110,6 +112,14 @@ class Search:
 
     def end(self, code: int, cause: str) -> None:
         self._finish(Outcome(error_code=code, error_msg=cause))
+
+    def _target(self, finder: Finder) -> AnyTarget:
+        taught = finder.targets.named(self.request.label)
+        if not isinstance(taught, ExampleTarget):
+            return finder.maker.make(self.request, self._ended)
+        if self.request.negatives:
+            raise ZsocError(f"'{taught.label}' was taught by example, and takes no negatives")
+        return replace(taught, min_score=self.request.min_score or taught.min_score)
 
     def _finish(self, outcome: Any) -> None:
         with self._lock:

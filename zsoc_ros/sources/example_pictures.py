@@ -13,7 +13,7 @@ from zsoc_ros.core.examples import ExampleRequest, check_example_count
 from zsoc_ros.sources.pictures import is_picture, read_picture
 
 # The networks see far less, and twenty phone photos would fill a robot's memory.
-_KEPT_SIDE_PX = 1280
+_KEPT_SIDE_PX = 800
 
 
 def read_examples(
