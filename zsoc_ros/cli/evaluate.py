@@ -13,12 +13,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "sources", nargs="+", type=Path, metavar="SOURCE", help=DESCRIPTIONS["sources"]
     )
-    parser.add_argument("--truth", required=True, metavar="FILE|TOPIC", help=DESCRIPTIONS["truth"])
+    parser.add_argument("--truth", default="", metavar="FILE|TOPIC", help=DESCRIPTIONS["truth"])
     add_source_options(parser)
     parser.add_argument("--json", action="store_true", help="Print one JSON object.")
     parser.add_argument("--out", type=Path, metavar="FOLDER", help=DESCRIPTIONS["out"])
     parser.add_argument(
         "--fail-under", type=float, default=0.0, metavar="F1", help=DESCRIPTIONS["fail_under"]
+    )
+    parser.add_argument(
+        "--false-per-minute", type=float, metavar="RATE", help=DESCRIPTIONS["false_per_minute"]
     )
     add_settings(parser, without=("target",))
 
@@ -35,6 +38,7 @@ def run(arguments: argparse.Namespace) -> int:
         selection=selection_from(arguments, settings),
         out=arguments.out,
         fail_under=arguments.fail_under,
+        false_per_minute=arguments.false_per_minute,
     )
     report = run_evaluation(options, settings, requests)
     print(json.dumps(report.document) if arguments.json else as_text(report.document), flush=True)

@@ -18,7 +18,11 @@ Job = Callable[[], int]
 
 DESCRIPTIONS = benchmark.DESCRIPTIONS | recordings.DESCRIPTIONS | {"out": "The report's folder."}
 _OF_BENCHMARK = {each.name: each.default for each in fields(benchmark.Options)}
-_OF_RECORDINGS = dict.fromkeys(recordings.DESCRIPTIONS, "") | {"every": 1, "fail_under": 0.0}
+_OF_RECORDINGS = dict.fromkeys(recordings.DESCRIPTIONS, "") | {
+    "every": 1,
+    "fail_under": 0.0,
+    "false_per_minute": 0.0,
+}
 # The benchmark's negative_source takes more than the setting does, and replaces it.
 PARAMETERS = {name: (each.default, each.description) for name, each in DECLARATIONS.items()} | {
     name: (default, DESCRIPTIONS[name])
@@ -79,6 +83,7 @@ def _recordings(values: Mapping[str, Any]) -> Job:
         selection=Selection(time_ns("start") or 0, time_ns("end"), every, settings.max_rate_hz),
         out=Path(str(values["out"])).expanduser() if values["out"] else None,
         fail_under=number("fail_under", float, 0, 1),
+        false_per_minute=number("false_per_minute", float, 0, 1e6) or None,
     )
 
     def run() -> int:

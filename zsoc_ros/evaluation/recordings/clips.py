@@ -25,6 +25,7 @@ FrameTruth = Sheet | Mapping[str, int]
 
 _BOX_SUFFIXES = (".json", ".yaml", ".yml")
 _SPREADSHEETS = (".xlsx", ".xls", ".ods")
+_NO_MINUTES = "false_per_minute needs a video or a bag, since pictures have no times"
 
 log = logging.getLogger(__name__)
 
@@ -75,7 +76,9 @@ class Plan:
 def make_plan(options: Options) -> Plan:
     sources, truth = discover(options.sources), Path(options.truth).expanduser()
     check_options(sources, options.topic, options.selection)
-    if not truth.exists():
+    if not options.truth:
+        plan = _with_nothing(sources, options)
+    elif not truth.exists():
         plan = _with_topic(sources, options)
     elif truth.is_dir() or truth.suffix.lower() in _BOX_SUFFIXES:
         plan = _with_boxes(sources, read_box_truth(truth), options)
@@ -85,6 +88,22 @@ def make_plan(options: Options) -> Plan:
         plan = _with_intervals(sources, truth, options)
     if not plan.clips:
         raise ZsocError("every source was skipped, as said above")
+    if options.false_per_minute and not any(clip.recording for clip in plan.clips):
+        raise ZsocError(_NO_MINUTES)
+    return plan
+
+
+def _with_nothing(sources: list[SourceFile], options: Options) -> Plan:
+    def clips(source: SourceFile) -> list[Clip]:
+        path = source.path
+        camera = Video(path) if source.kind == "video" else BagCamera(Bag(path), options.topic)
+        return [Clip(path, camera, lambda _shot: {}, ())]
+
+    if not (recordings := [source for source in sources if source.kind != "picture"]):
+        raise ZsocError(_NO_MINUTES)
+    plan = Plan(len(recordings), has_boxes=False)
+    for source in recordings:
+        plan.add(partial(clips, source))
     return plan
 
 

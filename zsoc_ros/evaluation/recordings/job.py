@@ -7,12 +7,12 @@ from dataclasses import replace
 
 from zsoc_ros.core.errors import ZsocError, did_you_mean
 from zsoc_ros.core.labels import plain
-from zsoc_ros.core.targets import MAX_TARGETS, TargetRequest
+from zsoc_ros.core.targets import MAX_TARGETS, AnyRequest, TargetRequest
 from zsoc_ros.evaluation.recordings.clips import Plan, make_plan
 from zsoc_ros.evaluation.recordings.ledger import Ledger
 from zsoc_ros.evaluation.recordings.models import ModelError
 from zsoc_ros.evaluation.recordings.options import Options
-from zsoc_ros.evaluation.recordings.report import Report
+from zsoc_ros.evaluation.recordings.report import Report, why_min_score_is_idle
 from zsoc_ros.evaluation.recordings.store import Store
 from zsoc_ros.progress import progress
 from zsoc_ros.settings import Settings
@@ -22,9 +22,7 @@ FAILED_CHECK = 1
 log = logging.getLogger(__name__)
 
 
-def run_evaluation(
-    options: Options, settings: Settings, requests: Sequence[TargetRequest]
-) -> Report:
+def run_evaluation(options: Options, settings: Settings, requests: Sequence[AnyRequest]) -> Report:
     """The targets are `requests`, and not those of `settings`; with none, the truth's labels."""
     plan = make_plan(options)
     with ExitStack() as stack:
@@ -68,16 +66,20 @@ def _truth_labels(plan: Plan) -> dict[str, str]:
 
 
 def _checked_requests(
-    requests: Sequence[TargetRequest], plan: Plan, options: Options
-) -> Sequence[TargetRequest]:
+    requests: Sequence[AnyRequest], plan: Plan, options: Options
+) -> Sequence[AnyRequest]:
     labels = _truth_labels(plan)
+    if options.false_per_minute and requests and not labels:
+        return requests
+    if not options.truth:
+        raise ZsocError("with no truth, name what is absent: a target, examples or a targets file")
     if not labels:
         raise ZsocError(f"the truth {options.truth} has no object in these sources")
     if not requests and len(labels) > MAX_TARGETS:
         raise ZsocError(f"the truth has {len(labels)} labels; choose at most {MAX_TARGETS} targets")
     strangers = [each.label for each in requests if plain(each.label) not in labels]
     hints = [did_you_mean(plain(label), labels) for label in strangers]
-    if requests and len(strangers) == len(requests):
+    if requests and len(strangers) == len(requests) and not options.false_per_minute:
         hint = hints[0] or f"; it has {', '.join(sorted(labels)[:20])}"
         raise ZsocError(f"the truth {options.truth} has no '{strangers[0]}'{hint}")
     for label, hint in zip(strangers, hints, strict=True):
@@ -86,9 +88,12 @@ def _checked_requests(
 
 
 def _score(
-    options: Options, settings: Settings, requests: Sequence[TargetRequest], plan: Plan
+    options: Options, settings: Settings, requests: Sequence[AnyRequest], plan: Plan
 ) -> Report:
     store = Store(replace(settings, target="", negatives=(), targets_file=""))
+    has_labels = any(isinstance(request, TargetRequest) for request in requests)
+    if options.false_per_minute and has_labels and not store.finder.judge.is_guarded:
+        raise ZsocError(f"false_per_minute needs the guard: {why_min_score_is_idle(settings)}")
     for request in progress(requests, "Setting the targets"):
         store.finder.apply(request, add=True)
     ledger = Ledger(store.finder)
@@ -100,10 +105,13 @@ def _score(
             plan.skip(error)
         if clip.recording and len(plan.clips) > 1:
             clip.recording.close()
-    store.keep_texts(list(_truth_labels(plan).values())[:MAX_TARGETS])
+    if labels := list(_truth_labels(plan).values()):
+        store.keep_texts(labels[:MAX_TARGETS])
     if not ledger.spans:
         raise ZsocError("every source was skipped, as said above")
-    if not any(any(tally.true_counts) for tally in ledger.tallies):
+    # A budget needs no truth, but a check of F1 that cannot fail must not pass.
+    needs_truth = options.fail_under or not options.false_per_minute
+    if needs_truth and not any(any(tally.true_counts) for tally in ledger.tallies):
         raise ZsocError(
             f"the truth {options.truth} has no target in any of the {len(ledger.times_s)} frames "
             "that were looked at; check its times, and the choice of frames"

@@ -29,10 +29,13 @@ class Span(NamedTuple):
 class Ledger:
     def __init__(self, finder: Finder) -> None:
         self._judge, self._targets = finder.judge, finder.targets
-        self.is_guarded = finder.judge.is_guarded
-        """If not, min_score has no effect."""
         self.tallies = [
-            Tally(it, it.min_score or finder.settings.min_score) for it in self._targets
+            Tally(
+                it,
+                it.min_score or finder.settings.min_score,
+                heeds_min_score=finder.judge.heeds_min_score(it),
+            )
+            for it in self._targets
         ]
         self.spans: list[Span] = []
         self.times_s, self.latencies_s = array("d"), array("d")
@@ -50,6 +53,8 @@ class Ledger:
                 # The last frame stands for as long as the others do.
                 duration_s = (self.times_s[-1] - self.times_s[first]) * count / max(count - 1, 1)
                 self.spans.append(Span(clip, slice(first, first + count), duration_s))
+                for tally in self.tallies:
+                    tally.false_tracks.end_recording(duration_s / count)
 
     def _add_frame(self, clip: Clip, frame: Observed) -> None:
         shot, truth, observations, observing_s = frame
@@ -73,6 +78,8 @@ class Ledger:
             tally.add(verdict, ((score, match(judged)) for score, judged in steps))
             if clip.recording:
                 tally.follow(verdict, shot.time_ns, since_ns)
+            if clip.recording and not verdict.is_in_view:
+                tally.false_tracks.add(shot.time_ns, steps)
             _offer_mistakes(tally, verdict, clip, shot.place)
 
 

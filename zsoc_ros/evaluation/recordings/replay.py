@@ -27,16 +27,15 @@ def replay(
     judge: Judge, observations: Observations, targets: Targets, result: Result
 ) -> Iterator[Steps]:
     """Yield each target's steps. `result` is the judge's for the targets as they are."""
-    if not judge.is_guarded:
-        yield from (by_score(judged_for(result, index)) for index in range(len(targets)))
-        return
-    scores = [_scores(judged_for(result, index)) for index in range(len(targets))]
+    judged = [judged_for(result, index) for index in range(len(targets))]
+    heeded = [judge.heeds_min_score(target) for target in targets]
+    scores = [_scores(own) if heeds else [] for own, heeds in zip(judged, heeded, strict=True)]
     pairs = zip(targets, scores, strict=True)
     variants = [replace(target, min_score=score) for target, own in pairs for score in own]
     # In one call, since reading the crops against the lexicon costs more than ten variants.
     again, indices = judge.decide(observations, Targets(tuple(variants))), count()
-    for own in scores:
-        yield [(score, judged_for(again, next(indices))) for score in own]
+    for first, heeds, own in zip(judged, heeded, scores, strict=True):
+        yield [(it, judged_for(again, next(indices))) for it in own] if heeds else by_score(first)
 
 
 def by_score(judged: Sequence[Judged]) -> Steps:
@@ -45,11 +44,13 @@ def by_score(judged: Sequence[Judged]) -> Steps:
 
 
 def _scores(judged: Sequence[Judged]) -> list[float]:
-    decisions = [each.decision for each in judged]
+    decisions = [each.decision for each in judged if each.decision.reason != "pending"]
     tried = {it.score for it in decisions if it.score >= min(LOWEST_MIN_SCORE, it.min_score)}
     return sorted(tried, reverse=True)
 
 
 def _cut_at(min_score: float, judged: Judged) -> Judged:
+    if judged.decision.reason == "pending":
+        return judged
     reason = "accepted" if judged.decision.score >= min_score else "rule"
     return judged._replace(decision=replace(judged.decision, reason=reason))

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from zsoc_ros import __version__
+from zsoc_ros.core.examples import ExampleTarget
+from zsoc_ros.evaluation.recordings.budget import Budget, within_budget
 from zsoc_ros.evaluation.recordings.clips import Plan
 from zsoc_ros.evaluation.recordings.curves import Counts, ratio, rounded
 from zsoc_ros.evaluation.recordings.ledger import Ledger, Span
@@ -31,12 +33,17 @@ class Report:
 
     @cached_property
     def recommendations(self) -> list[Recommendation]:
-        if not self.ledger.is_guarded:
-            cause = "the model has no fitted guard" if self.settings.guard else "guard is false"
-            reason = f"min_score has no effect while {cause}"
-            return [Recommendation(None, reason) for _ in self.ledger.tallies]
         starts = [span.frames.start for span in self.ledger.spans]
-        return [recommend(tally, starts) for tally in self.ledger.tallies]
+        idle = Recommendation(None, why_min_score_is_idle(self.settings))
+        return [recommend(it, starts) if it.heeds_min_score else idle for it in self.ledger.tallies]
+
+    @cached_property
+    def budgets(self) -> list[Budget | None]:
+        rate, tracks = (
+            self.options.false_per_minute,
+            [it.false_tracks for it in self.ledger.tallies],
+        )
+        return [within_budget(it.peaks, it.minutes, rate) if rate else None for it in tracks]
 
     @cached_property
     def duration_s(self) -> float:
@@ -48,25 +55,29 @@ class Report:
         scores = {tally.target.label: tally.counts.f1 for tally in self.ledger.tallies}
         limit = self.options.fail_under
         low = [f"{label} {f1:.3f}" for label, f1 in scores.items() if f1 is not None and f1 < limit]
-        return f"F1 is under {limit:g}: {', '.join(low)}" if low else ""
+        causes = [f"F1 is under {limit:g}: {', '.join(low)}"] if low else []
+        pairs = zip(scores, self.budgets, strict=True)
+        if unmet := [label for label, budget in pairs if budget and not budget.min_score]:
+            causes.append(f"no min_score is known to keep the rate for {', '.join(unmet)}")
+        return "; ".join(causes)
 
     @cached_property
     def document(self) -> dict[str, Any]:
         ledger, tallies = self.ledger, self.ledger.tallies
         pooled = Counts(*map(sum, zip(*(tally.counts for tally in tallies), strict=True)))
-        macro_f1 = fmean(f1 for tally in tallies if (f1 := tally.counts.f1) is not None)
-        pairs = zip(tallies, self.recommendations, strict=True)
+        f1s = [f1 for tally in tallies if (f1 := tally.counts.f1) is not None]
+        rows = zip(tallies, self.recommendations, self.budgets, strict=True)
         return {
             "format_version": FORMAT_VERSION,
             "version": __version__,
-            "truth": self.options.truth,
+            "truth": self.options.truth or None,
             "unit": "boxes" if self.plan.has_boxes else "frames",
             "frames": len(ledger.times_s),
             "frames_from_cache": self.reused_count,
             "duration_s": rounded(self.duration_s or None),
             "latency_ms": _latency_ms(np.array(ledger.latencies_s)),
-            "overall": pooled.to_json() | {"macro_f1": rounded(macro_f1)},
-            "targets": [self._target(*pair) for pair in pairs],
+            "overall": pooled.to_json() | {"macro_f1": rounded(fmean(f1s) if f1s else None)},
+            "targets": [self._target(*row) for row in rows],
             "recordings": [self._recording(span) for span in ledger.spans if span.clip.recording],
             "skipped": self.plan.skipped,
             "notes": self.plan.notes,
@@ -78,7 +89,9 @@ class Report:
             },
         }
 
-    def _target(self, tally: Tally, recommendation: Recommendation) -> dict[str, Any]:
+    def _target(
+        self, tally: Tally, recommendation: Recommendation, budget: Budget | None
+    ) -> dict[str, Any]:
         counts, delays_s = tally.counts, tally.first_finds_s
         is_timed = any(span.clip.recording for span in self.ledger.spans)
         return {
@@ -93,8 +106,10 @@ class Report:
             "appearances_found": len(delays_s) if is_timed else None,
             "time_to_first_find_s": rounded(median(delays_s)) if delays_s else None,
             "negatives": tally.target.negatives,
-            "min_score": tally.min_score if self.ledger.is_guarded else None,
+            "distance": tally.target.distance if isinstance(tally.target, ExampleTarget) else None,
+            "min_score": tally.min_score if tally.heeds_min_score else None,
             "recommendation": recommendation.to_json(),
+            "budget": budget and budget.to_json(),
         }
 
     def _recording(self, span: Span) -> dict[str, Any]:
@@ -115,6 +130,11 @@ class Report:
             **Counts(hits, false, true - hits).to_json(),
             "warnings": recording.warnings,
         }
+
+
+def why_min_score_is_idle(settings: Settings) -> str:
+    cause = "the model has no fitted guard" if settings.guard else "guard is false"
+    return f"min_score has no effect while {cause}"
 
 
 def _latency_ms(latencies_s: np.ndarray) -> dict[str, Any] | None:

@@ -6,6 +6,7 @@ from typing import Any
 import yaml
 
 from zsoc_ros.core.errors import ZsocError
+from zsoc_ros.core.examples import ExampleTarget
 from zsoc_ros.evaluation.page import thumbnail_uri, write_page
 from zsoc_ros.evaluation.recordings import plots, tables
 from zsoc_ros.evaluation.recordings.mistakes import SIDE_PX, Mistake, drawn
@@ -56,11 +57,16 @@ def _where(mistake: Mistake) -> str:
 
 def _targets_file(report: Report) -> str:
     entries = []
-    for tally, advice in zip(report.ledger.tallies, report.recommendations, strict=True):
-        entry: dict[str, Any] = {"label": tally.target.label}
-        if tally.target.source == "given":
-            entry["negatives"] = list(tally.target.negatives)
-        if min_score := advice.min_score or tally.target.min_score:
+    rows = zip(report.ledger.tallies, report.recommendations, report.budgets, strict=True)
+    for tally, advice, budget in rows:
+        target = tally.target
+        entry: dict[str, Any] = {"label": target.label}
+        if isinstance(target, ExampleTarget):
+            entry |= {"examples": list(map(str, target.paths)), "distance": target.distance}
+        elif target.source == "given":
+            entry["negatives"] = list(target.negatives)
+        strictest = max(advice.min_score or 0, (budget and budget.min_score) or 0)
+        if min_score := strictest or target.min_score:
             entry["min_score"] = min_score
         entries.append(entry)
     document = {"format_version": TARGETS_FORMAT_VERSION, "targets": entries}

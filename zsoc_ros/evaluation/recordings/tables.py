@@ -61,9 +61,32 @@ def recommendation_rows(document: Document) -> Rows:
 def without_recommendation(document: Document) -> list[str]:
     labels: dict[str, list[str]] = {}
     for target in document["targets"]:
-        if not target["recommendation"]["check"]:
+        if document["truth"] and not target["recommendation"]["check"]:
             labels.setdefault(target["recommendation"]["reason"], []).append(target["label"])
     return [f"No min_score for {', '.join(names)}: {why}." for why, names in labels.items()]
+
+
+def budget_rows(document: Document) -> Rows:
+    rows = [
+        [
+            "Target",
+            "Budget a minute",
+            "Absent, min",
+            "min_score",
+            "90% interval",
+            "False tracks",
+            "Why",
+        ]
+    ]
+    for target in document["targets"]:
+        if budget := target["budget"]:
+            rate, minutes = f"{budget['false_per_minute']:g}", _cell(budget["minutes"])
+            scores = ["-", "-"]
+            if budget["min_score"]:
+                scores = [str(budget["min_score"]), "{} to {}".format(*budget["interval"])]
+            count = _cell(budget["false_tracks"])
+            rows.append([target["label"], rate, minutes, *scores, count, budget["reason"]])
+    return rows
 
 
 def recording_rows(document: Document) -> Rows:
@@ -80,7 +103,7 @@ def as_text(document: Document) -> str:
     # Wide, so that no figure is cut short; no markup, so that a label stays text.
     console = Console(file=text, width=400, markup=False, emoji=False, highlight=False)
     console.print(summary(document))
-    tables = [target_rows(document), recommendation_rows(document)]
+    tables = [target_rows(document), recommendation_rows(document), budget_rows(document)]
     if len(document["recordings"]) > 1:
         tables.insert(1, recording_rows(document))
     for headings, *rows in tables:

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from zsoc_ros.core.frames import NS_PER_S
-from zsoc_ros.core.targets import Target
+from zsoc_ros.core.targets import AnyTarget
+from zsoc_ros.evaluation.recordings.budget import FalseTracks
 from zsoc_ros.evaluation.recordings.curves import Counts, Curve
 from zsoc_ros.evaluation.recordings.matching import Verdict
 from zsoc_ros.evaluation.recordings.mistakes import Worst
@@ -14,8 +15,11 @@ from zsoc_ros.sources.sightings import Sightings
 
 
 class Tally:
-    def __init__(self, target: Target, min_score: float) -> None:
-        self.target, self.min_score = target, min_score
+    def __init__(
+        self, target: AnyTarget, min_score: float, *, heeds_min_score: bool = True
+    ) -> None:
+        self.target, self.min_score, self.heeds_min_score = target, min_score, heeds_min_score
+        self.false_tracks = FalseTracks()
         self.true_counts, self.hit_counts, self.false_counts = array("I"), array("I"), array("I")
         self.never_boxed = 0
         self.whole_frame_true = self.whole_frame_false = 0
