@@ -2,9 +2,11 @@
 
 hold_load, hold_frames   while the file exists, that work waits
 fail_load, fail_frames   while the file exists, that work raises
+freeze_frames            if the file is there at start, a frame hangs with the interpreter's lock
 loads                    gets a line for each load
 """
 
+import ctypes
 import os
 import sys
 import time
@@ -13,6 +15,8 @@ from pathlib import Path
 sys.path[0] = str(Path(__file__).parents[1])
 
 import zsoc_ros.finder
+import zsoc_ros.ros.node
+import zsoc_ros.ros.watchdog
 from support.fakes import BlobDetector, ColourEncoder
 from zsoc_ros.ros.main import main
 
@@ -20,6 +24,8 @@ CONTROLS = Path(os.environ.get("FAKE_MODELS", "/nonexistent"))
 
 
 def obey(work):
+    if (CONTROLS / f"freeze_{work}").exists():
+        ctypes.PyDLL(None).sleep(600)
     while (CONTROLS / f"hold_{work}").exists():
         (CONTROLS / f"holding_{work}").touch()
         time.sleep(0.01)
@@ -46,4 +52,8 @@ zsoc_ros.finder.load_encoder = load_encoder
 zsoc_ros.finder.load_detector = lambda settings: (
     SteeredDetector() if settings.detector.endswith(".pt") else real_load_detector(settings)
 )
+# Tests wait for many a diagnostic.
+zsoc_ros.ros.node._REPORT_S = 0.15
+if (CONTROLS / "freeze_frames").exists():
+    zsoc_ros.ros.watchdog._GRACE_S = 0.5
 main()

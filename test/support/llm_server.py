@@ -4,8 +4,15 @@ import json
 import threading
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import NamedTuple
 
-HANG, DRIP, NOT_CHAT = object(), object(), object()
+HANG, DRIP, FLOOD, NOT_CHAT = object(), object(), object(), object()
+
+
+class Raw(NamedTuple):
+    status: int
+    content: bytes
+    headers: dict | None = None
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -21,6 +28,13 @@ class _Handler(BaseHTTPRequestHandler):
                 self._begin(200, 10**6)
                 while not server.closing.wait(0.05):
                     self.wfile.write(b" ")
+            elif answer is FLOOD:
+                self._begin(200, 10**12)
+                while not server.closing.is_set():
+                    self.wfile.write(b" " * 100_000)
+            elif isinstance(answer, Raw):
+                self._begin(answer.status, len(answer.content), answer.headers)
+                self.wfile.write(answer.content)
             elif answer is NOT_CHAT:
                 self._send(200, {"hello": "world"})
             elif isinstance(answer, int):
@@ -31,10 +45,11 @@ class _Handler(BaseHTTPRequestHandler):
                     200, {"choices": [{"message": {"role": "assistant", "content": answer}}]}
                 )
 
-    def _begin(self, status, length):
+    def _begin(self, status, length, headers=None):
         self.send_response(status)
-        self.send_header("Content-Type", "application/json")
-        self.send_header("Content-Length", str(length))
+        usual = {"Content-Type": "application/json", "Content-Length": str(length)}
+        for name, value in (usual | (headers or {})).items():
+            self.send_header(name, value)
         self.end_headers()
 
     def _send(self, status, document):
@@ -47,9 +62,9 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def fake_llm(*answers):
+def fake_llm(*answers, port=0):
     """Answer in turn with a text, an HTTP status or a fault. The last answer repeats."""
-    server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+    server = ThreadingHTTPServer(("127.0.0.1", port), _Handler)
     server.answers, server.requests, server.closing = list(answers), [], threading.Event()
     server.url = f"http://127.0.0.1:{server.server_port}/v1"
     threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
