@@ -17,7 +17,6 @@ from zsoc_ros.settings import Settings
 Check = Callable[[Settings], Iterable[Finding]]
 """May raise ZsocError in place of yielding a failure."""
 
-_PATIENCE_S = 900
 # A check that is named here would only repeat these checks' failures.
 _NEEDS = {
     "Calibration": ("Models",),
@@ -67,20 +66,15 @@ class _Examiner:
     def run(self, check: Check, settings: Settings) -> list[Finding]:
         try:
             self._pipe.send((check, settings))
-            if self._pipe.poll(_PATIENCE_S):
-                return list(self._pipe.recv())
-            cause = f"the check hung for {_PATIENCE_S} s; see dmesg for a driver's fault"
+            return list(self._pipe.recv())
         except (EOFError, OSError):
             self._process.join()
-            status = self._process.exitcode or 0
-            how = signal.strsignal(-status) if status < 0 else f"status {status}"
-            cause = (
-                f"Python crashed ({how}); install a build of the library that is made for this "
-                "processor, and see that memory is not short"
-            )
+        status = self._process.exitcode or 0
         self.close()
         self._start()
-        return [Finding("FAIL", cause)]
+        how = signal.strsignal(-status) if status < 0 else f"status {status}"
+        fix = "install a build of this library that is made for this processor, or free some memory"
+        return [Finding("FAIL", f"Python crashed ({how}); {fix}")]
 
     def close(self) -> None:
         self._pipe.close()
@@ -100,8 +94,14 @@ class _Examiner:
 def _serve(pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent ends this process.
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-    # The findings say it all.
-    logging.getLogger("zsoc_ros").addHandler(logging.NullHandler())
+    # A first start is long, and says why. Warnings come back as findings.
+    progress = logging.StreamHandler()
+    progress.addFilter(lambda record: record.levelno == logging.INFO)
+    logger = logging.getLogger("zsoc_ros")
+    logger.handlers, logger.propagate = [progress], False
+    logger.setLevel(logging.INFO)
+    # It would announce the lexicon, which stands in for the LLM during that start.
+    logging.getLogger("zsoc_ros.negatives.generator").disabled = True
     while True:
         try:
             check, settings = pipe.recv()

@@ -1,8 +1,10 @@
-"""The doctor's checks of the models and the LLM. They download and compile nothing."""
+"""The doctor's checks of the models and the LLM. They download nothing."""
 
+import logging
 import time
 from collections.abc import Iterator
 from dataclasses import replace
+from logging.handlers import BufferingHandler
 
 from zsoc_ros import folders
 from zsoc_ros.core.errors import ZsocError
@@ -23,7 +25,7 @@ def files(settings: Settings) -> Iterator[Finding]:
     ):
         try:
             if path := find():
-                yield Finding("ok", f"{name}, at {path}")
+                yield Finding("ok", name if name == str(path) else f"{name}, at {path}")
         except ZsocError as error:
             yield Finding("FAIL", str(error).replace("offline is set", "it is not on disk"))
     if gone := [name for name in read_manifest(folder) if not (folder / name).exists()]:
@@ -55,23 +57,24 @@ def calibration(settings: Settings) -> Iterator[Finding]:
 
 
 def start(settings: Settings) -> Iterator[Finding]:
-    """Start as the node does, if that takes seconds and not minutes."""
+    """Start as the node does, which compiles what is not compiled yet."""
     from zsoc_ros.finder import Finder
 
-    # The LLM has its own check.
-    settings = replace(settings, offline=True, negative_source="lexicon")
-    if missing := _left_to_make(settings):
-        yield Finding("warn", f"the first start will take minutes to {missing}; run zsoc prepare")
-        return
+    warnings = BufferingHandler(capacity=1000)
+    warnings.setLevel(logging.WARNING)
+    logger = logging.getLogger("zsoc_ros")
+    logger.addHandler(warnings)
     started_s = time.monotonic()
-    finder = Finder(settings)
-    finder.warm_up()
+    try:
+        # The guard and the LLM have checks of their own.
+        finder = Finder(replace(settings, offline=True, guard=False, negative_source="lexicon"))
+        finder.warm_up()
+    finally:
+        logger.removeHandler(warnings)
     runtime = finder.observer.encoder.runtime
     yield Finding("ok", f"loaded and ran in {time.monotonic() - started_s:.1f} s, with {runtime}")
-
-
-def _left_to_make(settings: Settings) -> str:
-    return ""
+    for record in warnings.buffer:
+        yield Finding("warn", record.getMessage())
 
 
 def llm(settings: Settings) -> Iterator[Finding]:

@@ -4,12 +4,14 @@ import importlib
 import platform
 import sys
 from collections.abc import Iterator
+from importlib.util import find_spec
 from pathlib import Path
 
 from zsoc_ros import __version__
 from zsoc_ros.core.errors import ZsocError, describe
 from zsoc_ros.installation.findings import REINSTALL, Finding, explain_import
-from zsoc_ros.settings import Settings
+from zsoc_ros.models.runtimes import uses_gpu, uses_openvino
+from zsoc_ros.settings import AUTO, Settings
 
 _JETSON_RELEASE = Path("/etc/nv_tegra_release")
 _NVIDIA_DEVICE = Path("/dev/nvidiactl")
@@ -70,7 +72,7 @@ def gpu(settings: Settings) -> Iterator[Finding]:
 
     from zsoc_ros.models.devices import choose_device
 
-    device = choose_device(settings.device)
+    device = choose_device(settings)
     if device.type == "cuda":
         name = torch.cuda.get_device_name(device)
         try:
@@ -98,8 +100,11 @@ def gpu(settings: Settings) -> Iterator[Finding]:
 
 
 def openvino(settings: Settings) -> Iterator[Finding]:
-    if settings.runtime == "torch":
-        yield Finding("skip", "runtime is torch")
+    if not uses_openvino(settings):
+        if settings.runtime == AUTO and not find_spec("openvino") and not uses_gpu(settings):
+            yield Finding("warn", f"it is missing, and torch is slower on a CPU; {REINSTALL}")
+        else:
+            yield Finding("skip", "PyTorch runs the networks")
         return
     try:
         import openvino
