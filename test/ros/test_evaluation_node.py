@@ -10,6 +10,7 @@ import pytest
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from support.bags import filmed, moving_mug, write_bag
 from support.class_folders import PaintEncoder, class_folders, use_encoder
+from support.clusters import clouds, save_clouds
 from support.evaluations import use_fake_models
 from support.nodes import PATIENCE_S, ROOT, client_node, wait_until
 from zsoc_ros.msg import Progress
@@ -58,6 +59,17 @@ def test_it_reports_progress_and_what_the_command_does(tmp_path, zsoc, monkeypat
     use_encoder(PaintEncoder(), monkeypatch.setattr)
     flags = "--method ft,anp --tasks 20 --seed 4 --fixed-threshold 0.5 --negative-source dataset"
     _, out, _ = zsoc("benchmark", folders, *flags.split(), "--json")
+    assert json.loads((tmp_path / "report.json").read_text()) == json.loads(out)
+
+
+def test_it_benchmarks_thresholds_as_the_command_does(tmp_path, zsoc):
+    own = save_clouds(tmp_path / "own.npz", clouds(24))
+    parameters = {"datasets": own, "scenarios": "same", "methods": "isotonic,clusters", "seeds": 2}
+    with evaluating(tmp_path, **parameters, negative_source="auto", out=tmp_path) as (node, *_):
+        _, log = node.communicate(timeout=PATIENCE_S)
+    assert node.returncode == 0, log
+    flags = "--scenario same --method isotonic,clusters --seeds 2 --json"
+    _, out, _ = zsoc("benchmark", own, *flags.split())
     assert json.loads((tmp_path / "report.json").read_text()) == json.loads(out)
 
 

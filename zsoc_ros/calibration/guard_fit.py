@@ -69,7 +69,7 @@ def fit_guard(
         tables += examiner.tables(data.images, photo_lessons(data, encoder, rng))
     if scenes:
         items = [item for scene in scenes for item in scene.observations.items]
-        images = np.stack([item.embedding for item in items])
+        images = np.array([item.embedding for item in items], dtype=np.float32)
         proposals = [item.proposal for item in items]
         tables += examiner.tables(images, scene_lessons(scenes), proposals, scenes[0].class_names)
     weights = _regress(_Table(*map(np.concatenate, zip(*tables, strict=True))))
@@ -124,19 +124,21 @@ class _Examiner:
                 settings.alpha,
             )
             margin = chosen @ target.vector - threshold
-            evidence = self._guard.evidence(reading.rows(rows), target, margin)
+            evidence = self._guard.evidence(
+                reading.rows(rows), self._guard.panel([target]), margin[None]
+            )
             if not proposals:
                 tables.append(_Table(_columns(evidence), is_right, weights))
                 continue
             # Each box teaches twice: as a thing that the detector knows, and as a new one.
             for known in (class_names, ()):
-                about_boxes = box_evidence([proposals[row] for row in rows], label, known)
+                about_boxes = box_evidence([proposals[row] for row in rows], (label,), known)
                 tables.append(_Table(_columns(evidence | about_boxes), is_right, weights / 2))
         return tables
 
 
 def _columns(evidence: Mapping[str, Floats]) -> Floats:
-    return np.column_stack([evidence.get(name, 0 * evidence["bias"]) for name in _NAMES])
+    return np.column_stack([evidence.get(name, 0 * evidence["bias"])[0] for name in _NAMES])
 
 
 def _regress(table: _Table) -> dict[str, float]:

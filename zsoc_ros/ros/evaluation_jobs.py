@@ -9,6 +9,7 @@ from typing import Any
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.evaluation.benchmark import options as benchmark
 from zsoc_ros.evaluation.recordings import options as recordings
+from zsoc_ros.evaluation.thresholds import options as thresholds
 from zsoc_ros.settings import DECLARATIONS, Declaration, Settings
 from zsoc_ros.sources.shots import Selection
 from zsoc_ros.sources.times import parse_time
@@ -16,8 +17,15 @@ from zsoc_ros.sources.times import parse_time
 Job = Callable[[], int]
 """Does the work, logs its results, and returns the exit status."""
 
-DESCRIPTIONS = benchmark.DESCRIPTIONS | recordings.DESCRIPTIONS | {"out": "The report's folder."}
-_OF_BENCHMARK = {each.name: each.default for each in fields(benchmark.Options)}
+DESCRIPTIONS = {
+    **benchmark.DESCRIPTIONS,
+    **thresholds.DESCRIPTIONS,
+    **recordings.DESCRIPTIONS,
+    "out": "The report's folder.",
+}
+_OF_BENCHMARK = {
+    each.name: each.default for each in (*fields(benchmark.Options), *fields(thresholds.Options))
+}
 _OF_RECORDINGS = dict.fromkeys(recordings.DESCRIPTIONS, "") | {
     "every": 1,
     "fail_under": 0.0,
@@ -50,14 +58,27 @@ def choose_job(values: Mapping[str, Any]) -> Job:
 
 
 def _benchmark(values: Mapping[str, Any]) -> Job:
-    options = benchmark.Options(
-        **{name: _option(default, values[name]) for name, default in _OF_BENCHMARK.items()}
-    )
+    read = {name: _option(default, values[name]) for name, default in _OF_BENCHMARK.items()}
+    given = {name: each for name, each in read.items() if each not in (_OF_BENCHMARK[name], ("",))}
     settings = Settings(**{name: values[name] for name in DECLARATIONS.keys() - DESCRIPTIONS})
+    if thresholds.is_asked_for(given):
+        return _thresholds(thresholds.Options(**given), settings)
+    options = benchmark.Options(**given)
 
     def run() -> int:
         from zsoc_ros.evaluation.benchmark.job import run_benchmark
         from zsoc_ros.evaluation.benchmark.terminal import as_text
+
+        log.info("Results:\n%s", as_text(run_benchmark(options, settings)))
+        return 0
+
+    return run
+
+
+def _thresholds(options: thresholds.Options, settings: Settings) -> Job:
+    def run() -> int:
+        from zsoc_ros.evaluation.thresholds.job import run_benchmark
+        from zsoc_ros.evaluation.thresholds.tables import as_text
 
         log.info("Results:\n%s", as_text(run_benchmark(options, settings)))
         return 0

@@ -12,12 +12,12 @@ _HISTOGRAM_BINS = 100
 
 
 def _platt(source: Doubles, target: Doubles) -> Doubles:
-    return _logistic(source[:, None], target)
+    # On the log-odds, or it could not even leave a curve as it is.
+    return _logistic(_logs(source).sum(axis=1, keepdims=True), target)
 
 
 def _beta(source: Doubles, target: Doubles) -> Doubles:
-    inside = source.clip(1e-6, 1 - 1e-6)
-    return _logistic(np.column_stack([np.log(inside), -np.log1p(-inside)]), target)
+    return _logistic(_logs(source), target)
 
 
 def _isotonic(source: Doubles, target: Doubles) -> Doubles:
@@ -40,6 +40,11 @@ _MAPS: dict[str, Callable[[Doubles, Doubles], Doubles]] = {
 def calibrated(name: str, training: Curves, target: Curves) -> Curves:
     fit = _MAPS[name]
     return Curves(fit(training.tpr, target.tpr), fit(training.tnr, target.tnr))
+
+
+def _logs(rates: Doubles) -> Doubles:
+    inside = rates.clip(1e-6, 1 - 1e-6)
+    return np.column_stack([np.log(inside), -np.log1p(-inside)])
 
 
 def _logistic(features: Doubles, target: Doubles) -> Doubles:

@@ -24,7 +24,7 @@ from zsoc_ros.thresholds.training.labelled import Labelled, split_for_training
 
 _SHARES = (0.5, 0.25, 0.25)
 # Embedding is most of the cost of ShiftDist, and each seed has other test classes.
-_MOST_CORRUPTED = 350
+_MOST_CORRUPTED = 250
 
 
 class _Test(NamedTuple):

@@ -5,6 +5,7 @@ from typing import Any
 
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.evaluation.benchmark.options import checked_number, chosen
+from zsoc_ros.settings import Declaration
 from zsoc_ros.thresholds.methods import ESTIMATORS
 
 SCENARIOS = {"same": "SameDist", "shift": "ShiftDist", "diff": "DiffDist"}
@@ -22,12 +23,13 @@ METHODS = (
     SHIPPED,
 )
 DESCRIPTIONS = {
-    "scenarios": "Runs the benchmark of distance thresholds instead. same and shift split the first "
-    "data set's classes; diff trains on every data set and tests on the unseen ones; or all.",
+    "scenarios": "Runs the benchmark of distance thresholds instead. same and shift split the "
+    "first data set's classes; diff trains on every data set and tests on the unseen ones; or all.",
     "unseen": "A data set on which the scenario diff tests.",
     "seeds": "How many splits the scenarios are run on.",
     "ablations": "Also run OpenGCN's ablations, in the scenario same.",
 }
+_SWITCH = Declaration("ablations", bool, False, "", None, False, False)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,11 +53,10 @@ class Options:
             "methods": chosen("method", self.methods, METHODS) or METHODS,
             "seed": checked_number("seed", self.seed, int, 0, 2**32 - 1),
             "seeds": checked_number("seeds", self.seeds, int, 2, 100),
+            "ablations": _SWITCH.check(self.ablations),
         }
         for name, value in checked.items():
             object.__setattr__(self, name, value)
-        if not isinstance(self.ablations, bool):
-            raise ZsocError(f"ablations must be true or false, not {self.ablations!r}")
         if not self.datasets:
             raise ZsocError("no data set is given; name a folder of class folders")
         if not self.scenarios:

@@ -30,7 +30,7 @@ def legend(report: Report) -> str:
     return (
         f"Means over {report.document['settings']['seeds']} seeds, ± the standard error. MAE is "
         "MAE_comb in thousandths. Under a rate stands how many points its threshold misses it by.\n"
-        "The paper's figures are for Cars, with embeddings that it trained: they are not comparable."
+        "The paper's figures are for Cars, on embeddings that it trained: not comparable."
     )
 
 

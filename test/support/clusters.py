@@ -1,0 +1,46 @@
+"""Classes as clouds of unit vectors, and as pictures whose pixels are those vectors."""
+
+import numpy as np
+from PIL import Image
+
+from zsoc_ros.core.arrays import unit
+from zsoc_ros.thresholds.embeddings_file import Embeddings
+from zsoc_ros.thresholds.training.labelled import Labelled
+
+SIDE = 6
+
+
+def clouds(classes=12, each=8, spread=0.6, seed=0, size=3 * SIDE**2):
+    rng = np.random.default_rng(seed)
+    labels = np.repeat(np.arange(classes), each)
+    centres = 0.7 + rng.standard_normal((classes, size))
+    noise = spread * rng.standard_normal((len(labels), size))
+    return Labelled(unit(centres[labels] + noise), labels)
+
+
+def save_clouds(path, data, fingerprint=""):
+    labels = [str(label) for label in data.labels]
+    Embeddings(data.vectors, labels=labels, fingerprint=fingerprint).save(path)
+    return path
+
+
+def paint_clouds(root, data):
+    for number, (vector, label) in enumerate(zip(data.vectors, data.labels, strict=True)):
+        (root / f"class{label}").mkdir(parents=True, exist_ok=True)
+        pixels = (128 + 300 * vector).clip(0, 255).astype(np.uint8).reshape(SIDE, SIDE, 3)
+        Image.fromarray(pixels).save(root / f"class{label}" / f"{number}.png")
+    return root
+
+
+class PixelEncoder:
+    fingerprint = "pixels"
+    runtime = "fake"
+
+    def embed_photos(self, photos):
+        return unit(np.stack([photo.ravel() - 128.0 for photo in photos]))
+
+
+def train_briefly(monkeypatch, steps=40):
+    from zsoc_ros.thresholds.training import course
+
+    monkeypatch.setattr(course, "SCHEDULE", course.Schedule(6, steps, steps, steps // 2))
