@@ -100,7 +100,7 @@ def _paths(value: object, folder: Path) -> list[Path]:
     names = value if isinstance(value, list) else [value]
     if not all(isinstance(name, str) and name.strip() for name in names):
         raise ZsocError("examples must be a list of pictures, or their folder")
-    paths = [Path(name.strip()) for name in names]
+    paths = [Path(str(name).strip()) for name in names]
     return [folder / (path.expanduser() if path.parts[:1] == ("~",) else path) for path in paths]
 
 

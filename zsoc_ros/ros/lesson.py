@@ -14,7 +14,7 @@ from zsoc_ros.pipeline.recent_crops import RecentCrops
 from zsoc_ros.sources.example_pictures import reduced
 from zsoc_ros.sources.image_messages import decode_message
 from zsoc_ros.sources.pictures import decode_picture
-from zsoc_ros.thresholds.estimate import LEAST_OBJECTS, estimate_threshold
+from zsoc_ros.thresholds.estimate import LEAST_OBJECTS, choose_estimator
 
 MAX_PICTURE_BYTES = 128_000_000
 """Of one request, in all: twenty raw pictures of 1080p."""
@@ -52,21 +52,15 @@ class Lesson:
         if len(crops) < LEAST_OBJECTS:
             remark = f"an estimate needs {LEAST_OBJECTS} recent tracks, and there are {len(crops)}"
             return replace(request, remark=remark)
-        vectors, fingerprint, settings = (
-            np.stack(crops),
-            finder.teacher.fingerprint,
-            finder.settings,
-        )
+        try:
+            estimator = choose_estimator(finder.teacher.fingerprint, finder.settings)
+            curves = estimator.curves(np.stack(crops))
+        except ZsocError as error:
+            return replace(request, remark=f"no estimate: {error}")
         # Among unlike things the TNR alone would allow any sibling, and among like ones the TPR.
-        distance = min(
-            estimate_threshold(
-                vectors, tpr=tpr, tnr=tnr, fingerprint=fingerprint, settings=settings
-            ).distance
-            for tpr, tnr in ((_TPR, None), (None, _TNR))
-        )
-        return replace(
-            request, distance=distance, remark=f"estimated from {len(crops)} recent tracks"
-        )
+        distance = min(curves.distance_for_tpr(_TPR), curves.distance_for_tnr(_TNR))
+        remark = f"estimated from {len(crops)} recent tracks"
+        return replace(request, distance=distance, remark=remark)
 
 
 def _picture(message: Any, number: int) -> Rgb:
