@@ -63,7 +63,7 @@ def read_targets(path: Path) -> list[AnyRequest]:
     if not isinstance(document, dict) or not isinstance(document.get("targets"), list):
         raise ZsocError(f"{path} needs 'targets:', followed by lines such as '- label: mug'")
     version = str(document.setdefault("format_version", TARGETS_FORMAT_VERSION))
-    document["format_version"] = int(version) if version.isdecimal() else None
+    document["format_version"] = int(version) if version.isdecimal() and len(version) < 9 else None
     check_format_version(document, path, newest=TARGETS_FORMAT_VERSION)
     _refuse_unknown_keys(document, ("format_version", "targets"), str(path))
     if (count := len(document["targets"])) > MAX_TARGETS:

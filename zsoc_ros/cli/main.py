@@ -7,10 +7,11 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
-from types import FrameType, ModuleType
+from types import ModuleType
 from typing import NoReturn
 
 from zsoc_ros import __version__
+from zsoc_ros.cli.signals import exiting_on_signal
 from zsoc_ros.core.errors import ZsocError, did_you_mean
 from zsoc_ros.installation.findings import explain_import
 
@@ -36,10 +37,12 @@ class _Parser(argparse.ArgumentParser):
 
 def main(argv: Sequence[str] | None = None) -> int:
     _log_to_standard_error()
-    signal.signal(signal.SIGTERM, _exit_on_signal)
     try:
-        arguments = _parse(sys.argv[1:] if argv is None else argv)
-        return int(_verb(arguments.verb).run(arguments))
+        with exiting_on_signal():
+            arguments = _parse(sys.argv[1:] if argv is None else argv)
+            status = int(_verb(arguments.verb).run(arguments))
+            sys.stdout.flush()
+            return status
     except ZsocError as error:
         print(f"zsoc: {error}", file=sys.stderr)
         return BAD_INPUT
@@ -49,9 +52,20 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     except BrokenPipeError:
+        return 128 + signal.SIGPIPE
+    except OSError as error:  # Such as a full disk under standard output.
+        print(f"zsoc: {error}", file=sys.stderr)
+        return BAD_INPUT
+    finally:
+        _flush_or_drop_output()
+
+
+def _flush_or_drop_output() -> None:
+    try:
+        sys.stdout.flush()
+    except OSError:
         # Without this, Python complains when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 128 + signal.SIGPIPE
 
 
 def _verb(name: str) -> ModuleType:
@@ -87,8 +101,3 @@ def _log_to_standard_error() -> None:
     logger.setLevel(logging.INFO)
     # FFmpeg would print its own line beside ours for a broken video.
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
-
-
-def _exit_on_signal(number: int, _frame: FrameType | None) -> None:
-    # An exception, so that half-written files are cleared away.
-    raise SystemExit(128 + number)

@@ -106,10 +106,11 @@ def _into_video(path: Path, rate_hz: float) -> Iterator[FrameWriter]:
     """The first frame sets the video's size."""
     writer = cv2.VideoWriter()
     rate_hz = min(max(rate_hz, _VIDEO_RATES_HZ[0]), _VIDEO_RATES_HZ[1])
-    size = (0, 0)
+    size, count = (0, 0), 0
 
     def write(_shot: Shot, rgb: Rgb, result: Result) -> None:
-        nonlocal size
+        nonlocal size, count
+        count += 1
         if not writer.isOpened():
             # The codecs take only even sizes.
             size = rgb.shape[1] + rgb.shape[1] % 2, rgb.shape[0] + rgb.shape[0] % 2
@@ -124,6 +125,17 @@ def _into_video(path: Path, rate_hz: float) -> Iterator[FrameWriter]:
             yield write
         finally:
             writer.release()
+        # OpenCV raises nothing for a write that fails.
+        if _packet_count(draft) < count:
+            raise ZsocError(f"cannot write {path}: it came out cut short; is the disk full?")
+
+
+def _packet_count(path: Path) -> int:
+    capture = cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG, [cv2.CAP_PROP_FORMAT, -1])
+    try:
+        return sum(iter(capture.grab, False))
+    finally:
+        capture.release()
 
 
 @contextmanager

@@ -13,7 +13,10 @@ def clean_label(text: str, role: str = "label") -> str:
     """Return `text` as the user wrote it, less stray white space, or refuse it."""
     if not isinstance(text, str):
         raise ZsocError(f"a {role} must be text, not {type(text).__name__}")
-    label = unicodedata.normalize("NFC", " ".join(text.split()))
+    label = text
+    # Normalising a flood of combining marks takes quadratic time.
+    if len(text) <= 100 * MAX_LABEL_LENGTH:
+        label = unicodedata.normalize("NFC", " ".join(text.split()))
     if len(label) > MAX_LABEL_LENGTH:
         raise ZsocError(f"the {role} has {len(label)} characters; use at most {MAX_LABEL_LENGTH}")
     if not label:

@@ -18,7 +18,8 @@ def image(rgb: Rgb, header: Header) -> Image:
     height, width = rgb.shape[:2]
     message = Image(header=header, height=height, width=width, step=3 * width, encoding="rgb8")
     # Given bytes, rclpy would check each one in Python.
-    message.data = array.array("B", rgb.tobytes())
+    message.data = array.array("B")
+    message.data.frombytes(rgb.ravel().data)
     return message
 
 
