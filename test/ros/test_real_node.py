@@ -1,17 +1,41 @@
 """The node as a process, with real weights."""
 
+import array
 import signal
 
 import psutil
 import pytest
+from sensor_msgs.msg import CompressedImage
 from support.nodes import image_message, labels, running_node, wait_until
-from support.pictures import BUS, BUS_BOX
+from support.pictures import BUS, BUS_BOX, CAT, MOTORCYCLES
+from zsoc_ros.srv import TeachTarget
 
 from zsoc_ros.core.boxes import Box, iou
 from zsoc_ros.sources.pictures import read_picture
 
 
-def test_finds_the_bus_then_no_giraffe_and_frees_its_memory(yolo_weights):
+def learns_a_thing_from_pictures_and_finds_it_in_another(node):
+    left, right = MOTORCYCLES
+    reply = node.call(
+        TeachTarget,
+        "teach_target",
+        label="exhibit 12",
+        images=[image_message(read_picture(left)[:, ::-1])],
+        compressed_images=[CompressedImage(data=array.array("B", left.read_bytes()))],
+    )
+    assert reply.success, reply.message
+    # Small, and in a corner of another scene.
+    scene = read_picture(CAT).repeat(2, axis=0).repeat(2, axis=1)
+    scene[:250, :371] = read_picture(right)[::2, ::2]
+    accepted = node.show(scene)
+    assert labels(accepted) == ["exhibit 12"]
+    center = accepted.detections[0].bbox.center.position
+    assert 100 < center.x < 270
+    assert 70 < center.y < 180
+    assert node.show(read_picture(BUS)).detections == []
+
+
+def test_finds_the_bus_then_no_giraffe_learns_by_example_and_frees_its_memory(yolo_weights):
     rgb = read_picture(BUS)
     with running_node(real=True, detector=str(yolo_weights)) as node:
         reply = node.set_target("bus")
@@ -31,6 +55,7 @@ def test_finds_the_bus_then_no_giraffe_and_frees_its_memory(yolo_weights):
 
         assert node.set_target("giraffe").success
         assert node.show(rgb).detections == []
+        learns_a_thing_from_pictures_and_finds_it_in_another(node)
 
         def resident_mb():
             return psutil.Process(node.process.pid).memory_info().rss / 1e6

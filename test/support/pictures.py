@@ -12,5 +12,7 @@ BUS = _inside("ultralytics", "assets/bus.jpg")
 TWO_MEN = _inside("ultralytics", "assets/zidane.jpg")
 CAT = _inside("skimage", "data/chelsea.png")
 COFFEE = _inside("skimage", "data/coffee.png")
+# One motorcycle from two places.
+MOTORCYCLES = [_inside("skimage", f"data/motorcycle_{side}.png") for side in ("left", "right")]
 # The bus in bus.jpg, as YOLO26n boxes it.
 BUS_BOX = (0, 230, 803, 750)
