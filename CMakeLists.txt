@@ -25,9 +25,20 @@ install(DIRECTORY "${root}/scripts/" DESTINATION lib/${PROJECT_NAME} USE_SOURCE_
 install(DIRECTORY "${root}/config" "${root}/launch" DESTINATION share/${PROJECT_NAME}
   PATTERN __pycache__ EXCLUDE)
 
-# The launch files look there for the environment that ./run made.
+# The scripts and the launch files look there for the environment that ./run made.
 file(WRITE "${CMAKE_CURRENT_BINARY_DIR}/source_dir.txt" "${root}")
 install(FILES "${CMAKE_CURRENT_BINARY_DIR}/source_dir.txt" DESTINATION share/${PROJECT_NAME})
+
+# The rest of the tests need torch and the weights: ./run test.
+if(BUILD_TESTING)
+  find_package(ament_cmake_pytest REQUIRED)
+  # Outside the sources, which would hide the installed package.
+  ament_add_pytest_test(installed_package test/installation/test_ros_package.py
+    WORKING_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}"
+    ENV PYTEST_ADDOPTS=--noconftest PYTEST_DISABLE_PLUGIN_AUTOLOAD=1
+      ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST ROS_LOCALHOST_ONLY=1 ROS_DOMAIN_ID=101
+    TIMEOUT 600)
+endif()
 
 ament_export_dependencies(rosidl_default_runtime)
 ament_package()

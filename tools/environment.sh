@@ -43,7 +43,7 @@ set_up() {
     cd "$root" || exit
     step install_packages requirements/*.lock
     step build_interfaces requirements/ros-wheels.lock CMakeLists.txt package.xml tools/interfaces/* \
-      zsoc_ros/data/schemas/*/* msg/* srv/* action/* launch/*.py config/*
+      zsoc_ros/data/schemas/*/* msg/* srv/* action/* launch/*.py config/* scripts/*
   ) 9>"$home/lock"
 }
 
@@ -75,6 +75,10 @@ check_machine() {
   if uses_wheels && [[ $(uname -sm) != "Linux x86_64" ]]; then
     fail "ROS 2 wheels exist for Linux on x86_64 only; source /opt/ros/DISTRO/setup.bash first"
   fi
+  # A container may set ROS_DISTRO and source nothing, and conda's Python cannot load ROS's.
+  uses_wheels || "$base_python" -c 'import rclpy.node' 2>/dev/null ||
+    fail "ROS_DISTRO is $ROS_DISTRO, but $base_python cannot import rclpy; source ROS's" \
+      "setup.bash, or set ZSOC_PYTHON to the Python that ROS was built for"
 }
 
 install_packages() {
@@ -103,8 +107,12 @@ install_packages() {
 
 # A Jetson's own builds use its GPU, and the ones that the lock file names do not.
 install_around_vendor_builds() {
-  "$base_python" -m pip list --format=freeze 2>/dev/null |
-    grep -iE '^(torch|torchvision|numpy)==' >"$home/kept.txt"
+  # From PyPI it would not fit that torch.
+  "$base_python" -c 'import torchvision' 2>/dev/null ||
+    fail "torch is installed, but torchvision is not; install the build that goes with it"
+  pip_ list --format=freeze | grep -iE '^(torch|torchvision|numpy)==' |
+    # Ubuntu 22.04's NumPy is too old to keep, and what was built against it needs NumPy 1.
+    sed -E 's/^numpy==1\.(1[0-9]|2[0-5])\..*/numpy<2/' >"$home/kept.txt"
   echo "run: keeping this machine's OpenCV and $(xargs <"$home/kept.txt")"
   quietly pip_ install -c "$home/kept.txt" -r requirements/product.in -r requirements/tools.in
   if "$base_python" -c 'import cv2' 2>/dev/null; then

@@ -59,6 +59,7 @@ def calibration(settings: Settings) -> Iterator[Finding]:
 def start(settings: Settings) -> Iterator[Finding]:
     """Start as the node does, which compiles what is not compiled yet."""
     from zsoc_ros.finder import Finder
+    from zsoc_ros.models.encoder import load_encoder
 
     warnings = BufferingHandler(capacity=1000)
     warnings.setLevel(logging.WARNING)
@@ -67,12 +68,13 @@ def start(settings: Settings) -> Iterator[Finding]:
     started_s = time.monotonic()
     try:
         # The guard and the LLM have checks of their own.
-        finder = Finder(replace(settings, offline=True, guard=False, negative_source="lexicon"))
-        finder.warm_up()
+        settings = replace(settings, offline=True, guard=False, negative_source="lexicon")
+        encoder = load_encoder(settings)
+        Finder(settings, encoder=encoder).warm_up()
     finally:
         logger.removeHandler(warnings)
-    runtime = finder.observer.encoder.runtime
-    yield Finding("ok", f"loaded and ran in {time.monotonic() - started_s:.1f} s, with {runtime}")
+    took_s = time.monotonic() - started_s
+    yield Finding("ok", f"loaded and ran in {took_s:.1f} s, with {encoder.runtime}")
     for record in warnings.buffer:
         yield Finding("warn", record.getMessage())
 
