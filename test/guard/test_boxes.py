@@ -24,11 +24,11 @@ LARGE, INSIDE, APART = Box(0, 0, 200, 200), Box(20, 20, 80, 80), Box(300, 0, 400
     ],
 )
 def test_what_the_detectors_class_says(detector_class, label, bearing):
-    evidence = box_evidence([Proposal(LARGE, detector_class, 0.8)], label, CLASSES)
+    evidence = box_evidence([Proposal(LARGE, detector_class, 0.8)], (label,), CLASSES)
     assert [side for side in ("for", "against") if evidence[f"class_{side}"][0]] == (
         [bearing] if bearing else []
     )
-    unused = box_evidence([Proposal(LARGE, detector_class, 0.8)], label, ())
+    unused = box_evidence([Proposal(LARGE, detector_class, 0.8)], (label,), ())
     assert not unused["class_for"][0] and not unused["class_against"][0]
 
 

@@ -31,7 +31,7 @@ class Proposal:
     outline: Outline | None = None
     """Of the object's mask, from a detector that segments."""
     id: str | None = None
-    """What another node calls the object."""
+    """The track, or what another node calls the object."""
     is_extra: bool = False
     """A faint box or the fallback frame: too often empty for any but the guard to judge."""
 
@@ -39,7 +39,12 @@ class Proposal:
 @dataclass(frozen=True, eq=False)
 class Observation:
     proposal: Proposal
-    embedding: Floats
+    embedding: Floats | None
+    """None while the box waits for its turn."""
+    earlier: tuple[Floats, ...] = ()
+    """The track's embeddings before this one that still count, the newest first."""
+    steady: Proposal | None = None
+    """The box with the class and confidence that its track has mostly had of late."""
 
 
 @dataclass(frozen=True, eq=False)

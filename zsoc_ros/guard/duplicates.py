@@ -1,6 +1,7 @@
 """One object gives one accepted box."""
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import NamedTuple
 
 from zsoc_ros.core.boxes import iou, nested, shared_area
@@ -16,6 +17,24 @@ class Contender(NamedTuple):
     logit: float
     is_vouched_for: bool = False
     """The detector's class speaks for the label."""
+
+
+def duplicate_rows(boxes: Sequence[Contender], reasons: list[str], *, by_class: bool) -> list[int]:
+    """Return the boxes that `reasons` should call duplicates."""
+    accepted = [reason == "accepted" for reason in reasons]
+    # Near misses are sifted too, so that a lower min_score can be tried afterwards.
+    rows = [
+        row
+        for row, box in enumerate(boxes)
+        if box.proposal.localized
+        and (accepted[row] or (reasons[row] == "guard" and box.logit >= 0))
+    ]
+    rows.sort(key=lambda row: (not accepted[row], boxes[row].proposal.is_extra, -boxes[row].logit))
+    marked = list(compress(rows, duplicates([boxes[row] for row in rows], by_class=by_class)))
+    if any(accepted[row] for row in rows):
+        frames = [row for row, box in enumerate(boxes) if not box.proposal.localized]
+        marked += [row for row in frames if accepted[row]]
+    return marked
 
 
 def duplicates(ranked: Sequence[Contender], *, by_class: bool) -> list[bool]:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from zsoc_ros.core.arrays import Floats, Indices
-from zsoc_ros.guard.kin import Kin
+from zsoc_ros.guard.panel import Panel
 from zsoc_ros.models.guard_weights import ImageSpace
 from zsoc_ros.negatives.lexicon import Lexicon
 
@@ -38,39 +38,43 @@ def read(images: Floats, lexicon: Lexicon) -> Reading:
 
 
 def picture_evidence(
-    reading: Reading, kin: Kin, space: ImageSpace, label: Floats, negatives: Floats, margin: Floats
+    reading: Reading, panel: Panel, space: ImageSpace, margins: Floats
 ) -> dict[str, Floats]:
-    """`label` and `negatives` are vectors, and `margin` is the paper's rule's, for each image."""
+    """Each piece is targets x images, as are the `margins` of the paper's rule."""
     images, words, logits = reading
-    own = LOGIT_SCALE * (images @ label)
-    negative = LOGIT_SCALE * (images @ negatives.T).max(axis=1)
+    kin = panel.kin
+    own = LOGIT_SCALE * (panel.vectors @ images.T)
+    negative = LOGIT_SCALE * panel.to_negatives(images).max(axis=2)
     # The last word that was kept stands in for all the rest.
     least_rival = np.maximum(negative, logits[:, -1])
+    kinds, rivals = kin.kinds.take(words, 1), kin.rivals.take(words, 1)
 
-    def log_odds(rivals: NDArray[np.bool_], sharpness: float) -> Floats:
-        ours = _soft_maximum(logits, kin.kinds[words], own, sharpness)
-        return ours - _soft_maximum(logits, rivals[words], least_rival, sharpness)
+    def soft_maximum(counted: NDArray[np.bool_], extra: Floats, sharpness: float = 1.0) -> Floats:
+        return _soft_maximum(logits, counted, extra, sharpness)
 
-    odds, soft_odds = log_odds(kin.rivals, _SHARPENING), log_odds(kin.rivals, 1.0)
-    breadth = np.full_like(own, np.log1p(kin.kinds.sum()))
+    ours = soft_maximum(kinds, own)
+    soft_odds = ours - soft_maximum(rivals, least_rival)
+    sharp_ours = soft_maximum(kinds, own, _SHARPENING)
+    breadth = np.broadcast_to(kin.breadth[:, None], own.shape)
     shares = np.exp(logits - logits[:, :1])
     return {
         "bias": np.ones_like(own),
-        "rule_margin": LOGIT_SCALE * margin,
-        "odds": odds,
-        "near_odds": log_odds(kin.near_rivals, 1.0),
+        "rule_margin": LOGIT_SCALE * margins,
+        "odds": sharp_ours - soft_maximum(rivals, least_rival, _SHARPENING),
+        "near_odds": ours - soft_maximum(kin.near_rivals.take(words, 1), least_rival),
         "capped_odds": np.maximum(soft_odds, -2),
         "broad_odds": breadth * soft_odds,
         "breadth": breadth,
-        "topic": (shares * kin.closeness[words]).sum(axis=1) / shares.sum(axis=1),
-        "typicality": np.minimum((images - space.mean) @ kin.direction, _TYPICAL_ENOUGH),
+        "topic": (shares * kin.closeness.take(words, 1)).sum(axis=2) / shares.sum(axis=1),
+        "typicality": np.minimum(kin.direction @ (images - space.mean).T, _TYPICAL_ENOUGH),
     }
 
 
 def _soft_maximum(
     logits: Floats, counted: NDArray[np.bool_], extra: Floats, sharpness: float
 ) -> Floats:
-    terms = sharpness * np.column_stack([np.where(counted, logits, -np.inf), extra])
-    top = terms.max(axis=1)
-    total = np.exp(terms - top[:, None]).sum(axis=1)
-    return np.asarray((top + np.log(total)) / sharpness, dtype=np.float32)
+    # In float64 one scale holds every term, so the powers are taken once for all targets.
+    top = logits[:, 0].astype(np.float64)
+    powers = np.exp(sharpness * (logits - top[:, None]))
+    total = np.einsum("tiw,iw->ti", counted, powers) + np.exp(sharpness * (extra - top))
+    return np.asarray(top + np.log(total) / sharpness, dtype=np.float32)

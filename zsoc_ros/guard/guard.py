@@ -1,19 +1,16 @@
-"""Scores pictures against a target, and has the last word."""
+"""Scores pictures against labels, and has the last word."""
 
 from collections.abc import Mapping, Sequence
-from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
 from zsoc_ros.core.arrays import Floats, sigmoid
-from zsoc_ros.core.frames import Proposal
 from zsoc_ros.core.labels import plain
 from zsoc_ros.core.targets import MAX_TARGETS, Target
-from zsoc_ros.guard.box_evidence import box_evidence
-from zsoc_ros.guard.duplicates import Contender, duplicates
-from zsoc_ros.guard.evidence import Reading, picture_evidence, read
+from zsoc_ros.guard.evidence import LOGIT_SCALE, Reading, picture_evidence, read
 from zsoc_ros.guard.kin import Kin, find_kin
+from zsoc_ros.guard.panel import Panel
 from zsoc_ros.models.guard_weights import GuardWeights
 from zsoc_ros.negatives.lexicon import Lexicon
 
@@ -21,12 +18,25 @@ from zsoc_ros.negatives.lexicon import Lexicon
 _ATTRIBUTE_SLACK = 0.02
 
 
+class Objection(NamedTuple):
+    """What speaks against one label in one picture."""
+
+    rival: str
+    veto: tuple[str, str] | None = None
+    """A reason to reject whatever the score, and the name behind it."""
+
+    def verdict(self, score: float, min_score: float) -> tuple[str, str]:
+        """Return the reason and the rival of a decision."""
+        if self.veto and score >= min(min_score, 0.5):
+            return self.veto
+        return "accepted" if score >= min_score else "guard", self.rival
+
+
 class Verdicts(NamedTuple):
     """For each picture."""
 
     scores: Floats
     reasons: list[str]
-    rivals: list[str]
 
 
 class Guard:
@@ -38,91 +48,67 @@ class Guard:
     def read(self, images: Floats) -> Reading:
         return read(images, self._lexicon)
 
-    def evidence(self, reading: Reading, target: Target, margin: Floats) -> dict[str, Floats]:
-        kin, space = self._kin_of(target), self._fitted.space
-        return picture_evidence(reading, kin, space, target.vector, target.negative_vectors, margin)
+    def panel(self, targets: Sequence[Target]) -> Panel:
+        return Panel(targets, [self._kin_of(target) for target in targets])
+
+    def evidence(self, reading: Reading, panel: Panel, margins: Floats) -> dict[str, Floats]:
+        return picture_evidence(reading, panel, self._fitted.space, margins)
+
+    def weigh(self, evidence: Mapping[str, Floats]) -> Floats:
+        """Return log-odds. Those of a picture and of its box add up."""
+        weights = self._fitted.weights
+        return np.asarray(sum(weights[name] * values for name, values in evidence.items()))
 
     def on_photos(
         self, reading: Reading, target: Target, margin: Floats, min_score: float
     ) -> Verdicts:
         """Judge pictures that have nothing to do with one another."""
-        logits = self._weigh(self.evidence(reading, target, margin))
-        return self._verdicts(reading, target, logits, min_score)
+        panel = self.panel([target])
+        (scores,) = sigmoid(self.weigh(self.evidence(reading, panel, margin[None])))
+        pairs = zip(self.objections(reading, panel)[0], scores.tolist(), strict=True)
+        return Verdicts(scores, [it.verdict(score, min_score)[0] for it, score in pairs])
 
-    def on_boxes(
-        self,
-        reading: Reading,
-        target: Target,
-        margin: Floats,
-        min_score: float,
-        proposals: Sequence[Proposal],
-        class_names: tuple[str, ...],
-    ) -> Verdicts:
-        """Judge the boxes of one frame."""
-        about_boxes = box_evidence(proposals, target.label, class_names)
-        logits = self._weigh(self.evidence(reading, target, margin) | about_boxes)
-        verdicts = self._verdicts(reading, target, logits, min_score)
-        boxes = list(map(Contender, proposals, logits.tolist(), about_boxes["class_for"] > 0))
-        for row in _duplicate_rows(boxes, verdicts.reasons, by_class=bool(class_names)):
-            verdicts.reasons[row] = "duplicate"
-        return verdicts
+    def objections(self, reading: Reading, panel: Panel) -> list[list[Objection]]:
+        """Return them as targets x images."""
+        table = [list(map(Objection, row)) for row in self._strongest_rivals(reading, panel)]
+        for target, row in zip(panel.targets, table, strict=True):
+            vetoes = []
+            if target.contrasts:
+                vetoes += [
+                    ("attribute", target.contrasts, target.contrast_vectors, _ATTRIBUTE_SLACK)
+                ]
+            if target.source == "given":
+                vetoes += [("negative", target.negatives, target.negative_vectors, 0.0)]
+            for reason, names, vectors, slack in vetoes:
+                lead = reading.images @ (vectors - target.vector).T
+                for at in np.flatnonzero(lead.max(axis=1) > slack):
+                    row[at] = row[at]._replace(veto=(reason, names[lead[at].argmax()]))
+        return table
 
-    def _weigh(self, evidence: Mapping[str, Floats]) -> Floats:
-        weights = self._fitted.weights
-        return np.asarray(sum(weights[name] * values for name, values in evidence.items()))
-
-    def _verdicts(
-        self, reading: Reading, target: Target, logits: Floats, min_score: float
-    ) -> Verdicts:
-        scores = sigmoid(logits)
-        reasons = ["accepted" if score >= min_score else "guard" for score in scores.tolist()]
-        rivals = self._strongest_rivals(reading, target)
-
-        def veto(reason: str, names: Sequence[str], vectors: Floats, slack: float) -> None:
-            lead = reading.images @ (vectors - target.vector).T
-            for row in np.flatnonzero(lead.max(axis=1) > slack):
-                if reasons[row] == "accepted" or scores[row] >= 0.5:
-                    reasons[row], rivals[row] = reason, names[lead[row].argmax()]
-
-        if target.contrasts:
-            veto("attribute", target.contrasts, target.contrast_vectors, _ATTRIBUTE_SLACK)
-        if target.source == "given":
-            veto("negative", target.negatives, target.negative_vectors, 0.0)
-        return Verdicts(scores, reasons, rivals)
-
-    def _strongest_rivals(self, reading: Reading, target: Target) -> list[str]:
-        is_rival = self._kin_of(target).rivals[reading.words]
-        words = np.take_along_axis(reading.words, is_rival.argmax(axis=1)[:, None], 1)[:, 0]
-        to_word = (reading.images * self._lexicon.vectors[words]).sum(axis=1)
-        to_negatives = reading.images @ target.negative_vectors.T
-        word_wins = is_rival.any(axis=1) & (to_word > to_negatives.max(axis=1))
+    def _strongest_rivals(self, reading: Reading, panel: Panel) -> list[list[str]]:
+        is_rival = panel.kin.rivals.take(reading.words, 1)
+        best = np.arange(len(reading.images)), is_rival.argmax(axis=2)
+        to_negatives = panel.to_negatives(reading.images)
+        to_nearest = LOGIT_SCALE * to_negatives.max(axis=2)
+        word_wins = is_rival.any(axis=2) & (reading.logits[best] > to_nearest)
+        tables = (
+            reading.words[best].tolist(),
+            to_negatives.argmax(axis=2).tolist(),
+            word_wins.tolist(),
+        )
         return [
-            self._lexicon.words[word] if wins else target.negatives[negative]
-            for word, negative, wins in zip(words, to_negatives.argmax(1), word_wins, strict=True)
+            [
+                self._lexicon.words[word] if wins else target.negatives[negative]
+                for word, negative, wins in zip(*rows, strict=True)
+            ]
+            for target, *rows in zip(panel.targets, *tables, strict=True)
         ]
 
     def _kin_of(self, target: Target) -> Kin:
         key = plain(target.label)
         if (kin := self._kin.get(key)) is None:
-            if len(self._kin) > 2 * MAX_TARGETS:
+            if len(self._kin) > MAX_TARGETS:
                 self._kin.clear()
             kin = find_kin(target.label, target.lexicon_vector, self._lexicon, self._fitted.space)
             self._kin[key] = kin
         return kin
-
-
-def _duplicate_rows(boxes: list[Contender], reasons: list[str], *, by_class: bool) -> list[int]:
-    accepted = [reason == "accepted" for reason in reasons]
-    # Near misses are sifted too, so that a lower min_score can be tried afterwards.
-    rows = [
-        row
-        for row, box in enumerate(boxes)
-        if box.proposal.localized
-        and (accepted[row] or (reasons[row] == "guard" and box.logit >= 0))
-    ]
-    rows.sort(key=lambda row: (not accepted[row], boxes[row].proposal.is_extra, -boxes[row].logit))
-    marked = list(compress(rows, duplicates([boxes[row] for row in rows], by_class=by_class)))
-    if any(accepted[row] for row in rows):
-        frames = [row for row, box in enumerate(boxes) if not box.proposal.localized]
-        marked += [row for row in frames if accepted[row]]
-    return marked

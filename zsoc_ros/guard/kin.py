@@ -1,6 +1,6 @@
 """A label's place among the lexicon's words, worked out once for each label."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,8 +15,7 @@ _NEAR_COUNT = 200
 _RIDGE = 3.0
 
 
-@dataclass(frozen=True, eq=False)
-class Kin:
+class Kin(NamedTuple):
     """The masks have an entry for each word. A parent or a near-synonym is in none of them."""
 
     kinds: NDArray[np.bool_]
@@ -27,6 +26,8 @@ class Kin:
     """Of each word to the label: 0 for the average word, 1 for its nearest rivals."""
     direction: Floats
     """Along it, unrelated images have a standard deviation of one."""
+    breadth: Floats
+    """The logarithm of the number of kinds."""
 
 
 def find_kin(label: str, vector: Floats, lexicon: Lexicon, space: ImageSpace) -> Kin:
@@ -50,4 +51,5 @@ def find_kin(label: str, vector: Floats, lexicon: Lexicon, space: ImageSpace) ->
     direction = space.scaled(vector - lexicon.mean, -1, _RIDGE)
     direction /= np.sqrt(direction @ space.scaled(direction, 1))
     near_rivals = rivals & (similarity >= ranked[_NEAR_COUNT])
-    return Kin(kinds, rivals, near_rivals, closeness, direction)
+    breadth = np.log1p(np.array(count, dtype=np.float32))
+    return Kin(kinds, rivals, near_rivals, closeness, direction, breadth)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from itertools import compress
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from zsoc_ros.core.arrays import Floats, sigmoid
 from zsoc_ros.core.examples import ExampleTarget
 from zsoc_ros.core.frames import Proposal
 from zsoc_ros.core.results import Decision
-from zsoc_ros.guard.duplicates import Contender, duplicates
+from zsoc_ros.guard.duplicates import Contender, duplicate_rows
 from zsoc_ros.settings import DECLARATIONS
 
 # So the default min_score accepts exactly what is within the distance, and another one makes
@@ -38,8 +37,7 @@ def decide_by_examples(
     scores = sigmoid(logits).tolist()
     reasons = ["accepted" if score >= min_score else "distance" for score in scores]
     boxes = list(map(Contender, proposals, logits.tolist()))
-    accepted = [row for row, reason in enumerate(reasons) if reason == "accepted"]
-    for row in _duplicate_rows(boxes, accepted, by_class):
+    for row in duplicate_rows(boxes, reasons, by_class=by_class):
         reasons[row] = "duplicate"
     bar = _cosine(target.distance)
     return [
@@ -57,10 +55,3 @@ def distances_to_each(examples: Floats, images: Floats, localized: Sequence[bool
 
 def _cosine(distance: float) -> float:
     return 1 - distance**2 / 2
-
-
-def _duplicate_rows(boxes: list[Contender], accepted: list[int], by_class: bool) -> list[int]:
-    rows = [row for row in accepted if boxes[row].proposal.localized]
-    rows.sort(key=lambda row: (boxes[row].proposal.is_extra, -boxes[row].logit))
-    frames = [row for row in accepted if rows and not boxes[row].proposal.localized]
-    return [*compress(rows, duplicates([boxes[row] for row in rows], by_class=by_class)), *frames]

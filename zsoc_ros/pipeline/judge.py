@@ -9,15 +9,19 @@ from zsoc_ros.core import rules
 from zsoc_ros.core.arrays import Floats, sigmoid
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.examples import ExampleTarget
-from zsoc_ros.core.frames import Observations, Proposal
+from zsoc_ros.core.frames import Observation, Observations, Proposal
 from zsoc_ros.core.results import Decision, Result, SeenObject
 from zsoc_ros.core.targets import AnyTarget, Target, Targets
-from zsoc_ros.guard.evidence import LOGIT_SCALE, Reading
-from zsoc_ros.guard.guard import Guard, Verdicts
+from zsoc_ros.guard.evidence import LOGIT_SCALE
+from zsoc_ros.guard.guard import Guard
 from zsoc_ros.models.calibration import Calibration
 from zsoc_ros.negatives.lexicon import Lexicon
 from zsoc_ros.pipeline.examples import decide_by_examples
+from zsoc_ros.pipeline.guarded_labels import GuardedLabels
 from zsoc_ros.settings import Settings
+
+# The node decides on its standing targets, on a goal's, and on both for the debug image.
+_KNOWN_SETS = 4
 
 log = logging.getLogger(__name__)
 
@@ -38,6 +42,8 @@ class Judge:
         self._class_names = tuple(class_names) if settings.use_detector_class else ()
         fitted = calibration.guard if calibration and settings.guard else None
         self.guard = Guard(fitted, lexicon) if fitted else None
+        self._known: dict[tuple[Target, ...], GuardedLabels] = {}
+        self._last: tuple[object, tuple[SeenObject, ...]] = None, ()
         if settings.guard and not fitted:
             log.warning(
                 "%s has no fitted guard, so the rule decides alone, min_score has no effect and "
@@ -53,14 +59,12 @@ class Judge:
         return self.is_guarded or isinstance(target, ExampleTarget)
 
     def decide(self, observations: Observations, targets: Targets) -> Result:
-        items = [item for item in observations.items if self.guard or not item.proposal.is_extra]
-        objects: tuple[SeenObject, ...] = ()
-        if items and targets:
-            images = np.stack([item.embedding for item in items])
-            proposals = [item.proposal for item in items]
-            reading = self.guard.read(images) if self.guard else None
-            by_target = [self._decisions(images, reading, proposals, target) for target in targets]
-            objects = tuple(map(_seen, proposals, zip(*by_target, strict=True)))
+        items = tuple(it for it in observations.items if self.guard or not it.proposal.is_extra)
+        question, objects = self._last
+        # A still scene gives the very same observations again.
+        if question != (items, targets.items):
+            objects = self._objects(items, targets) if targets else ()
+            self._last = (items, targets.items), objects
         size = observations.width, observations.height
         return Result(*size, observations.stamp_ns, targets.revision, objects)
 
@@ -70,37 +74,59 @@ class Judge:
         threshold = rules.thresholds(rule, images, target.negative_vectors, self._fixed, alpha)
         return images @ target.vector, threshold
 
-    def _decisions(
-        self, images: Floats, reading: Reading | None, proposals: list[Proposal], target: AnyTarget
+    def _objects(self, items: Sequence[Observation], targets: Targets) -> tuple[SeenObject, ...]:
+        ready = [item for item in items if item.embedding is not None]
+        by_target = self._decisions(ready, targets) if ready else []
+        decided = dict(zip(ready, zip(*by_target, strict=True), strict=True))
+        pending = tuple(map(self._pending, targets)) if len(ready) < len(items) else ()
+        return tuple(_seen(item.proposal, decided.get(item, pending)) for item in items)
+
+    def _decisions(self, items: list[Observation], targets: Targets) -> list[list[Decision]]:
+        labels = tuple(target for target in targets if isinstance(target, Target))
+        decided: dict[AnyTarget, list[Decision]] = {}
+        if self.guard and labels:
+            decided.update(
+                zip(labels, self._guarded(self.guard, labels).decide(items), strict=True)
+            )
+        if others := [target for target in targets if target not in decided]:
+            images = np.array([item.embedding for item in items], dtype=np.float32)
+            decided.update({it: self._unguarded(images, items, it) for it in others})
+        return [decided[target] for target in targets]
+
+    def _guarded(self, guard: Guard, labels: tuple[Target, ...]) -> GuardedLabels:
+        if (guarded := self._known.get(labels)) is None:
+            if len(self._known) >= _KNOWN_SETS:
+                self._known.clear()
+            min_scores = [self._min_score(target) for target in labels]
+            guarded = self._known[labels] = GuardedLabels(
+                guard, labels, min_scores, self.under_the_rule, self._class_names
+            )
+        return guarded
+
+    def _unguarded(
+        self, images: Floats, items: list[Observation], target: AnyTarget
     ) -> list[Decision]:
-        min_score = target.min_score or self.settings.min_score
+        min_score = self._min_score(target)
         if isinstance(target, ExampleTarget):
-            by_class = bool(self._class_names)
+            proposals, by_class = [item.proposal for item in items], bool(self._class_names)
             return decide_by_examples(target, images, proposals, min_score, by_class=by_class)
         similarity, threshold = self.under_the_rule(images, target)
-        margin = similarity - threshold
-        if self.guard and reading:
-            verdicts = self.guard.on_boxes(
-                reading, target, margin, min_score, proposals, self._class_names
-            )
-        else:
-            min_score = 0.5
-            verdicts = Verdicts(
-                sigmoid(LOGIT_SCALE * margin),
-                ["accepted" if each else "rule" for each in rules.accepts(similarity, threshold)],
-                [
-                    target.negatives[at]
-                    for at in (images @ target.negative_vectors.T).argmax(axis=1)
-                ],
-            )
+        reasons = np.where(rules.accepts(similarity, threshold), "accepted", "rule")
+        scores = sigmoid(LOGIT_SCALE * (similarity - threshold))
+        rivals = (images @ target.negative_vectors.T).argmax(axis=1)
+        columns = (each.tolist() for each in (reasons, scores, similarity, threshold, rivals))
         return [
-            Decision(
-                target.label, reason, float(score), min_score, float(cosine), float(bar), rival
-            )
-            for score, reason, rival, cosine, bar in zip(
-                *verdicts, similarity, threshold, strict=True
-            )
+            Decision(target.label, reason, score, min_score, cosine, bar, target.negatives[rival])
+            for reason, score, cosine, bar, rival in zip(*columns, strict=True)
         ]
+
+    def _pending(self, target: AnyTarget) -> Decision:
+        return Decision(target.label, "pending", 0.0, self._min_score(target), 0.0, 0.0, "")
+
+    def _min_score(self, target: AnyTarget) -> float:
+        if not self.heeds_min_score(target):
+            return 0.5  # The score of a box that is exactly at the rule's threshold.
+        return target.min_score or self.settings.min_score
 
 
 def fixed_threshold(settings: Settings, calibration: Calibration | None) -> float:
