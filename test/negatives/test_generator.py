@@ -1,11 +1,12 @@
 """The order of the sources, and a server that misbehaves."""
 
+import gzip
 import json
 import socket
 
 import pytest
 from support.fakes import ColourEncoder
-from support.llm_server import DRIP, HANG, NOT_CHAT, fake_llm
+from support.llm_server import DRIP, FLOOD, HANG, NOT_CHAT, Raw, fake_llm
 
 from zsoc_ros import Settings, ZsocError
 from zsoc_ros.core.targets import TargetRequest
@@ -74,6 +75,11 @@ def test_kin_are_no_negatives(label, dropped, kept):
         (429, "HTTP 429", 3),
         (500, "HTTP 500", 3),
         (NOT_CHAT, "did not answer as a chat server", 1),
+        (FLOOD, "answered with over 1 MB", 1),
+        (Raw(200, b"[" * 100_000), "did not answer as a chat server", 1),
+        (Raw(200, gzip.compress(bytes(10**7)), {"Content-Encoding": "gzip"}), "compressed", 1),
+        (Raw(200, b"{", {"Content-Length": "99"}), "broke off", 3),
+        (Raw(403, b"", {"Content-Length": str(10**12)}), "HTTP 403", 1),
         (None, "no usable names", 1),
         ("I cannot help with that.", "no usable names", 1),
         ("dog\ndogs\ncanine", "no usable names", 1),
@@ -110,6 +116,15 @@ def test_openais_key_goes_nowhere_else(make, monkeypatch):
         assert Llm.from_settings(Settings()).url == OPENAI_URL
         make(llm_url=llm.url)
     assert "for-openai-only" not in str(llm.requests[0])
+
+
+@pytest.mark.parametrize("status", [302, 307])
+def test_a_redirect_is_not_followed(make, status):
+    with fake_llm("\n".join(GOOD)) as other:
+        moved = Raw(status, b"", {"Location": f"{other.url}/chat/completions"})
+        with fake_llm(moved) as llm:
+            assert "redirects are not followed" in make(llm_url=llm.url).note
+    assert other.requests == []
 
 
 def test_a_label_is_quoted_in_the_prompt_and_harmless_as_a_file_name(make, tmp_path):

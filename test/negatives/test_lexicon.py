@@ -54,8 +54,10 @@ def test_another_models_vectors_are_made_once_and_mended_if_damaged(tmp_path):
 
     assert texts_embedded() > 10_000
     assert texts_embedded() == 0
-    next(tmp_path.glob("lexicon/*")).write_bytes(b"rubbish")
-    assert texts_embedded() > 10_000
+    file = next(tmp_path.glob("lexicon/*"))
+    for damaged in (b"rubbish", file.read_bytes()[:-500] + bytes(500)):
+        file.write_bytes(damaged)
+        assert texts_embedded() > 10_000
 
 
 def test_the_negatives_command(zsoc):

@@ -98,7 +98,7 @@ def test_bad_frames_are_skipped_and_counted_with_one_warning(steered, tmp_path):
 
         (tmp_path / "fail_frames").touch()
         node.camera.publish(image_message(APPLE))
-        node.status("the test broke the frames")
+        assert node.status("the test broke the frames").level == b"\x02"
         (tmp_path / "fail_frames").unlink()
 
         portrait = scene(("apple", (5, 200, 45, 260)), width=51, height=301)
@@ -112,6 +112,8 @@ def test_the_newest_frame_wins(steered, tmp_path):
         first = node.show(APPLE)
         (tmp_path / "hold_frames").touch()
         frames = [image_message(APPLE) for _ in range(4)]
+        for dropped in frames[1:3]:
+            dropped.encoding = "refused if decoded"
         for received, frame in enumerate(frames, start=2):
             node.camera.publish(frame)
             wait_until((tmp_path / "holding_frames").exists)
@@ -120,7 +122,8 @@ def test_the_newest_frame_wins(steered, tmp_path):
         node.reply_to(frames[-1], node.accepted)
         expected = [first.header, frames[0].header, frames[-1].header]
         assert [each.header for each in node.accepted] == expected
-        assert node.figures()["frames_dropped"] == "2"
+        figures = node.figures()
+        assert (figures["frames_dropped"], figures["frames_skipped"]) == ("2", "0")
 
 
 def test_the_rate_cap_goes_by_stamp_and_survives_a_looping_bag():

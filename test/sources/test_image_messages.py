@@ -168,3 +168,31 @@ def test_a_photo_is_turned_upright_but_a_camera_message_is_not():
     Image.fromarray(RGB).save(file, "png", exif=exif)
     assert (decode_picture(file.getvalue()) == np.rot90(RGB, -1)).all()
     assert (decode_message(SimpleNamespace(format="png", data=file.getvalue())) == RGB).all()
+
+
+@given(st.sampled_from(["rgb8", "bgr8", "rgba8", "bgra8"]), st.integers(0, 7), st.integers(0, 99))
+def test_any_pixels_come_back_exactly(encoding, padding, seed):
+    rgb = np.random.default_rng(seed).integers(0, 256, RGB.shape, dtype=np.uint8)
+    channels = {"a": OPAQUE, **dict(zip("rgb", np.moveaxis(rgb, 2, 0), strict=True))}
+    pixels = np.dstack([channels[name] for name in encoding[:-1]])
+    assert (decode_message(message(encoding, pixels, padding=padding)) == rgb).all()
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("described", ["", "bayer_rggb8; compressed"])
+@given(
+    st.sampled_from(["jpg", "png", "bmp", "tiff", "ppm", "webp"]),
+    st.lists(st.tuples(st.integers(0, 40) | st.integers(0, 5000), st.integers(0, 255)), max_size=4),
+    st.sampled_from([(1, 1), (2, 3), (HEIGHT, WIDTH)]),
+)
+def test_any_damage_gives_a_picture_or_a_cause(described, suffix, changes, size):
+    image = compressed(RGB[: size[0], : size[1]], suffix, described)
+    image.data = bytearray(image.data)
+    for place, value in changes:
+        image.data[place % len(image.data)] = value
+    try:
+        rgb = decode_message(image)
+    except ZsocError:
+        assert changes or (described and min(size) < 3)
+        return
+    assert (rgb.dtype, rgb.shape[2], rgb.size > 0) == (np.uint8, 3, True)

@@ -19,6 +19,7 @@ from support.bags import (
 )
 
 from zsoc_ros import ZsocError
+from zsoc_ros.progress import listening
 from zsoc_ros.sources.bags.reader import Bag
 from zsoc_ros.sources.bags.writer import new
 from zsoc_ros.sources.discovery import discover
@@ -183,10 +184,12 @@ def test_one_part_is_unpacked_at_a_time(tmp_path, monkeypatch):
     scratch = tmp_path / "scratch"
     scratch.mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(scratch))
-    with open_recording(bag) as recording:
+    stages = set()
+    with listening(lambda stage, *_: stages.add(stage)), open_recording(bag) as recording:
         on_disk = [[f.name for f in scratch.glob("*/*")] for _ in EVERYTHING.shots(recording)]
     assert on_disk == [[f"run_{number // 4}.mcap"] for number in range(12)]
     assert not list(scratch.iterdir())
+    assert {f"Unpacking run_{number}.mcap.zstd" for number in range(3)} <= stages
 
 
 def test_a_full_disk_is_named_before_unpacking(tmp_path, monkeypatch):

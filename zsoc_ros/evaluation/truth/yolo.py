@@ -97,5 +97,9 @@ def _true_box(words: list[str], classes: _Classes) -> TrueBox:
         box = Box(min(values[::2]), min(values[1::2]), max(values[::2]), max(values[1::2]))
     else:
         x, y, width, height = values
+        if min(width, height) < 0:
+            raise ZsocError(
+                "the box has a negative width or height; write 'class x y width height'"
+            )
         box = Box(x - width / 2, y - height / 2, x + width / 2, y + height / 2)
     return TrueBox(clean_label(classes.names[f"{kind:g}"]), box)

@@ -1,0 +1,83 @@
+"""Large frames between processes."""
+
+import os
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from PIL import Image as Picture
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.serialization import deserialize_message, serialize_message
+from sensor_msgs.msg import Image
+from support.nodes import ROOT, image_message, running_node, wait_until
+
+from zsoc_ros.ros.loss import Loss
+from zsoc_ros.ros.transport import PROFILE, publishing_large_images
+from zsoc_ros.sources.image_messages import decode_message
+
+VARIABLE = "FASTRTPS_DEFAULT_PROFILES_FILE"
+BEST_EFFORT = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
+
+
+def needs_fast_dds():
+    from rclpy.utilities import get_rmw_implementation_identifier
+
+    if "fastrtps" not in get_rmw_implementation_identifier():
+        pytest.skip("the loss and its fix are Fast DDS's")
+
+
+def test_the_player_loses_no_large_frame_and_a_camera_that_does_is_told_the_fix(tmp_path):
+    needs_fast_dds()
+    large = np.zeros((720, 1280, 3), np.uint8)
+    Picture.fromarray(large).save(tmp_path / "large.png")
+    with running_node() as node:
+        node.wait_until_active()
+        # Ten frames, which all fit in the profile's segment however slow the node is.
+        given = [f"source:={tmp_path}", "loop:=false", "hold_s:=2"]
+        given += [f"qos_overrides.{node.namespace}/image.publisher.reliability:=best_effort"]
+        command = [sys.executable, ROOT / "scripts" / "player_node", "--ros-args"]
+        command += ["-r", f"__ns:={node.namespace}", *(w for it in given for w in ("-p", it))]
+        assert subprocess.run(command, timeout=120).returncode == 0
+        figures = node.figures()
+        assert (int(figures["frames_received"]) > 0, figures["frames_lost"]) == (True, "0")
+
+        camera = node.client.create_publisher(Image, "image", BEST_EFFORT)
+        frame = image_message(np.zeros((1080, 1920, 3), np.uint8))
+        wait_until(lambda: camera.publish(frame) or f"{VARIABLE}={PROFILE}" in node.log)
+        assert int(node.figures()["frames_lost"]) >= 5
+
+
+def test_the_profile_names_no_network_transport():
+    tags = {each.tag.rpartition("}")[2]: each.text for each in ElementTree.parse(PROFILE).iter()}
+    assert tags.pop("type") == "SHM"
+    assert set(tags) == {
+        *("profiles", "transport_descriptors", "transport_descriptor", "transport_id"),
+        *("segment_size", "participant", "rtps", "userTransports"),
+    }
+
+
+@pytest.mark.parametrize("own", [VARIABLE, "FASTDDS_BUILTIN_TRANSPORTS"])
+def test_the_users_own_set_up_stands_and_ours_is_not_inherited(own, monkeypatch):
+    with publishing_large_images():
+        pass
+    assert VARIABLE not in os.environ
+    monkeypatch.setenv(own, "their own")
+    with publishing_large_images():
+        assert os.environ.get(VARIABLE) in (None, "their own")
+    assert os.environ[own] == "their own"
+
+
+def test_a_stray_loss_is_counted_but_is_no_problem():
+    loss = Loss()
+    loss.add(heard=100, lost=6)
+    assert (loss.count, loss.is_heavy) == (6, False)
+    loss.add(lost=20)
+    assert loss.is_heavy
+
+
+def test_an_rgb_frame_is_a_view_of_its_message():
+    sent = image_message(np.zeros((48, 64, 3), np.uint8))
+    message = deserialize_message(serialize_message(sent), Image)
+    assert np.shares_memory(decode_message(message), np.frombuffer(message.data, np.uint8))

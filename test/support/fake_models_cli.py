@@ -1,0 +1,52 @@
+"""The `zsoc` command with the networks of fakes.py, and a fault that the environment orders:
+
+SIGNAL_AT=STAGE:NUMBER   it gets that signal at the stage import, frame or write
+FILE_BYTES=N             no file can grow past that, as on a full disk
+"""
+
+import os
+import resource
+import sys
+from pathlib import Path
+
+sys.path[0] = str(Path(__file__).parents[1])
+
+STAGE, _, NUMBER = os.environ.get("SIGNAL_AT", "").partition(":")
+
+
+def reach(stage):
+    if stage == STAGE:
+        os.kill(os.getpid(), int(NUMBER))
+
+
+def load_detector(_settings):
+    from support.fakes import BlobDetector
+
+    class Detector(BlobDetector):
+        def detect(self, rgb):
+            if self.calls == 2:
+                reach("frame")
+            return super().detect(rgb)
+
+    try:
+        reach("import")
+    except BaseException as error:
+        # As the C extensions of NumPy and torch do with whatever interrupts their import.
+        raise RuntimeError("initialization failed") from error
+    return Detector()
+
+
+def run():
+    import zsoc_ros.finder
+    from support.fakes import ColourEncoder
+    from zsoc_ros.cli.main import main
+
+    zsoc_ros.finder.load_detector = load_detector
+    zsoc_ros.finder.load_encoder = lambda _settings: ColourEncoder()
+    os.fsync = lambda _file: reach("write")
+    if limit := int(os.environ.get("FILE_BYTES", 0)):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))
+    return main()
+
+
+sys.exit(run())
