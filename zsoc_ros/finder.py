@@ -1,7 +1,9 @@
 """The pipeline that the node, the command line and every evaluation share."""
 
+import numbers
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 from zsoc_ros.core.arrays import Rgb
@@ -13,6 +15,7 @@ from zsoc_ros.core.targets import AnyRequest, AnyTarget, Target, TargetRequest, 
 from zsoc_ros.models.calibration import find_calibration
 from zsoc_ros.models.detector import Detector, load_detector
 from zsoc_ros.models.encoder import Encoder, load_encoder
+from zsoc_ros.pipeline.follower import Follower
 from zsoc_ros.pipeline.judge import Judge
 from zsoc_ros.pipeline.observer import Observer
 from zsoc_ros.pipeline.target_maker import TargetMaker
@@ -100,7 +103,8 @@ class Finder:
 
     def find(self, rgb: Rgb) -> Result:
         """Decide on one picture, and keep nothing of it."""
-        return self._process(rgb, None)
+        observe = partial(self.observer.observe, extras=self.judge.is_guarded)
+        return self._process(rgb, None, observe)
 
     def stream(self) -> "Stream":
         """Start on one camera's frames."""
@@ -142,10 +146,12 @@ class Finder:
         class_names = self.observer.detector.class_names
         return Judge(settings, self._calibration, self.maker.lexicon, class_names)
 
-    def _process(self, rgb: Rgb, stamp_ns: int | None) -> Result:
+    def _process(
+        self, rgb: Rgb, stamp_ns: int | None, observe: Callable[[Rgb], Observations]
+    ) -> Result:
         rgb = checked_rgb(rgb)
         if self._targets:
-            observations = self.observer.observe(rgb, stamp_ns, extras=self.judge.is_guarded)
+            observations = observe(rgb)
         else:
             observations = Observations(rgb.shape[1], rgb.shape[0], stamp_ns, ())
         # The targets are read again: one that was set during the slow half counts already.
@@ -155,11 +161,16 @@ class Finder:
 class Stream:
     """One camera's frames, in order, on one thread."""
 
-    def __init__(self, finder: Finder) -> None:
+    def __init__(self, finder: Finder, ids: Iterator[int] | None = None) -> None:
+        """Streams that share `ids` never give two tracks the same one."""
         self._finder = finder
+        self._follower = Follower(finder.observer, finder.settings, ids)
 
     def update(self, rgb: Rgb, stamp_ns: int) -> Result:
-        return self._finder._process(rgb, stamp_ns)
+        if not isinstance(stamp_ns, numbers.Integral):
+            raise ZsocError(f"stamp_ns must be a whole number of nanoseconds, not {stamp_ns!r}")
+        stamp_ns = int(stamp_ns)
+        return self._finder._process(rgb, stamp_ns, partial(self.observe, stamp_ns=stamp_ns))
 
     def observe(
         self,
@@ -167,10 +178,11 @@ class Stream:
         stamp_ns: int,
         given: Sequence[Proposal] | None = None,
         *,
-        extras: bool = True,
+        extras: bool | None = None,
     ) -> Observations:
         """Do the slow half of `update`, for a caller that decides by itself."""
-        return self._finder.observer.observe(rgb, stamp_ns, given, extras=extras)
+        extras = self._finder.judge.is_guarded if extras is None else extras
+        return self._follower.observe(rgb, stamp_ns, given, extras=extras)
 
 
 def starting_requests(settings: Settings) -> list[AnyRequest]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from zsoc_ros.core.arrays import Rgb
+from zsoc_ros.core.arrays import Floats, Rgb
 from zsoc_ros.core.boxes import Region, crop_region
 from zsoc_ros.core.frames import Observation, Observations, Proposal
 from zsoc_ros.models.detector import Detector, whole_frame
@@ -29,21 +29,24 @@ class Observer:
         extras: bool = True,
     ) -> Observations:
         """With `given`, look at those boxes and no others. Only the guard has use for `extras`."""
-        height, width = rgb.shape[:2]
-        if given is None:
-            proposals = self._propose(rgb, extras)
-        else:
-            proposals = inside_frame(given, width, height)[: self._settings.max_boxes]
-        regions = [crop_region(proposal.box, width, height) for proposal in proposals]
-        embeddings = list(self._encoder.embed_crops(rgb, regions)) if regions else []
-        return Observations(width, height, stamp_ns, tuple(map(Observation, proposals, embeddings)))
+        proposals = self.propose(rgb, given, extras=extras)
+        items = tuple(map(Observation, proposals, self.embed(rgb, proposals)))
+        return Observations(rgb.shape[1], rgb.shape[0], stamp_ns, items)
+
+    def embed(self, rgb: Rgb, proposals: Sequence[Proposal]) -> list[Floats]:
+        regions = [crop_region(proposal.box, rgb.shape[1], rgb.shape[0]) for proposal in proposals]
+        return list(self._encoder.embed_crops(rgb, regions)) if regions else []
 
     def warm_up(self) -> None:
         self._encoder.embed_crops(np.zeros((8, 8, 3), dtype=np.uint8), [Region(0, 0, 8, 8)])
 
-    def _propose(self, rgb: Rgb, extras: bool) -> list[Proposal]:
+    def propose(
+        self, rgb: Rgb, given: Sequence[Proposal] | None, *, extras: bool
+    ) -> list[Proposal]:
         height, width = rgb.shape[:2]
         settings = self._settings
+        if given is not None:
+            return inside_frame(given, width, height)[: settings.max_boxes]
         found = inside_frame(self.detector.detect(rgb), width, height)
         if any(not each.localized for each in found):
             return found

@@ -1,5 +1,6 @@
 """A frame's way through the node: in, to the worker, and out to topics and the open goal."""
 
+import itertools
 import time
 from collections.abc import Iterator
 from functools import partial
@@ -47,6 +48,7 @@ class Frames:
         self._worker = FrameWorker(self._process, self.watchdog)
         self._rate_cap = RateCap()
         self._stream: Stream | None = None
+        self._track_ids = itertools.count(1)
 
     @property
     def is_active(self) -> bool:
@@ -54,7 +56,7 @@ class Frames:
 
     def start(self) -> None:
         reuse_frame_memory()
-        self._stream = self._models.wait().stream()
+        self._stream = Stream(self._models.wait(), self._track_ids)
 
     def stop(self) -> None:
         with self._outputs.lock:
@@ -123,7 +125,7 @@ class Frames:
         rgb = decode_message(arrival.image)
         height, width = rgb.shape[:2]
         given = self._other.proposals(arrival.boxes, width, height) if self._other else None
-        observations = stream.observe(rgb, stamp_ns(header), given, extras=finder.judge.is_guarded)
+        observations = stream.observe(rgb, stamp_ns(header), given)
         self._models.recent_crops.add(observations)
         with self._outputs.lock:
             if stream is not self._stream:

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 
 from zsoc_ros.cache import Cache, content_key
 from zsoc_ros.core.arrays import Floats, Rgb
@@ -14,21 +13,17 @@ from zsoc_ros.core.boxes import Region
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.frames import Proposal
 from zsoc_ros.evaluation.recordings.content import files_key
-from zsoc_ros.models import hub
+from zsoc_ros.evaluation.recordings.entries import LAYOUT, Seconds, as_json, as_proposal
 from zsoc_ros.models.caching_encoder import CachingEncoder
 from zsoc_ros.models.detector import Detector, load_detector
+from zsoc_ros.models.detector_files import find_detector_files
 from zsoc_ros.models.encoder import Encoder
-from zsoc_ros.models.yolo_weights import find_yolo_weights
+from zsoc_ros.models.runtimes import runtime_name
 from zsoc_ros.settings import Settings
 
 
 class ModelError(Exception):
     """Carries a model's `ZsocError` past the handlers that would blame one source for it."""
-
-
-class Seconds(NamedTuple):
-    detecting: float
-    embedding: float
 
 
 class Meter:
@@ -39,7 +34,7 @@ class Meter:
 
     def reset(self) -> None:
         self._seconds = dict.fromkeys(Seconds._fields, 0.0)
-        self.crops_owed = 0
+        self.owed = 0
 
     @contextmanager
     def running(self, stage: str) -> Iterator[None]:
@@ -49,8 +44,8 @@ class Meter:
 
     @property
     def seconds(self) -> Seconds | None:
-        """None if some crop came from the cache, since a robot would have had to embed it."""
-        return None if self.crops_owed else Seconds(**self._seconds)
+        """None if a crop or the boxes came from the cache, since a robot would have worked for them."""
+        return None if self.owed else Seconds(**self._seconds)
 
 
 @contextmanager
@@ -73,9 +68,9 @@ class MeteredEncoder(CachingEncoder):
             return _TimedEncoder(super()._encoder, self._meter)
 
     def embed_crops(self, rgb: Rgb, regions: Sequence[Region]) -> Floats:
-        owed = self._meter.crops_owed = self._meter.crops_owed + len(regions)
+        owed = self._meter.owed = self._meter.owed + len(regions)
         vectors = super().embed_crops(rgb, regions)
-        self.has_embedded_crops |= self._meter.crops_owed < owed
+        self.has_embedded_crops |= self._meter.owed < owed
         return vectors
 
 
@@ -91,7 +86,7 @@ class _TimedEncoder:
         return self._encoder.embed_photos(photos)
 
     def embed_crops(self, rgb: Rgb, regions: Sequence[Region]) -> Floats:
-        self._meter.crops_owed -= len(regions)
+        self._meter.owed -= len(regions)
         with self._meter.running("embedding"):
             return self._encoder.embed_crops(rgb, regions)
 
@@ -100,6 +95,8 @@ class LazyDetector:
     def __init__(self, settings: Settings, meter: Meter) -> None:
         self._settings, self._meter, self._cache = settings, meter, Cache(settings)
         self.fingerprint = files_key(_detector_files(settings), self._cache)
+        bearing = runtime_name(settings), settings.detector_confidence, settings.faint_boxes, LAYOUT
+        self._boxes_key = content_key("boxes", self.fingerprint, str(bearing))
 
     @cached_property
     def _detector(self) -> Detector:
@@ -115,20 +112,21 @@ class LazyDetector:
         return self._detector.class_names
 
     def detect(self, rgb: Rgb) -> list[Proposal]:
+        """Cached, so that tracks can be rebuilt up to the frame at which a run was interrupted."""
+        key = content_key(self._boxes_key, str(rgb.shape), rgb.tobytes())
+        if known := self._cache.get([key]):
+            self._meter.owed += 1
+            return list(map(as_proposal, json.loads(known[key])))
         detector = self._detector
         with self._meter.running("detecting"):
-            return detector.detect(rgb)
+            proposals = detector.detect(rgb)
+        self._cache.put({key: as_json(list(map(vars, proposals)))})
+        return proposals
 
 
 def _detector_files(settings: Settings) -> list[Path]:
-    name = settings.detector
-    if name.lower() == "none":
-        return []
-    if name.lower() == "topic":
+    if settings.detector.lower() == "topic":
         raise ZsocError("only the live node takes boxes from a topic; set detector to weights")
-    if not name.startswith("hf:"):
-        path = find_yolo_weights(settings)
-    elif not (path := Path(name.removeprefix("hf:")).expanduser()).is_dir():
-        files = ["config.json", "preprocessor_config.json", "model.safetensors"]
-        path = hub.fetch_all(name.removeprefix("hf:"), files, settings)
+    if (path := find_detector_files(settings)) is None:
+        return []
     return sorted(filter(Path.is_file, path.iterdir())) if path.is_dir() else [path]

@@ -1,23 +1,22 @@
 """Observes each frame once: boxes and embeddings are kept for any later target or rule."""
 
 import json
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict, fields
-from typing import Any, NamedTuple
-
-import numpy as np
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import takewhile
+from typing import NamedTuple
 
 from zsoc_ros import __version__
 from zsoc_ros.cache import Cache, content_key
 from zsoc_ros.core.arrays import Rgb
-from zsoc_ros.core.boxes import Box
 from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.core.frames import Observation, Observations, Proposal
+from zsoc_ros.core.frames import Observations
 from zsoc_ros.core.labels import prompt
 from zsoc_ros.evaluation.recordings.clips import Clip, FrameTruth
 from zsoc_ros.evaluation.recordings.content import files_key
+from zsoc_ros.evaluation.recordings.entries import LAYOUT, Entries, Entry
 from zsoc_ros.evaluation.recordings.listing import listed_shots
-from zsoc_ros.evaluation.recordings.models import LazyDetector, Meter, MeteredEncoder, Seconds
+from zsoc_ros.evaluation.recordings.models import LazyDetector, Meter, MeteredEncoder
 from zsoc_ros.finder import Finder
 from zsoc_ros.negatives.attributes import contrasts
 from zsoc_ros.negatives.lexicon import LEXICON_TEMPLATE
@@ -29,7 +28,7 @@ from zsoc_ros.sources.shots import BadFrames, Recording, Selection, Shot
 # The models are known by content, and the rest bear only on targets, positions or where files lie.
 # A setting that is not here is taken to change what is observed.
 _UNRELATED_TO_OBSERVING = frozenset(
-    {"model", "detector", "device", "targets_file", "template", "calibration"}
+    {"model", "detector", "device", "runtime", "threads", "targets_file", "template", "calibration"}
     | {"negative_source", "negative_count", "llm_url", "llm_model", "llm_timeout_s"}
     | {"target_frame", "depth_scale", "rectified", "sync_tolerance_s"}
     | {"model_dir", "cache_dir", "cache_max_mb", "offline"}
@@ -47,6 +46,7 @@ class Observed(NamedTuple):
 class Store:
     def __init__(self, settings: Settings) -> None:
         self._cache, self._meter = Cache(settings), Meter()
+        self._entries = Entries(self._cache)
         detector = LazyDetector(settings, self._meter)
         self._encoder = encoder = MeteredEncoder(settings, self._meter)
         self.finder = Finder(settings, encoder=encoder, detector=detector)
@@ -56,16 +56,15 @@ class Store:
             for name, it in DECLARATIONS.items()
             if not (it.live or it.node_only or name in _UNRELATED_TO_OBSERVING)
         }
-        layout = __version__, [each.name for each in fields(Proposal)], Seconds._fields
         self._key = content_key(
             encoder.fingerprint,
             encoder.runtime,
             detector.fingerprint,
-            json.dumps([related, layout]),
+            json.dumps([related, __version__, LAYOUT]),
         )
 
     def observe(self, clip: Clip, selection: Selection) -> Iterator[Observed]:
-        """Yield the labelled frames. The others cost nothing."""
+        """Yield the labelled frames. The others are looked at only to keep the tracks."""
         if clip.recording:
             yield from self._frames(clip, clip.recording, selection)
             return
@@ -74,7 +73,7 @@ class Store:
         assert truth is not None
         key = content_key(self._key, files_key([clip.path], self._cache))
         if not (entry := self._recall(key)):
-            entry = self._keep(key, shot.decode(), None)
+            entry = self._keep(key, partial(self.finder.observer.observe, shot.decode()))
         yield self._observed(shot, truth, entry)
 
     def keep_texts(self, labels: Sequence[str]) -> None:
@@ -90,21 +89,30 @@ class Store:
 
     def _frames(self, clip: Clip, recording: Recording, selection: Selection) -> Iterator[Observed]:
         content = content_key(__version__, files_key(recording.files, self._cache), recording.topic)
-        shots = selection.thin(listed_shots(recording, selection, self._cache, content), recording)
+
+        def shots() -> Iterator[Shot]:
+            window = listed_shots(recording, selection, self._cache, content)
+            return selection.thin(window, recording)
+
+        is_tracked = self.finder.settings.track
+        camera = _Camera(self.finder, shots())
+        # With tracking, what is observed depends on every frame before, and on the extras.
+        key = first_key = content_key(self._key, content, str(camera.has_extras))
         bad_frames = BadFrames(recording)
         good_count = unlabelled_count = 0
-        for shot in progress(shots, clip.path.name, selection.expected_count(recording)):
+        for shot in progress(shots(), clip.path.name, selection.expected_count(recording)):
+            key = content_key(key if is_tracked else first_key, str(shot.place))
             if (truth := clip.truth_at(shot)) is None:
                 unlabelled_count += 1
                 continue
-            key = content_key(self._key, content, str(shot.place))
             if not (entry := self._recall(key)):
                 try:
                     rgb = shot.decode()
                 except ZsocError as error:
                     bad_frames.add(shot, error)
                     continue
-                entry = self._keep(key, rgb, shot.stamp_ns)
+                camera.catch_up(shot)
+                entry = self._keep(key, partial(camera.observe, rgb, shot))
             good_count += 1
             yield self._observed(shot, truth, entry)
         bad_frames.report(good_count)
@@ -116,8 +124,8 @@ class Store:
         if unlabelled_count:
             recording.warn(f"{unlabelled_count} frames have no truth, and are not scored")
 
-    def _observed(self, shot: Shot, truth: FrameTruth, entry: bytes) -> Observed:
-        seen, seconds = _unpack(entry)
+    def _observed(self, shot: Shot, truth: FrameTruth, entry: Entry) -> Observed:
+        seen, seconds = entry
         if seconds is None:
             return Observed(shot, truth, seen, None)
         share = 1.0
@@ -126,44 +134,35 @@ class Store:
             share = sum(not item.proposal.is_extra for item in seen.items) / len(seen.items)
         return Observed(shot, truth, seen, seconds.detecting + share * seconds.embedding)
 
-    def _recall(self, key: bytes) -> bytes | None:
-        entry = self._cache.get([key]).get(key)
+    def _recall(self, key: bytes) -> Entry | None:
+        entry = self._entries.get(key)
         self.reused_count += bool(entry)
         return entry
 
-    def _keep(self, key: bytes, rgb: Rgb, stamp_ns: int | None) -> bytes:
+    def _keep(self, key: bytes, observe: Callable[[], Observations]) -> Entry:
         self._meter.reset()
-        # Not through a stream: what is kept must not depend on the live settings.
-        entry = _pack(self.finder.observer.observe(rgb, stamp_ns), self._meter.seconds)
-        self._cache.put({key: entry})
+        entry = Entry(observe(), self._meter.seconds)
+        self._entries.put(key, entry)
         return entry
 
 
-def _pack(seen: Observations, seconds: Seconds | None) -> bytes:
-    proposals = [asdict(item.proposal) for item in seen.items]
-    facts = json.dumps([seen.width, seen.height, seen.stamp_ns, seconds, proposals], default=_plain)
-    vectors = np.array([item.embedding for item in seen.items], dtype=np.float32)
-    return facts.encode() + b"\n" + vectors.tobytes()
+class _Camera:
+    """A stream that is only run when the cache lacks a frame."""
 
+    def __init__(self, finder: Finder, shots: Iterator[Shot]) -> None:
+        self._stream = finder.stream()
+        self._shots = shots if finder.settings.track else iter(())
+        # Without tracking, extras change nothing else, so one entry serves with and without them.
+        self.has_extras = finder.judge.is_guarded or not finder.settings.track
 
-def _plain(number: np.generic) -> Any:
-    return number.item()
+    def catch_up(self, shot: Shot) -> None:
+        """Give the tracks the frames before `shot` that were recalled, or that have no truth."""
+        for earlier in takewhile(lambda each: each.place < shot.place, self._shots):
+            try:
+                rgb = earlier.decode()
+            except ZsocError:
+                continue
+            self.observe(rgb, earlier)
 
-
-def _proposal(row: dict[str, Any]) -> Proposal:
-    values = {name: _frozen(value) for name, value in row.items()}
-    values["box"] = Box(*row["box"])
-    return Proposal(**values)
-
-
-def _frozen(value: Any) -> Any:
-    return tuple(map(_frozen, value)) if isinstance(value, list) else value
-
-
-def _unpack(entry: bytes) -> tuple[Observations, Seconds | None]:
-    facts, _, numbers = entry.partition(b"\n")
-    width, height, stamp_ns, seconds, rows = json.loads(facts)
-    proposals = [_proposal(row) for row in rows]
-    vectors = np.frombuffer(numbers, dtype=np.float32).reshape(len(rows), -1) if rows else ()
-    items = tuple(map(Observation, proposals, vectors))
-    return Observations(width, height, stamp_ns, items), seconds and Seconds(*seconds)
+    def observe(self, rgb: Rgb, shot: Shot) -> Observations:
+        return self._stream.observe(rgb, shot.stamp_ns, extras=self.has_extras)

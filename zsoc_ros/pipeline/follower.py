@@ -1,0 +1,73 @@
+"""Observes one camera's frames, and embeds an object and not every sighting of it."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+
+from zsoc_ros.core.arrays import Rgb
+from zsoc_ros.core.frames import NS_PER_S, Observations, Proposal
+from zsoc_ros.pipeline.observer import Observer
+from zsoc_ros.settings import Settings
+from zsoc_ros.tracking.budget import Budget
+from zsoc_ros.tracking.scene import Scene
+from zsoc_ros.tracking.track import Track
+from zsoc_ros.tracking.tracks import Tracks
+
+# The longest that a still scene keeps its boxes without the detector.
+_STILL_S = 0.5
+# After such a gap the next frame is far off too, so no box is left waiting for it.
+_LONG_GAP_S = 1.0
+# Some drivers leave the stamp at zero, and tracks must age all the same.
+_UNSTAMPED_GAP_S = 1 / 30
+
+
+class Follower:
+    def __init__(
+        self, observer: Observer, settings: Settings, ids: Iterator[int] | None = None
+    ) -> None:
+        self._observer, self._settings = observer, settings
+        self._ids = ids or itertools.count(1)
+        self._last: tuple[Scene, int] | None = None
+        self._now_s = 0.0
+        self._start_afresh()
+
+    def observe(
+        self, rgb: Rgb, stamp_ns: int, given: Sequence[Proposal] | None, *, extras: bool
+    ) -> Observations:
+        if not self._settings.track:
+            return self._observer.observe(rgb, stamp_ns, given, extras=extras)
+        # Taken away until the frame is done, so that the one after a fault starts afresh.
+        scene, last, self._last = Scene.of(rgb), self._last, None
+        if last is None or stamp_ns < last[1] or scene.is_cut_from(last[0]):
+            self._start_afresh()
+            gap_s = _LONG_GAP_S
+        else:
+            gap_s = (stamp_ns - last[1]) / NS_PER_S or _UNSTAMPED_GAP_S
+        self._now_s += gap_s
+        if given is not None or not self._boxes_hold(scene, extras):
+            proposals = self._observer.propose(rgb, given, extras=extras)
+            self._in_view = self._tracks.update(rgb, proposals, self._now_s)
+            self._detected = scene, self._now_s, extras
+        if chosen := self._choose(gap_s):
+            embeddings = self._observer.embed(rgb, [track.proposal for track in chosen])
+            for track, embedding in zip(chosen, embeddings, strict=True):
+                track.take(embedding, self._now_s)
+        self._last = scene, stamp_ns
+        items = tuple(track.observation() for track in self._in_view)
+        return Observations(rgb.shape[1], rgb.shape[0], stamp_ns, items)
+
+    def _start_afresh(self) -> None:
+        self._tracks, self._budget = Tracks(self._ids), Budget(self._settings.crop_budget)
+        self._in_view: list[Track] = []
+        self._detected: tuple[Scene, float, bool] | None = None
+
+    def _boxes_hold(self, scene: Scene, extras: bool) -> bool:
+        if self._detected is None:
+            return False
+        then, then_s, had_extras = self._detected
+        is_recent = self._now_s - then_s < _STILL_S
+        return is_recent and had_extras == extras and scene.is_still_since(then)
+
+    def _choose(self, gap_s: float) -> list[Track]:
+        if gap_s < _LONG_GAP_S:
+            return self._budget.choose(self._in_view, self._now_s, gap_s)
+        return [it for it in self._in_view if it.is_waiting or it.is_stale(self._now_s)]

@@ -1,0 +1,41 @@
+"""Which tracks are embedded in a frame. It counts crops and stamps, never the machine's time."""
+
+from collections.abc import Sequence
+
+from zsoc_ros.tracking.track import Track
+
+# For each crop of a frame's budget, how many a second go to work that can wait.
+_SPARE_CROPS_HZ = 1.5
+# Most faint boxes are gone in a frame or two.
+_FAINT_AGE_S = 0.1
+_STARVED_S = 3.0
+
+
+class Budget:
+    """Confident boxes without an embedding come first. Extras and refreshes share a trickle."""
+
+    def __init__(self, crop_count: int) -> None:
+        self._crop_count = crop_count
+        self._spare_crops = 0.0
+
+    def choose(self, tracks: Sequence[Track], now_s: float, gap_s: float) -> list[Track]:
+        earned = _SPARE_CROPS_HZ * self._crop_count * gap_s
+        self._spare_crops = min(self._spare_crops + earned, self._crop_count)
+        urgent = sorted(filter(_is_urgent, tracks), key=lambda track: track.since_s)
+        spare = [track for track in tracks if not _is_urgent(track) and _is_due(track, now_s)]
+        spare = sorted(spare, key=lambda track: track.since_s)[: int(self._spare_crops)]
+        # Without this, a stream of newcomers would keep the others waiting for ever.
+        starved = [track for track in spare[:1] if now_s - track.since_s > _STARVED_S]
+        chosen = list(dict.fromkeys([*starved, *urgent, *spare]))[: self._crop_count]
+        self._spare_crops -= sum(track in spare for track in chosen)
+        return chosen
+
+
+def _is_urgent(track: Track) -> bool:
+    return track.is_waiting and not track.proposal.is_extra
+
+
+def _is_due(track: Track, now_s: float) -> bool:
+    if not track.is_waiting:
+        return track.is_stale(now_s)
+    return now_s - track.born_s >= _FAINT_AGE_S

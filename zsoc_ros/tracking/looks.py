@@ -1,0 +1,46 @@
+"""How a box looks, in brief: enough to notice a change at a thousandth of a crop's cost."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from zsoc_ros.core.arrays import Floats, Rgb
+from zsoc_ros.core.boxes import Box
+
+_SAMPLES = 48
+_CELLS = 8
+_LEVELS = 6
+# Sensor noise on a plain surface must not count as a change of its pattern.
+_LEAST_CONTRAST = 10.0
+# Each colour spills into its neighbours, or a shade at a level's edge would count as another.
+_SPILL = np.eye(_LEVELS) + 0.25 * (np.eye(_LEVELS, k=1) + np.eye(_LEVELS, k=-1))
+_SPILL_3D = np.kron(np.kron(_SPILL, _SPILL), _SPILL).astype(np.float32)
+
+
+class Look(NamedTuple):
+    layout: Floats
+    """The colour of each cell of a coarse grid."""
+    contrast: float
+    palette: Floats
+    """The square root of each colour's share, which a change of pose leaves as it is."""
+
+    def layout_change(self, other: "Look") -> float:
+        """Return 0 for the same picture, and about 1 for an unrelated one."""
+        difference = cv2.norm(self.layout, other.layout) / self.layout.size**0.5
+        return difference / (0.7 * (self.contrast + other.contrast) + _LEAST_CONTRAST)
+
+    def palette_change(self, other: "Look") -> float:
+        """Return 0 for the same colours, and 1 if none is shared."""
+        return 1 - float(self.palette @ other.palette)
+
+
+def look_of(rgb: Rgb, box: Box) -> Look:
+    x0, y0 = int(box.x0), int(box.y0)
+    crop = rgb[y0 : max(round(box.y1), y0 + 1), x0 : max(round(box.x1), x0 + 1)]
+    samples = cv2.resize(crop, (_SAMPLES, _SAMPLES), interpolation=cv2.INTER_LINEAR)
+    layout = cv2.resize(samples, (_CELLS, _CELLS), interpolation=cv2.INTER_AREA).astype(np.float32)
+    counts = cv2.calcHist([samples], [0, 1, 2], None, [_LEVELS] * 3, [0, 256] * 3)
+    shares = _SPILL_3D @ counts.ravel()
+    contrast = float(cv2.meanStdDev(layout)[1].mean())
+    return Look(layout, contrast, np.sqrt(shares / shares.sum()))

@@ -1,0 +1,110 @@
+"""One object over time, and whether its embedding still stands for it."""
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import replace
+
+from zsoc_ros.core.arrays import Floats
+from zsoc_ros.core.frames import Observation, Proposal
+from zsoc_ros.tracking.looks import Look
+
+# A box may show another object if its layout jumps by this much more than is usual for it,
+_JUMP, _MOST_JUMP = 0.25, 0.7
+# or if its colours are this far from those that were embedded. The two crops' cosine settles it.
+_OTHER_PALETTE = 0.05
+_SAME_OBJECT_COSINE = 0.75
+
+_DRIFT = 0.3
+_DRIFTED_AGE_S, _OLD_AGE_S = 0.5, 5.0
+
+_FUSED_CROPS, _FUSED_COSINE, _FUSED_AGE_S = 3, 0.9, 2.0
+_STEADY_SIGHTINGS, _STEADY_AGE_S, _STEADY_CONFIDENCE = 5, 0.35, 0.1
+
+
+class Track:
+    """Times are seconds on the stream's clock. `ids` is shared by the tracks of a stream."""
+
+    def __init__(self, proposal: Proposal, look: Look, now_s: float, ids: Iterator[int]) -> None:
+        self.proposal, self.born_s, self.seen_s = proposal, now_s, now_s
+        self._waiting_since_s: float | None = now_s
+        self._ids, self._id = ids, str(next(ids)) if proposal.localized else None
+        self._look = self._embedded_look = look
+        self._restlessness = 0.0
+        self._crops: list[tuple[float, Floats]] = []
+        self._sightings = deque([(now_s, proposal)], maxlen=_STEADY_SIGHTINGS)
+        self._steady = proposal
+        self._observation: Observation | None = None
+
+    @property
+    def is_waiting(self) -> bool:
+        return self._waiting_since_s is not None
+
+    @property
+    def since_s(self) -> float:
+        """When it began to wait for an embedding, or else when it got its last."""
+        return self._crops[0][0] if self._waiting_since_s is None else self._waiting_since_s
+
+    def see(self, proposal: Proposal, look: Look, now_s: float) -> None:
+        if self._may_be_another(proposal, look):
+            self.doubt(now_s)
+        self._restlessness += (look.layout_change(self._look) - self._restlessness) / 3
+        self.proposal, self._look, self.seen_s, self._observation = proposal, look, now_s, None
+        self._sightings.append((now_s, proposal))
+        self._settle(now_s)
+
+    def doubt(self, now_s: float) -> None:
+        """Withhold the embedding until there is a new one."""
+        if not self.is_waiting:
+            self._waiting_since_s, self._observation = now_s, None
+
+    def is_stale(self, now_s: float) -> bool:
+        age_s = now_s - self.since_s
+        return age_s >= _OLD_AGE_S or (
+            age_s >= _DRIFTED_AGE_S and self._look.layout_change(self._embedded_look) > _DRIFT
+        )
+
+    def take(self, embedding: Floats, now_s: float) -> None:
+        is_another = self._crops and embedding @ self._crops[0][1] < _SAME_OBJECT_COSINE
+        if is_another and self.proposal.localized:
+            self._id = str(next(self._ids))
+        if is_another or self.is_waiting:
+            self._crops, self._steady = [], self.proposal
+            self._sightings = deque([(now_s, self.proposal)], maxlen=_STEADY_SIGHTINGS)
+        alike = [
+            (time_s, crop)
+            for time_s, crop in self._crops
+            if now_s - time_s <= _FUSED_AGE_S and crop @ embedding >= _FUSED_COSINE
+        ]
+        self._crops = [(now_s, embedding), *alike][:_FUSED_CROPS]
+        self._embedded_look, self._waiting_since_s, self._observation = self._look, None, None
+
+    def observation(self) -> Observation:
+        """It is the very same one for as long as nothing changes."""
+        if self._observation is None:
+            proposal = replace(self.proposal, id=self.proposal.id or self._id)
+            if not self.is_waiting:
+                newest, *earlier = (crop for _, crop in self._crops)
+                steady = replace(self._steady, box=proposal.box)
+                self._observation = Observation(proposal, newest, tuple(earlier), steady)
+            else:
+                self._observation = Observation(proposal, None)
+        return self._observation
+
+    def _may_be_another(self, proposal: Proposal, look: Look) -> bool:
+        last = self.proposal
+        is_named = not (proposal.is_extra or last.is_extra)
+        is_renamed = is_named and proposal.detector_class != last.detector_class
+        most_change = min(_JUMP + 2 * self._restlessness, _MOST_JUMP) / (2 if is_renamed else 1)
+        return (
+            proposal.id != last.id
+            or look.layout_change(self._look) > most_change
+            or look.palette_change(self._embedded_look) > _OTHER_PALETTE
+        )
+
+    def _settle(self, now_s: float) -> None:
+        """Go by the median sighting, so that the detector's flicker does not reach the score."""
+        recent = [each for time_s, each in self._sightings if now_s - time_s <= _STEADY_AGE_S]
+        median = sorted(recent, key=lambda each: each.confidence)[len(recent) // 2]
+        kinds = {(each.detector_class, each.is_extra) for each in (median, self._steady)}
+        if len(kinds) > 1 or abs(median.confidence - self._steady.confidence) > _STEADY_CONFIDENCE:
+            self._steady = median

@@ -1,0 +1,56 @@
+"""Tells which box continues which track, with SORT (Bewley et al., 2016)."""
+
+from collections.abc import Iterator, Sequence
+
+from trackforge import SORT
+
+from zsoc_ros.core.arrays import Rgb
+from zsoc_ros.core.frames import Proposal
+from zsoc_ros.tracking.looks import look_of
+from zsoc_ros.tracking.track import Track
+
+_LEAST_IOU = 0.2
+_LOST_S = 1.0
+# SORT counts frames. This only bounds its memory: `_LOST_S` decides when a track ends.
+_LOST_FRAMES = 60
+# The whole frame is followed too, but not by its box.
+_WHOLE_FRAME = -1
+
+
+class Tracks:
+    def __init__(self, ids: Iterator[int]) -> None:
+        self._ids = ids
+        self._sort = SORT(max_age=_LOST_FRAMES, min_hits=1, iou_threshold=_LEAST_IOU)
+        self._known: dict[int, Track] = {}
+        self._in_view: list[Track] = []
+
+    def update(self, rgb: Rgb, proposals: Sequence[Proposal], now_s: float) -> list[Track]:
+        """Return the track of each proposal."""
+        known = {
+            key: track
+            for key, track in self._known.items()
+            if track in self._in_view or now_s - track.seen_s <= _LOST_S
+        }
+        tracks = []
+        for key, proposal in zip(self._keys(proposals), proposals, strict=True):
+            look = look_of(rgb, proposal.box)
+            if key in known:
+                known[key].see(proposal, look, now_s)
+            else:
+                known[key] = Track(proposal, look, now_s, self._ids)
+            tracks.append(known[key])
+        # What CLIP saw in the whole frame may have been the object that has just left it.
+        has_lost_one = any(not (it in tracks or it.proposal.is_extra) for it in self._in_view)
+        if has_lost_one and _WHOLE_FRAME in known:
+            known[_WHOLE_FRAME].doubt(now_s)
+        self._known, self._in_view = known, tracks
+        return tracks
+
+    def _keys(self, proposals: Sequence[Proposal]) -> list[int]:
+        rows = [row for row, proposal in enumerate(proposals) if proposal.localized]
+        boxes = [proposals[row].box for row in rows]
+        matched = self._sort.update([([it.x0, it.y0, it.width, it.height], 1.0, 0) for it in boxes])
+        keys = [_WHOLE_FRAME] * len(proposals)
+        for key, *_, place in matched:
+            keys[rows[place]] = key
+        return keys
