@@ -1,4 +1,4 @@
-"""Inference that hangs or keeps failing ends the process, and launch's rule for starting it anew."""
+"""Inference that hangs or keeps failing ends the process, and when launch starts it anew."""
 
 import time
 

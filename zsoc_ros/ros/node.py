@@ -44,7 +44,7 @@ class ZsocNode(LifecycleNode):
         # On the steady clock, so that a paused simulation cannot silence the node.
         steady = Clock(clock_type=ClockType.STEADY_TIME)
         self.create_timer(_TICK_S, self._tick, clock=steady)
-        self.create_timer(_REPORT_S, self._report, clock=steady)
+        self._reporter = self.create_timer(_REPORT_S, self._report, clock=steady)
         self._outputs.publish_targets(self._models.targets)
         if self._settings.current.autostart:
             self._models.expect_load()
@@ -100,6 +100,7 @@ class ZsocNode(LifecycleNode):
             self._frames.action.tick(None, "" if is_changing else self._why_inactive())
 
     def _give_up(self, cause: str) -> None:
+        self._reporter.cancel()
         log.error("Exiting, to be started again: %s", cause)
         print_threads()
         self._diagnostics.report([Problem("watchdog", cause, is_error=True, is_logged=False)], {})

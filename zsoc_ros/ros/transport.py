@@ -27,7 +27,7 @@ _MALLOC_OPTIONS = {-1: 64 << 20, -3: 32 << 20}
 def publishing_large_images() -> Iterator[None]:
     """Give the profile to a first node that is made in the block, unless the user has their own.
 
-    Not for a node that only subscribes: there the profile makes a camera without it lose more.
+    It is the publisher's segment that overflows, so a subscriber gains nothing by it.
     """
     is_set_up = any(map(os.environ.get, _OWN_VARIABLES)) or any(
         Path(name).exists() for name in _OWN_FILES
