@@ -30,6 +30,7 @@ def start_player(context: LaunchContext) -> list[Node]:
         Node(
             package="zsoc_ros",
             executable="player_node",
+            exec_name="player_node",
             prefix=shlex.quote(given["python_executable"]),
             namespace=given["namespace"],
             parameters=[values],

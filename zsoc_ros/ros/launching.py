@@ -58,6 +58,8 @@ def node_action(
         node = Node(
             package="zsoc_ros",
             executable=executable,
+            # Its lines in the log would otherwise be named after the prefix.
+            exec_name=executable,
             prefix=shlex.quote(given["python_executable"]),
             name=given["name"],
             namespace=given["namespace"],
