@@ -22,6 +22,7 @@ VERBS = (
     "benchmark",
     "calibrate",
     "threshold",
+    "speed",
     "negatives",
     "prepare",
     "doctor",

@@ -5,6 +5,7 @@ import threading
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 import torch
 
@@ -44,7 +45,7 @@ class Yolo:
 
     def detect(self, rgb: Rgb) -> list[Proposal]:
         with self._lock:
-            (found,) = self._model.predict(rgb[..., ::-1], **self._options)
+            (found,) = self._model.predict(cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), **self._options)
         boxes = (found.boxes if found.obb is None else found.obb).cpu()
         rows = zip(boxes.xyxy.tolist(), boxes.cls.tolist(), boxes.conf.tolist(), strict=True)
         polygons = [()] * len(boxes) if found.masks is None else found.masks.xy

@@ -1,0 +1,49 @@
+"""Time the pipeline on your footage, beside the plain approach and the detector alone."""
+
+import argparse
+import json
+from pathlib import Path
+
+from zsoc_ros.cli.options import add_settings
+from zsoc_ros.cli.source_options import add_source_options, selection_from, targets_from
+from zsoc_ros.core.errors import ZsocError
+from zsoc_ros.core.targets import TargetRequest
+
+_USUAL_TARGET = "person"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("sources", nargs="+", type=Path, metavar="SOURCE")
+    add_source_options(parser)
+    parser.add_argument(
+        "--sample",
+        type=int,
+        default=20,
+        metavar="N",
+        help="How many frames of each source the plain approach and the reference see. (20)",
+    )
+    parser.add_argument("--json", action="store_true", help="Print the figures as JSON.")
+    add_settings(parser, without=("target",))
+    parser.epilog = f"With no target, it looks for '{_USUAL_TARGET}'."
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from zsoc_ros.evaluation.speed.footage import footage_of
+    from zsoc_ros.evaluation.speed.job import measure_speed
+    from zsoc_ros.evaluation.speed.terminal import print_report
+    from zsoc_ros.sources.discovery import discover
+    from zsoc_ros.sources.recordings import check_options
+
+    if arguments.sample < 1:
+        raise ZsocError(f"--sample must be a number of frames, 1 or more, not {arguments.sample}")
+    settings, requests = targets_from(arguments)
+    sources, selection = discover(arguments.sources), selection_from(arguments, settings)
+    check_options(sources, arguments.topic, selection)
+    requests = requests or [TargetRequest.checked(_USUAL_TARGET, settings.negatives)]
+    footage = footage_of(sources, requests, arguments.topic, selection)
+    report = measure_speed(settings, footage, arguments.sample)
+    if arguments.json:
+        print(json.dumps(report))
+    else:
+        print_report(report)
+    return 0

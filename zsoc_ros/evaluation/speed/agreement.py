@@ -1,0 +1,110 @@
+"""Compares the product's accepts with those of the untracked float32 reference."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from zsoc_ros.core.arrays import Rgb
+from zsoc_ros.core.boxes import Box, iou
+from zsoc_ros.core.results import Result
+from zsoc_ros.evaluation.speed.footage import Footage
+from zsoc_ros.finder import Finder
+from zsoc_ros.models.caching_encoder import CachingEncoder
+from zsoc_ros.settings import Settings
+
+BRIEF_FRAMES = 5
+_SAME_BOX_IOU = 0.5
+
+
+class Accept(NamedTuple):
+    label: str
+    box: Box
+    localized: bool
+
+
+@dataclass
+class Agreement:
+    accepted: int = 0
+    """Boxes of the sampled frames that either accepts."""
+    differing: int = 0
+    lasting: int = 0
+    """Those of `differing` that differ for more than `BRIEF_FRAMES` frames running."""
+
+
+def accepts_in(result: Result) -> list[Accept]:
+    return [
+        Accept(decision.label, seen.box, seen.localized)
+        for seen in result.objects
+        for decision in seen.decisions
+        if decision.accepted
+    ]
+
+
+def run_reference(
+    settings: Settings,
+    footage: Sequence[Footage],
+    samples: Sequence[set[int]],
+    accepts: Sequence[Sequence[list[Accept]]],
+) -> list[Agreement]:
+    settings = replace(settings, runtime="torch", device="cpu", threads=0)
+    finder, agreements = Finder(settings, encoder=CachingEncoder(settings)), []
+    for piece, sample, ours in zip(footage, samples, accepts, strict=True):
+        finder.clear_targets()
+        for request in piece.requests:
+            finder.apply(request, add=True)
+        comparison = Comparison(ours, lambda rgb: accepts_in(finder.find(rgb)))
+        reach = BRIEF_FRAMES if piece.recording else 0
+        agreements.append(comparison.run((frame.rgb for frame in piece.frames()), sample, reach))
+    return agreements
+
+
+class Comparison:
+    """The reference is slow, so it sees a sample, and the frames around each difference in it."""
+
+    def __init__(
+        self, ours: Sequence[list[Accept]], reference: Callable[[Rgb], list[Accept]]
+    ) -> None:
+        self._ours, self._reference = ours, reference
+        self._frames: dict[int, Rgb] = {}
+        self._differences: dict[int, list[tuple[Accept, bool]]] = {}
+
+    def run(self, frames: Iterable[Rgb], sample: set[int], reach: int) -> Agreement:
+        agreement, last = Agreement(), len(self._ours) - 1
+        for number, rgb in enumerate(frames):
+            self._frames[number] = rgb
+            self._frames.pop(number - 2 * reach - 1, None)
+            for sampled in (it for it in sample if min(it + reach, last) == number):
+                differences = self._differences_in(sampled)
+                missed_count = sum(not is_ours for _, is_ours in differences)
+                agreement.accepted += len(self._ours[sampled]) + missed_count
+                agreement.differing += len(differences)
+                if reach:
+                    agreement.lasting += sum(self._lasts(sampled, *each) for each in differences)
+        return agreement
+
+    def _differences_in(self, number: int) -> list[tuple[Accept, bool]]:
+        """Return what only one side accepts, and whether that side is ours."""
+        if number not in self._differences:
+            ours, theirs = self._ours[number], self._reference(self._frames[number])
+            self._differences[number] = [
+                (accept, own is ours)
+                for own, others in ((ours, theirs), (theirs, ours))
+                for accept in own
+                if not any(_overlap(accept, other) >= _SAME_BOX_IOU for other in others)
+            ]
+        return self._differences[number]
+
+    def _lasts(self, number: int, accept: Accept, is_ours: bool) -> bool:
+        length = 1
+        for step in (-1, 1):
+            at, latest = number + step, accept
+            while length <= BRIEF_FRAMES and at in self._frames:
+                alike = [it for it, side in self._differences_in(at) if side == is_ours]
+                if not (alike := [it for it in alike if _overlap(it, latest)]):
+                    break
+                at, latest, length = at + step, alike[0], length + 1
+        return length > BRIEF_FRAMES
+
+
+def _overlap(a: Accept, b: Accept) -> float:
+    return iou(a.box, b.box) if (a.label, a.localized) == (b.label, b.localized) else 0.0
