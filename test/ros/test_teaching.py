@@ -66,6 +66,20 @@ def test_a_taught_target_is_published_added_to_and_removed_like_a_label(node):
     assert node.set_parameter("min_score", 0.9).successful
 
 
+def test_a_track_in_view_is_taught_and_its_like_is_found_as_another_track(node):
+    node.set_target("cucumber")
+    image = image_message(BOTH)
+    assert labels(node.show(image)) == []
+    decisions = node.reply_to(image, node.decisions).decisions
+    mug = max(decisions, key=lambda each: each.bbox.center.position.x)
+    assert mug.id in teach(node, track_id="none").message
+    assert "of the track" in teach(node, track_id=mug.id, distance=0.5).message
+    elsewhere = scene(("mug", (5, 80, 35, 110)), ("apple", (120, 5, 150, 35)))
+    (found,) = node.show(elsewhere).detections
+    assert (found.results[0].hypothesis.class_id, found.bbox.center.position.x) == ("part", 20)
+    assert found.id != mug.id
+
+
 def test_a_goal_that_names_a_taught_target_finds_and_places_it(node):
     reply = teach(node, images=[image_message(MUG)])
     assert "recent tracks" in reply.message
