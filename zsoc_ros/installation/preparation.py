@@ -8,7 +8,7 @@ from pathlib import Path
 from zsoc_ros import folders
 from zsoc_ros.files import atomic_path, check_writable
 from zsoc_ros.installation.manifest import refuse_damaged, write_manifest
-from zsoc_ros.models.calibration import default_path, find_calibration
+from zsoc_ros.models import calibration, threshold_weights
 from zsoc_ros.models.checkpoint import find_checkpoint
 from zsoc_ros.models.detector_files import find_detector_files
 from zsoc_ros.settings import Settings
@@ -48,15 +48,15 @@ def _gather_detector(settings: Settings, folder: Path) -> None:
 
 
 def _gather_calibration(fingerprint: str, settings: Settings, folder: Path) -> bool:
-    wanted = default_path(fingerprint, settings)
-    # Where zsoc calibrate wrote it, if that ran without model_dir.
-    usual = default_path(fingerprint, replace(settings, model_dir=""))
+    for path_of in (calibration.default_path, threshold_weights.default_path):
+        # Where zsoc calibrate wrote it, if that ran without model_dir.
+        usual = path_of(fingerprint, replace(settings, model_dir=""))
+        if usual.is_file() and not path_of(fingerprint, settings).exists():
+            log.info("Copying %s", usual)
+            _copy(usual, path_of(fingerprint, settings))
     if settings.calibration:
         _warn_if_outside(folder, "calibration", Path(settings.calibration).expanduser())
-    elif not wanted.exists() and usual.is_file():
-        log.info("Copying the calibration %s", usual)
-        _copy(usual, wanted)
-    if find_calibration(fingerprint, settings):
+    if calibration.find_calibration(fingerprint, settings):
         return True
     log.warning(
         "%s has no calibration yet; run zsoc calibrate --model-dir %s", settings.model, folder
