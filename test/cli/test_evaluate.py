@@ -129,7 +129,7 @@ def test_another_label_or_rule_neither_reads_frames_nor_detects(evaluate, models
     monkeypatch.setattr("zsoc_ros.evaluation.recordings.listing.PAGE_FRAMES", 10)
     Path("truth.csv").write_text(TRUTH + "0.3,0.4,apple")
     first = document(evaluate("run --truth truth.csv --json"))
-    assert (first["frames_from_cache"], models.detector.calls) == (0, 30)
+    assert (first["frames_from_cache"], models.detector.calls) == (0, 3)
     models.loads.clear()
     monkeypatch.setattr(camera, "stamp_ns", None)
     shutil.move("run", "moved")
@@ -171,8 +171,9 @@ def test_whatever_bears_on_observing_is_observed_again(evaluate, models, change)
     assert document(evaluate(f"run --truth truth.csv --json {flag}"))["frames_from_cache"] == 0
 
 
-def test_an_interrupted_run_resumes(evaluate, models, monkeypatch):
+def test_an_interrupted_run_resumes_with_the_tracks_that_it_had(evaluate, models, monkeypatch):
     monkeypatch.setattr("zsoc_ros.evaluation.recordings.listing.PAGE_FRAMES", 7)
+    write_bag("moving", filmed(moving_mug(30)))
     detect = models.detector.detect
 
     def interrupted(rgb):
@@ -181,17 +182,18 @@ def test_an_interrupted_run_resumes(evaluate, models, monkeypatch):
         return detect(rgb)
 
     models.detector.detect = interrupted
-    assert evaluate()[0] == 130
+    assert evaluate("moving --truth truth.csv")[0] == 130
     models.detector.detect = detect
-    report = document(evaluate("run --truth truth.csv --json"))
+    report = document(evaluate("moving --truth truth.csv --json"))
     assert (report["frames_from_cache"], models.detector.calls) == (17, 30)
-    assert figures(report["targets"][0]) == FIGURES
+    assert report["targets"][0]["recall"] == 1
 
 
-def test_frames_left_out_of_one_run_are_read_for_the_next(evaluate, models):
-    assert document(evaluate("run --truth truth.csv --json --every 3"))["frames"] == 10
-    assert figures(document(evaluate("run --truth truth.csv --json"))["targets"][0]) == FIGURES
-    assert models.detector.calls == 30
+@pytest.mark.parametrize(("flag", "reused_count"), [("--track", 1), ("--no-track", 10)])
+def test_frames_left_out_of_one_run_are_read_for_the_next(evaluate, flag, reused_count):
+    assert document(evaluate(f"run --truth truth.csv --json --every 3 {flag}"))["frames"] == 10
+    report = document(evaluate(f"run --truth truth.csv --json {flag}"))
+    assert (figures(report["targets"][0]), report["frames_from_cache"]) == (FIGURES, reused_count)
 
 
 def test_frames_with_one_time_and_stamp_are_told_apart(evaluate):

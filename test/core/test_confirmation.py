@@ -29,3 +29,18 @@ def test_a_newcomer_does_not_borrow_its_neighbours_frames():
 
 def test_the_whole_frame_is_never_confirmed():
     assert not any(confirmed([[0]] * 5, localized=False))
+
+
+def tracked(*frames):
+    """Each frame has one box, in one place, as its id and its reason."""
+    confirmation = Confirmation()
+    results = [result_with((0, 0, 20, 20), id=track, reason=reason) for track, reason in frames]
+    return [bool(confirmation.update(result, 2, None)) for result in results]
+
+
+def test_another_track_in_the_same_place_starts_the_count_again():
+    assert tracked(("1", "accepted"), ("2", "accepted"), ("2", "accepted")) == [False, False, True]
+
+
+def test_a_pending_frame_counts_neither_way():
+    assert tracked(("1", "accepted"), ("1", "pending"), ("1", "accepted")) == [False, False, True]

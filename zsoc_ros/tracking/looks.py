@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 
 from zsoc_ros.core.arrays import Floats, Rgb
-from zsoc_ros.core.boxes import Box
+from zsoc_ros.core.frames import Proposal
 
-_SAMPLES = 48
-_CELLS = 8
+_BOX_CELLS, _FRAME_CELLS, _SAMPLES_A_CELL = 8, 16, 6
+_OTHER_THING_LEVELS = 100.0
 _LEVELS = 6
 # Sensor noise on a plain surface must not count as a change of its pattern.
 _LEAST_CONTRAST = 10.0
@@ -24,9 +24,14 @@ class Look(NamedTuple):
     contrast: float
     palette: Floats
     """The square root of each colour's share, which a change of pose leaves as it is."""
+    area: float
+    is_frame: bool
 
     def layout_change(self, other: "Look") -> float:
         """Return 0 for the same picture, and about 1 for an unrelated one."""
+        if self.is_frame:
+            # What matters in a whole frame may be a small part of it.
+            return cv2.norm(self.layout, other.layout, cv2.NORM_INF) / _OTHER_THING_LEVELS
         difference = cv2.norm(self.layout, other.layout) / self.layout.size**0.5
         return difference / (0.7 * (self.contrast + other.contrast) + _LEAST_CONTRAST)
 
@@ -35,12 +40,13 @@ class Look(NamedTuple):
         return 1 - float(self.palette @ other.palette)
 
 
-def look_of(rgb: Rgb, box: Box) -> Look:
+def look_of(rgb: Rgb, proposal: Proposal) -> Look:
+    box, cells = proposal.box, _BOX_CELLS if proposal.localized else _FRAME_CELLS
     x0, y0 = int(box.x0), int(box.y0)
     crop = rgb[y0 : max(round(box.y1), y0 + 1), x0 : max(round(box.x1), x0 + 1)]
-    samples = cv2.resize(crop, (_SAMPLES, _SAMPLES), interpolation=cv2.INTER_LINEAR)
-    layout = cv2.resize(samples, (_CELLS, _CELLS), interpolation=cv2.INTER_AREA).astype(np.float32)
+    samples = cv2.resize(crop, (cells * _SAMPLES_A_CELL,) * 2, interpolation=cv2.INTER_LINEAR)
+    layout = cv2.resize(samples, (cells, cells), interpolation=cv2.INTER_AREA).astype(np.float32)
     counts = cv2.calcHist([samples], [0, 1, 2], None, [_LEVELS] * 3, [0, 256] * 3)
     shares = _SPILL_3D @ counts.ravel()
     contrast = float(cv2.meanStdDev(layout)[1].mean())
-    return Look(layout, contrast, np.sqrt(shares / shares.sum()))
+    return Look(layout, contrast, np.sqrt(shares / shares.sum()), box.area, not proposal.localized)

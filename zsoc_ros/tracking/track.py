@@ -4,9 +4,9 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
 
-from zsoc_ros.core.arrays import Floats
+from zsoc_ros.core.arrays import Floats, Rgb
 from zsoc_ros.core.frames import Observation, Proposal
-from zsoc_ros.tracking.looks import Look
+from zsoc_ros.tracking.looks import Look, look_of
 
 # A box may show another object if its layout jumps by this much more than is usual for it,
 _JUMP, _MOST_JUMP = 0.25, 0.7
@@ -14,8 +14,9 @@ _JUMP, _MOST_JUMP = 0.25, 0.7
 _OTHER_PALETTE = 0.05
 _SAME_OBJECT_COSINE = 0.75
 
-_DRIFT = 0.3
-_DRIFTED_AGE_S, _OLD_AGE_S = 0.5, 5.0
+_DRIFT, _DRIFT_OF_AREA = 0.3, 2.0
+# When a box that has drifted so far is embedded again, when a frame is, and when any is.
+_DRIFTED_BOX_S, _DRIFTED_FRAME_S, _OLD_S = 0.5, 1.0, 5.0
 
 _FUSED_CROPS, _FUSED_COSINE, _FUSED_AGE_S = 3, 0.9, 2.0
 _STEADY_SIGHTINGS, _STEADY_AGE_S, _STEADY_CONFIDENCE = 5, 0.35, 0.1
@@ -59,9 +60,15 @@ class Track:
 
     def is_stale(self, now_s: float) -> bool:
         age_s = now_s - self.since_s
-        return age_s >= _OLD_AGE_S or (
-            age_s >= _DRIFTED_AGE_S and self._look.layout_change(self._embedded_look) > _DRIFT
-        )
+        smaller, larger = sorted([self._look.area, self._embedded_look.area])
+        is_resized = larger > _DRIFT_OF_AREA * smaller
+        has_drifted = is_resized or self._look.layout_change(self._embedded_look) > _DRIFT
+        drifted_s = _DRIFTED_BOX_S if self.proposal.localized else _DRIFTED_FRAME_S
+        return age_s >= (drifted_s if has_drifted else _OLD_S)
+
+    def has_left(self, rgb: Rgb) -> bool:
+        """Tell an object that is gone from one that the detector has only missed."""
+        return look_of(rgb, self.proposal).layout_change(self._look) > _JUMP
 
     def take(self, embedding: Floats, now_s: float) -> None:
         is_another = self._crops and embedding @ self._crops[0][1] < _SAME_OBJECT_COSINE
@@ -93,13 +100,13 @@ class Track:
     def _may_be_another(self, proposal: Proposal, look: Look) -> bool:
         last = self.proposal
         is_named = not (proposal.is_extra or last.is_extra)
-        is_renamed = is_named and proposal.detector_class != last.detector_class
-        most_change = min(_JUMP + 2 * self._restlessness, _MOST_JUMP) / (2 if is_renamed else 1)
-        return (
-            proposal.id != last.id
-            or look.layout_change(self._look) > most_change
-            or look.palette_change(self._embedded_look) > _OTHER_PALETTE
-        )
+        is_reclassed = is_named and proposal.detector_class != last.detector_class
+        is_renamed = is_reclassed or proposal.id != last.id
+        most_change = _JUMP + 2 * self._restlessness
+        if proposal.localized:
+            most_change = min(most_change, _MOST_JUMP) / (2 if is_renamed else 1)
+        has_jumped = look.layout_change(self._look) > most_change
+        return has_jumped or look.palette_change(self._embedded_look) > _OTHER_PALETTE
 
     def _settle(self, now_s: float) -> None:
         """Go by the median sighting, so that the detector's flicker does not reach the score."""

@@ -33,15 +33,15 @@ class Tracks:
         }
         tracks = []
         for key, proposal in zip(self._keys(proposals), proposals, strict=True):
-            look = look_of(rgb, proposal.box)
+            look = look_of(rgb, proposal)
             if key in known:
                 known[key].see(proposal, look, now_s)
             else:
                 known[key] = Track(proposal, look, now_s, self._ids)
             tracks.append(known[key])
         # What CLIP saw in the whole frame may have been the object that has just left it.
-        has_lost_one = any(not (it in tracks or it.proposal.is_extra) for it in self._in_view)
-        if has_lost_one and _WHOLE_FRAME in known:
+        lost = (track for track in self._in_view if track not in tracks)
+        if _WHOLE_FRAME in known and any(track.has_left(rgb) for track in lost):
             known[_WHOLE_FRAME].doubt(now_s)
         self._known, self._in_view = known, tracks
         return tracks

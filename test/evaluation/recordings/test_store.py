@@ -1,7 +1,7 @@
 from dataclasses import replace
 
-import numpy as np
-from support.bags import filmed, write_bag
+import pytest
+from support.bags import STEP_NS, filmed, write_bag
 from support.evaluations import use_fake_models
 from support.fakes import fake_finder, scene
 
@@ -11,24 +11,57 @@ from zsoc_ros.evaluation.recordings.store import Store
 from zsoc_ros.sources.recordings import open_recording
 from zsoc_ros.sources.shots import Selection
 
+MUGS = [("mug", (10 + 25 * at, 10, 30 + 25 * at, 30)) for at in range(5)]
+# Mugs crowd in, so that some wait, while an apple rolls by.
+FILM = [scene(("apple", (4 * at, 60, 30 + 4 * at, 90)), *MUGS * (at > 1)) for at in range(8)]
 
-def test_the_cache_gives_back_what_the_pipeline_observed(monkeypatch, tmp_path):
+
+@pytest.fixture
+def models(monkeypatch, tmp_path):
     models = use_fake_models(monkeypatch.setattr, tmp_path)
     detect, outline = models.detector.detect, ((1.5, 2.0), (3.0, 4.0), (5.0, 1.0))
     models.detector.detect = lambda rgb: [replace(it, outline=outline) for it in detect(rgb)]
-    rgb = scene(("mug", (10, 10, 30, 30)), ("apple", (90, 50, 120, 90)))
-    expected = fake_finder(detector=models.detector).observer.observe(rgb).items
+    return models
+
+
+def plain(observations):
+    return [
+        (it.proposal, it.steady, it.embedding is None or it.embedding.tolist(), len(it.earlier))
+        for it in observations.items
+    ]
+
+
+def stored(models, tmp_path, labelled):
     settings = Settings(
         detector=models.weights, cache_dir=tmp_path, fixed_threshold=0.8, guard=False
     )
-    with open_recording(write_bag(tmp_path / "run", filmed([rgb]))) as recording:
-        clip = Clip(recording.path, recording, lambda _: {}, ())
-        for reused_count in (0, 1):
-            models.loads.clear()
-            store = Store(settings)
-            (frame,) = store.observe(clip, Selection())
-            items = frame.observations.items
-            assert [it.proposal for it in items] == [it.proposal for it in expected]
-            assert np.array_equal([it.embedding for it in items], [it.embedding for it in expected])
-            assert store.finder.observer.detector.class_names == ("blob",)
-            assert (store.reused_count, bool(models.loads)) == (reused_count, not reused_count)
+    if not (tmp_path / "run").exists():
+        write_bag(tmp_path / "run", filmed(FILM))
+    store = Store(settings)
+    with open_recording(tmp_path / "run") as recording:
+
+        def truth_at(shot):
+            return {} if shot.time_ns // STEP_NS in labelled else None
+
+        frames = store.observe(Clip(recording.path, recording, truth_at, ()), Selection())
+        return [plain(frame.observations) for frame in frames], store.reused_count
+
+
+def live(models):
+    stream = fake_finder(detector=models.detector).stream()
+    return [plain(stream.observe(rgb, at * STEP_NS)) for at, rgb in enumerate(FILM)]
+
+
+def test_the_cache_gives_back_what_the_pipeline_observed(models, tmp_path):
+    expected = live(models)
+    assert any(embedding is True for frame in expected for _, _, embedding, _ in frame)
+    assert stored(models, tmp_path, range(8)) == (expected, 0)
+    models.loads.clear()
+    assert stored(models, tmp_path, range(8)) == (expected, 8)
+    assert not models.loads
+
+
+def test_frames_without_truth_and_recalled_ones_still_move_the_tracks(models, tmp_path):
+    expected = live(models)
+    assert stored(models, tmp_path, [3]) == ([expected[3]], 0)
+    assert stored(models, tmp_path, [3, 4, 7]) == ([expected[at] for at in (3, 4, 7)], 1)

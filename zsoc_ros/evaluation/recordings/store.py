@@ -94,24 +94,26 @@ class Store:
             window = listed_shots(recording, selection, self._cache, content)
             return selection.thin(window, recording)
 
-        is_tracked = self.finder.settings.track
-        camera = _Camera(self.finder, shots())
+        camera = _Camera(self.finder, shots)
         # With tracking, what is observed depends on every frame before, and on the extras.
         key = first_key = content_key(self._key, content, str(camera.has_extras))
         bad_frames = BadFrames(recording)
         good_count = unlabelled_count = 0
         for shot in progress(shots(), clip.path.name, selection.expected_count(recording)):
-            key = content_key(key if is_tracked else first_key, str(shot.place))
+            key = content_key(key if camera.is_tracked else first_key, str(shot.place))
             if (truth := clip.truth_at(shot)) is None:
                 unlabelled_count += 1
+                camera.pass_over(shot)
                 continue
-            if not (entry := self._recall(key)):
+            if entry := self._recall(key):
+                camera.pass_over(shot)
+            else:
                 try:
                     rgb = shot.decode()
                 except ZsocError as error:
                     bad_frames.add(shot, error)
                     continue
-                camera.catch_up(shot)
+                camera.start(shot)
                 entry = self._keep(key, partial(camera.observe, rgb, shot))
             good_count += 1
             yield self._observed(shot, truth, entry)
@@ -147,22 +149,33 @@ class Store:
 
 
 class _Camera:
-    """A stream that is only run when the cache lacks a frame."""
+    """A stream that starts only when the cache lacks a frame, and from then on sees them all."""
 
-    def __init__(self, finder: Finder, shots: Iterator[Shot]) -> None:
-        self._stream = finder.stream()
-        self._shots = shots if finder.settings.track else iter(())
+    def __init__(self, finder: Finder, shots: Callable[[], Iterator[Shot]]) -> None:
+        self._stream, self._shots = finder.stream(), shots
+        self._is_running = self._is_behind = False
+        self.is_tracked = finder.settings.track
         # Without tracking, extras change nothing else, so one entry serves with and without them.
-        self.has_extras = finder.judge.is_guarded or not finder.settings.track
+        self.has_extras = finder.judge.is_guarded or not self.is_tracked
 
-    def catch_up(self, shot: Shot) -> None:
-        """Give the tracks the frames before `shot` that were recalled, or that have no truth."""
-        for earlier in takewhile(lambda each: each.place < shot.place, self._shots):
-            try:
-                rgb = earlier.decode()
-            except ZsocError:
-                continue
-            self.observe(rgb, earlier)
+    def start(self, shot: Shot) -> None:
+        """Rebuild the tracks as they were just before `shot`."""
+        self._is_running = self.is_tracked
+        if self._is_running and self._is_behind:
+            self._is_behind = False
+            for earlier in takewhile(lambda each: each.place < shot.place, self._shots()):
+                self.pass_over(earlier)
+
+    def pass_over(self, shot: Shot) -> None:
+        """Take a frame that only the tracks need."""
+        if not self._is_running:
+            self._is_behind = True
+            return
+        try:
+            rgb = shot.decode()
+        except ZsocError:
+            return
+        self.observe(rgb, shot)
 
     def observe(self, rgb: Rgb, shot: Shot) -> Observations:
         return self._stream.observe(rgb, shot.stamp_ns, extras=self.has_extras)

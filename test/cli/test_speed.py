@@ -1,0 +1,31 @@
+import json
+
+import cv2
+from support.pictures import COFFEE
+
+from zsoc_ros.evaluation.speed.terminal import print_report
+
+
+def test_three_approaches_are_timed_and_compared(
+    zsoc, real_encoder, yolo_weights, tmp_path, capsys
+):
+    bgr, path = cv2.imread(str(COFFEE)), tmp_path / "table.avi"
+    video = cv2.VideoWriter(str(path), cv2.VideoWriter_fourcc(*"MJPG"), 30, bgr.shape[1::-1])
+    for _ in range(4):
+        video.write(bgr)
+    video.release()
+    flags = "--target cup --sample 1 --max-boxes 1 --faint-boxes 0 --no-whole-frame --json"
+    status, out, _ = zsoc("speed", path, "--detector", yolo_weights, *flags.split())
+    report = json.loads(out)
+    (source,) = report["sources"]
+    assert (status, source["agreement"]) == (0, {"accepted": 1, "differing": 0, "lasting": 0})
+    assert [source[name]["frames"] for name in report["peak_memory_mb"]] == [4, 1, 3]
+    assert (source["product"]["crops_per_frame"], source["plain"]["crops_per_frame"]) == (0.25, 1)
+    assert list(source["product"]["latency_ms"]) == ["detect", "track", "embed", "decide", "frame"]
+    print_report(report)
+    assert "x detector alone" in capsys.readouterr().out
+
+
+def test_an_empty_sample_is_refused(zsoc):
+    status, _, error = zsoc("speed", COFFEE, "--sample", 0)
+    assert (status, "--sample must be" in error) == (2, True)
