@@ -125,6 +125,17 @@ def test_a_copy_that_went_wrong_is_named_and_never_blessed(own_model):
     assert [each.status for each in findings_of(model_checks.files, own_model)] == ["ok"]
 
 
+def test_retrained_weights_of_the_same_name_are_not_passed_over(own_model, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    settings = Settings(**vars(own_model) | {"detector": "best.pt"})
+    Path("best.pt").write_text("first")
+    kept = preparation.prepare(settings, download_only=True) / "best.pt"
+    Path("best.pt").write_text("second")
+    with pytest.raises(ZsocError, match=r"holds another best\.pt"):
+        preparation.prepare(settings, download_only=True)
+    assert kept.read_text() == "first"
+
+
 def test_a_folder_that_cannot_be_written_is_refused_first(zsoc, tmp_path):
     (tmp_path / "file").touch()
     status, _, err = zsoc("prepare", "--model-dir", tmp_path / "file/models")

@@ -1,11 +1,13 @@
 """Fills `model_dir` with all that a start needs."""
 
+import filecmp
 import logging
 import shutil
 from dataclasses import replace
 from pathlib import Path
 
 from zsoc_ros import folders
+from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.files import atomic_path, check_writable
 from zsoc_ros.installation.manifest import refuse_damaged, write_manifest
 from zsoc_ros.models import calibration, threshold_weights
@@ -23,17 +25,15 @@ def prepare(settings: Settings, *, download_only: bool) -> Path:
     refuse_damaged(folder)
     # What a start would put in the cache goes into the folder, where a start also looks.
     settings = replace(settings, model_dir=str(folder), cache_dir=str(folder))
-    try:
-        # The detector first: it is small, and so its failure comes early.
-        _gather_detector(settings, folder)
-        checkpoint = find_checkpoint(settings)
-        _warn_if_outside(folder, "model", checkpoint.weights.parent)
-        is_calibrated = _gather_calibration(checkpoint.fingerprint, settings, folder)
-        if not download_only:
-            # A threshold changes nothing that is made here, and may be fitted afterwards.
-            _start_once(settings if is_calibrated else replace(settings, fixed_threshold=0.0))
-    finally:
-        write_manifest(folder)
+    # The detector first: it is small, and so its failure comes early.
+    _gather_detector(settings, folder)
+    checkpoint = find_checkpoint(settings)
+    _warn_if_outside(folder, "model", checkpoint.weights.parent)
+    is_calibrated = _gather_calibration(checkpoint.fingerprint, settings, folder)
+    if not download_only:
+        # A threshold changes nothing that is made here, and may be fitted afterwards.
+        _start_once(settings if is_calibrated else replace(settings, fixed_threshold=0.0))
+    write_manifest(folder)
     return folder
 
 
@@ -41,8 +41,8 @@ def _gather_detector(settings: Settings, folder: Path) -> None:
     path = find_detector_files(settings)
     if path and path.is_file() and Path(settings.detector).name == settings.detector:
         # A bare name is also found in the working folder, which the robot will not have.
-        if not (folder / path.name).exists():
-            _copy(path, folder / path.name)
+        if not _bring(path, folder / path.name):
+            raise ZsocError(f"{folder} holds another {path} than this folder; delete or rename one")
     elif path:
         _warn_if_outside(folder, "detector", path)
 
@@ -51,9 +51,9 @@ def _gather_calibration(fingerprint: str, settings: Settings, folder: Path) -> b
     for path_of in (calibration.default_path, threshold_weights.default_path):
         # Where zsoc calibrate wrote it, if that ran without model_dir.
         usual = path_of(fingerprint, replace(settings, model_dir=""))
-        if usual.is_file() and not path_of(fingerprint, settings).exists():
-            log.info("Copying %s", usual)
-            _copy(usual, path_of(fingerprint, settings))
+        wanted = path_of(fingerprint, settings)
+        if usual.is_file() and not _bring(usual, wanted):
+            log.warning("Keeping %s; delete it to take %s in its place", wanted, usual)
     if settings.calibration:
         _warn_if_outside(folder, "calibration", Path(settings.calibration).expanduser())
     if calibration.find_calibration(fingerprint, settings):
@@ -71,9 +71,14 @@ def _start_once(settings: Settings) -> None:
     Finder(settings).warm_up()
 
 
-def _copy(source: Path, destination: Path) -> None:
+def _bring(source: Path, destination: Path) -> bool:
+    """Return False if a different file is there already. That one is the user's too, and stays."""
+    if destination.exists():
+        return filecmp.cmp(source, destination, shallow=False)
+    log.info("Copying %s", source)
     with atomic_path(destination) as draft:
         shutil.copyfile(source, draft)
+    return True
 
 
 def _warn_if_outside(folder: Path, setting: str, path: Path) -> None:
