@@ -1,0 +1,169 @@
+benchmark:
+  requires: DATASET
+  settings: [--alpha, --cache-dir, --cache-max-mb, --calibration, --device, --fixed-threshold, --llm-model,
+    --llm-timeout-s, --llm-url, --min-score, --model, --model-dir, --negative-count, --no-offline,
+    --offline, --runtime, --template, --threads]
+  takes:
+    --ablations: []
+    --common-names: [one value]
+    --config: [one value]
+    --json: []
+    --method: [repeats, one value]
+    --negative-source: [one value]
+    --out: [one value]
+    --positive-rate: [one value]
+    --sampling: [one value]
+    --scenario: [repeats, one value]
+    --seed: [one value]
+    --seeds: [one value]
+    --shots: [one value]
+    --sweep: [repeats, one value]
+    --tasks: [one value]
+    --unseen: [repeats, one value]
+    DATASET: [one value, several values]
+calibrate:
+  requires: DATASET
+  settings: [--cache-dir, --cache-max-mb, --detector, --device, --guard, --model, --model-dir, --no-guard,
+    --no-offline, --offline, --runtime, --template, --threads]
+  takes:
+    --config: [one value]
+    --every: [one value]
+    --json: []
+    --out: [one value]
+    --scenes: [one value]
+    --seed: [one value]
+    --tasks: [one value]
+    --thresholds: []
+    --truth: [one value]
+    DATASET: [one value, several values]
+demo:
+  requires: ''
+  settings: [--alpha, --cache-dir, --cache-max-mb, --calibration, --crop-budget, --depth-scale, --detector,
+    --detector-confidence, --device, --faint-boxes, --fixed-threshold, --guard, --llm-model, --llm-timeout-s,
+    --llm-url, --max-boxes, --min-score, --model, --model-dir, --negative-count, --negative-source,
+    --no-guard, --no-offline, --no-rectified, --no-track, --no-use-detector-class, --no-whole-frame,
+    --offline, --rectified, --rule, --runtime, --sync-tolerance-s, --target-frame, --template, --threads,
+    --track, --use-detector-class, --whole-frame]
+  takes:
+    --config: [one value]
+    --out: [one value]
+doctor:
+  requires: ''
+  settings: [--alpha, --cache-dir, --cache-max-mb, --calibration, --crop-budget, --depth-scale, --detector,
+    --detector-confidence, --device, --faint-boxes, --fixed-threshold, --guard, --llm-model, --llm-timeout-s,
+    --llm-url, --max-boxes, --max-rate-hz, --min-score, --model, --model-dir, --negative-count, --negative-source,
+    --negatives, --no-guard, --no-offline, --no-rectified, --no-track, --no-use-detector-class, --no-whole-frame,
+    --offline, --rectified, --rule, --runtime, --sync-tolerance-s, --target, --target-frame, --targets-file,
+    --template, --threads, --track, --use-detector-class, --whole-frame]
+  takes:
+    --config: [one value]
+    --topic: [one value]
+evaluate:
+  requires: SOURCE
+  settings: [--alpha, --cache-dir, --cache-max-mb, --calibration, --crop-budget, --depth-scale, --detector,
+    --detector-confidence, --device, --faint-boxes, --fixed-threshold, --guard, --llm-model, --llm-timeout-s,
+    --llm-url, --max-boxes, --max-rate-hz, --min-score, --model, --model-dir, --negative-count, --negative-source,
+    --negatives, --no-guard, --no-offline, --no-rectified, --no-track, --no-use-detector-class, --no-whole-frame,
+    --offline, --rectified, --rule, --runtime, --sync-tolerance-s, --target-frame, --targets-file,
+    --template, --threads, --track, --use-detector-class, --whole-frame]
+  takes:
+    --config: [one value]
+    --distance: [one value]
+    --end: [one value]
+    --every: [one value]
+    --example: [repeats, one value, several values]
+    --fail-under: [one value]
+    --false-per-minute: [one value]
+    --json: []
+    --name: [one value]
+    --out: [one value]
+    --start: [one value]
+    --target: [repeats, one value]
+    --topic: [one value]
+    --truth: [one value]
+    SOURCE: [one value, several values]
+find:
+  requires: SOURCE
+  settings: [--alpha, --cache-dir, --cache-max-mb, --calibration, --crop-budget, --depth-scale, --detector,
+    --detector-confidence, --device, --faint-boxes, --fixed-threshold, --guard, --llm-model, --llm-timeout-s,
+    --llm-url, --max-boxes, --max-rate-hz, --min-score, --model, --model-dir, --negative-count, --negative-source,
+    --negatives, --no-guard, --no-offline, --no-rectified, --no-track, --no-use-detector-class, --no-whole-frame,
+    --offline, --rectified, --rule, --runtime, --sync-tolerance-s, --target-frame, --targets-file,
+    --template, --threads, --track, --use-detector-class, --whole-frame]
+  takes:
+    --config: [one value]
+    --depth-topic: [one value]
+    --distance: [one value]
+    --end: [one value]
+    --every: [one value]
+    --example: [repeats, one value, several values]
+    --info-topic: [one value]
+    --json: []
+    --name: [one value]
+    --out: [one value]
+    --overwrite: []
+    --start: [one value]
+    --target: [repeats, one value]
+    --topic: [one value]
+    SOURCE: [one value, several values]
+negatives:
+  requires: LABEL
+  settings: [--alpha, --cache-dir, --cache-max-mb, --calibration, --crop-budget, --depth-scale, --detector,
+    --detector-confidence, --device, --faint-boxes, --fixed-threshold, --guard, --llm-model, --llm-timeout-s,
+    --llm-url, --max-boxes, --max-rate-hz, --min-score, --model, --model-dir, --negative-count, --negative-source,
+    --no-guard, --no-offline, --no-rectified, --no-track, --no-use-detector-class, --no-whole-frame,
+    --offline, --rectified, --rule, --runtime, --sync-tolerance-s, --target-frame, --template, --threads,
+    --track, --use-detector-class, --whole-frame]
+  takes:
+    --config: [one value]
+    --json: []
+    LABEL: [one value]
+prepare:
+  requires: ''
+  settings: [--alpha, --calibration, --crop-budget, --depth-scale, --detector, --detector-confidence,
+    --device, --faint-boxes, --fixed-threshold, --guard, --llm-model, --llm-timeout-s, --llm-url,
+    --max-boxes, --max-rate-hz, --min-score, --model, --model-dir, --negative-count, --negative-source,
+    --negatives, --no-guard, --no-offline, --no-rectified, --no-track, --no-use-detector-class, --no-whole-frame,
+    --offline, --rectified, --rule, --runtime, --sync-tolerance-s, --target, --target-frame, --targets-file,
+    --template, --threads, --track, --use-detector-class, --whole-frame]
+  takes:
+    --config: [one value]
+    --download-only: []
+speed:
+  requires: SOURCE
+  settings: [--alpha, --cache-dir, --cache-max-mb, --calibration, --crop-budget, --depth-scale, --detector,
+    --detector-confidence, --device, --faint-boxes, --fixed-threshold, --guard, --llm-model, --llm-timeout-s,
+    --llm-url, --max-boxes, --max-rate-hz, --min-score, --model, --model-dir, --negative-count, --negative-source,
+    --negatives, --no-guard, --no-offline, --no-rectified, --no-track, --no-use-detector-class, --no-whole-frame,
+    --offline, --rectified, --rule, --runtime, --sync-tolerance-s, --target-frame, --targets-file,
+    --template, --threads, --track, --use-detector-class, --whole-frame]
+  takes:
+    --config: [one value]
+    --distance: [one value]
+    --end: [one value]
+    --every: [one value]
+    --example: [repeats, one value, several values]
+    --json: []
+    --name: [one value]
+    --sample: [one value]
+    --start: [one value]
+    --target: [repeats, one value]
+    --topic: [one value]
+    SOURCE: [one value, several values]
+threshold:
+  requires: SOURCE
+  settings: [--cache-dir, --cache-max-mb, --detector, --detector-confidence, --device, --max-boxes,
+    --max-rate-hz, --model, --model-dir, --no-offline, --offline, --runtime, --threads]
+  takes:
+    --boxes: []
+    --config: [one value]
+    --end: [one value]
+    --every: [one value]
+    --json: []
+    --method: [one value, neighbours, opengcn, clusters]
+    --save-embeddings: [one value]
+    --start: [one value]
+    --tnr: [one value]
+    --topic: [one value]
+    --tpr: [one value]
+    SOURCE: [one value, several values]

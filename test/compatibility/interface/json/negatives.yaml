@@ -1,0 +1,5 @@
+label: [string]
+message: [string]
+negatives: [list]
+negatives[]: [string]
+source: [string]

@@ -1,0 +1,67 @@
+Finder:
+  __init__:
+    requires: ''
+    takes: [1 settings=None]
+  clear_targets:
+    requires: ''
+    takes: []
+  find:
+    requires: rgb
+    takes: [1 rgb]
+  remove_target:
+    requires: label
+    takes: [1 label]
+  set_target:
+    requires: label
+    takes: [1 label, 2 negatives=None, keyword add=False, keyword min_score=None]
+  settings: object
+  stream:
+    requires: ''
+    takes: []
+  targets: object
+  teach_target:
+    requires: label pictures
+    takes: [1 label, 2 pictures, keyword distance=None, keyword add=False, keyword min_score=None]
+Result:
+  accepted: list
+  height: int
+  objects: tuple
+  revision: int
+  stamp_ns: int
+  width: int
+a box:
+  x0: float
+  x1: float
+  y0: float
+  y1: float
+a decision:
+  accepted: bool
+  label: str
+  min_score: float
+  reason: str
+  rival: str
+  score: float
+  similarity: float
+  similarity_threshold: float
+a stream:
+  update:
+    requires: rgb stamp_ns
+    takes: [1 rgb, 2 stamp_ns]
+a target:
+  label: str
+  min_score: float
+  negatives: tuple
+  source: str
+a taught target:
+  distance: float
+  label: str
+  min_score: float
+an object:
+  box: tuple
+  decisions: tuple
+  detector_class: str
+  id: str
+  label: str
+  localized: bool
+  score: float
+zsoc_ros: [Finder, Result, Settings, ZsocError]

@@ -1,0 +1,79 @@
+"""The keys and types of each command's `--json`, which are also those of its report.json."""
+
+import json
+from pathlib import Path
+
+import pytest
+from PIL import Image
+from support.bags import filmed, write_bag
+from support.class_folders import PaintEncoder, class_folders, use_encoder
+from support.clusters import clouds, save_clouds, train_briefly
+from support.evaluations import use_fake_models
+from support.fakes import scene
+from support.pinning import check, json_shape
+
+from zsoc_ros.evaluation.benchmark.options import SWEEPS
+from zsoc_ros.thresholds.methods import DEFAULT
+
+MUG = scene(("mug", (20, 40, 60, 100)))
+FILM = [scene(), MUG, MUG, MUG, *[scene()] * 3, MUG, MUG, scene()]
+
+
+@pytest.fixture
+def pin(zsoc, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(name, words, *flags):
+        status, out, err = zsoc(*words.split(), *flags, "--json")
+        assert status == 0, err
+        check(f"json/{name}", json_shape(*map(json.loads, out.splitlines())))
+
+    return run
+
+
+@pytest.fixture
+def flags(monkeypatch, tmp_path):
+    """For a bag called run, with fake networks."""
+    models = use_fake_models(monkeypatch.setattr, tmp_path)
+    monkeypatch.setattr("zsoc_ros.finder.load_detector", lambda _: models.detector)
+    for module in ("finder", "models.encoder"):
+        monkeypatch.setattr(f"zsoc_ros.{module}.load_encoder", lambda _: models.encoder)
+    write_bag(tmp_path / "run", filmed(FILM))
+    return models.flags
+
+
+def test_find_and_negatives(pin, flags):
+    pin("find", "find run --target mug", *flags)
+    pin("negatives", "negatives mug", *flags)
+
+
+def test_evaluate(pin, flags):
+    Path("truth.csv").write_text("start,end,label\n0.1,0.35,mug\n")
+    pin("evaluate", "evaluate run --truth truth.csv --target mug", *flags)
+    Image.fromarray(scene(("apple", (20, 40, 60, 100)))).save("apple.png")
+    words = "evaluate run --example apple.png --distance 1.6 --false-per-minute 1000"
+    pin("evaluate_budget", words, *flags)
+
+
+def test_benchmark_and_calibrate(pin, monkeypatch):
+    use_encoder(PaintEncoder(), monkeypatch.setattr)
+    class_folders(Path("things"))
+    pin("calibrate", "calibrate things --tasks 6 --model-dir models")
+    words = "benchmark things --tasks 4 --negative-source dataset --model-dir models"
+    pin(
+        "benchmark",
+        words,
+        "--method",
+        "anp_ft",
+        "--sweep",
+        ",".join({*SWEEPS} - {"shots", "level"}),
+    )
+
+
+def test_thresholds(pin, monkeypatch):
+    train_briefly(monkeypatch, steps=2)
+    save_clouds(Path("own.npz"), clouds(20, 9), "clouds")
+    pin("threshold", "threshold own.npz --tpr 0.8")
+    pin("calibrate_thresholds", "calibrate own.npz --thresholds --model-dir models")
+    words = f"benchmark own.npz --scenario same --seeds 2 --method isotonic,{DEFAULT}"
+    pin("benchmark_thresholds", words)
