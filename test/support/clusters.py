@@ -1,5 +1,7 @@
 """Classes as clouds of unit vectors, and as pictures whose pixels are those vectors."""
 
+import zlib
+
 import numpy as np
 from PIL import Image
 
@@ -35,6 +37,10 @@ def paint_clouds(root, data):
 class PixelEncoder:
     fingerprint = "pixels"
     runtime = "fake"
+
+    def embed_texts(self, texts):
+        rng = np.random.default_rng(zlib.crc32(texts[0].encode()))
+        return unit(rng.standard_normal((len(texts), 3 * SIDE**2)))
 
     def embed_photos(self, photos):
         return unit(np.stack([photo.ravel() - 128.0 for photo in photos]))

@@ -94,7 +94,7 @@ def test_training_carries_over_to_new_classes_and_tunes_the_head_alone(monkeypat
     train_briefly(monkeypatch, steps=60)
     (training,), (calibration,) = split_for_training([clouds(24)], seed=0)
     assert not set(training.labels) & set(calibration.labels)
-    course, test = Course([training], [calibration], seed=0), clouds(spread=0.5, seed=1)
+    course, test = Course([training], [calibration], None, seed=0), clouds(spread=0.5, seed=1)
     pretrained, tuned = course.opengcn_without_fine_tuning(), course.opengcn()
     changed = {name.split(".")[0] for name in tuned if (tuned[name] != pretrained[name]).any()}
     assert changed == {"pair_head"}

@@ -4,17 +4,22 @@ import shlex
 from collections.abc import Sequence
 
 from zsoc_ros.evaluation.benchmark.report import versions
-from zsoc_ros.evaluation.thresholds.data import Source
+from zsoc_ros.evaluation.thresholds.data import Source, find_axes
 from zsoc_ros.models.threshold_weights import ThresholdWeights
+from zsoc_ros.settings import Settings
 from zsoc_ros.thresholds.methods import NEIGHBOURS, OPENGCN
 from zsoc_ros.thresholds.training.course import Course
 from zsoc_ros.thresholds.training.labelled import split_for_training
 
 
-def fit_threshold_weights(sources: Sequence[Source], model: str, seed: int) -> ThresholdWeights:
+def fit_threshold_weights(
+    sources: Sequence[Source], settings: Settings, seed: int
+) -> ThresholdWeights:
     for source in sources:
         source.check_splittable()
-    course = Course(*split_for_training([each.labelled for each in sources], seed), seed)
+    axes, fingerprint = find_axes(sources[0], settings), sources[0].fingerprint
+    model = settings.model if sources[0].paths else fingerprint
+    course = Course(*split_for_training([each.labelled for each in sources], seed), axes, seed)
     names = [each.name for each in sources]
     flags = ["--thresholds", "--model", model, "--seed", str(seed)]
     provenance = {
@@ -24,4 +29,4 @@ def fit_threshold_weights(sources: Sequence[Source], model: str, seed: int) -> T
         "versions": versions(),
     }
     networks = {NEIGHBOURS: course.neighbours(), OPENGCN: course.opengcn()}
-    return ThresholdWeights(model, sources[0].fingerprint, networks, provenance)
+    return ThresholdWeights(model, fingerprint, networks, axes, provenance)

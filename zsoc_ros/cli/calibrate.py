@@ -88,10 +88,8 @@ def _fit_thresholds(options: Options, settings: Settings, *, as_json: bool) -> i
             "any name of letters and digits"
         )
     found_at = default_path(sources[0].fingerprint, settings)
-    path, model = out or _writable(found_at), settings.model
-    weights = fit_threshold_weights(
-        sources, model if sources[0].paths else sources[0].fingerprint, options.seed
-    )
+    path = out or _writable(found_at)
+    weights = fit_threshold_weights(sources, settings, options.seed)
     weights.save(path)
     if as_json:
         print(json.dumps({"path": str(path), **weights.provenance}))

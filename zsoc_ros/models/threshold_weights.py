@@ -28,6 +28,8 @@ class ThresholdWeights:
     fingerprint: str
     networks: dict[str, Tensors]
     """By the estimator's name."""
+    axes: Floats | None
+    """The directions along which both look for neighbours. None for all."""
     provenance: dict[str, Any]
 
     def save(self, path: Path) -> None:
@@ -36,6 +38,8 @@ class ThresholdWeights:
             for network, own in self.networks.items()
             for name, tensor in own.items()
         }
+        if self.axes is not None:
+            tensors["words.axes"] = np.ascontiguousarray(self.axes)
         metadata = {
             "format_version": str(FORMAT_VERSION),
             "model": self.model,
@@ -57,8 +61,11 @@ class ThresholdWeights:
                     network, name = key.split(".", 1)
                     tensor = np.asarray_chkfinite(file.get_tensor(key), dtype=np.float32)
                     networks.setdefault(network, {})[name] = tensor
-            provenance = json.loads(about["provenance"])
-            return cls(about["model"], about["fingerprint"], networks, provenance)
+            axes, provenance = (
+                networks.pop("words", {}).get("axes"),
+                json.loads(about["provenance"]),
+            )
+            return cls(about["model"], about["fingerprint"], networks, axes, provenance)
         except (OSError, SafetensorError, KeyError, TypeError, ValueError) as error:
             raise ZsocError(f"{path} is damaged ({first_line(error)}); {REMEDY}") from error
 

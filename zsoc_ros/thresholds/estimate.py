@@ -44,7 +44,8 @@ class Estimator(NamedTuple):
             return curves_from(batch for part in parts for batch in by_clusters(part))
         try:
             guess, tensors = LEARNED[self.method], self.weights.networks[self.method]
-            return curves_from(batch for part in parts for batch in guess(Evidence(part), tensors))
+            evidence = (Evidence(part, self.weights.axes) for part in parts)
+            return curves_from(batch for each in evidence for batch in guess(each, tensors))
         except (KeyError, ValueError, RuntimeError) as error:
             raise ZsocError(
                 f"the file of threshold weights for {self.weights.model} does not fit "

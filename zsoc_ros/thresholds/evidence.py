@@ -1,6 +1,6 @@
 """What a sample's own structure says about whether two of its members are of one kind.
 
-All of it comes from cosines, so it does not depend on the vectors' length, axes or order.
+A change to these features outdates every file of weights: raise their format's version with it.
 """
 
 import numpy as np
@@ -16,12 +16,22 @@ _PROFILE_RANKS = (1, 2, 4, 8, 16, 32)
 _REACHES = (3, 10, 30)
 
 
+def word_axes(words: Floats) -> Floats:
+    """Return, as columns, the quarter of the directions in which a model's nouns differ most.
+
+    Along them pictures differ more by what they show, and less by pose, light and background.
+    """
+    _, directions = np.linalg.eigh(np.cov(words.T))
+    return np.asarray(directions[:, -max(len(directions) // 4, 1) :], dtype=np.float32)
+
+
 class Evidence:
-    def __init__(self, vectors: Floats) -> None:
+    def __init__(self, vectors: Floats, axes: Floats | None = None) -> None:
         size = len(vectors)
         self.cosines = vectors @ vectors.T
         # What all the pictures share says nothing about any pair.
-        centred = unit(vectors - vectors.mean(axis=0))
+        centred = vectors - vectors.mean(axis=0)
+        centred = unit(centred if axes is None else centred @ axes)
         likeness = centred @ centred.T
         np.fill_diagonal(likeness, 1.001)
         order = np.argsort(-likeness, axis=1)

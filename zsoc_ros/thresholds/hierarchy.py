@@ -2,10 +2,11 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.cluster.hierarchy import cophenet, fcluster, linkage
+from scipy.cluster.hierarchy import cophenet, linkage
+from scipy.sparse import csr_array
 from scipy.spatial.distance import squareform
 
-from zsoc_ros.core.arrays import Floats, Indices
+from zsoc_ros.core.arrays import Floats
 
 _CUTS = 20
 
@@ -17,9 +18,10 @@ class Hierarchy:
         # With its merges numbered in place of heights, SciPy tells which one joins each pair.
         numbered = self.tree.copy()
         numbered[:, 2] = np.arange(size - 1)
-        self.merge_of: Indices = squareform(cophenet(numbered)).astype(np.intp)
+        self.merge_of = squareform(cophenet(numbered).astype(np.int16))
         self.counts = np.unique(np.geomspace(min(3, size - 1), size / 2 + 1, _CUTS).astype(np.intp))
-        cuts = [fcluster(numbered, size - count - 0.5, "distance") - 1 for count in self.counts]
+        firsts = [(self.merge_of < size - count).argmax(axis=1) for count in self.counts]
+        cuts = [np.unique(each, return_inverse=True)[1] for each in firsts]
         self.silhouettes = np.array([_silhouette(distances, labels) for labels in cuts])
 
     def agreement(self, softness: float) -> Floats:
@@ -54,9 +56,10 @@ class Hierarchy:
 def _silhouette(distances: Floats, labels: NDArray[np.integer]) -> float:
     """scikit-learn's score in one matrix product, which is many times faster."""
     sizes, rows = np.bincount(labels), np.arange(len(labels))
-    sums = distances @ np.eye(len(sizes), dtype=np.float32)[labels]
+    members = csr_array((np.ones(len(labels), dtype=np.float32), (labels, rows)))
+    sums = (members @ distances).T
     inside = sums[rows, labels] / np.maximum(sizes[labels] - 1, 1)
     sums[rows, labels] = np.inf
-    outside = (sums / sizes).min(axis=1)
+    outside = (sums / sizes.astype(np.float32)).min(axis=1)
     scores = (outside - inside) / np.maximum(np.maximum(inside, outside), 1e-9)
     return float(np.where(sizes[labels] > 1, scores, 0).mean())

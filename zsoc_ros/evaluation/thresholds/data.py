@@ -8,13 +8,17 @@ from typing import Any
 
 import numpy as np
 
+from zsoc_ros.core.arrays import Floats
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.evaluation.benchmark.datasets import Dataset
 from zsoc_ros.evaluation.benchmark.embedding import embed_dataset
 from zsoc_ros.evaluation.benchmark.published import read_dataset
 from zsoc_ros.models.caching_encoder import CachingEncoder
+from zsoc_ros.models.threshold_weights import find_threshold_weights
+from zsoc_ros.negatives.lexicon import Lexicon
 from zsoc_ros.settings import Settings
 from zsoc_ros.thresholds.embeddings_file import Embeddings, is_embeddings_file
+from zsoc_ros.thresholds.evidence import word_axes
 from zsoc_ros.thresholds.training.labelled import Labelled
 
 LEAST_CLASSES = 8
@@ -54,6 +58,14 @@ def read_sources(texts: Sequence[str], settings: Settings) -> list[Source]:
     if len({each.digest for each in sources}) < len(sources):
         raise ZsocError("two data sets hold the same pictures; name each once")
     return sources
+
+
+def find_axes(source: Source, settings: Settings) -> Floats | None:
+    """Return None for embeddings from a model whose text tower is not at hand."""
+    if source.paths:
+        return word_axes(Lexicon(CachingEncoder(settings), settings).vectors)
+    weights = find_threshold_weights(source.fingerprint, settings)
+    return weights.axes if weights else None
 
 
 def _find(text: str) -> Dataset | Source:

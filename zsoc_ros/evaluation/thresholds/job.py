@@ -8,7 +8,7 @@ import numpy as np
 
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.evaluation.thresholds.corruptions import CORRUPTIONS, embed_corrupted
-from zsoc_ros.evaluation.thresholds.data import Source, read_sources
+from zsoc_ros.evaluation.thresholds.data import Source, find_axes, read_sources
 from zsoc_ros.evaluation.thresholds.metrics import true_curves
 from zsoc_ros.evaluation.thresholds.options import SHIPPED, Options
 from zsoc_ros.evaluation.thresholds.report import Report, Trial
@@ -19,12 +19,13 @@ from zsoc_ros.models.threshold_weights import find_threshold_weights
 from zsoc_ros.progress import progress
 from zsoc_ros.settings import Settings
 from zsoc_ros.thresholds.estimate import LEAST_OBJECTS, Estimator
+from zsoc_ros.thresholds.estimators import LEARNED
 from zsoc_ros.thresholds.methods import DEFAULT
 from zsoc_ros.thresholds.training.labelled import Labelled, split_for_training
 
 _SHARES = (0.5, 0.25, 0.25)
 # Embedding is most of the cost of ShiftDist, and each seed has other test classes.
-_MOST_CORRUPTED = 250
+_MOST_CORRUPTED = 200
 
 
 class _Test(NamedTuple):
@@ -57,13 +58,16 @@ def run_benchmark(options: Options, settings: Settings) -> Report:
         )
         for at, each in enumerate(unseen)
     ]
+    is_learning = options.ablations or LEARNED.keys() & options.methods
+    axes = find_axes(seen[0], settings) if is_learning else None
     trials: list[Trial] = []
     for seed in progress(range(options.seed, options.seed + options.seeds), "Seeds"):
         if set(options.scenarios) - {"diff"}:
-            trials += _run(*_within(seen[0], seed, options, settings), options, settings)
+            training, calibration, tests = _within(seen[0], seed, options, settings)
+            trials += _run(Split(training, calibration, axes, seed), tests, options, settings)
         if others:
-            parts = split_for_training([each.labelled for each in seen], seed)
-            trials += _run(Split(*parts, seed), others, options, settings)
+            training, calibration = split_for_training([each.labelled for each in seen], seed)
+            trials += _run(Split(training, calibration, axes, seed), others, options, settings)
     report = Report(trials, options, sources)
     if options.out:
         from zsoc_ros.evaluation.thresholds.report_files import write_report
@@ -74,7 +78,7 @@ def run_benchmark(options: Options, settings: Settings) -> Report:
 
 def _within(
     source: Source, seed: int, options: Options, settings: Settings
-) -> tuple[Split, list[_Test]]:
+) -> tuple[list[Labelled], list[Labelled], list[_Test]]:
     whole, tests = source.labelled, []
     training, calibration, test = whole.split_rows(_SHARES, np.random.default_rng(seed))
     if "same" in options.scenarios:
@@ -87,7 +91,7 @@ def _within(
         for name in CORRUPTIONS:
             data = Labelled(embed_corrupted(paths, name, encoder), whole.labels[rows])
             tests.append(_checked(_Test("shift", name, data, source)))
-    return Split([whole.take(training)], [whole.take(calibration)], seed), tests
+    return [whole.take(training)], [whole.take(calibration)], tests
 
 
 def _checked(test: _Test) -> _Test:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from zsoc_ros.core.arrays import Floats
 from zsoc_ros.evaluation.thresholds.curve_calibrations import calibrated
 from zsoc_ros.evaluation.thresholds.metrics import true_curves
 from zsoc_ros.evaluation.thresholds.options import CLUSTERINGS, JOINT, TRAINING_CURVE
@@ -25,9 +26,14 @@ CALIBRATION_PERCENTS = (5, 10, 20, 50)
 
 class Split:
     def __init__(
-        self, training: Sequence[Labelled], calibration: Sequence[Labelled], seed: int
+        self,
+        training: Sequence[Labelled],
+        calibration: Sequence[Labelled],
+        axes: Floats | None,
+        seed: int,
     ) -> None:
         self._training, self._calibration, self.seed = training, calibration, seed
+        self._axes = axes
         self.training_curves = true_curves(joined(training))
         self.calibration_curves = true_curves(joined(calibration))
 
@@ -36,7 +42,7 @@ class Split:
             return unlabelled(Estimator(CLUSTERS, None))
         if name in (NEIGHBOURS, OPENGCN):
             course = self._course
-            return _learned(name, course.opengcn() if name == OPENGCN else course.neighbours())
+            return self._learned(name, course.opengcn() if name == OPENGCN else course.neighbours())
         if name in CLUSTERINGS:
             return PseudoLabeller(name, joined(self._calibration), self.seed).curves
         if name == TRAINING_CURVE:
@@ -48,8 +54,8 @@ class Split:
         from zsoc_ros.thresholds.training.opengcn import Objective
 
         course = self._course
-        yield "no_fine_tuning", _learned(OPENGCN, course.opengcn_without_fine_tuning())
-        yield "joint_training", _learned(OPENGCN, course.opengcn_trained_jointly())
+        yield "no_fine_tuning", self._learned(OPENGCN, course.opengcn_without_fine_tuning())
+        yield "joint_training", self._learned(OPENGCN, course.opengcn_trained_jointly())
         for name, objective in {
             "plain_cross_entropy": Objective(balanced=False),
             "average_density_only": Objective(neighbourhood_density=False),
@@ -57,7 +63,7 @@ class Split:
             "no_density": Objective(average_density=False, neighbourhood_density=False),
             "no_curve_loss": Objective(curves=False),
         }.items():
-            yield name, _learned(OPENGCN, course.opengcn(objective))
+            yield name, self._learned(OPENGCN, course.opengcn(objective))
         whole = joined(self._calibration)
         order = np.random.default_rng(self.seed).permutation(len(whole.members))
         for percent in CALIBRATION_PERCENTS:
@@ -65,8 +71,12 @@ class Split:
             part = whole.take(np.concatenate([whole.members[each] for each in kept]))
             tuned = course.opengcn(calibration=[part])
             isotonic = calibrated("isotonic", self.training_curves, true_curves(part))
-            yield f"opengcn_calibration_{percent}", _learned(OPENGCN, tuned)
+            yield f"opengcn_calibration_{percent}", self._learned(OPENGCN, tuned)
             yield f"isotonic_calibration_{percent}", _fixed(isotonic)
+
+    def _learned(self, name: str, tensors: Tensors) -> Method:
+        weights = ThresholdWeights("the benchmark", "", {name: tensors}, self._axes, {})
+        return unlabelled(Estimator(name, weights))
 
     @cached_property
     def _joint_curves(self) -> Curves:
@@ -76,15 +86,11 @@ class Split:
     def _course(self) -> "Course":
         from zsoc_ros.thresholds.training.course import Course
 
-        return Course(self._training, self._calibration, self.seed)
+        return Course(self._training, self._calibration, self._axes, self.seed)
 
 
 def unlabelled(estimator: Estimator) -> Method:
     return lambda test: estimator.curves(test.vectors)
-
-
-def _learned(name: str, tensors: Tensors) -> Method:
-    return unlabelled(Estimator(name, ThresholdWeights("the benchmark", "", {name: tensors}, {})))
 
 
 def _fixed(curves: Curves) -> Method:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from zsoc_ros.core.arrays import Floats
 from zsoc_ros.models.opengcn import OpenGcn
 from zsoc_ros.models.threshold_weights import Tensors
 from zsoc_ros.thresholds.training.descent import tensors_of
@@ -36,6 +37,7 @@ class Course:
 
     training: Sequence[Labelled]
     calibration: Sequence[Labelled]
+    axes: Floats | None
     seed: int
     _pretrained: dict[Objective, OpenGcn] = field(default_factory=dict)
 
@@ -74,7 +76,7 @@ class Course:
     @cached_property
     def _training_lessons(self) -> Lessons:
         count = SCHEDULE.mixtures_a_set * len(self.training)
-        return draw_lessons(self.training, count, np.random.default_rng([self.seed, 1]))
+        return draw_lessons(self.training, self.axes, count, np.random.default_rng([self.seed, 1]))
 
     @cached_property
     def _calibration_lessons(self) -> Lessons:
@@ -85,7 +87,7 @@ class Course:
             SCHEDULE.mixtures_a_set * len(pools) // 2,
             np.random.default_rng([self.seed, 2]),
         )
-        return draw_lessons(pools, count, rng, random_graphs=True)
+        return draw_lessons(pools, self.axes, count, rng, random_graphs=True)
 
     def _steps(self, for_one_set: int) -> int:
         return round(for_one_set * math.sqrt(len(self.training)))

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from zsoc_ros.core.arrays import Floats
 from zsoc_ros.progress import progress
 from zsoc_ros.thresholds.evidence import Evidence
 from zsoc_ros.thresholds.training import batches
@@ -21,12 +22,17 @@ class Lessons(NamedTuple):
 
 
 def draw_lessons(
-    pools: Sequence[Labelled], count: int, rng: np.random.Generator, *, random_graphs: bool = False
+    pools: Sequence[Labelled],
+    axes: Floats | None,
+    count: int,
+    rng: np.random.Generator,
+    *,
+    random_graphs: bool = False,
 ) -> Lessons:
     lessons = Lessons([], [], [])
     for _ in progress(range(count), "Drawing mixtures of classes"):
         world = mixture(pools, rng)
-        evidence, labels = Evidence(world.vectors), world.labels
+        evidence, labels = Evidence(world.vectors, axes), world.labels
         if pairs := batches.sample_pairs(evidence, labels, np.arange(len(labels)), rng):
             lessons.pairs.append(pairs)
         rows = batches.class_balanced_rows(world, rng)

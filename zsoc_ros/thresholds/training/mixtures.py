@@ -43,7 +43,7 @@ def _draw(pool: Labelled, source_count: int, is_plain: bool, rng: Generator) -> 
         return pool.take(np.concatenate([pool.members[each] for each in classes]))
     size = natural * rng.uniform(0.5, 1.2)
     if rng.random() < P["grow"]:
-        size = _log_uniform(6, 100, rng)
+        size = _log_uniform(3, 80, rng)
     size = float(np.clip(size, max(_LEAST_SIZE / len(classes), 2), SAMPLE_SIZE / len(classes)))
     spread = rng.uniform(0.3, 1) if rng.random() < P["uneven"] else 0
     sizes = np.maximum(np.round(size * rng.lognormal(-(spread**2) / 2, spread, len(classes))), 1)
