@@ -66,15 +66,25 @@ def finder_client(node):
     return client
 
 
+def _send(client, send, *arguments):
+    """From another thread, rclpy's action client drops a reply that comes before it is noted."""
+    task = client._node.executor.create_task(send, *arguments)
+    wait_until(task.done)
+    return task.result()
+
+
 class Goal:
     def __init__(self, client, label, negatives=("pear",), timeout_s=0.0, **fields):
         self.feedback = []
         goal = FindObject.Goal(label=label, negatives=negatives, timeout_s=timeout_s, **fields)
-        sent = client.send_goal_async(goal, lambda message: self.feedback.append(message.feedback))
+        sent = _send(client, client.send_goal_async, goal, self._on_feedback)
         wait_until(sent.done, "the goal's acknowledgement")
         self.handle = sent.result()
         assert self.handle.accepted
-        self.reply = self.handle.get_result_async()
+        self.reply = _send(client, self.handle.get_result_async)
+
+    def _on_feedback(self, message):
+        self.feedback.append(message.feedback)
 
     def has_seen(self, frame_count):
         wait_until(lambda: self.feedback and self.feedback[-1].frame_count == frame_count)
