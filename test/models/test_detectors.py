@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 import sys
 import threading
@@ -44,6 +45,22 @@ def test_an_oriented_box_yolo_gives_boxes_under_its_own_class_names(real_detecto
     proposals = load_detector(Settings(detector=tmp_path / "own.pt")).detect(read_picture(BUS))
     assert proposals[0].detector_class == "part 7"
     assert proposals[0].box.area > 0
+
+
+@pytest.mark.skipif(not hasattr(torch.jit, "trace"), reason="Ultralytics cannot export here")
+@pytest.mark.filterwarnings("ignore")
+def test_weights_that_ultralytics_exported_are_used_as_they_are(
+    real_detector, yolo_weights, tmp_path
+):
+    from ultralytics import YOLO
+
+    exported = YOLO(shutil.copy(yolo_weights, tmp_path)).export(format="openvino", imgsz=320)
+    assert iou(best_bus(load_detector(Settings(detector=exported))), Box(*BUS_BOX)) > 0.85
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_yolo_on_cuda_boxes_the_bus(real_settings):
+    assert iou(best_bus(load_detector(replace(real_settings, device="cuda"))), Box(*BUS_BOX)) > 0.9
 
 
 def test_a_transformers_detector_boxes_the_bus():

@@ -3,14 +3,15 @@
 import json
 import os
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import open_clip
 import pytest
 import torch
 from PIL import Image
-from safetensors.torch import save_file
 from support.pictures import CAT, COFFEE
+from support.tiny_clip import PREPROCESSING, TINY
 
 from zsoc_ros import Finder, Settings, ZsocError
 from zsoc_ros.core.boxes import Region
@@ -21,27 +22,12 @@ from zsoc_ros.models.checkpoint import find_checkpoint
 from zsoc_ros.models.encoder import load_encoder
 from zsoc_ros.sources.pictures import read_picture
 
-TINY = {
-    "embed_dim": 16,
-    "quick_gelu": True,
-    "vision_cfg": {"image_size": 32, "layers": 1, "width": 64, "patch_size": 16},
-    "text_cfg": {"context_length": 16, "vocab_size": 49408, "width": 16, "heads": 1, "layers": 1},
-}
-PREPROCESSING = {"mean": [0.1, 0.2, 0.3], "std": [0.5, 0.6, 0.7]}
+
+def in_torch(**settings):
+    return Settings(runtime="torch", **settings)
 
 
-@pytest.fixture
-def tiny(tmp_path):
-    torch.manual_seed(0)
-    model, folder = open_clip.CLIP(**TINY).eval(), tmp_path / "tiny"
-    folder.mkdir()
-    save_file(model.state_dict(), folder / "open_clip_model.safetensors")
-    config = {"model_cfg": TINY, "preprocess_cfg": PREPROCESSING}
-    (folder / "open_clip_config.json").write_text(json.dumps(config))
-    return model, folder
-
-
-def test_siglip_matches_its_own_implementation(real_encoder, real_settings):
+def test_siglip_matches_its_own_implementation(reference_encoder, real_settings):
     import transformers
 
     folder, cat = find_checkpoint(real_settings).weights.parent, read_picture(CAT)
@@ -50,23 +36,48 @@ def test_siglip_matches_its_own_implementation(real_encoder, real_settings):
     tokens = torch.tensor([[262, 266, 1304, 267, 262, 266, 2783] + [1] * 57])
     with torch.inference_mode():
         theirs = transformers.SiglipModel.from_pretrained(folder)(input_ids=tokens, **pixels)
-    assert real_encoder.embed_photos([cat])[0] @ theirs.image_embeds[0].numpy() > 0.9999
+    assert reference_encoder.embed_photos([cat])[0] @ theirs.image_embeds[0].numpy() > 0.9999
     assert (
-        real_encoder.embed_texts(["A photo of a cat!"])[0] @ theirs.text_embeds[0].numpy() > 0.9999
+        reference_encoder.embed_texts(["A photo of a cat!"])[0] @ theirs.text_embeds[0].numpy()
+        > 0.9999
     )
 
 
-def test_a_crop_is_the_same_alone_and_in_a_batch(real_encoder):
+def test_a_crop_is_the_same_alone_and_in_a_batch(reference_encoder):
     rgb, regions = read_picture(COFFEE), [Region(100, 0, 500, 400), Region(0, 0, 600, 3)]
-    together = real_encoder.embed_crops(rgb, regions)
-    assert real_encoder.embed_crops(rgb, regions[:1])[0] == pytest.approx(together[0], abs=1e-5)
+    together = reference_encoder.embed_crops(rgb, regions)
+    assert reference_encoder.embed_crops(rgb, regions[:1])[0] == pytest.approx(
+        together[0], abs=1e-5
+    )
+
+
+def test_a_small_crop_is_enlarged_as_a_photo_is(reference_encoder):
+    rgb, region = read_picture(COFFEE), Region(300, 200, 340, 240)
+    as_photo = reference_encoder.embed_photos([rgb[region.slices]])[0]
+    assert reference_encoder.embed_crops(rgb, [region])[0] @ as_photo > 0.999
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-def test_half_precision_on_cuda_matches_the_reference(real_encoder):
+def test_half_precision_on_cuda_matches_the_reference(reference_encoder):
     encoder, cat = load_encoder(Settings(device="cuda")), read_picture(CAT)
     assert encoder.runtime == "torch-float16"
-    assert encoder.embed_photos([cat])[0] @ real_encoder.embed_photos([cat])[0] > 0.999
+    regions = [Region(0, 0, 50 + 9 * at, 200) for at in range(5)]
+    for embed in (
+        lambda it: it.embed_photos([cat]),
+        lambda it: it.embed_crops(cat, regions),
+        lambda it: it.embed_texts(["a cat", "a dog", "a mug"]),
+    ):
+        assert (embed(encoder) * embed(reference_encoder)).sum(axis=1).min() > 0.999
+
+
+def test_a_gpu_fault_while_loading_is_named_and_costs_no_download(real_settings, monkeypatch):
+    def fail(*_):
+        raise RuntimeError("CUDA error: unknown error")
+
+    monkeypatch.setattr(torch.nn.Module, "to", fail)
+    with pytest.raises(ZsocError, match=r"CUDA error.*set device to cpu"):
+        load_encoder(replace(real_settings, runtime="torch"))
+    assert find_checkpoint(replace(real_settings, offline=True)).weights.is_file()
 
 
 def test_a_missing_gpu_is_named():
@@ -79,13 +90,13 @@ def test_a_folder_loads_with_its_own_activation_and_preprocessing(tiny):
     cat = read_picture(CAT)
     pixels = open_clip.image_transform(32, is_train=False, **PREPROCESSING)(Image.fromarray(cat))
     expected = model.encode_image(pixels[None], normalize=True).detach().numpy()
-    encoder = load_encoder(Settings(model=folder, device="cpu"))
+    encoder = load_encoder(in_torch(model=folder, device="cpu"))
     assert encoder.embed_photos([cat]) == pytest.approx(expected, abs=1e-6)
     assert encoder.embed_texts(["a cat"]).shape == (1, 16)
 
 
 def test_the_ends_of_a_long_crop_count_though_the_model_crops_centres(tiny):
-    encoder = load_encoder(Settings(model=tiny[1]))
+    encoder = load_encoder(in_torch(model=tiny[1]))
     plain, marked = np.zeros((2, 20, 200, 3), np.uint8)
     marked[:, :20] = 255
     whole = [Region(0, 0, 200, 20)]
@@ -95,9 +106,9 @@ def test_the_ends_of_a_long_crop_count_though_the_model_crops_centres(tiny):
 
 def test_hub_names_and_tags_resolve_to_what_they_were_trained_with(tiny, monkeypatch):
     monkeypatch.setattr(hub, "fetch", lambda repo, names, settings: tiny[1] / names[0])
-    assert load_encoder(Settings(model="hf-hub:some/clip")).embed_texts(["a"]).shape == (1, 16)
+    assert load_encoder(in_torch(model="hf-hub:some/clip")).embed_texts(["a"]).shape == (1, 16)
     for name in ("ViT-B-32/openai", "ViT-B-32-quickgelu/openai"):
-        assert find_checkpoint(Settings(model=name)).recipe["architecture"] == "ViT-B-32-quickgelu"
+        assert find_checkpoint(in_torch(model=name)).recipe["architecture"] == "ViT-B-32-quickgelu"
 
 
 def test_a_tag_loads_with_its_preprocessing(tiny, monkeypatch, tmp_path):
@@ -106,7 +117,7 @@ def test_a_tag_loads_with_its_preprocessing(tiny, monkeypatch, tmp_path):
     known = {"hf_hub": "some/clip/", "quick_gelu": True, **PREPROCESSING}
     monkeypatch.setattr(open_clip, "get_pretrained_cfg", lambda *_: known)
     monkeypatch.setattr(hub, "fetch", lambda repo, names, settings: tiny[1] / names[0])
-    by_tag, by_folder = (load_encoder(Settings(model=name)) for name in ("tiny/tag", tiny[1]))
+    by_tag, by_folder = (load_encoder(in_torch(model=name)) for name in ("tiny/tag", tiny[1]))
     cat = read_picture(CAT)
     assert by_tag.embed_photos([cat]) == pytest.approx(by_folder.embed_photos([cat]))
 
@@ -114,16 +125,16 @@ def test_a_tag_loads_with_its_preprocessing(tiny, monkeypatch, tmp_path):
 def test_weights_that_do_not_say_how_they_were_trained_are_refused(tiny):
     folder = tiny[1]
     with pytest.raises(ZsocError, match="which activation and preprocessing"):
-        load_encoder(Settings(model=folder / "open_clip_model.safetensors"))
+        load_encoder(in_torch(model=folder / "open_clip_model.safetensors"))
     (folder / "open_clip_model.safetensors").write_bytes(b"cut short")
     with pytest.raises(ZsocError, match="damaged"):
-        load_encoder(Settings(model=folder))
+        load_encoder(in_torch(model=folder))
     (folder / "open_clip_model.safetensors").unlink()
     with pytest.raises(ZsocError, match="has no weights"):
-        load_encoder(Settings(model=folder))
+        load_encoder(in_torch(model=folder))
     (folder / "open_clip_config.json").write_text(json.dumps({"model_cfg": TINY}))
     with pytest.raises(ZsocError, match="preprocess_cfg"):
-        load_encoder(Settings(model=folder))
+        load_encoder(in_torch(model=folder))
 
 
 @pytest.mark.parametrize(
@@ -136,24 +147,24 @@ def test_weights_that_do_not_say_how_they_were_trained_are_refused(tiny):
 )
 def test_a_model_that_cannot_be_had_is_named(model, cause):
     with pytest.raises(ZsocError, match=cause):
-        find_checkpoint(Settings(model=model, offline=True))
+        find_checkpoint(in_torch(model=model, offline=True))
 
 
 def test_a_threshold_belongs_to_one_model_and_template(tiny, real_encoder, real_settings, tmp_path):
     with pytest.raises(ZsocError, match=r"no fixed threshold.*zsoc calibrate"):
-        Finder(Settings(model=tiny[1], detector="none"))
+        Finder(in_torch(model=tiny[1], detector="none"))
     with pytest.raises(ZsocError, match="no fixed threshold under the template"):
         Finder(Settings(template="a {}", detector="none"), encoder=real_encoder)
     with pytest.raises(ZsocError, match="is for google/siglip"):
-        Finder(Settings(model=tiny[1], detector="none", calibration=next(SHIPPED_DIR.iterdir())))
+        Finder(in_torch(model=tiny[1], detector="none", calibration=next(SHIPPED_DIR.iterdir())))
     source = find_checkpoint(real_settings).weights.parent
     shutil.copytree(source, tmp_path / "copy", copy_function=os.symlink)
-    copied = Settings(model=tmp_path / "copy")
+    copied = in_torch(model=tmp_path / "copy")
     assert find_calibration(find_checkpoint(copied).fingerprint, copied)
 
 
 def test_cached_vectors_need_no_model(tiny, tmp_path, monkeypatch):
-    settings, cat = Settings(model=tiny[1], cache_dir=tmp_path), read_picture(CAT)
+    settings, cat = in_torch(model=tiny[1], cache_dir=tmp_path), read_picture(CAT)
     regions = [Region(0, 0, 50, 50), Region(9, 9, 99, 99)]
     first = CachingEncoder(settings).embed_crops(cat, regions)
     monkeypatch.delattr("zsoc_ros.models.caching_encoder.load_encoder")

@@ -10,6 +10,7 @@ from torch.nn import functional
 
 from zsoc_ros.core.arrays import Floats, Rgb, unit
 from zsoc_ros.core.boxes import Region
+from zsoc_ros.core.errors import ZsocError, first_line
 from zsoc_ros.models.batches import Batcher
 from zsoc_ros.models.checkpoint import Checkpoint
 from zsoc_ros.models.devices import choose_device, precision_on
@@ -26,7 +27,14 @@ class TorchEncoder:
         self._dtype = precision_on(self._device)
         self.runtime = f"torch-{str(self._dtype).removeprefix('torch.')}"
         self.fingerprint = checkpoint.fingerprint
-        model = load_model(checkpoint).to(self._device, self._dtype)
+        model = load_model(checkpoint)
+        try:
+            model.to(self._device, self._dtype)
+        except RuntimeError as error:
+            raise ZsocError(
+                f"cannot put {checkpoint.name} on {self._device} ({first_line(error)}); "
+                "check the GPU, or set device to cpu"
+            ) from error
         self._tokenize = Tokenizer(checkpoint, model.context_length)
         config = open_clip.transform.PreprocessCfg(**preprocessing_of(model))
         self._prepare_photo = open_clip.transform.image_transform_v2(config, is_train=False)
@@ -57,7 +65,7 @@ class TorchEncoder:
         # One upload and one download, however many the boxes.
         frame = torch.from_numpy(np.require(rgb, requirements="CW")).to(self._device)
         crops = torch.cat([self._crop(frame, region) for region in regions])
-        pixels = (crops.clamp(0, 255) - self._mean) / self._std
+        pixels = (crops - self._mean) / self._std
         return _downloaded(self._images.run(pixels.to(self._dtype)))
 
     def _crop(self, frame: torch.Tensor, region: Region) -> torch.Tensor:
@@ -67,7 +75,12 @@ class TorchEncoder:
             across, down = max(height - width, 0), max(width - height, 0)
             margins = across // 2, across - across // 2, down // 2, down - down // 2
             crop = functional.pad(crop, margins, value=GREY)
-        return functional.interpolate(crop, self._size, mode=self._interpolation, antialias=True)
+        # Rounded after each direction, as Pillow does in training: an enlarged crop that lacks
+        # this grain embeds at a cosine of only 0.96.
+        for size in ((crop.shape[2], self._size[1]), self._size):
+            crop = functional.interpolate(crop, size, mode=self._interpolation, antialias=True)
+            crop = crop.round().clamp(0, 255)
+        return crop
 
     @torch.inference_mode()
     def _warm_up(self) -> None:

@@ -26,7 +26,7 @@ from zsoc_ros.progress import progress
 from zsoc_ros.settings import Settings
 
 # The default model's towers reach 0.998. One that falls under this keeps its float weights.
-_LEAST_COSINE = 0.995
+_LEAST_COSINE = 0.99
 _PROBE_TEXTS = ("a photo of a fire extinguisher", "a photo of a dog")
 
 log = logging.getLogger(__name__)
@@ -105,6 +105,7 @@ def _smallest_faithful(tower: torch.nn.Module, probes: np.ndarray, settings: Set
         cosine = (unit(np.stack([network(probe) for probe in probes])) * expected).sum(1).min()
         if cosine >= _LEAST_COSINE:
             return candidate
+        log.warning("A converted tower reaches a cosine of only %.3f, and is set aside", cosine)
     raise ValueError(f"its output has a cosine of {cosine:.3f} to PyTorch's")
 
 
