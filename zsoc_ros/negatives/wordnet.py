@@ -73,7 +73,7 @@ class WordNet:
         self._word_parents = {spelling(word.text): word.parents for word in self.words}
         pictured = {key for word in self.words for key in word.synsets + word.parents}
         self._pictured = pictured | self.ancestors(pictured)
-        self.meaning = lru_cache(maxsize=8192)(self._meaning)
+        self.meaning = lru_cache(maxsize=2048)(self._meaning)
 
     def name(self, synset: str) -> str:
         return self._names[synset]

@@ -44,11 +44,11 @@ def running_node(settings: Settings) -> Iterator["DemoClient"]:
         for name, value in vars(settings).items()
         if value != DECLARATIONS[name].default and not DECLARATIONS[name].node_only
     }
+    # Still pictures, each shown once: no box may be left pending, or follow one of the last.
+    parameters |= {"autostart": True, "track": False}
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder) / "demo.yaml"
-        file.write_text(
-            yaml.safe_dump({"/**": {"ros__parameters": {"autostart": True, **parameters}}})
-        )
+        file.write_text(yaml.safe_dump({"/**": {"ros__parameters": parameters}}))
         start = "from zsoc_ros.ros.main import main; main()"
         arguments = ["--ros-args", "-r", f"__ns:={namespace}", "--params-file", str(file)]
         with publishing_large_images():
