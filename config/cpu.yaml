@@ -1,10 +1,10 @@
-# For a robot without a GPU. Nearly all of a frame's time goes into its crops, so look at fewer.
+# For a robot without a GPU, whose other nodes need the processor too.
 /**:
   ros__parameters:
     device: cpu
-    # The most confident boxes only. In a cluttered scene the object may not be among them.
-    max_boxes: 6
+    # The cores that the networks may use.
+    threads: 1
+    # New objects get their verdicts one a frame, so that no frame takes long.
+    crop_budget: 1
     # On a quick machine, this leaves time to the rest of the robot.
-    max_rate_hz: 2.0
-    # Each further frame delays a find by the time that a frame takes.
-    confirm_frames: 2
+    max_rate_hz: 10.0

@@ -134,6 +134,8 @@ def test_the_rate_cap_goes_by_stamp_and_survives_a_looping_bag():
         node.show(APPLE, 101 * 10**9)
         node.show(APPLE, 5 * 10**9)
         assert [each.header.stamp.sec for each in node.accepted] == [100, 101, 5]
+        assert node.set_parameter("max_rate_hz", 0).successful
+        node.show(APPLE, 5 * 10**9 + 1)
 
 
 @pytest.mark.parametrize("clock_runs", [True, False], ids=["1 kHz", "paused"])

@@ -77,10 +77,14 @@ def test_a_signal_while_torch_loads_ends_it_quietly(yolo_weights, number):
         assert "Loaded" not in node.log
 
 
-def test_a_bad_detector_path_is_one_logged_cause(tmp_path):
-    with running_node(real=True, detector=str(tmp_path / "missing.pt")) as node:
+@pytest.mark.parametrize(
+    ("bad", "cause"),
+    [({"detector": "/nowhere/missing.pt"}, "missing.pt"), ({"device": "cuda:99"}, "device to cpu")],
+)
+def test_a_bad_path_or_a_missing_gpu_is_one_logged_cause(yolo_weights, bad, cause):
+    with running_node(real=True, **{"detector": str(yolo_weights), **bad}) as node:
         reply = node.set_target("bus")
         assert not reply.success
-        assert "missing.pt" in reply.message
-        assert node.status("missing.pt").level == b"\x02"
+        assert cause in reply.message
+        assert node.status(cause).level == b"\x02"
         assert node.log.count("[ERROR]") == 1
