@@ -149,6 +149,14 @@ def test_after_a_long_gap_no_box_waits():
     assert len(camera.show(*[("mug", box) for box in ROW], step_ns=10**9).accepted) == 10
 
 
+def test_long_gaps_do_not_make_every_frame_a_full_one():
+    camera = Camera()
+    for at in range(5):
+        camera.show(("mug", shifted(BOX, at)), *[("apple", box) for box in ROW], step_ns=2 * 10**9)
+    assert camera.encoder.crop_batches[0] == 11
+    assert max(camera.encoder.crop_batches[1:]) <= 2
+
+
 def test_endless_newcomers_starve_neither_a_waiting_box_nor_the_whole_frame():
     finder = fake_finder(crop_budget=1)
     stream, embedded = finder.stream(), set()

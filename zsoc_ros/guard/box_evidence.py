@@ -49,7 +49,7 @@ def _bearings(name: str | None, labels: tuple[str, ...], known: tuple[str, ...])
     return [_bearing(name, without_attributes(label), known) for label in labels]
 
 
-@lru_cache(maxsize=16384)
+@lru_cache(maxsize=8192)
 def _bearing(detector_class: str | None, label: str, class_names: tuple[str, ...]) -> int:
     """A 'dog' box speaks for 'animal' and against 'cat', and says nothing about 'beagle'."""
     nouns = wordnet()

@@ -7,7 +7,7 @@ import numpy as np
 
 from zsoc_ros.core.arrays import Floats, sigmoid
 from zsoc_ros.core.labels import plain
-from zsoc_ros.core.targets import MAX_TARGETS, Target
+from zsoc_ros.core.targets import Target
 from zsoc_ros.guard.evidence import LOGIT_SCALE, Reading, picture_evidence, read
 from zsoc_ros.guard.kin import Kin, find_kin
 from zsoc_ros.guard.panel import Panel
@@ -16,6 +16,7 @@ from zsoc_ros.negatives.lexicon import Lexicon
 
 # Another attribute must fit clearly better, since a yellow onion is rather brown.
 _ATTRIBUTE_SLACK = 0.02
+_SPARE_KIN = 32
 
 
 class Objection(NamedTuple):
@@ -49,7 +50,15 @@ class Guard:
         return read(images, self._lexicon)
 
     def panel(self, targets: Sequence[Target]) -> Panel:
-        return Panel(targets, [self._kin_of(target) for target in targets])
+        known, kin = self._kin, {}
+        for target in targets:
+            key, vector = plain(target.label), target.lexicon_vector
+            found = kin.get(key) or known.get(key)
+            kin[key] = found or find_kin(target.label, vector, self._lexicon, self._fitted.space)
+        # At 100 kB each, only a few are kept beside those in use.
+        spare = [pair for pair in known.items() if pair[0] not in kin][:_SPARE_KIN]
+        self._kin = kin | dict(spare)
+        return Panel(targets, [kin[plain(target.label)] for target in targets])
 
     def evidence(self, reading: Reading, panel: Panel, margins: Floats) -> dict[str, Floats]:
         return picture_evidence(reading, panel, self._fitted.space, margins)
@@ -103,12 +112,3 @@ class Guard:
             ]
             for target, *rows in zip(panel.targets, *tables, strict=True)
         ]
-
-    def _kin_of(self, target: Target) -> Kin:
-        key = plain(target.label)
-        if (kin := self._kin.get(key)) is None:
-            if len(self._kin) > MAX_TARGETS:
-                self._kin.clear()
-            kin = find_kin(target.label, target.lexicon_vector, self._lexicon, self._fitted.space)
-            self._kin[key] = kin
-        return kin

@@ -14,8 +14,6 @@ from zsoc_ros.tracking.tracks import Tracks
 
 # The longest that a still scene keeps its boxes without the detector.
 _STILL_S = 0.5
-# After such a gap the next frame is far off too, so no box is left waiting for it.
-_LONG_GAP_S = 1.0
 # Some drivers leave the stamp at zero, and tracks must age all the same.
 _UNSTAMPED_GAP_S = 1 / 30
 
@@ -39,15 +37,13 @@ class Follower:
         scene, last, self._last = Scene.of(rgb), self._last, None
         if last is None or stamp_ns < last[1] or scene.is_cut_from(last[0]):
             self._start_afresh()
-            gap_s = _LONG_GAP_S
         else:
-            gap_s = (stamp_ns - last[1]) / NS_PER_S or _UNSTAMPED_GAP_S
-        self._now_s += gap_s
+            self._now_s += (stamp_ns - last[1]) / NS_PER_S or _UNSTAMPED_GAP_S
         if given is not None or not self._boxes_hold(scene, extras):
             proposals = self._observer.propose(rgb, given, extras=extras)
             self._in_view = self._tracks.update(rgb, proposals, self._now_s)
             self._detected = scene, self._now_s, extras
-        if chosen := self._choose(gap_s):
+        if chosen := self._budget.choose(self._in_view, self._now_s):
             embeddings = self._observer.embed(rgb, [track.proposal for track in chosen])
             for track, embedding in zip(chosen, embeddings, strict=True):
                 track.take(embedding, self._now_s)
@@ -66,8 +62,3 @@ class Follower:
         then, then_s, had_extras = self._detected
         is_recent = self._now_s - then_s < _STILL_S
         return is_recent and had_extras == extras and scene.is_still_since(then)
-
-    def _choose(self, gap_s: float) -> list[Track]:
-        if gap_s < _LONG_GAP_S:
-            return self._budget.choose(self._in_view, self._now_s, gap_s)
-        return [it for it in self._in_view if it.is_waiting or it.is_stale(self._now_s)]

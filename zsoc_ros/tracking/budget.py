@@ -9,6 +9,9 @@ _SPARE_CROPS_HZ = 1.5
 # Most faint boxes are gone in a frame or two.
 _FAINT_AGE_S = 0.1
 _STARVED_S = 3.0
+# After such a gap the next frame is far off too, so no confident box is left waiting for it.
+# The extras are, or a slow machine's own work would make every gap a long one.
+_LONG_GAP_S = 1.0
 
 
 class Budget:
@@ -17,8 +20,19 @@ class Budget:
     def __init__(self, crop_count: int) -> None:
         self._crop_count = crop_count
         self._spare_crops = 0.0
+        self._last_s: float | None = None
 
-    def choose(self, tracks: Sequence[Track], now_s: float, gap_s: float) -> list[Track]:
+    def choose(self, tracks: Sequence[Track], now_s: float) -> list[Track]:
+        last_s, self._last_s = self._last_s, now_s
+        if last_s is None:
+            return list(tracks)  # With nothing to go on, a frame is a still picture.
+        chosen = self._within_budget(tracks, now_s, now_s - last_s)
+        if now_s - last_s >= _LONG_GAP_S:
+            confident = [track for track in tracks if not track.proposal.is_extra]
+            chosen += [track for track in confident if track.is_waiting or track.has_drifted]
+        return list(dict.fromkeys(chosen))
+
+    def _within_budget(self, tracks: Sequence[Track], now_s: float, gap_s: float) -> list[Track]:
         earned = _SPARE_CROPS_HZ * self._crop_count * gap_s
         self._spare_crops = min(self._spare_crops + earned, self._crop_count)
         urgent = sorted(filter(_is_urgent, tracks), key=lambda track: track.since_s)

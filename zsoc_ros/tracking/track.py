@@ -45,6 +45,13 @@ class Track:
         """When it began to wait for an embedding, or else when it got its last."""
         return self._crops[0][0] if self._waiting_since_s is None else self._waiting_since_s
 
+    @property
+    def has_drifted(self) -> bool:
+        """It no longer looks as it did when it was embedded."""
+        smaller, larger = sorted([self._look.area, self._embedded_look.area])
+        is_resized = larger > _DRIFT_OF_AREA * smaller
+        return is_resized or self._look.layout_change(self._embedded_look) > _DRIFT
+
     def see(self, proposal: Proposal, look: Look, now_s: float) -> None:
         if self._may_be_another(proposal, look):
             self.doubt(now_s)
@@ -60,11 +67,8 @@ class Track:
 
     def is_stale(self, now_s: float) -> bool:
         age_s = now_s - self.since_s
-        smaller, larger = sorted([self._look.area, self._embedded_look.area])
-        is_resized = larger > _DRIFT_OF_AREA * smaller
-        has_drifted = is_resized or self._look.layout_change(self._embedded_look) > _DRIFT
         drifted_s = _DRIFTED_BOX_S if self.proposal.localized else _DRIFTED_FRAME_S
-        return age_s >= (drifted_s if has_drifted else _OLD_S)
+        return age_s >= _OLD_S or (age_s >= drifted_s and self.has_drifted)
 
     def has_left(self, rgb: Rgb) -> bool:
         """Tell an object that is gone from one that the detector has only missed."""
