@@ -38,6 +38,7 @@ class Record:
         self.faults: list[str] = []
         self.memory_mb: list[tuple[float, float]] = []
         self.age_ms: list[tuple[float, float]] = []
+        self.busy_s: dict[str, float] = {}
         self.last_result_s = 0.0
         self._started_s = time.monotonic()
         self._announced: dict[int, frozenset[str]] = {}
@@ -78,6 +79,8 @@ class Record:
         for event in EVENTS:
             print(f"{event:44}{self.counts[event]}")
         print(f"{'results a second':44}{self.counts['results'] / self.now_s:.1f}")
+        for who, busy_s in self.busy_s.items():
+            print(f"{f'cores used by the {who}':44}{busy_s / self.now_s:.2f}")
         print(f"{'messages that mix targets':44}{mixed}")
         faults = [*self.faults, *(f"no {event}" for event in EVENTS if not self.counts[event])]
         faults += [f"{mixed} messages mix targets"] if mixed else []

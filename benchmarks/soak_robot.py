@@ -105,7 +105,7 @@ class Robot:
         for fate in itertools.cycle(("found", "timed out", "cancelled")):
             yield self._random.uniform(2, 8)
             label = self._label if fate == "found" else self._noun()
-            goal = FindObject.Goal(label=label, timeout_s=5.0)
+            goal = FindObject.Goal(label=label, timeout_s=20.0 if fate == "found" else 3.0)
             handle = yield from _reply(self._find.send_goal_async(goal), "a goal")
             if fate == "cancelled":
                 yield self._random.uniform(0, 1)
@@ -126,8 +126,11 @@ class Robot:
 
     def _watch(self, usage) -> Iterator[float]:
         record = self._record
+        before_s = sum(usage.cpu_times()[:2]), time.process_time()
         while record.now_s - record.last_result_s < HANG_S:
             record.memory_mb.append((record.now_s, usage.memory_info().rss / 1e6))
+            record.busy_s["node"] = sum(usage.cpu_times()[:2]) - before_s[0]
+            record.busy_s["harness"] = time.process_time() - before_s[1]
             yield 1
         raise SoakError(f"no result for {HANG_S:g} s")
 
