@@ -50,7 +50,8 @@ class Guard:
         return read(images, self._lexicon)
 
     def panel(self, targets: Sequence[Target]) -> Panel:
-        known, kin = self._kin, {}
+        known = self._kin
+        kin: dict[str, Kin] = {}
         for target in targets:
             key, vector = plain(target.label), target.lexicon_vector
             found = kin.get(key) or known.get(key)

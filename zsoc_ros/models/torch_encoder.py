@@ -63,7 +63,7 @@ class TorchEncoder:
     @torch.inference_mode()
     def embed_crops(self, rgb: Rgb, regions: Sequence[Region]) -> Floats:
         # One upload and one download, however many the boxes.
-        frame = torch.from_numpy(np.require(rgb, requirements="CW")).to(self._device)
+        frame = torch.from_numpy(np.require(rgb, requirements=("C", "W"))).to(self._device)
         crops = torch.cat([self._crop(frame, region) for region in regions])
         pixels = (crops - self._mean) / self._std
         return _downloaded(self._images.run(pixels.to(self._dtype)))

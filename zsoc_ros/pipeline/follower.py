@@ -28,6 +28,11 @@ class Follower:
         self._now_s = 0.0
         self._start_afresh()
 
+    def _start_afresh(self) -> None:
+        self._tracks, self._budget = Tracks(self._ids), Budget(self._settings.crop_budget)
+        self._in_view: list[Track] = []
+        self._detected: tuple[Scene, float, bool] | None = None
+
     def observe(
         self, rgb: Rgb, stamp_ns: int, given: Sequence[Proposal] | None, *, extras: bool
     ) -> Observations:
@@ -50,11 +55,6 @@ class Follower:
         self._last = scene, stamp_ns
         items = tuple(track.observation() for track in self._in_view)
         return Observations(rgb.shape[1], rgb.shape[0], stamp_ns, items)
-
-    def _start_afresh(self) -> None:
-        self._tracks, self._budget = Tracks(self._ids), Budget(self._settings.crop_budget)
-        self._in_view: list[Track] = []
-        self._detected: tuple[Scene, float, bool] | None = None
 
     def _boxes_hold(self, scene: Scene, extras: bool) -> bool:
         if self._detected is None:

@@ -1,5 +1,6 @@
 """How a box looks, in brief: enough to notice a change at a thousandth of a crop's cost."""
 
+import math
 from typing import NamedTuple
 
 import cv2
@@ -32,7 +33,7 @@ class Look(NamedTuple):
         if self.is_frame:
             # What matters in a whole frame may be a small part of it.
             return cv2.norm(self.layout, other.layout, cv2.NORM_INF) / _OTHER_THING_LEVELS
-        difference = cv2.norm(self.layout, other.layout) / self.layout.size**0.5
+        difference = cv2.norm(self.layout, other.layout) / math.sqrt(self.layout.size)
         return difference / (0.7 * (self.contrast + other.contrast) + _LEAST_CONTRAST)
 
     def palette_change(self, other: "Look") -> float:

@@ -52,5 +52,6 @@ class Tracks:
         matched = self._sort.update([([it.x0, it.y0, it.width, it.height], 1.0, 0) for it in boxes])
         keys = [_WHOLE_FRAME] * len(proposals)
         for key, *_, place in matched:
-            keys[rows[place]] = key
+            if place is not None:
+                keys[rows[place]] = key
         return keys

@@ -116,7 +116,8 @@ def run_plain(settings: Settings, footage: Sequence[Footage], samples: Sequence[
 def run_detector(
     settings: Settings, footage: Sequence[Footage], samples: Sequence[set[int]]
 ) -> Run:
-    detector, timings = load_detector(_plain(settings)), []
+    detector = load_detector(_plain(settings))
+    timings: list[Timings] = []
 
     def time_frame(rgb: Rgb) -> None:
         started_s = time.perf_counter()

@@ -78,4 +78,5 @@ class OpenVinoYolo:
         boxes = np.hstack([origins, sizes]).tolist()
         kept = cv2.dnn.NMSBoxesBatched(boxes, scores.tolist(), kinds.tolist(), 0, _SAME_BOX_IOU)
         kept = list(kept)[:_MOST_BOXES]
-        return np.hstack([origins, origins + sizes])[kept], scores[kept], kinds[kept]
+        corners = np.hstack([origins, origins + sizes]).astype(np.float32)
+        return corners[kept], scores[kept], kinds[kept]
