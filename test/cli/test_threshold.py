@@ -3,11 +3,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 from scipy.spatial.distance import pdist
+from support.bags import filmed, write_bag
 from support.class_folders import use_encoder
 from support.clusters import PixelEncoder, clouds, paint_clouds, save_clouds, train_briefly
+from support.fakes import ColourEncoder, fake_finder, scene
 
-from zsoc_ros.cli.gathering import _Views
+from zsoc_ros.cli import gathering
+from zsoc_ros.thresholds.embeddings_file import Embeddings
 
 
 @pytest.fixture
@@ -46,8 +50,26 @@ def test_weights_for_another_model_are_trained_and_then_found(zsoc, folder, tmp_
     )
 
 
+def test_a_bag_counts_objects_and_not_frames(zsoc, tmp_path, monkeypatch):
+    use_encoder(ColourEncoder(), monkeypatch.setattr)
+    monkeypatch.setattr(gathering, "Finder", lambda _: fake_finder())
+    frames = [
+        scene(("mug", (10 + step, 20, 40 + step, 60)), ("apple", (100, 70, 150, 110)))
+        for step in range(45)
+    ]
+    bag, saved = write_bag(tmp_path / "run", filmed(frames)), tmp_path / "saved.npz"
+    status, _, err = zsoc("threshold", bag, "--tpr", 0.8, "--save-embeddings", saved)
+    assert status == 2
+    assert "there are 2;" in err
+    assert len(Embeddings.load(saved).vectors) == 2
+
+    Image.fromarray(frames[0]).save(tmp_path / "scene.png")
+    _, _, err = zsoc("threshold", tmp_path / "scene.png", "--tpr", 0.8, "--boxes")
+    assert "there are 2;" in err
+
+
 def test_a_track_gives_a_few_views_from_start_to_end():
-    views = _Views()
+    views = gathering._Views()
     for frame in range(3000):
         views.add(np.array([frame // 10]))
     assert [int(each[0]) for each in views.kept] == [0, 128, 256]

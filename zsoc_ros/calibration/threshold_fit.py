@@ -11,6 +11,9 @@ from zsoc_ros.thresholds.methods import NEIGHBOURS, OPENGCN
 from zsoc_ros.thresholds.training.course import Course
 from zsoc_ros.thresholds.training.labelled import split_for_training
 
+# Against the benchmark's, which trains dozens of networks.
+_EFFORT = 3
+
 
 def fit_threshold_weights(
     sources: Sequence[Source], settings: Settings, seed: int
@@ -19,7 +22,8 @@ def fit_threshold_weights(
         source.check_splittable()
     axes, fingerprint = find_axes(sources[0], settings), sources[0].fingerprint
     model = settings.model if sources[0].paths else fingerprint
-    course = Course(*split_for_training([each.labelled for each in sources], seed), axes, seed)
+    training, calibration = split_for_training([each.labelled for each in sources], seed)
+    course = Course(training, calibration, axes, seed, _EFFORT)
     names = [each.name for each in sources]
     flags = ["--thresholds", "--model", model, "--seed", str(seed)]
     provenance = {

@@ -32,9 +32,8 @@ log = logging.getLogger(__name__)
 class Gatherer:
     def __init__(self, settings: Settings, topic: str | None, selection: Selection) -> None:
         # Nothing is decided here, so a model without a calibration will do.
-        self._settings = replace(
-            settings, target="", negatives=(), targets_file="", guard=False, rule="anp"
-        )
+        bare = replace(settings, target="", negatives=(), targets_file="")
+        self._settings = replace(bare, guard=False, rule="anp", track=True)
         self._topic, self._selection = topic, selection
         self._finder: Finder | None = None
         self.encoder = CachingEncoder(settings)

@@ -38,8 +38,14 @@ class Evidence:
         ranks = np.empty((size, size), dtype=np.float32)
         np.put_along_axis(ranks, order, np.arange(size, dtype=np.float32)[None], axis=1)
         self.ranks = np.minimum(ranks, ranks.T)
+        neighbours = order[:, np.minimum(_PROFILE_RANKS, size - 1)]
+        # From 0 for the usual pair to 1 for the usual nearest neighbour. Plain cosines let a
+        # network recognise its training sets, and it did worse on others.
+        usual, nearest = self.cosines.mean(), self.cosines[np.arange(size), neighbours[:, 0]].mean()
+        self._relative = (self.cosines - usual) / np.maximum(nearest - usual, np.float32(1e-3))
+        profiles = np.take_along_axis(self._relative, neighbours, axis=1)
         self._matrices = [
-            self.cosines,
+            self._relative,
             likeness,
             np.log1p(self.ranks),
             np.log1p(np.maximum(ranks, ranks.T)),
@@ -52,13 +58,10 @@ class Evidence:
                 self._matrices.append(smoothed @ smoothed.T)
         self._trees = [Hierarchy(distances(likeness), method) for method in ("average", "ward")]
         self._merges = [tree.merge_features() for tree in self._trees]
-        neighbours = order[:, np.minimum(_PROFILE_RANKS, size - 1)]
-        self.nodes: Floats = np.column_stack(
-            [np.take_along_axis(self.cosines, neighbours, axis=1), self.cosines.mean(axis=1)]
-        )
-        """A row for each vector: its cosines to its nearest neighbours, and to all."""
+        self.nodes: Floats = np.column_stack([profiles, self._relative.mean(axis=1)])
+        """A row for each vector: how near its nearest neighbours are, and all the others."""
         best_cuts = [tree.silhouettes.max() for tree in self._trees]
-        self._whole = np.array([np.log(size), *best_cuts, *self.nodes.mean(axis=0)], np.float32)
+        self._whole = np.array([np.log(size), *best_cuts, *profiles.mean(axis=0)[1:]], np.float32)
 
     def __len__(self) -> int:
         return len(self.cosines)
@@ -78,8 +81,8 @@ class Evidence:
                     merges[tree.merge_of.take(flat)]
                     for tree, merges in zip(self._trees, self._merges, strict=True)
                 ),
-                np.minimum(*ends) - self.cosines.take(flat)[:, None],
-                np.maximum(*ends) - self.cosines.take(flat)[:, None],
+                np.minimum(*ends) - self._relative.take(flat)[:, None],
+                np.maximum(*ends) - self._relative.take(flat)[:, None],
                 np.broadcast_to(self._whole, (len(flat), len(self._whole))),
             ]
         )

@@ -21,10 +21,10 @@ from zsoc_ros.thresholds.training.opengcn import Objective, fine_tune, pretrain
 
 
 class Schedule(NamedTuple):
-    mixtures_a_set: int = 120
-    neighbours_steps: int = 500
-    pretraining_steps: int = 400
-    tuning_steps: int = 150
+    mixtures_a_set: int = 60
+    neighbours_steps: int = 300
+    pretraining_steps: int = 200
+    tuning_steps: int = 80
 
 
 SCHEDULE = Schedule()
@@ -39,6 +39,8 @@ class Course:
     calibration: Sequence[Labelled]
     axes: Floats | None
     seed: int
+    effort: int = 1
+    """Multiplies the mixtures and the steps."""
     _pretrained: dict[Objective, OpenGcn] = field(default_factory=dict)
 
     def neighbours(self) -> Tensors:
@@ -52,7 +54,9 @@ class Course:
     ) -> Tensors:
         """`calibration` replaces the course's own, for fine-tuning."""
         lessons = self._tuning(calibration) if calibration else self._calibration_lessons
-        network, steps = self._pretrain(objective), self._steps(SCHEDULE.tuning_steps)
+        # Pretraining has no curve loss, so that ablation needs none of its own.
+        network = self._pretrain(objective._replace(curves=True))
+        steps = self._steps(SCHEDULE.tuning_steps)
         with self._seeded():
             return tensors_of(fine_tune(network, lessons.random_graphs, steps, objective))
 
@@ -75,7 +79,7 @@ class Course:
 
     @cached_property
     def _training_lessons(self) -> Lessons:
-        count = SCHEDULE.mixtures_a_set * len(self.training)
+        count = self.effort * SCHEDULE.mixtures_a_set * len(self.training)
         return draw_lessons(self.training, self.axes, count, np.random.default_rng([self.seed, 1]))
 
     @cached_property
@@ -83,14 +87,12 @@ class Course:
         return self._tuning(self.calibration)
 
     def _tuning(self, pools: Sequence[Labelled]) -> Lessons:
-        count, rng = (
-            SCHEDULE.mixtures_a_set * len(pools) // 2,
-            np.random.default_rng([self.seed, 2]),
-        )
+        count = self.effort * SCHEDULE.mixtures_a_set * len(pools) // 2
+        rng = np.random.default_rng([self.seed, 2])
         return draw_lessons(pools, self.axes, count, rng, random_graphs=True)
 
     def _steps(self, for_one_set: int) -> int:
-        return round(for_one_set * math.sqrt(len(self.training)))
+        return round(self.effort * for_one_set * math.sqrt(len(self.training)))
 
     @contextmanager
     def _seeded(self) -> Iterator[None]:

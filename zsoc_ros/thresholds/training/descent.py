@@ -10,15 +10,10 @@ from zsoc_ros.progress import progress
 
 
 def descend(
-    parameters: Iterable[Tensor],
-    loss: Callable[[], Tensor],
-    steps: int,
-    rate: float,
-    title: str,
-    decay=0.05,
+    parameters: Iterable[Tensor], loss: Callable[[], Tensor], steps: int, rate: float, title: str
 ) -> None:
     parameters = list(parameters)
-    optimiser = torch.optim.AdamW(parameters, rate, weight_decay=decay, foreach=True)
+    optimiser = torch.optim.AdamW(parameters, rate, weight_decay=0.05, foreach=True)
     warm_up = max(steps // 10, 1)
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimiser, lambda step: min((step + 1) / warm_up, 1 - step / steps)

@@ -11,23 +11,21 @@ from zsoc_ros.thresholds.training.labelled import Labelled, joined
 
 _CLASS_COUNTS = (5, 500)
 _LEAST_SIZE = 40
-P = dict(
-    mixed=0.2,
-    plain=0.2,
-    grow=0.4,
-    uneven=0.3,
-    burst=0.25,
-    tight=(0.55, 1.2),
-    apart=(0.7, 1.5),
-    whole=(0.7, 1.25),
-)
+_MIXED_SHARE = 0.2
+_PLAIN_SHARE = 0.2
+_RESIZED_SHARE = 0.4
+_UNEVEN_SHARE = 0.3
+_BURST_SHARE = 0.25
+_FAMILY_SHARE = 0.4
 
 
 def mixture(pools: Sequence[Labelled], rng: Generator) -> Labelled:
-    """Draw 5 to 500 classes, as far as the pools have them."""
-    source_count = min(2, len(pools)) if rng.random() < P["mixed"] else 1
-    sources = [pools[each] for each in rng.choice(len(pools), source_count, replace=False)]
-    is_plain = rng.random() < P["plain"]
+    """Draw 5 to 500 classes, as far as the pools have them. A pool counts by its pictures."""
+    source_count = min(2, len(pools)) if rng.random() < _MIXED_SHARE else 1
+    sizes = np.array([len(pool.labels) for pool in pools])
+    drawn = rng.choice(len(pools), source_count, replace=False, p=sizes / sizes.sum())
+    sources = [pools[each] for each in drawn]
+    is_plain = rng.random() < _PLAIN_SHARE
     world = joined([_draw(pool, source_count, is_plain, rng) for pool in sources])
     return world.take(rng.permutation(len(world.labels))[:SAMPLE_SIZE])
 
@@ -42,10 +40,10 @@ def _draw(pool: Labelled, source_count: int, is_plain: bool, rng: Generator) -> 
     if is_plain:
         return pool.take(np.concatenate([pool.members[each] for each in classes]))
     size = natural * rng.uniform(0.5, 1.2)
-    if rng.random() < P["grow"]:
+    if rng.random() < _RESIZED_SHARE:
         size = _log_uniform(3, 80, rng)
     size = float(np.clip(size, max(_LEAST_SIZE / len(classes), 2), SAMPLE_SIZE / len(classes)))
-    spread = rng.uniform(0.3, 1) if rng.random() < P["uneven"] else 0
+    spread = rng.uniform(0.3, 1) if rng.random() < _UNEVEN_SHARE else 0
     sizes = np.maximum(np.round(size * rng.lognormal(-(spread**2) / 2, spread, len(classes))), 1)
     sizes[0] = max(sizes[0], 2)
     return _reshaped(pool, classes, sizes.astype(np.intp), rng)
@@ -64,10 +62,12 @@ def _choose_classes(pool: Labelled, count: int, rng: Generator) -> Indices:
 def _reshaped(pool: Labelled, classes: Indices, sizes: Indices, rng: Generator) -> Labelled:
     """Make the classes larger, tighter or looser, and nearer or further apart."""
     centres = pool.centres[classes]
-    middle, scale = centres.mean(axis=0), _log_uniform(*P["whole"], rng)
-    tightness, apartness = _log_uniform(*P["tight"], rng), _log_uniform(*P["apart"], rng)
-    unevenness, own_share = rng.uniform(0, 0.2), rng.uniform(0.1, 0.6)
-    has_bursts = rng.random() < P["burst"]
+    if rng.random() < _FAMILY_SHARE:
+        centres = _in_families(centres, rng)
+    middle, scale = centres.mean(axis=0), _log_uniform(0.7, 1.25, rng)
+    tightness, apartness = _log_uniform(0.45, 1.2, rng), _log_uniform(0.7, 1.5, rng)
+    unevenness, own_share = rng.uniform(0, 0.3), rng.uniform(0.1, 0.6)
+    has_bursts = rng.random() < _BURST_SHARE
     vectors = []
     for each, centre, size in zip(classes, centres, sizes, strict=True):
         offsets = _offsets(pool, each, size, own_share, rng)
@@ -76,6 +76,16 @@ def _reshaped(pool: Labelled, classes: Indices, sizes: Indices, rng: Generator) 
         offsets *= tightness * rng.lognormal(0, unevenness)
         vectors.append(middle + scale * (apartness * (centre - middle) + offsets))
     return Labelled(unit(np.concatenate(vectors)), np.repeat(np.arange(len(classes)), sizes))
+
+
+def _in_families(centres: Floats, rng: Generator) -> Floats:
+    """Kinds of one thing are classes still, though they lie close together and far from the rest."""
+    heads = centres[
+        rng.permutation(len(centres))[: max(round(len(centres) / rng.uniform(2, 8)), 2)]
+    ]
+    nearest = heads[(centres @ unit(heads).T).argmax(axis=1)]
+    shares = rng.uniform(0.35, 1, (len(centres), 1)).astype(np.float32)
+    return np.asarray(nearest + shares * (centres - nearest))
 
 
 def _offsets(pool: Labelled, index: int, size: int, own_share: float, rng: Generator) -> Floats:

@@ -17,7 +17,6 @@ _WIDTH = 32
 _MIXTURES_A_STEP = 4
 _CURVE_WEIGHT = 20
 _RATE = 0.01
-_DECAY = 0.05
 
 
 class Ensemble(Standardise):
@@ -49,5 +48,5 @@ def train_neighbours(lessons: Sequence[Pairs], steps: int) -> Tensors:
         logits = ensemble(pairs.features.flatten(1, 2)).view_as(pairs.same)
         return balanced_loss(logits, pairs) + _CURVE_WEIGHT * curve_loss(logits, pairs)
 
-    descend(ensemble.parameters(), loss, steps, _RATE, "Training neighbours", _DECAY)
+    descend(ensemble.parameters(), loss, steps, _RATE, "Training neighbours")
     return tensors_of(ensemble)

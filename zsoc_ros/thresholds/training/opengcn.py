@@ -16,8 +16,8 @@ from zsoc_ros.thresholds.training.losses import balanced_loss, curve_loss, plain
 _DENSITY_WEIGHT = 10
 _CURVE_WEIGHT = 20
 _GRAPHS_A_TUNING_STEP = 4
-_PRE_RATE = 0.005
-_TUNE_RATE = 0.002
+_PRETRAINING_RATE = 0.005
+_TUNING_RATE = 0.002
 
 
 class Objective(NamedTuple):
@@ -28,18 +28,22 @@ class Objective(NamedTuple):
     neighbourhood_density: bool = True
     curves: bool = True
 
-    def on_pairs(self, network: OpenGcn, states: Tensor, pairs: Pairs, curves=True) -> Tensor:
+    def for_tuning(self, network: OpenGcn, states: Tensor, pairs: Pairs) -> Tensor:
         logits = network.connect(states, pairs.first, pairs.second, pairs.features)
-        loss = (balanced_loss if self.balanced else plain_loss)(logits, pairs)
-        return loss + _CURVE_WEIGHT * curve_loss(logits, pairs) if self.curves and curves else loss
+        on_curves = self.curves * _CURVE_WEIGHT * curve_loss(logits, pairs)
+        return self._connectivity(logits, pairs) + on_curves
 
-    def on_graph(self, network: OpenGcn, graph: Graph) -> Tensor:
-        states = network.encode(graph.nodes, graph.edges.float())
+    def for_pretraining(self, network: OpenGcn, graph: Graph) -> Tensor:
+        states, pairs = network.encode(graph.nodes, graph.edges.float()), graph.pairs
+        logits = network.connect(states, pairs.first, pairs.second, pairs.features)
         average, neighbourhood = network.densities(states)
-        return self.on_pairs(network, states, graph.pairs, False) + _DENSITY_WEIGHT * (
+        return self._connectivity(logits, pairs) + _DENSITY_WEIGHT * (
             self.average_density * mse_loss(average, graph.average_density)
             + self.neighbourhood_density * mse_loss(neighbourhood, graph.neighbourhood_density)
         )
+
+    def _connectivity(self, logits: Tensor, pairs: Pairs) -> Tensor:
+        return (balanced_loss if self.balanced else plain_loss)(logits, pairs)
 
 
 def pretrain(graphs: Sequence[Graph], steps: int, objective: Objective) -> OpenGcn:
@@ -52,9 +56,9 @@ def pretrain(graphs: Sequence[Graph], steps: int, objective: Objective) -> OpenG
     network.pair_scale.fit(pairs)
 
     def loss() -> Tensor:
-        return objective.on_graph(network, graphs[int(torch.randint(len(graphs), ()))])
+        return objective.for_pretraining(network, graphs[int(torch.randint(len(graphs), ()))])
 
-    descend(network.parameters(), loss, steps, _PRE_RATE, "Pretraining OpenGCN")
+    descend(network.parameters(), loss, steps, _PRETRAINING_RATE, "Pretraining OpenGCN")
     return network
 
 
@@ -67,8 +71,10 @@ def fine_tune(
 
     def loss() -> Tensor:
         chosen = torch.randint(len(graphs), (_GRAPHS_A_TUNING_STEP,)).tolist()
-        losses = [objective.on_pairs(network, states[each], graphs[each].pairs) for each in chosen]
+        losses = [
+            objective.for_tuning(network, states[each], graphs[each].pairs) for each in chosen
+        ]
         return torch.stack(losses).mean()
 
-    descend(network.pair_head.parameters(), loss, steps, _TUNE_RATE, "Fine-tuning OpenGCN")
+    descend(network.pair_head.parameters(), loss, steps, _TUNING_RATE, "Fine-tuning OpenGCN")
     return network

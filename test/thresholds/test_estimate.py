@@ -1,0 +1,116 @@
+import shutil
+import subprocess
+import sys
+import tracemalloc
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from safetensors.numpy import save_file
+from support.clusters import clouds
+
+from zsoc_ros import Settings
+from zsoc_ros.core.arrays import unit
+from zsoc_ros.core.errors import ZsocError
+from zsoc_ros.evaluation.thresholds.metrics import true_curves
+from zsoc_ros.models.threshold_weights import SHIPPED_DIR, ThresholdWeights, default_path
+from zsoc_ros.thresholds import samples
+from zsoc_ros.thresholds.estimate import estimate_threshold
+from zsoc_ros.thresholds.methods import DEFAULT, ESTIMATORS
+
+(SHIPPED,) = SHIPPED_DIR.iterdir()
+
+
+def estimate(vectors, groups=None, **options):
+    return estimate_threshold(
+        vectors, groups, **{"tpr": 0.8, "fingerprint": SHIPPED.stem} | options
+    )
+
+
+@pytest.mark.parametrize("method", ESTIMATORS)
+def test_each_method_finds_plain_classes_in_any_order(method):
+    data = clouds(20, 10)
+    found = estimate(data.vectors, method=method)
+    assert (found.method, found.estimated_tpr) == (method, 0.8)
+    assert true_curves(data).at(found.distance)[0] == pytest.approx(0.8, abs=0.06)
+    assert estimate(data.vectors[::-1], method=method) == found
+    strict = estimate(data.vectors, method=method, tpr=None, tnr=0.9)
+    assert true_curves(data).at(strict.distance)[1] == pytest.approx(0.9, abs=0.02)
+
+
+def test_a_long_track_and_copies_count_once():
+    vectors = clouds().vectors
+    alone = estimate(vectors).distance
+    views = unit(vectors[0] + 0.02 * np.random.default_rng(0).standard_normal((300, 108)))
+    together = np.concatenate([vectors, views])
+    assert estimate(together, [*range(96), *[0] * 300]).distance == pytest.approx(alone, abs=0.005)
+    assert estimate(together).distance < alone - 0.2
+    assert estimate(np.tile(vectors, (3, 1))).distance == pytest.approx(alone, abs=0.005)
+
+
+def test_too_few_objects_are_refused_with_the_count():
+    vectors = clouds().vectors
+    for few, groups in (
+        (vectors[:12], None),
+        (vectors, clouds().labels),
+        (np.tile(vectors[:12], (9, 1)), None),
+    ):
+        with pytest.raises(ZsocError, match=r"at least 40 .* there are 12;"):
+            estimate(few, groups)
+    with pytest.raises(ZsocError, match="not unit vectors"):
+        estimate(vectors * np.nan)
+
+
+def test_memory_does_not_grow_with_the_pairs(monkeypatch):
+    monkeypatch.setattr(samples, "_MOST_SAMPLES", 1)
+    vectors = clouds(100, 1000, size=32).vectors
+    tracemalloc.start()
+    estimate(vectors)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 200e6
+
+
+def test_the_default_needs_no_torch():
+    code = (
+        "import sys, numpy; from zsoc_ros.thresholds.estimate import estimate_threshold;"
+        f"found = estimate_threshold(numpy.eye(50), tpr=0.8, fingerprint='{SHIPPED.stem}');"
+        f"assert found.method == '{DEFAULT}' and 'torch' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_another_model_never_gets_the_shipped_weights(tmp_path, caplog):
+    vectors, settings = clouds().vectors, Settings(model_dir=str(tmp_path))
+    assert estimate(vectors, fingerprint="other").method == "clusters"
+    assert "zsoc calibrate --thresholds" in caplog.text
+    with pytest.raises(ZsocError, match="has no threshold weights"):
+        estimate(vectors, fingerprint="other", method="opengcn")
+    (tmp_path / "thresholds").mkdir()
+    shutil.copy(SHIPPED, default_path("other", settings))
+    with pytest.raises(ZsocError, match="is for other weights"):
+        estimate(vectors, fingerprint="other", settings=settings)
+
+
+def test_the_shipped_weights_are_small_and_saw_no_test_set():
+    assert SHIPPED.stat().st_size < 5e6
+    names = {each["name"] for each in ThresholdWeights.load(SHIPPED).provenance["datasets"]}
+    assert names == {"cars", "imagenet"}
+
+
+def test_a_bad_file_of_weights_is_refused(tmp_path):
+    settings = Settings(model_dir=str(tmp_path))
+    path, weights = default_path(SHIPPED.stem, settings), ThresholdWeights.load(SHIPPED)
+
+    def with_mean(mean):
+        replace(weights, networks={DEFAULT: weights.networks[DEFAULT] | {"mean": mean}}).save(path)
+
+    for spoil, message in (
+        (lambda: with_mean(np.zeros(3)), "does not fit"),
+        (lambda: with_mean(np.full(3, np.nan)), "is damaged"),
+        (lambda: path.write_bytes(SHIPPED.read_bytes()[:-9]), "is damaged"),
+        (lambda: save_file({}, path, {"format_version": "2"}), "upgrade zsoc_ros"),
+    ):
+        spoil()
+        with pytest.raises(ZsocError, match=message):
+            estimate(clouds().vectors, settings=settings)
