@@ -3,11 +3,12 @@ import subprocess
 import sys
 import tracemalloc
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
 from safetensors.numpy import save_file
-from support.clusters import clouds
+from support import clusters
 
 from zsoc_ros import Settings
 from zsoc_ros.core.arrays import unit
@@ -19,6 +20,7 @@ from zsoc_ros.thresholds.estimate import estimate_threshold
 from zsoc_ros.thresholds.methods import DEFAULT, ESTIMATORS
 
 (SHIPPED,) = SHIPPED_DIR.iterdir()
+clouds = partial(clusters.clouds, size=768)
 
 
 def estimate(vectors, groups=None, **options):
@@ -29,7 +31,7 @@ def estimate(vectors, groups=None, **options):
 
 @pytest.mark.parametrize("method", ESTIMATORS)
 def test_each_method_finds_plain_classes_in_any_order(method):
-    data = clouds(20, 10)
+    data = clouds(12, 10)
     found = estimate(data.vectors, method=method)
     assert (found.method, found.estimated_tpr) == (method, 0.8)
     assert true_curves(data).at(found.distance)[0] == pytest.approx(0.8, abs=0.06)
@@ -41,7 +43,7 @@ def test_each_method_finds_plain_classes_in_any_order(method):
 def test_a_long_track_and_copies_count_once():
     vectors = clouds().vectors
     alone = estimate(vectors).distance
-    views = unit(vectors[0] + 0.02 * np.random.default_rng(0).standard_normal((300, 108)))
+    views = unit(vectors[0] + 0.008 * np.random.default_rng(0).standard_normal((300, 768)))
     together = np.concatenate([vectors, views])
     assert estimate(together, [*range(96), *[0] * 300]).distance == pytest.approx(alone, abs=0.005)
     assert estimate(together).distance < alone - 0.2
@@ -61,11 +63,13 @@ def test_too_few_objects_are_refused_with_the_count():
         estimate(vectors * np.nan)
 
 
-def test_memory_does_not_grow_with_the_pairs(monkeypatch):
+def test_memory_does_not_grow_with_the_pairs(monkeypatch, tmp_path):
     monkeypatch.setattr(samples, "_MOST_SAMPLES", 1)
     vectors = clouds(100, 1000, size=32).vectors
+    settings = Settings(model_dir=str(tmp_path))
+    replace(ThresholdWeights.load(SHIPPED), axes=None).save(default_path(SHIPPED.stem, settings))
     tracemalloc.start()
-    estimate(vectors)
+    estimate(vectors, settings=settings)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 200e6
@@ -74,7 +78,7 @@ def test_memory_does_not_grow_with_the_pairs(monkeypatch):
 def test_the_default_needs_no_torch():
     code = (
         "import sys, numpy; from zsoc_ros.thresholds.estimate import estimate_threshold;"
-        f"found = estimate_threshold(numpy.eye(50), tpr=0.8, fingerprint='{SHIPPED.stem}');"
+        f"found = estimate_threshold(numpy.eye(50, 768), tpr=0.8, fingerprint='{SHIPPED.stem}');"
         f"assert found.method == '{DEFAULT}' and 'torch' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -79,7 +79,7 @@ def _reshaped(pool: Labelled, classes: Indices, sizes: Indices, rng: Generator) 
 
 
 def _in_families(centres: Floats, rng: Generator) -> Floats:
-    """Kinds of one thing are classes still, though they lie close together and far from the rest."""
+    """Kinds of one thing are classes still, though close together and far from the rest."""
     heads = centres[
         rng.permutation(len(centres))[: max(round(len(centres) / rng.uniform(2, 8)), 2)]
     ]
