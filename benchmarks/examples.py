@@ -1,0 +1,123 @@
+"""Prints the table of docs/examples.md.
+
+    ./run python benchmarks/examples.py DATA/classes/grocery
+
+Embeddings are cached, so only the first run is slow.
+"""
+
+import argparse
+import logging
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+from rich.console import Console
+from rich.table import Table
+
+from zsoc_ros import Finder, Settings
+from zsoc_ros.core.frames import Observation, Observations
+from zsoc_ros.core.targets import AnyTarget, Targets
+from zsoc_ros.evaluation.benchmark.datasets import read_class_folders
+from zsoc_ros.evaluation.benchmark.embedding import embed_dataset
+from zsoc_ros.evaluation.benchmark.taxonomy import Node
+from zsoc_ros.models.caching_encoder import CachingEncoder
+from zsoc_ros.models.detector import whole_frame
+from zsoc_ros.pipeline.teacher import DEFAULT_DISTANCE
+from zsoc_ros.progress import progress
+from zsoc_ros.sources.pictures import read_picture
+from zsoc_ros.thresholds.estimate import estimate_threshold
+
+CLASS_COUNT, EXAMPLE_COUNT = 10, 3
+
+
+def siblings(leaf: Node, leaves: list[Node]) -> list[Node]:
+    return [other for other in leaves if other != leaf and other[:-1] == leaf[:-1]]
+
+
+def chosen_classes(leaves: list[Node]) -> list[Node]:
+    """Evenly spaced, by name, among the varieties of one product: apples, say, or milks."""
+    varieties = [leaf for leaf in leaves if len(leaf) == 3 and siblings(leaf, leaves)]
+    return [varieties[at * len(varieties) // CLASS_COUNT] for at in range(CLASS_COUNT)]
+
+
+def rates(
+    finder: Finder, targets: list[AnyTarget], leaf: Node, seen: dict[Node, list[Observations]]
+) -> list[float]:
+    """Return the TPR and FPR, in percent, of the boxes that go to the first of `targets`."""
+
+    def share(leaves: list[Node]) -> float:
+        pictures = [each for leaf in leaves for each in seen[leaf]]
+        results = [finder.judge.decide(each, Targets(tuple(targets))) for each in pictures]
+        finds = [targets[0].label in [it.label for it in result.accepted] for result in results]
+        return 100 * float(np.mean(finds))
+
+    return [share([leaf]), share(siblings(leaf, list(seen)))]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("grocery", type=Path)
+    parser.add_argument("--detector", default=Settings().detector, help="none: whole pictures.")
+    parser.add_argument("--threads", type=int, default=Settings().threads)
+    arguments = parser.parse_args()
+    logging.basicConfig(format="%(message)s", level=logging.ERROR)
+
+    settings = Settings(
+        negative_source="lexicon", detector=arguments.detector, threads=arguments.threads
+    )
+    encoder = CachingEncoder(settings)
+    finder = Finder(settings, encoder=encoder)
+    data = embed_dataset(read_class_folders(arguments.grocery), encoder)
+    samples = data.dataset.samples
+    vector_of = {sample.path: vector for sample, vector in zip(samples, data.images, strict=True)}
+    paths = {leaf: [it.path for it in own] for leaf, own in groupby(samples, lambda it: it.leaf)}
+
+    # The first pictures of every class are the robot's own unlabelled ones; the rest are scored.
+    unlabelled = np.stack([vector_of[it] for own in paths.values() for it in own[:EXAMPLE_COUNT]])
+    origin = {"fingerprint": encoder.fingerprint, "settings": settings}
+    distances = {
+        "--tpr 0.8": estimate_threshold(unlabelled, tpr=0.8, **origin).distance,
+        "--tnr 0.99": estimate_threshold(unlabelled, tnr=0.99, **origin).distance,
+        "default": DEFAULT_DISTANCE,
+    }
+
+    def as_cached(path: Path) -> Observations:
+        return Observations(1, 1, None, (Observation(whole_frame(1, 1), vector_of[path]),))
+
+    def detected(path: Path) -> Observations:
+        return finder.observer.observe(read_picture(path))
+
+    observe: Callable[[Path], Observations] = as_cached if settings.detector == "none" else detected
+    chosen = chosen_classes(list(paths))
+    scored = [leaf for leaf in paths if any(leaf[:-1] == each[:-1] for each in chosen)]
+    seen = {it: list(map(observe, paths[it][EXAMPLE_COUNT:])) for it in progress(scored, "Classes")}
+
+    headings = [f"Examples, {name} ({distance:.2f})" for name, distance in distances.items()]
+    headings += ["The first, with the siblings taught too", "Label alone"]
+    table, rows = Table("Class: TPR / FPR, %", *headings), {}
+    taught = {
+        leaf: finder.teach_target(
+            data.dataset.labels[leaf],
+            [read_picture(path) for path in paths[leaf][:EXAMPLE_COUNT]],
+            distance=distances["--tpr 0.8"],
+        )
+        for leaf in progress(scored, "Teaching")
+    }
+    for leaf in chosen:
+        label = data.dataset.labels[leaf]
+        trials: list[list[AnyTarget]] = [
+            *([replace(taught[leaf], distance=distance)] for distance in distances.values()),
+            [taught[each] for each in (leaf, *siblings(leaf, scored))],
+            [finder.set_target(label)],
+        ]
+        rows[label] = [rates(finder, targets, leaf, seen) for targets in trials]
+    rows["Mean"] = np.mean(list(rows.values()), axis=0).tolist()
+    for label, row in rows.items():
+        table.add_row(label, *(f"{tpr:.0f} / {fpr:.0f}" for tpr, fpr in row))
+    Console(width=200).print(table)
+
+
+if __name__ == "__main__":
+    main()
