@@ -9,7 +9,6 @@ are cached, so only the first run is slow.
 import argparse
 import logging
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -47,6 +46,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--detector", default=Settings().detector)
+    parser.add_argument("--runtime", default=Settings().runtime)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument(
         "--per-class", type=int, default=2, help="Grocery photos to take through the detector."
@@ -55,7 +55,9 @@ def main() -> None:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("zsoc_ros").setLevel(logging.INFO)
 
-    settings = replace(Settings(negative_source="lexicon"), detector=arguments.detector)
+    settings = Settings(
+        negative_source="lexicon", detector=arguments.detector, runtime=arguments.runtime
+    )
     finder = Finder(settings, encoder=CachingEncoder(settings))
     classes = arguments.data / "classes"
     scenes, labels = held_out_scenes(arguments.data)

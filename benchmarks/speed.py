@@ -40,15 +40,13 @@ PARTS = ("video", "stills", "label", "targets")
 
 def stills(data: Path, settings: Settings, sample_size: int) -> None:
     pictures = sorted((data / "scenes/coco_val50").rglob("*.jpg"))
-    # Every approach sees the same pictures, since their boxes differ so much in number.
-    chosen = pictures[:: max(len(pictures) // sample_size, 1)]
-    footage = [Footage([TargetRequest("person")], pictures=chosen)]
+    footage = [Footage([TargetRequest("person")], pictures=pictures)]
     for title, extras in {
         "The plain approach's boxes": {"faint_boxes": 0, "whole_frame": False},
         "Default settings": {},
     }.items():
         print(title)
-        print_report(measure_speed(replace(settings, **extras), footage, len(chosen)))
+        print_report(measure_speed(replace(settings, **extras), footage, sample_size))
 
 
 def label_changes(clip: Footage, settings: Settings) -> None:

@@ -161,7 +161,7 @@ class Finder:
 class Stream:
     """One camera's frames, in order, on one thread."""
 
-    def __init__(self, finder: Finder, ids: Iterator[int] | None = None) -> None:
+    def __init__(self, finder: Finder, ids: Iterator[str] | None = None) -> None:
         """Streams that share `ids` never give two tracks the same one."""
         self._finder = finder
         self._follower = Follower(finder.observer, finder.settings, ids)

@@ -5,10 +5,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from support.fakes import COLOURS, BlobDetector, ColourEncoder, fake_finder, scene
+from support.pictures import BUS
 
 from zsoc_ros import ZsocError
 from zsoc_ros.core.boxes import Box
-from zsoc_ros.core.frames import Proposal
+from zsoc_ros.core.frames import Observation, Observations, Proposal
+from zsoc_ros.sources.pictures import read_picture
+from zsoc_ros.tracking.scene import Scene
 
 STEP_NS = 33_000_000
 BOX = (60, 40, 90, 80)
@@ -124,14 +127,16 @@ def test_what_comes_out_from_behind_something(hidden_count, comes_back, is_same)
     assert (after.id == before.id, after.best.accepted) == (is_same, comes_back == "mug")
 
 
-@pytest.mark.parametrize("event", ["cut", "resize", "jump back"])
+@pytest.mark.parametrize("event", ["cut", "resize", "jump back", "pause"])
 def test_tracks_start_afresh_and_no_box_waits(event):
     camera, mugs = Camera(), [("mug", box) for box in ROW]
     before = camera.show(*mugs).accepted
     rgb = scene(*mugs, width=200 if event == "resize" else 160)
     if event == "cut":
         rgb[30:] = 120
-    after = camera.show(rgb=rgb, step_ns=-STEP_NS if event == "jump back" else STEP_NS).accepted
+    after = camera.show(
+        rgb=rgb, step_ns={"jump back": -1, "pause": 10**11}.get(event, STEP_NS)
+    ).accepted
     assert len(after) == 10
     assert not {seen.id for seen in before} & {seen.id for seen in after}
 
@@ -166,6 +171,52 @@ def test_endless_newcomers_starve_neither_a_waiting_box_nor_the_whole_frame():
         items = stream.observe(scene(("mug", BOX), *flashing), at * STEP_NS, extras=True).items
         embedded |= {it.proposal.box for it in items if it.embedding is not None}
     assert {BOX, (0, 0, 160, 120)} <= embedded
+
+
+def test_a_target_is_reached_though_every_track_breaks_in_every_frame():
+    camera, labels = Camera(crop_budget=1), ["apple", "cucumber", "apple", "mug"]
+    camera.show()
+    found = []
+    for at in range(4):
+        boxes = [(40 * column, 30 * at, 40 * column + 9, 30 * at + 9) for column in range(4)]
+        found += camera.show(*zip(labels, boxes, strict=True)).accepted
+    assert len(found) == 1
+
+
+def test_one_dark_frame_costs_no_more_than_itself():
+    camera, rgb = Camera(), scene(*[("mug", box) for box in ROW])
+    counts = [len(camera.show(rgb=it).accepted) for it in (rgb, rgb // 3 * 2, rgb)]
+    assert counts == [10, 2, 10]
+
+
+def test_a_small_object_that_goes_is_not_held_by_a_still_scene():
+    camera = Camera()
+    empty = np.full((1080, 1920, 3), 110, np.uint8)
+    rgb = empty.copy()
+    rgb[500:512, 900:912, 2] = 150
+    assert camera.show(rgb=rgb).accepted
+    assert not camera.show(rgb=empty).objects
+
+
+def test_a_turning_camera_is_no_cut():
+    photo = read_picture(BUS)
+    before, after, other = map(
+        Scene.of, (photo[:360, :480], photo[:360, 60:540], photo[-360:, :480])
+    )
+    assert (after.is_cut_from(before), other.is_cut_from(before)) == (False, True)
+
+
+def test_an_accept_waits_with_the_box_that_it_may_be_part_of():
+    finder = Camera().finder
+    parts = [
+        (Box(0, 0, 99, 99), "person"),
+        (Box(9, 9, 40, 40), "cup"),
+        (Box(120, 0, 150, 30), "cup"),
+    ]
+    mug = finder.targets.items[0].vector
+    items = map(Observation, [Proposal(*part, 0.9) for part in parts], [None, mug, mug])
+    result = finder.judge.decide(Observations(160, 120, 0, tuple(items)), finder.targets)
+    assert reasons(result) == ["pending", "pending", "accepted"]
 
 
 def test_the_whole_frame_loses_its_embedding_when_something_in_it_goes():

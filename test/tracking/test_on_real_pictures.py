@@ -41,6 +41,12 @@ def test_a_swap_between_things_of_the_very_same_colours_is_noticed(finder):
     assert found == [1, 1, 1, 0]
 
 
+def test_a_swap_in_the_dark_is_noticed(finder):
+    stream, film = finder.stream(), [on_a_wall(CAT) // 20, on_a_wall(COFFEE) // 20]
+    before, after = (stream.observe(rgb, at, [PLACE]).items[0] for at, rgb in enumerate(film))
+    assert after.embedding is not before.embedding
+
+
 def test_the_detectors_flicker_does_not_reach_the_accepts(finder, real_detector):
     rgb = read_picture(BUS)
     people = [each for each in real_detector.detect(rgb) if each.detector_class == "person"]

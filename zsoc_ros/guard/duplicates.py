@@ -1,5 +1,6 @@
 """One object gives one accepted box."""
 
+import math
 from collections.abc import Sequence
 from itertools import compress
 from typing import NamedTuple
@@ -46,6 +47,11 @@ def duplicates(ranked: Sequence[Contender], *, by_class: bool) -> list[bool]:
         if not marks[-1]:
             kept.append(contender)
     return marks
+
+
+def may_repeat(proposal: Proposal, other: Proposal) -> bool:
+    """Tell whether `proposal` would be a duplicate if `other` scored far better."""
+    return _repeats(Contender(proposal, 0.0), Contender(other, math.inf), by_class=True)
 
 
 def _repeats(later: Contender, earlier: Contender, by_class: bool) -> bool:

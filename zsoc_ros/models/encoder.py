@@ -6,7 +6,7 @@ from typing import Protocol
 from zsoc_ros.core.arrays import Floats, Rgb
 from zsoc_ros.core.boxes import Region
 from zsoc_ros.models.checkpoint import Checkpoint, find_checkpoint
-from zsoc_ros.models.runtimes import torch_as_fallback, uses_openvino
+from zsoc_ros.models.runtimes import limit_threads, torch_as_fallback, uses_openvino
 from zsoc_ros.settings import Settings
 
 
@@ -32,6 +32,7 @@ class Encoder(Protocol):
 
 def load_encoder(settings: Settings, checkpoint: Checkpoint | None = None) -> Encoder:
     checkpoint = checkpoint or find_checkpoint(settings)
+    limit_threads(settings)
     # Imported late: each takes seconds, and a bad name should be refused at once.
     if uses_openvino(settings):
         from zsoc_ros.models.openvino.encoder import OpenVinoEncoder

@@ -89,4 +89,7 @@ class TorchEncoder:
 
 
 def _downloaded(vectors: torch.Tensor) -> Floats:
-    return unit(np.asarray(vectors.float().cpu().numpy()))
+    downloaded = np.asarray(vectors.float().cpu().numpy())
+    if not np.isfinite(downloaded).all():
+        raise ZsocError("the model overflows in this precision; set device to cpu, or use another")
+    return unit(downloaded)

@@ -12,6 +12,7 @@ from zsoc_ros.core.examples import ExampleTarget
 from zsoc_ros.core.frames import Observation, Observations, Proposal
 from zsoc_ros.core.results import Decision, Result, SeenObject
 from zsoc_ros.core.targets import AnyTarget, Target, Targets
+from zsoc_ros.guard.duplicates import may_repeat
 from zsoc_ros.guard.evidence import LOGIT_SCALE
 from zsoc_ros.guard.guard import Guard
 from zsoc_ros.models.calibration import Calibration
@@ -79,6 +80,9 @@ class Judge:
         by_target = self._decisions(ready, targets) if ready else []
         decided = dict(zip(ready, zip(*by_target, strict=True), strict=True))
         pending = tuple(map(self._pending, targets)) if len(ready) < len(items) else ()
+        for item in _shadowed(items):
+            pairs = zip(decided[item], pending, strict=True)
+            decided[item] = tuple(waiting if own.accepted else own for own, waiting in pairs)
         return tuple(_seen(item.proposal, decided.get(item, pending)) for item in items)
 
     def _decisions(self, items: list[Observation], targets: Targets) -> list[list[Decision]]:
@@ -138,6 +142,16 @@ def fixed_threshold(settings: Settings, calibration: Calibration | None) -> floa
             "fit one with zsoc calibrate CLASS_FOLDERS, set fixed_threshold, or use anp or mnp"
         )
     return calibration.fixed_threshold
+
+
+def _shadowed(items: Sequence[Observation]) -> list[Observation]:
+    """Return the boxes that may prove duplicates of a confident box that is still waiting."""
+    waiting = [it.proposal for it in items if it.embedding is None and not it.proposal.is_extra]
+    return [
+        item
+        for item in items
+        if item.embedding is not None and any(may_repeat(item.proposal, it) for it in waiting)
+    ]
 
 
 def _seen(found: Proposal, decisions: tuple[Decision, ...]) -> SeenObject:

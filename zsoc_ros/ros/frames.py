@@ -1,6 +1,5 @@
 """A frame's way through the node: in, to the worker, and out to topics and the open goal."""
 
-import itertools
 import time
 from collections.abc import Iterator
 from functools import partial
@@ -26,6 +25,7 @@ from zsoc_ros.ros.watchdog import Watchdog
 from zsoc_ros.ros.worker import Arrival, FrameWorker
 from zsoc_ros.sources.image_messages import decode_message, stamp_ns
 from zsoc_ros.sources.locator import Located
+from zsoc_ros.tracking.tracks import track_ids
 
 _SILENT_S = 2.0
 _STALLED_S = 20.0
@@ -48,7 +48,7 @@ class Frames:
         self._worker = FrameWorker(self._process, self.watchdog)
         self._rate_cap = RateCap()
         self._stream: Stream | None = None
-        self._track_ids = itertools.count(1)
+        self._track_ids = track_ids(given)
 
     @property
     def is_active(self) -> bool:

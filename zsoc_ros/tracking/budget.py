@@ -1,5 +1,6 @@
 """Which tracks are embedded in a frame. It counts crops and stamps, never the machine's time."""
 
+from collections import deque
 from collections.abc import Sequence
 
 from zsoc_ros.tracking.track import Track
@@ -9,6 +10,8 @@ _SPARE_CROPS_HZ = 1.5
 # Most faint boxes are gone in a frame or two.
 _FAINT_AGE_S = 0.1
 _STARVED_S = 3.0
+# A track with no verdict needs its crop more than one whose verdict is merely old.
+_RENEWAL_DELAY_S = 1.0
 # After such a gap the next frame is far off too, so no confident box is left waiting for it.
 # The extras are, or a slow machine's own work would make every gap a long one.
 _LONG_GAP_S = 1.0
@@ -19,7 +22,7 @@ class Budget:
 
     def __init__(self, crop_count: int) -> None:
         self._crop_count = crop_count
-        self._spare_crops = 0.0
+        self._spare_crops, self._turn = 0.0, 0
         self._last_s: float | None = None
 
     def choose(self, tracks: Sequence[Track], now_s: float) -> list[Track]:
@@ -35,12 +38,16 @@ class Budget:
     def _within_budget(self, tracks: Sequence[Track], now_s: float, gap_s: float) -> list[Track]:
         earned = _SPARE_CROPS_HZ * self._crop_count * gap_s
         self._spare_crops = min(self._spare_crops + earned, self._crop_count)
-        urgent = sorted(filter(_is_urgent, tracks), key=lambda track: track.since_s)
+        # Newcomers take turns, or a target would never be reached while tracks keep breaking.
+        urgent = deque(filter(_is_urgent, tracks))
+        urgent.rotate(-self._turn)
+        self._turn += self._crop_count if len(urgent) > self._crop_count else 0
         spare = [track for track in tracks if not _is_urgent(track) and _is_due(track, now_s)]
-        spare = sorted(spare, key=lambda track: track.since_s)[: int(self._spare_crops)]
+        spare = sorted(spare, key=_queued_s)[: int(self._spare_crops)]
         # Without this, a stream of newcomers would keep the others waiting for ever.
-        starved = [track for track in spare[:1] if now_s - track.since_s > _STARVED_S]
-        chosen = list(dict.fromkeys([*starved, *urgent, *spare]))[: self._crop_count]
+        starved = [track for track in spare[:1] if now_s - _queued_s(track) > _STARVED_S]
+        queue = [*starved, *sorted(urgent, key=_queued_s), *spare]
+        chosen = list(dict.fromkeys(queue))[: self._crop_count]
         self._spare_crops -= sum(track in spare for track in chosen)
         return chosen
 
@@ -53,3 +60,7 @@ def _is_due(track: Track, now_s: float) -> bool:
     if not track.is_waiting:
         return track.is_stale(now_s)
     return now_s - track.born_s >= _FAINT_AGE_S
+
+
+def _queued_s(track: Track) -> float:
+    return track.since_s + (0 if track.is_waiting else _RENEWAL_DELAY_S)

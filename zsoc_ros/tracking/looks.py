@@ -13,7 +13,7 @@ _BOX_CELLS, _FRAME_CELLS, _SAMPLES_A_CELL = 8, 16, 6
 _OTHER_THING_LEVELS = 100.0
 _LEVELS = 6
 # Sensor noise on a plain surface must not count as a change of its pattern.
-_LEAST_CONTRAST = 10.0
+_NOISE_LEVELS, _NOISE_SHARE = 3.0, 0.05
 # Each colour spills into its neighbours, or a shade at a level's edge would count as another.
 _SPILL = np.eye(_LEVELS) + 0.25 * (np.eye(_LEVELS, k=1) + np.eye(_LEVELS, k=-1))
 _SPILL_3D = np.kron(np.kron(_SPILL, _SPILL), _SPILL).astype(np.float32)
@@ -23,6 +23,7 @@ class Look(NamedTuple):
     layout: Floats
     """The colour of each cell of a coarse grid."""
     contrast: float
+    """How far the cells of an unrelated picture would be from these."""
     palette: Floats
     """The square root of each colour's share, which a change of pose leaves as it is."""
     area: float
@@ -34,7 +35,7 @@ class Look(NamedTuple):
             # What matters in a whole frame may be a small part of it.
             return cv2.norm(self.layout, other.layout, cv2.NORM_INF) / _OTHER_THING_LEVELS
         difference = cv2.norm(self.layout, other.layout) / math.sqrt(self.layout.size)
-        return difference / (0.7 * (self.contrast + other.contrast) + _LEAST_CONTRAST)
+        return difference / ((self.contrast + other.contrast) / 2)
 
     def palette_change(self, other: "Look") -> float:
         """Return 0 for the same colours, and 1 if none is shared."""
@@ -49,5 +50,6 @@ def look_of(rgb: Rgb, proposal: Proposal) -> Look:
     layout = cv2.resize(samples, (cells, cells), interpolation=cv2.INTER_AREA).astype(np.float32)
     counts = cv2.calcHist([samples], [0, 1, 2], None, [_LEVELS] * 3, [0, 256] * 3)
     shares = _SPILL_3D @ counts.ravel()
-    contrast = float(cv2.meanStdDev(layout)[1].mean())
+    brightness, spread = (float(each.mean()) for each in cv2.meanStdDev(layout))
+    contrast = math.sqrt(2) * spread + _NOISE_LEVELS + _NOISE_SHARE * brightness
     return Look(layout, contrast, np.sqrt(shares / shares.sum()), box.area, not proposal.localized)

@@ -8,10 +8,11 @@ import numpy as np
 from zsoc_ros.core.arrays import Rgb
 
 _CELLS = (80, 45)
+_MIDDLE = np.s_[6:-6, 14:-14]
 _SAMPLES = (320, 180)
 # In grey levels. A cell averages 16 samples, which brings sensor noise well under this.
 _STILL_CHANGE = 12
-_CUT_CHANGE, _CUT_CORRELATION = 20, 0.5
+_CUT_CHANGE, _CUT_CORRELATION = 20, 0.7
 
 
 class Scene(NamedTuple):
@@ -31,6 +32,7 @@ class Scene(NamedTuple):
             return True
         if cv2.norm(self.cells, other.cells, cv2.NORM_L1) < _CUT_CHANGE * self.cells.size:
             return False
-        # A change of exposure moves every cell too, but keeps their order.
-        correlation = cv2.matchTemplate(self.cells, other.cells, cv2.TM_CCOEFF_NORMED)
-        return bool(correlation[0, 0] < _CUT_CORRELATION)
+        # A turn or a change of exposure alters every cell too, but the middle is found again.
+        correlations = cv2.matchTemplate(other.cells, self.cells[_MIDDLE], cv2.TM_CCOEFF_NORMED)
+        is_blank = np.ptp(self.cells[_MIDDLE], axis=(0, 1)).max() < _STILL_CHANGE
+        return bool(is_blank or correlations.max() < _CUT_CORRELATION)

@@ -12,11 +12,15 @@ from zsoc_ros.tracking.looks import Look, look_of
 _JUMP, _MOST_JUMP = 0.25, 0.7
 # or if its colours are this far from those that were embedded. The two crops' cosine settles it.
 _OTHER_PALETTE = 0.05
-_SAME_OBJECT_COSINE = 0.75
+_SAME_OBJECT_COSINE = 0.8
+# It is the same after all if it looks again as it did, as after one badly exposed frame.
+_SAME_LAYOUT, _SAME_PALETTE = 0.12, 0.01
 
 _DRIFT, _DRIFT_OF_AREA = 0.3, 2.0
 # When a box that has drifted so far is embedded again, when a frame is, and when any is.
 _DRIFTED_BOX_S, _DRIFTED_FRAME_S, _OLD_S = 0.5, 1.0, 5.0
+# How long a frame that has drifted keeps its verdict while it waits for renewal.
+_FRAME_GRACE_S = 0.5
 
 _FUSED_CROPS, _FUSED_COSINE, _FUSED_AGE_S = 3, 0.9, 2.0
 _STEADY_SIGHTINGS, _STEADY_AGE_S, _STEADY_CONFIDENCE = 5, 0.35, 0.1
@@ -25,10 +29,10 @@ _STEADY_SIGHTINGS, _STEADY_AGE_S, _STEADY_CONFIDENCE = 5, 0.35, 0.1
 class Track:
     """Times are seconds on the stream's clock. `ids` is shared by the tracks of a stream."""
 
-    def __init__(self, proposal: Proposal, look: Look, now_s: float, ids: Iterator[int]) -> None:
+    def __init__(self, proposal: Proposal, look: Look, now_s: float, ids: Iterator[str]) -> None:
         self.proposal, self.born_s, self.seen_s = proposal, now_s, now_s
         self._waiting_since_s: float | None = now_s
-        self._ids, self._id = ids, str(next(ids)) if proposal.localized else None
+        self._ids, self._id = ids, next(ids) if proposal.localized else None
         self._look = self._embedded_look = look
         self._restlessness = 0.0
         self._crops: list[tuple[float, Floats]] = []
@@ -55,10 +59,14 @@ class Track:
     def see(self, proposal: Proposal, look: Look, now_s: float) -> None:
         if self._may_be_another(proposal, look):
             self.doubt(now_s)
+        if self.is_waiting and self._crops and proposal.localized and self._is_as_embedded(look):
+            self._waiting_since_s = None
         self._restlessness += (look.layout_change(self._look) - self._restlessness) / 3
         self.proposal, self._look, self.seen_s, self._observation = proposal, look, now_s, None
         self._sightings.append((now_s, proposal))
         self._settle(now_s)
+        if not proposal.localized and self.is_stale(now_s - _FRAME_GRACE_S) and self.has_drifted:
+            self.doubt(now_s)
 
     def doubt(self, now_s: float) -> None:
         """Withhold the embedding until there is a new one."""
@@ -77,7 +85,7 @@ class Track:
     def take(self, embedding: Floats, now_s: float) -> None:
         is_another = self._crops and embedding @ self._crops[0][1] < _SAME_OBJECT_COSINE
         if is_another and self.proposal.localized:
-            self._id = str(next(self._ids))
+            self._id = next(self._ids)
         if is_another or self.is_waiting:
             self._crops, self._steady = [], self.proposal
             self._sightings = deque([(now_s, self.proposal)], maxlen=_STEADY_SIGHTINGS)
@@ -111,6 +119,10 @@ class Track:
             most_change = min(most_change, _MOST_JUMP) / (2 if is_renamed else 1)
         has_jumped = look.layout_change(self._look) > most_change
         return has_jumped or look.palette_change(self._embedded_look) > _OTHER_PALETTE
+
+    def _is_as_embedded(self, look: Look) -> bool:
+        then = self._embedded_look
+        return look.layout_change(then) < _SAME_LAYOUT and look.palette_change(then) < _SAME_PALETTE
 
     def _settle(self, now_s: float) -> None:
         """Go by the median sighting, so that the detector's flicker does not reach the score."""

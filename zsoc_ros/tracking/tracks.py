@@ -1,15 +1,19 @@
 """Tells which box continues which track, with SORT (Bewley et al., 2016)."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 
 from trackforge import SORT
 
 from zsoc_ros.core.arrays import Rgb
 from zsoc_ros.core.frames import Proposal
+from zsoc_ros.settings import Settings
 from zsoc_ros.tracking.looks import look_of
 from zsoc_ros.tracking.track import Track
 
 _LEAST_IOU = 0.2
+# Boxes are matched with a margin, so that one may move by its own size between two frames.
+_REACH = 0.3
 _LOST_S = 1.0
 # SORT counts frames. This only bounds its memory: `_LOST_S` decides when a track ends.
 _LOST_FRAMES = 60
@@ -17,8 +21,14 @@ _LOST_FRAMES = 60
 _WHOLE_FRAME = -1
 
 
+def track_ids(settings: Settings) -> Iterator[str]:
+    # Another node may give some of its boxes numbers of its own.
+    prefix = "zsoc-" if settings.detector.lower() == "topic" else ""
+    return (f"{prefix}{number}" for number in itertools.count(1))
+
+
 class Tracks:
-    def __init__(self, ids: Iterator[int]) -> None:
+    def __init__(self, ids: Iterator[str]) -> None:
         self._ids = ids
         self._sort = SORT(max_age=_LOST_FRAMES, min_hits=1, iou_threshold=_LEAST_IOU)
         self._known: dict[int, Track] = {}
@@ -49,6 +59,7 @@ class Tracks:
     def _keys(self, proposals: Sequence[Proposal]) -> list[int]:
         rows = [row for row, proposal in enumerate(proposals) if proposal.localized]
         boxes = [proposals[row].box for row in rows]
+        boxes = [box.grown(_REACH * box.width, _REACH * box.height) for box in boxes]
         matched = self._sort.update([([it.x0, it.y0, it.width, it.height], 1.0, 0) for it in boxes])
         keys = [_WHOLE_FRAME] * len(proposals)
         for key, *_, place in matched:

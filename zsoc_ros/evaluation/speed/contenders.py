@@ -33,6 +33,7 @@ class Timings:
 class Run:
     timings: list[Timings]
     peak_memory_mb: float
+    runtime: str = ""
     first_result_s: float = 0.0
     """On the steady clock, which all processes share."""
 
@@ -75,7 +76,7 @@ def run_product(settings: Settings, footage: Sequence[Footage]) -> Run:
     watch = _Stopwatch(load_detector(settings), load_encoder(settings))
     finder = Finder(settings, encoder=watch, detector=watch)
     finder.warm_up()
-    run = Run([], 0.0)
+    run = Run([], 0.0, watch.runtime)
     for piece in footage:
         finder.clear_targets()
         for request in piece.requests:

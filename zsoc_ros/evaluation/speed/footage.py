@@ -1,7 +1,7 @@
 """What is timed: one recording, or a set of pictures, with its targets."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from zsoc_ros.core.frames import Frame
@@ -24,6 +24,11 @@ class Footage:
     @property
     def name(self) -> str:
         return self.recording.name if self.recording else "pictures"
+
+    def with_pictures_sampled(self, size: int) -> "Footage":
+        """Every approach must see the same pictures, since their boxes differ so in number."""
+        chosen = sorted(spread(len(self.pictures), size))
+        return replace(self, pictures=[self.pictures[at] for at in chosen])
 
     def frames(self) -> Iterator[Frame]:
         if self.recording is None:

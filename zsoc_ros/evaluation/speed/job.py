@@ -21,7 +21,6 @@ from zsoc_ros.evaluation.speed.agreement import run_reference
 from zsoc_ros.evaluation.speed.contenders import Timings, run_detector, run_plain, run_product
 from zsoc_ros.evaluation.speed.footage import Footage, spread
 from zsoc_ros.finder import Finder
-from zsoc_ros.models.runtimes import runtime_name
 from zsoc_ros.settings import Settings
 
 Value = TypeVar("Value")
@@ -35,6 +34,7 @@ log = logging.getLogger(__name__)
 def measure_speed(
     settings: Settings, footage: Sequence[Footage], sample_size: int
 ) -> dict[str, Any]:
+    footage = [piece.with_pictures_sampled(sample_size) for piece in footage]
     _apart("Getting the models ready", _get_ready, settings)
     started_s = time.monotonic()
     product = _apart("Timing the product", run_product, settings, footage)
@@ -59,7 +59,7 @@ def measure_speed(
     return {
         "processor": _processor(),
         "cores": len(os.sched_getaffinity(0)),
-        "runtime": runtime_name(settings),
+        "runtime": product.runtime,
         "first_result_s": product.first_result_s - started_s,
         "peak_memory_mb": {name: run.peak_memory_mb for name, run in runs.items()},
         "speedup": {
