@@ -42,7 +42,7 @@ CORRUPTIONS: dict[str, Callable[[Floats, Generator], Floats]] = {
 def corrupt(rgb: Rgb, name: str) -> Rgb:
     """Seeded by the picture, so that its embedding can be cached."""
     rng = np.random.default_rng(zlib.crc32(rgb.tobytes()))
-    pixels = CORRUPTIONS[name](rgb.astype(np.float32) / 255, rng)
+    pixels = CORRUPTIONS[name](np.divide(rgb, 255, dtype=np.float32), rng)
     return np.asarray(np.round(255 * pixels.clip(0, 1)), dtype=np.uint8)
 
 

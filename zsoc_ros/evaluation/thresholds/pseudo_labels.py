@@ -17,6 +17,7 @@ _MOST_VECTORS = 3000
 
 class _Problem(NamedTuple):
     vectors: Floats
+    cosines: Floats
     distances: Floats
     class_count: int
     seed: int
@@ -80,9 +81,10 @@ class PseudoLabeller:
     def _problem(self, data: Labelled) -> _Problem:
         rng = np.random.default_rng(self._seed)
         data = data.take(rng.permutation(len(data.labels))[:_MOST_VECTORS])
-        apart = distances(data.vectors @ data.vectors.T)
+        cosines = data.vectors @ data.vectors.T
+        apart = distances(cosines)
         np.fill_diagonal(apart, 0)
-        return _Problem(data.vectors, apart, len(data.members), self._seed % 2**32)
+        return _Problem(data.vectors, cosines, apart, len(data.members), self._seed % 2**32)
 
     def _curves(self, problem: _Problem, value: float) -> Curves:
         with warnings.catch_warnings():
@@ -91,5 +93,5 @@ class PseudoLabeller:
             labels = self._cluster(problem, value)
         first, second = np.triu_indices(len(labels), 1)
         same, counts = (labels[first] == labels[second]) & (labels[first] >= 0), PairCounts()
-        counts.add(1 - problem.distances[first, second] ** 2 / 2, same)
+        counts.add(problem.cosines[first, second], same)
         return counts.curves()
