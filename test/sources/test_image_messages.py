@@ -99,7 +99,7 @@ def test_colour_encodings(encoding, padding):
         ("mono8", GREY),
         ("mono16", (GREY * np.uint16(256)).astype("<u2")),
         ("mono16", (GREY * np.uint16(256)).astype(">u2")),
-        ("mono16", GREY * np.uint16(16)),
+        ("mono16", GREY.astype(np.uint16) * 16),
     ],
     ids=["8 bits", "little-endian", "big-endian", "12-bit sensor"],
 )
