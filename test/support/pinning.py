@@ -9,7 +9,9 @@ from pathlib import Path
 import yaml
 
 RECORDS = Path(__file__).parents[1] / "compatibility" / "interface"
-RECORD_COMMAND = "RECORD_INTERFACE=1 ./run python -m pytest test/compatibility test/cli/test_speed.py"
+RECORD_COMMAND = (
+    "RECORD_INTERFACE=1 ./run python -m pytest test/compatibility test/cli/test_speed.py"
+)
 _JSON_TYPES = {bool: "boolean", int: "number", float: "number", str: "string", list: "list"}
 
 
