@@ -95,6 +95,7 @@ def test_bad_frames_are_skipped_and_counted_with_one_warning(steered, tmp_path):
             node.camera.publish(short)
             wait_until(lambda count=count: node.figures()["frames_skipped"] == str(count))
         assert node.log.count("too short") == 1
+        assert "inference failed" not in node.log
 
         (tmp_path / "fail_frames").touch()
         node.camera.publish(image_message(APPLE))

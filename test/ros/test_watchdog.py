@@ -40,9 +40,10 @@ def test_a_hang_ends_it_with_the_cause_and_its_targets_come_back(steered, tmp_pa
 
 
 def test_inference_that_keeps_failing_ends_it_and_is_traced_once(steered, tmp_path):
-    (tmp_path / "fail_frames").touch()
+    (tmp_path / "fail_frames").write_text("the GPU is out of memory")
     with running_node(env=steered, target="apple", watchdog_s=1) as node:
         assert stream_until_it_exits(node) == WATCHDOG
+        assert "inference failed: the GPU is out of memory" in node.log
         assert "inference has failed on every frame" in node.log
         assert node.log.count("Traceback") == 1
 

@@ -1,12 +1,13 @@
 """The node with the networks of fakes.py. FAKE_MODELS names a folder through which a test steers:
 
 hold_load, hold_frames   while the file exists, that work waits
-fail_load, fail_frames   while the file exists, that work raises
+fail_load, fail_frames   while the file exists, that work raises: a ZsocError, if it holds words
 freeze_frames            if the file is there at start, a frame hangs with the interpreter's lock
 loads                    gets a line for each load
 """
 
 import ctypes
+import logging
 import os
 import sys
 import time
@@ -18,6 +19,7 @@ import zsoc_ros.finder
 import zsoc_ros.ros.node
 import zsoc_ros.ros.watchdog
 from support.fakes import BlobDetector, ColourEncoder
+from zsoc_ros import ZsocError
 from zsoc_ros.ros.main import main
 
 CONTROLS = Path(os.environ.get("FAKE_MODELS", "/nonexistent"))
@@ -30,7 +32,8 @@ def obey(work):
         (CONTROLS / f"holding_{work}").touch()
         time.sleep(0.01)
     if (CONTROLS / f"fail_{work}").exists():
-        raise RuntimeError(f"the test broke the {work}")
+        words = (CONTROLS / f"fail_{work}").read_text()
+        raise ZsocError(words) if words else RuntimeError(f"the test broke the {work}")
 
 
 class SteeredDetector(BlobDetector):
@@ -40,6 +43,7 @@ class SteeredDetector(BlobDetector):
 
 
 def load_encoder(settings):
+    logging.getLogger("zsoc_ros.fakes").info("Converting the colours")
     obey("load")
     if CONTROLS.exists():
         with (CONTROLS / "loads").open("a") as loads:

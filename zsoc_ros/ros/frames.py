@@ -8,7 +8,9 @@ from typing import Any
 from rclpy.node import Node
 from std_msgs.msg import Header
 
-from zsoc_ros.core.frames import RateCap
+from zsoc_ros.core.arrays import Rgb
+from zsoc_ros.core.errors import ZsocError
+from zsoc_ros.core.frames import Proposal, RateCap
 from zsoc_ros.core.targets import Targets
 from zsoc_ros.finder import Stream
 from zsoc_ros.ros.camera import Camera
@@ -22,7 +24,7 @@ from zsoc_ros.ros.parameters import LiveSettings
 from zsoc_ros.ros.positions import Positions
 from zsoc_ros.ros.transport import reuse_frame_memory
 from zsoc_ros.ros.watchdog import Watchdog
-from zsoc_ros.ros.worker import Arrival, FrameWorker
+from zsoc_ros.ros.worker import Arrival, BadFrameError, FrameWorker
 from zsoc_ros.sources.image_messages import decode_message, stamp_ns
 from zsoc_ros.sources.locator import Located
 from zsoc_ros.tracking.tracks import track_ids
@@ -122,9 +124,7 @@ class Frames:
         if finder is None or stream is None:
             return
         depth = self._positions.match(stamp_ns(header))
-        rgb = decode_message(arrival.image)
-        height, width = rgb.shape[:2]
-        given = self._other.proposals(arrival.boxes, width, height) if self._other else None
+        rgb, given = self._read(arrival)
         observations = stream.observe(rgb, stamp_ns(header), given)
         self._models.recent_crops.add(observations)
         with self._outputs.lock:
@@ -145,6 +145,14 @@ class Frames:
             )
         shown = Targets(tuple({each.label: each for each in (*targets, *sought)}.values()))
         self._debug_image.publish(rgb, header, partial(finder.judge.decide, observations, shown))
+
+    def _read(self, arrival: Arrival) -> tuple[Rgb, list[Proposal] | None]:
+        try:
+            rgb = decode_message(arrival.image)
+            height, width = rgb.shape[:2]
+            return rgb, self._other.proposals(arrival.boxes, width, height) if self._other else None
+        except ZsocError as error:
+            raise BadFrameError(str(error)) from error
 
     def _publish_3d(self, header: Header, located: Located) -> None:
         with self._outputs.lock:

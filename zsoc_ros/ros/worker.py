@@ -26,6 +26,10 @@ class Arrival(NamedTuple):
     """With `detector: topic`, the other node's message."""
 
 
+class BadFrameError(ZsocError):
+    """The input is at fault, so a new process would do no better."""
+
+
 class Fault(NamedTuple):
     """Why a frame was skipped."""
 
@@ -110,7 +114,7 @@ class FrameWorker:
         try:
             with self._watchdog.watching():
                 self._process(frame)
-        except ZsocError as error:
+        except BadFrameError as error:
             return Fault(str(error), is_ours=False)
         except Exception as error:
             # By type, since the words may differ from frame to frame.
@@ -118,7 +122,7 @@ class FrameWorker:
                 self._traced.add(type(error))
                 log.error("%s", traceback.format_exc())
             self._watchdog.note(has_failed=True)
-            return Fault(f"inference failed with {describe(error)}", is_ours=True)
+            return Fault(f"inference failed: {describe(error)}", is_ours=True)
         self._watchdog.note(has_failed=False)
         return None
 
