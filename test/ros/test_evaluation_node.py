@@ -7,11 +7,13 @@ import uuid
 from contextlib import contextmanager
 
 import pytest
+from PIL import Image
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from support.bags import filmed, moving_mug, write_bag
 from support.class_folders import PaintEncoder, class_folders, use_encoder
 from support.clusters import clouds, save_clouds
 from support.evaluations import use_fake_models
+from support.fakes import scene
 from support.nodes import PATIENCE_S, ROOT, client_node, wait_until
 from zsoc_ros.msg import Progress
 
@@ -90,6 +92,25 @@ def test_it_scores_a_bag_as_the_command_does(tmp_path, zsoc, monkeypatch):
     written = json.loads((tmp_path / "report.json").read_text())
     assert (status, written["frames"]) == (1, 4)
     assert written["targets"] == json.loads(out)["targets"]
+
+
+def test_it_keeps_to_a_budget_of_false_finds_with_no_truth(tmp_path, monkeypatch):
+    apple, mug = (scene((label, (10, 10, 60, 60))) for label in ("apple", "mug"))
+    Image.fromarray(mug).save(tmp_path / "part.png")
+    # At this distance an apple passes for the part.
+    targets = tmp_path / "targets.yaml"
+    targets.write_text("targets: [{label: part, examples: part.png, distance: 1.6}]")
+    monkeypatch.setenv("FAKE_WEIGHTS", str(tmp_path))
+    given = {"sources": write_bag(tmp_path / "absent", filmed([apple] * 10)), "out": tmp_path / "o"}
+    given |= {"targets_file": targets, "false_per_minute": 200, "negative_source": "auto"}
+    own = {"detector": tmp_path / "blobs.pt", "guard": False, "fixed_threshold": 0.8}
+    with evaluating(tmp_path, **given, **own) as (node, *_):
+        _, log = node.communicate(timeout=PATIENCE_S)
+    assert node.returncode == 0, log
+    (target,) = json.loads((tmp_path / "o/report.json").read_text())["targets"]
+    assert target["false_positives"] > 0
+    assert target["budget"]["false_per_minute"] == 200
+    assert target["budget"]["min_score"] > 0.9
 
 
 @pytest.mark.parametrize(

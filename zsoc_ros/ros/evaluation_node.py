@@ -2,21 +2,18 @@
 
 import logging
 import threading
-from typing import Any
 
-from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.duration import Duration
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
-from zsoc_ros.core.errors import ZsocError, did_you_mean
+from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.msg import Progress
 from zsoc_ros.progress import listening
 from zsoc_ros.ros.evaluation_jobs import PARAMETERS, Job, choose_job
 from zsoc_ros.ros.logs import forward_log
 from zsoc_ros.ros.main import Finish
-from zsoc_ros.ros.parameters import as_parameter, overrides
-from zsoc_ros.user_files import ROS_OWN_PARAMETERS
+from zsoc_ros.ros.parameters import declare_fixed
 
 log = logging.getLogger(__name__)
 
@@ -27,22 +24,8 @@ class EvaluationNode(Node):
         forward_log(self)
         latched = QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         self._progress = self.create_publisher(Progress, "~/progress", latched)
-        job = choose_job(self._declare_parameters())
+        job = choose_job(declare_fixed(self, PARAMETERS))
         threading.Thread(target=self._work, args=(job, finish), name="job", daemon=True).start()
-
-    def _declare_parameters(self) -> dict[str, Any]:
-        for name in overrides(self):
-            # A warning would scroll past, and hours would go into the wrong evaluation.
-            if name not in PARAMETERS and not name.startswith(ROS_OWN_PARAMETERS):
-                raise ZsocError(f"there is no parameter '{name}'{did_you_mean(name, PARAMETERS)}")
-        return {
-            name: self.declare_parameter(
-                name,
-                as_parameter(name, default).value,
-                ParameterDescriptor(description=description, read_only=True, dynamic_typing=True),
-            ).value
-            for name, (default, description) in PARAMETERS.items()
-        }
 
     def _work(self, job: Job, finish: Finish) -> None:
         status = 1

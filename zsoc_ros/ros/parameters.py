@@ -1,6 +1,7 @@
 """The settings as ROS parameters."""
 
 import logging
+import threading
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
@@ -21,25 +22,38 @@ def overrides(node: Node) -> Mapping[str, Parameter]:
     return dict(node._parameter_overrides)
 
 
-def declare_settings(node: Node, *, live: bool, others: Collection[str] = ()) -> Settings:
-    """Declare every setting, and warn of given parameters that are neither these nor `others`."""
+def declare_fixed(node: Node, parameters: Mapping[str, tuple[Any, str]]) -> dict[str, Any]:
+    """Declare each with its default and description, read-only, and return the values unchecked.
+
+    Any other is refused: a warning would scroll past, while a job ran on the wrong input.
+    """
+    for name in _unknown(node, parameters):
+        raise ZsocError(f"there is no parameter '{name}'{did_you_mean(name, parameters)}")
+    return {
+        name: node.declare_parameter(
+            name,
+            as_parameter(name, default).value,
+            ParameterDescriptor(description=description, read_only=True, dynamic_typing=True),
+        ).value
+        for name, (default, description) in parameters.items()
+    }
+
+
+def _declare_settings(node: Node) -> Settings:
     values = {}
     for name, declaration in DECLARATIONS.items():
         descriptor = ParameterDescriptor(
             description=declaration.description,
             additional_constraints=_constraints(declaration),
-            read_only=not (live and declaration.live),
+            read_only=not declaration.live,
             # Settings checks types itself, and takes 1 for 1.0 and one string for a list.
             dynamic_typing=True,
         )
         default = as_parameter(name, declaration.default).value
         values[name] = node.declare_parameter(name, default, descriptor).value
-    known = [*DECLARATIONS, *others]
-    for name in overrides(node):
-        if name not in known and not name.startswith(ROS_OWN_PARAMETERS):
-            log.warning(
-                "The parameter '%s' is unknown and ignored%s", name, did_you_mean(name, known)
-            )
+    for name in _unknown(node, DECLARATIONS):
+        hint = did_you_mean(name, DECLARATIONS)
+        log.warning("The parameter '%s' is unknown and ignored%s", name, hint)
     return changed(Settings(), values)
 
 
@@ -54,7 +68,9 @@ class LiveSettings:
 
     def __init__(self, node: Node, apply: Callable[[Settings, set[str]], None]) -> None:
         """`apply` takes the new settings and the names that were set, and may raise ZsocError."""
-        self.current = declare_settings(node, live=True)
+        self.current = _declare_settings(node)
+        self.lock = threading.Lock()
+        """Held from applying a change until `current` shows it."""
         self._node = node
         self._apply = apply
         self._is_recording = False
@@ -79,12 +95,18 @@ class LiveSettings:
                 if unset := [name for name, value in values.items() if value is None]:
                     raise ZsocError(f"{unset[0]} needs a value; '' is the empty one")
                 settings = changed(self.current, values)
-                self._apply(settings, set(values))
+                with self.lock:
+                    self._apply(settings, set(values))
+                    self.current = settings
             except ZsocError as error:
                 log.warning("Refused a parameter: %s", error)
                 return SetParametersResult(successful=False, reason=str(error))
-            self.current = settings
         return SetParametersResult(successful=True)
+
+
+def _unknown(node: Node, known: Collection[str]) -> list[str]:
+    given = (name for name in overrides(node) if not name.startswith(ROS_OWN_PARAMETERS))
+    return [name for name in given if name not in known]
 
 
 def _constraints(declaration: Declaration) -> str:

@@ -4,34 +4,31 @@ import logging
 import threading
 import time
 from collections.abc import Iterator
-from typing import Any
 
-from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.node import Node
 from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 
-from zsoc_ros.core.errors import ZsocError, describe, did_you_mean
+from zsoc_ros.core.errors import describe
 from zsoc_ros.ros import messages
 from zsoc_ros.ros.logs import forward_log
 from zsoc_ros.ros.main import Finish
 from zsoc_ros.ros.outputs import create_output
-from zsoc_ros.ros.parameters import overrides
+from zsoc_ros.ros.parameters import declare_fixed
 from zsoc_ros.ros.transport import publishing_large_images, reuse_frame_memory
 from zsoc_ros.settings import Declaration
 from zsoc_ros.sources.playback import Showing, play
-from zsoc_ros.user_files import ROS_OWN_PARAMETERS
 
 _POLL_S = 0.1
-_PARAMETERS = {
-    name: Declaration(name, type(default), default, description, limits, live=False, node_only=True)
+_PARAMETERS = [
+    Declaration(name, type(default), default, description, limits, live=False, node_only=True)
     for name, default, limits, description in (
         ("source", "0", None, "A webcam's number or device, a video, a picture or a folder."),
         ("loop", True, None, "Start again at the end. False: exit there."),
         ("hold_s", 3.0, (0.01, 3600), "How long each picture is shown."),
         ("frame_id", "camera", None, "The images' frame."),
     )
-}
+]
 
 log = logging.getLogger(__name__)
 
@@ -41,22 +38,16 @@ class PlayerNode(Node):
         with publishing_large_images():
             super().__init__("zsoc_player")
         forward_log(self)
-        for name in overrides(self):
-            if name not in _PARAMETERS and not name.startswith(ROS_OWN_PARAMETERS):
-                raise ZsocError(f"there is no parameter '{name}'{did_you_mean(name, _PARAMETERS)}")
-        source, loop, hold_s, self._frame_id = map(self._declare, _PARAMETERS.values())
+        values = declare_fixed(self, {it.name: (it.default, it.description) for it in _PARAMETERS})
+        # ROS reads `source:=0` as a number.
+        source, loop, hold_s, self._frame_id = (
+            it.check(str(values[it.name]) if it.type is str else values[it.name])
+            for it in _PARAMETERS
+        )
         showings = play(source, hold_s=hold_s, loop=loop)
         self._publisher = create_output(self, Image, "image")
         log.info("Playing %s on %s, once that has a subscriber", source, self._publisher.topic_name)
         threading.Thread(target=self._run, args=(showings, finish), daemon=True).start()
-
-    def _declare(self, wanted: Declaration) -> Any:
-        descriptor = ParameterDescriptor(
-            description=wanted.description, read_only=True, dynamic_typing=True
-        )
-        value = self.declare_parameter(wanted.name, wanted.default, descriptor).value
-        # ROS reads `source:=0` as a number.
-        return wanted.check(str(value) if wanted.type is str else value)
 
     def _run(self, showings: Iterator[Showing], finish: Finish) -> None:
         try:
