@@ -1,15 +1,19 @@
 """Start, transitions and stop, over real DDS."""
 
 import signal
+import threading
 
 import pytest
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
-from support.fakes import scene
+from support.fakes import fake_finder, scene
 from support.llm_server import HANG, fake_llm
-from support.nodes import image_message, labels, running_node, wait_until
+from support.nodes import client_node, image_message, labels, running_node, wait_until
 from support.robot import Goal, finder_client
 from zsoc_ros.srv import SetTarget
+
+from zsoc_ros.ros.models import Models
+from zsoc_ros.ros.parameters import LiveSettings, as_parameter
 
 APPLE = scene(("apple", (10, 20, 50, 70)))
 
@@ -19,7 +23,7 @@ def test_requests_and_settings_made_while_the_models_load_wait_for_them(steered,
     with running_node(env=steered, target="mug") as node:
         request = node.start_call(SetTarget, "set_target", label="apple")
         assert node.set_parameter("alpha", 0.0).successful
-        node.status("loading the models")
+        node.status("loading the models; last step: Converting the colours")
         assert not request.done()
         (tmp_path / "hold_load").unlink()
         wait_until(request.done)
@@ -35,7 +39,7 @@ def test_without_autostart_it_follows_the_transitions():
         node.status("'configure'")
         assert "not configured" in node.set_target("apple").message
         assert node.transition("configure")
-        assert node.set_target("apple").success
+        assert node.set_target("apple", min_score=0.75).success
         assert node.transition("activate")
         assert not node.transition("activate")
         assert labels(node.show(APPLE)) == ["apple"]
@@ -49,6 +53,30 @@ def test_without_autostart_it_follows_the_transitions():
             assert all(map(node.transition, ("deactivate", "cleanup", "configure", "activate")))
         assert labels(node.show(APPLE)) == ["apple"]
         assert "Traceback" not in node.log
+        revision = node.set_target("mug", add=True).revision
+        wait_until(lambda: node.targets[-1].revision == revision)
+        assert [each.min_score for each in node.targets[-1].targets] == [0.75, 0]
+
+
+def test_a_setting_that_comes_just_as_the_load_ends_is_not_lost(monkeypatch):
+    finder = fake_finder()
+    retune = finder.retune
+
+    def retune_and_be_overtaken(settings):
+        retune(settings)
+        setter.start()
+        setter.join(0.2)
+
+    monkeypatch.setattr("zsoc_ros.ros.models.Finder", lambda _: finder)
+    monkeypatch.setattr(finder, "retune", retune_and_be_overtaken)
+    with client_node("/overtaken") as node:
+        settings = LiveSettings(node, lambda new, _: models.finder and retune(new))
+        settings.record(guard=False, fixed_threshold=0.8)
+        models = Models(node, settings)
+        setter = threading.Thread(target=node.set_parameters, args=[[as_parameter("alpha", 0.1)]])
+        assert models.load()
+        setter.join()
+    assert finder.settings.alpha == 0.1
 
 
 def test_a_failed_load_can_be_tried_again(steered, tmp_path):

@@ -3,8 +3,8 @@
 import logging
 import threading
 import time
-from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from rclpy.node import Node
@@ -16,6 +16,8 @@ from zsoc_ros.finder import Finder, starting_requests
 from zsoc_ros.models.memory import release_memory
 from zsoc_ros.pipeline.recent_crops import RecentCrops
 from zsoc_ros.pipeline.saved_targets import SavedTargets
+from zsoc_ros.ros.logs import following_steps
+from zsoc_ros.ros.parameters import LiveSettings
 from zsoc_ros.settings import DECLARATIONS, Settings
 
 MIN_SCORE_IS_IDLE = "min_score has no effect on labels while the guard is off"
@@ -24,17 +26,20 @@ log = logging.getLogger(__name__)
 
 
 class Models:
-    def __init__(self, node: Node, at_launch: Settings) -> None:
+    def __init__(self, node: Node, settings: LiveSettings) -> None:
         self.finder: Finder | None = None
         self.failure = ""
         """Why the last load failed, if it did."""
+        self.step = ""
+        """What the load that is under way began last."""
         self.recent_crops = RecentCrops()
         self.is_retargeted = False
         """`target` was set while there was no finder, so it wins over the saved targets."""
-        self._at_launch = at_launch
-        self._path = _saved_path(node, at_launch) if at_launch.persist_targets else None
+        self._settings, self._at_launch = settings, settings.current
+        self._path = _saved_path(node, self._at_launch) if self._at_launch.persist_targets else None
         self._saved: SavedTargets | None = None
         self._revision = 0
+        self._min_scores: dict[str, float | None] = {}
         self._settled = threading.Event()
         self._settled.set()
 
@@ -52,34 +57,35 @@ class Models:
         """Make requests wait from now on, for a `load` that another thread is about to start."""
         self._settled.clear()
 
-    def load(self, current_settings: Callable[[], Settings]) -> bool:
+    def load(self) -> bool:
         """Log the cause of a failure, since rclpy swallows what a transition raises."""
-        self.expect_load()
+        with self._settings.lock:
+            self.expect_load()
+            settings = self._settings.current
         started_s = time.monotonic()
-        settings = current_settings()
-        log.info("Loading %s and the detector %s", settings.model, settings.detector)
         try:
-            requests = _requests(settings)
-            finder = Finder(replace(settings, target="", negatives=(), targets_file=""))
-            finder.warm_up()
-            self._set_first_targets(finder, requests)
-            # A parameter may have been set meanwhile.
-            finder.retune(current_settings())
+            with following_steps(partial(setattr, self, "step")):
+                finder = self._made(settings)
+            # A parameter may have been set meanwhile, and the next one must meet the finder.
+            with self._settings.lock:
+                finder.retune(self._settings.current)
+                self.finder, self.failure, self.is_retargeted = finder, "", False
         except Exception as error:
             self.failure = f"cannot load the models: {describe(error)}"
             log.error("%s", self.failure)
         else:
             self.save(finder)
-            self.finder, self.failure, self.is_retargeted = finder, "", False
             log.info("Loaded in %.1f s", time.monotonic() - started_s)
             _warn_of_idle_settings(finder)
         finally:
             self._settled.set()
+            self.step = ""
         return self.finder is not None
 
     def unload(self) -> None:
         if self.finder:
             self._revision = self.finder.targets.revision + 1
+            self._min_scores = {each.label: each.min_score for each in self.finder.targets}
         self.finder, self.recent_crops = None, RecentCrops()
         release_memory()
 
@@ -101,6 +107,17 @@ class Models:
             log.warning("%s", fault)
             return fault
         return ""
+
+    def _made(self, settings: Settings) -> Finder:
+        log.info("Loading %s and the detector %s", settings.model, settings.detector)
+        requests = _requests(settings)
+        if settings.target and not self.is_retargeted:
+            # The parameters carry a target over a cleanup, but have no place for its min_score.
+            requests[-1] = replace(requests[-1], min_score=self._min_scores.get(settings.target))
+        finder = Finder(replace(settings, target="", negatives=(), targets_file=""))
+        finder.warm_up()
+        self._set_first_targets(finder, requests)
+        return finder
 
     def _set_first_targets(self, finder: Finder, requests: list[AnyRequest]) -> None:
         saved = None

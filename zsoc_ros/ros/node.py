@@ -34,7 +34,7 @@ class ZsocNode(LifecycleNode):
         self._finish = finish
         forward_log(self)
         self._settings = LiveSettings(self, self._apply_settings)
-        self._models = Models(self, self._settings.current)
+        self._models = Models(self, self._settings)
         self._outputs = Outputs(self)
         self._diagnostics = Diagnostics(self)
         self._targets = TargetServices(self, self._models, self._outputs, self._settings)
@@ -51,7 +51,7 @@ class ZsocNode(LifecycleNode):
             self._transitions.autostart()
 
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
-        if not self._models.load(lambda: self._settings.current):
+        if not self._models.load():
             self._models.unload()
             return FAILURE
         # Read under the lock, since the requests that waited for the models are going ahead.
@@ -122,7 +122,8 @@ class ZsocNode(LifecycleNode):
     def _problems(self) -> Iterator[Problem]:
         finder = self._models.finder
         if self._models.is_loading:
-            yield Problem("state", "loading the models", is_logged=False)
+            step = self._models.step or "none yet"
+            yield Problem("state", f"loading the models; last step: {step}", is_logged=False)
         elif self._models.failure:
             yield Problem("state", self._models.failure, is_error=True, is_logged=False)
         elif finder is None or not self._frames.is_active:
