@@ -290,3 +290,13 @@ def test_memory_does_not_follow_the_length_of_the_bag(evaluate):
 
     evaluate()
     assert peak_bytes("long", 120) < peak_bytes("short", 24) + 10 * MUG.nbytes
+
+
+def test_frames_that_needed_no_network_do_not_pass_for_the_latency(evaluate):
+    write_bag("still", filmed([MUG] * 4))
+    first, rest = (
+        document(evaluate(f"still --truth truth.csv --json {flag}")) for flag in ("", "--start 0.1")
+    )
+    assert first["latency_ms"]["frames"] == 4
+    # Its first frame finds boxes and crops in the cache, and the others need none.
+    assert (rest["frames_from_cache"], rest["latency_ms"]) == (0, None)

@@ -30,11 +30,15 @@ class Meter:
     """The time that the networks spend on one frame, without loading them or the cache."""
 
     def __init__(self) -> None:
+        # As each network was last used. A frame that needs neither is quick only thanks to those
+        # before it, so it counts only if they do.
+        self.has_cached_boxes = self.has_cached_crops = False
+        self.crop_count = 0
+        """All that the encoder has embedded."""
         self.reset()
 
     def reset(self) -> None:
         self._seconds = dict.fromkeys(Seconds._fields, 0.0)
-        self.owed = 0
 
     @contextmanager
     def running(self, stage: str) -> Iterator[None]:
@@ -44,8 +48,8 @@ class Meter:
 
     @property
     def seconds(self) -> Seconds | None:
-        """None if a crop or the boxes came from the cache, since a robot would have worked for them."""
-        return None if self.owed else Seconds(**self._seconds)
+        """None if crops or boxes came from the cache, since a robot would have worked for them."""
+        return None if self.has_cached_boxes or self.has_cached_crops else Seconds(**self._seconds)
 
 
 @contextmanager
@@ -60,7 +64,6 @@ class MeteredEncoder(CachingEncoder):
     def __init__(self, settings: Settings, meter: Meter) -> None:
         super().__init__(settings)
         self._meter = meter
-        self.has_embedded_crops = False
 
     @cached_property
     def _encoder(self) -> Encoder:
@@ -68,9 +71,9 @@ class MeteredEncoder(CachingEncoder):
             return _TimedEncoder(super()._encoder, self._meter)
 
     def embed_crops(self, rgb: Rgb, regions: Sequence[Region]) -> Floats:
-        owed = self._meter.owed = self._meter.owed + len(regions)
+        expected_count = self._meter.crop_count + len(regions)
         vectors = super().embed_crops(rgb, regions)
-        self.has_embedded_crops |= self._meter.owed < owed
+        self._meter.has_cached_crops = self._meter.crop_count < expected_count
         return vectors
 
 
@@ -86,7 +89,7 @@ class _TimedEncoder:
         return self._encoder.embed_photos(photos)
 
     def embed_crops(self, rgb: Rgb, regions: Sequence[Region]) -> Floats:
-        self._meter.owed -= len(regions)
+        self._meter.crop_count += len(regions)
         with self._meter.running("embedding"):
             return self._encoder.embed_crops(rgb, regions)
 
@@ -114,8 +117,9 @@ class LazyDetector:
     def detect(self, rgb: Rgb) -> list[Proposal]:
         """Cached, so that tracks can be rebuilt up to the frame at which a run was interrupted."""
         key = content_key(self._boxes_key, str(rgb.shape), rgb.tobytes())
-        if known := self._cache.get([key]):
-            self._meter.owed += 1
+        known = self._cache.get([key])
+        self._meter.has_cached_boxes = bool(known)
+        if known:
             return list(map(as_proposal, json.loads(known[key])))
         detector = self._detector
         with self._meter.running("detecting"):

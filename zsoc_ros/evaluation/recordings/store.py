@@ -81,7 +81,7 @@ class Store:
 
         Only a run that had crops to embed does it: beside those, the texts are cheap.
         """
-        if self._encoder.has_embedded_crops:
+        if self._meter.crop_count:
             template = self.finder.settings.template
             texts = {prompt(LEXICON_TEMPLATE, label) for label in labels}
             texts |= {prompt(template, it) for label in labels for it in (label, *contrasts(label))}

@@ -30,7 +30,7 @@ def summary(document: Document) -> str:
     text += f", {document['frames_from_cache']} from the cache. Counts are of {document['unit']}. "
     if latency := document["latency_ms"]:
         return text + "Latency: median {median} ms, 95th percentile {p95} ms.".format(**latency)
-    return text + "Latency was not measured, since the crops were in the cache."
+    return text + "Latency was not measured, since the cache held the boxes or crops."
 
 
 def target_rows(document: Document) -> Rows:
