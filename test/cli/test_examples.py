@@ -131,3 +131,11 @@ def test_only_the_absent_frames_count_and_too_few_fail_the_run(run):
     assert status == 1
     assert "too short: 0.00333 min without the target" in out
     assert "for part" in errors
+
+
+def test_a_pause_in_the_recording_is_no_time_without_false_finds(run):
+    entries = list(filmed([APPLE] * 310))
+    write_bag("paused", entries[:10] + entries[-10:])
+    status, out, _ = run(f"evaluate paused {TAUGHT} --false-per-minute 10 --json")
+    assert status == 1
+    assert json.loads(out)["targets"][0]["budget"]["minutes"] == pytest.approx(0.05, abs=0.002)

@@ -20,6 +20,8 @@ RISK = 0.05
 """That the true rate is over the budget. The interval leaves as much out at its other end."""
 # What has no track of its own, such as the whole frame, counts once in each stretch this long.
 _STRETCH_NS = 2 * NS_PER_S
+# A gap between two frames that is longer than both of these is a hole, in which nothing was seen.
+_HOLE_S, _HOLE_USUAL_GAPS = 1.0, 3
 
 
 class FalseTracks:
@@ -44,6 +46,13 @@ class FalseTracks:
         self.peaks.extend(self._open.values())
         self.minutes += self._frame_count * frame_s / 60
         self._open, self._frame_count = {}, 0
+
+
+def seconds_a_frame(times_s: Sequence[float]) -> float:
+    """How long each frame stands for. A pause, or a stretch without truth, proves nothing."""
+    if not len(gaps_s := np.diff(times_s)):
+        return 0.0
+    return float(gaps_s.clip(max=max(_HOLE_S, _HOLE_USUAL_GAPS * np.median(gaps_s))).mean())
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from zsoc_ros.core.frames import NS_PER_S
 from zsoc_ros.core.labels import plain
+from zsoc_ros.evaluation.recordings.budget import seconds_a_frame
 from zsoc_ros.evaluation.recordings.clips import Clip
 from zsoc_ros.evaluation.recordings.matching import Verdict, by_boxes, by_presence
 from zsoc_ros.evaluation.recordings.mistakes import Mistake
@@ -53,8 +54,9 @@ class Ledger:
                 # The last frame stands for as long as the others do.
                 duration_s = (self.times_s[-1] - self.times_s[first]) * count / max(count - 1, 1)
                 self.spans.append(Span(clip, slice(first, first + count), duration_s))
+                frame_s = seconds_a_frame(self.times_s[first:])
                 for tally in self.tallies:
-                    tally.false_tracks.end_recording(duration_s / count)
+                    tally.false_tracks.end_recording(frame_s)
 
     def _add_frame(self, clip: Clip, frame: Observed) -> None:
         shot, truth, observations, observing_s = frame
