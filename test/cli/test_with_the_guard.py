@@ -103,8 +103,9 @@ def test_a_written_bag_is_a_perfect_baseline_and_intervals_name_whole_frames(run
     # Only a frame without a box is accepted whole.
     write_bag("run", filmed([MUG, MUG // 3, APPLE]))
     weights = {"bias": 4, "faint": -8}
-    assert "2 frames (1 with no box)," in run("find run --out found.mcap", **weights)
-    report = json.loads(run("evaluate found.mcap --truth /zsoc/accepted --json", **weights))
+    assert "2 frames (1 with no box)," in run("find run --no-track --out found.mcap", **weights)
+    again = run("evaluate found.mcap --truth /zsoc/accepted --no-track --json", **weights)
+    report = json.loads(again)
     assert (report["overall"]["true_positives"], report["overall"]["f1"]) == (2, 1)
 
 
@@ -112,5 +113,6 @@ def test_latency_without_the_guard_leaves_out_its_extra_crops(run, monkeypatch):
     labelled((MUG, True))
     monkeypatch.setattr(lazy_models.Meter, "seconds", lazy_models.Seconds(1000, 3000))
     for flag, seconds in (("--guard", 4000), ("--no-guard", 2000)):
-        latency = json.loads(run(f"evaluate run --truth /truth --json {flag}"))["latency_ms"]
+        report = json.loads(run(f"evaluate run --truth /truth --no-track --json {flag}"))
+        latency = report["latency_ms"]
         assert latency["median"] // 1_000_000 == seconds // 1000
