@@ -15,14 +15,14 @@ def test_three_approaches_are_timed_and_compared(
     for _ in range(4):
         video.write(bgr)
     video.release()
-    flags = "--target cup --sample 1 --max-boxes 1 --faint-boxes 0 --no-whole-frame --json"
+    flags = "--target cup --sample 1 --max-boxes 2 --faint-boxes 0 --no-whole-frame --json"
     status, out, _ = zsoc("speed", path, "--detector", yolo_weights, *flags.split())
     report = json.loads(out)
     check("json/speed", json_shape(report))
     (source,) = report["sources"]
     assert (status, source["agreement"]) == (0, {"accepted": 1, "differing": 0, "lasting": 0})
     assert [source[name]["frames"] for name in report["peak_memory_mb"]] == [4, 1, 3]
-    assert (source["product"]["crops_per_frame"], source["plain"]["crops_per_frame"]) == (0.25, 1)
+    assert (source["product"]["crops_per_frame"], source["plain"]["crops_per_frame"]) == (0.5, 2)
     assert list(source["product"]["latency_ms"]) == ["detect", "track", "embed", "decide", "frame"]
     print_report(report)
     assert "x detector alone" in capsys.readouterr().out
