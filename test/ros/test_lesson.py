@@ -1,6 +1,7 @@
 """Where a lesson's distance comes from, and what is refused before any decoding."""
 
 import io
+import re
 from types import SimpleNamespace
 
 import numpy as np
@@ -30,7 +31,10 @@ def test_the_distance_is_estimated_from_recent_tracks_unless_it_is_given():
     kinds = np.repeat(rng.standard_normal((12, 128)), 6, axis=0)
     vectors = unit(kinds + 0.2 * rng.standard_normal(kinds.shape))
     request = lesson(vectors, track_id="0").request(fake_finder())
-    assert request.remark == "estimated from 72 recent tracks"
+    rates = re.fullmatch(
+        r"estimated from 72 recent tracks, for (.*)% TPR and (.*)% TNR", request.remark
+    )
+    assert (int(rates[1]), int(rates[2])) == (pytest.approx(80, abs=3), 100)
     distances = np.linalg.norm(vectors - vectors[0], axis=1)
     assert distances[1:6].min() < request.distance < 1.2 * distances[1:6].max()
     assert lesson(vectors, track_id="0", distance=0.9).request(fake_finder()).distance == 0.9

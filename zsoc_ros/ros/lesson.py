@@ -59,7 +59,8 @@ class Lesson:
             return replace(request, remark=f"no estimate: {error}")
         # Among unlike things the TNR alone would allow any sibling, and among like ones the TPR.
         distance = min(curves.distance_for_tpr(_TPR), curves.distance_for_tnr(_TNR))
-        remark = f"estimated from {len(crops)} recent tracks"
+        tpr, tnr = curves.at(distance)
+        remark = f"estimated from {len(crops)} recent tracks, for {tpr:.0%} TPR and {tnr:.0%} TNR"
         return replace(request, distance=distance, remark=remark)
 
 
