@@ -3,6 +3,7 @@
 import gzip
 import json
 import socket
+from pathlib import Path
 
 import pytest
 from support.fakes import ColourEncoder
@@ -139,6 +140,17 @@ def test_a_damaged_saved_answer_is_asked_for_again(make, tmp_path):
         make(llm_url=llm.url)
         next(tmp_path.glob("negatives/*.json")).write_text("{")
         assert [make(llm_url=llm.url).source for _ in range(2)] == ["llm", "cache"]
+
+
+def test_a_cache_that_cannot_be_entered_costs_no_target(make, monkeypatch):
+    def exists(path, real=Path.exists):
+        if path.parent.name == "negatives":
+            raise PermissionError(13, "Permission denied")
+        return real(path)
+
+    # Permissions do not bind root, who may be running this.
+    monkeypatch.setattr(Path, "exists", exists)
+    assert make().source == "lexicon"
 
 
 def test_asking_for_an_llm_that_is_not_set_up_is_refused(make):

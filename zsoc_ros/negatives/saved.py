@@ -21,14 +21,14 @@ class SavedAnswers:
     def load(self, label: str, llm_model: str | None) -> tuple[str, ...]:
         """Return what `llm_model` answered for `label`; with None, what any model did."""
         path = self._path(label)
-        if not path.exists():
-            return ()
         try:
+            if not path.exists():
+                return ()
             saved = read_json(path, newest_version=FORMAT_VERSION)
             if not isinstance(saved.get("negatives"), list):
                 raise ZsocError(f"{path} has no list of negatives")
             negatives = clean_negatives(saved["negatives"])
-        except ZsocError as error:
+        except (ZsocError, OSError) as error:
             log.warning("Ignoring the saved negatives for '%s': %s", label, error)
             return ()
         return negatives if llm_model in (None, saved.get("llm_model")) else ()
