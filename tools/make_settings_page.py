@@ -3,7 +3,8 @@
 ./run python tools/make_settings_page.py > docs/settings.md
 """
 
-from zsoc_ros.settings import AUTO, DECLARATIONS, Declaration
+from zsoc_ros.core.declarations import AUTO, Declaration
+from zsoc_ros.settings import DECLARATIONS
 
 INTRODUCTION = """\
 # Settings

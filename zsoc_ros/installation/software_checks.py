@@ -8,10 +8,11 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from zsoc_ros import __version__
+from zsoc_ros.core.declarations import AUTO
 from zsoc_ros.core.errors import ZsocError, describe
 from zsoc_ros.installation.findings import REINSTALL, Finding, explain_import
 from zsoc_ros.models.runtimes import uses_gpu, uses_openvino
-from zsoc_ros.settings import AUTO, Settings
+from zsoc_ros.settings import Settings
 
 _JETSON_RELEASE = Path("/etc/nv_tegra_release")
 _NVIDIA_DEVICE = Path("/dev/nvidiactl")

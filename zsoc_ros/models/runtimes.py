@@ -8,8 +8,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from zsoc_ros.core.declarations import AUTO
 from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.settings import AUTO, Settings
+from zsoc_ros.settings import Settings
 
 OPENVINO_RUNTIME = "openvino-int8"
 

@@ -6,11 +6,12 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
+from zsoc_ros.core.declarations import Declaration
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.evaluation.benchmark import options as benchmark
 from zsoc_ros.evaluation.recordings import options as recordings
 from zsoc_ros.evaluation.thresholds import options as thresholds
-from zsoc_ros.settings import DECLARATIONS, Declaration, Settings
+from zsoc_ros.settings import DECLARATIONS, Settings
 from zsoc_ros.sources.shots import Selection
 from zsoc_ros.sources.times import parse_time
 

@@ -9,8 +9,9 @@ from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
+from zsoc_ros.core.declarations import AUTO, Declaration
 from zsoc_ros.core.errors import ZsocError, did_you_mean
-from zsoc_ros.settings import AUTO, DECLARATIONS, Declaration, Settings, changed
+from zsoc_ros.settings import DECLARATIONS, Settings, changed
 from zsoc_ros.user_files import ROS_OWN_PARAMETERS
 
 log = logging.getLogger(__name__)

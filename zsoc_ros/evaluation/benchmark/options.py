@@ -4,10 +4,10 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from zsoc_ros.core.declarations import Declaration
 from zsoc_ros.core.errors import ZsocError, did_you_mean
 from zsoc_ros.core.rules import RULES
 from zsoc_ros.evaluation.benchmark.methods import METHODS
-from zsoc_ros.settings import Declaration
 
 NEGATIVE_SOURCES = ("auto", "dataset", "lexicon", "llm")
 SAMPLINGS = ("auto", "uniform", "hierarchical")

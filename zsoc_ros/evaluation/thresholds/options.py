@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
+from zsoc_ros.core.declarations import Declaration
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.evaluation.benchmark.options import checked_number, chosen
-from zsoc_ros.settings import Declaration
 from zsoc_ros.thresholds.methods import ESTIMATORS
 
 SCENARIOS = {"same": "SameDist", "shift": "ShiftDist", "diff": "DiffDist"}
