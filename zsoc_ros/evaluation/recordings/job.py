@@ -8,10 +8,11 @@ from dataclasses import replace
 from zsoc_ros.core.errors import ZsocError, did_you_mean
 from zsoc_ros.core.labels import plain
 from zsoc_ros.core.targets import MAX_TARGETS, AnyRequest, TargetRequest
-from zsoc_ros.evaluation.recordings.clips import Plan, make_plan
+from zsoc_ros.evaluation.recordings.clips import Plan
 from zsoc_ros.evaluation.recordings.ledger import Ledger
 from zsoc_ros.evaluation.recordings.models import ModelError
 from zsoc_ros.evaluation.recordings.options import Options
+from zsoc_ros.evaluation.recordings.planning import make_plan
 from zsoc_ros.evaluation.recordings.report import Report, why_min_score_is_idle
 from zsoc_ros.evaluation.recordings.store import Store
 from zsoc_ros.progress import progress

@@ -3,15 +3,14 @@
 import json
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import takewhile
 from typing import NamedTuple
 
 from zsoc_ros import __version__
 from zsoc_ros.cache import Cache, content_key
-from zsoc_ros.core.arrays import Rgb
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.frames import Observations
 from zsoc_ros.core.labels import prompt
+from zsoc_ros.evaluation.recordings.camera import LazyCamera
 from zsoc_ros.evaluation.recordings.clips import Clip, FrameTruth
 from zsoc_ros.evaluation.recordings.content import files_key
 from zsoc_ros.evaluation.recordings.entries import LAYOUT, Entries, Entry
@@ -94,7 +93,7 @@ class Store:
             window = listed_shots(recording, selection, self._cache, content)
             return selection.thin(window, recording)
 
-        camera = _Camera(self.finder, shots)
+        camera = LazyCamera(self.finder, shots)
         # With tracking, what is observed depends on every frame before, and on the extras.
         key = first_key = content_key(self._key, content, str(camera.has_extras))
         bad_frames = BadFrames(recording)
@@ -146,36 +145,3 @@ class Store:
         entry = Entry(observe(), self._meter.seconds)
         self._entries.put(key, entry)
         return entry
-
-
-class _Camera:
-    """A stream that starts only when the cache lacks a frame, and from then on sees them all."""
-
-    def __init__(self, finder: Finder, shots: Callable[[], Iterator[Shot]]) -> None:
-        self._stream, self._shots = finder.stream(), shots
-        self._is_running = self._is_behind = False
-        self.is_tracked = finder.settings.track
-        # Without tracking, extras change nothing else, so one entry serves with and without them.
-        self.has_extras = finder.judge.is_guarded or not self.is_tracked
-
-    def start(self, shot: Shot) -> None:
-        """Rebuild the tracks as they were just before `shot`."""
-        self._is_running = self.is_tracked
-        if self._is_running and self._is_behind:
-            self._is_behind = False
-            for earlier in takewhile(lambda each: each.place < shot.place, self._shots()):
-                self.pass_over(earlier)
-
-    def pass_over(self, shot: Shot) -> None:
-        """Take a frame that only the tracks need."""
-        if not self._is_running:
-            self._is_behind = True
-            return
-        try:
-            rgb = shot.decode()
-        except ZsocError:
-            return
-        self.observe(rgb, shot)
-
-    def observe(self, rgb: Rgb, shot: Shot) -> Observations:
-        return self._stream.observe(rgb, shot.stamp_ns, extras=self.has_extras)

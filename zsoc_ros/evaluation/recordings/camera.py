@@ -1,0 +1,43 @@
+"""Keeps a recording's tracks right while some of its frames come from the cache."""
+
+from collections.abc import Callable, Iterator
+from itertools import takewhile
+
+from zsoc_ros.core.arrays import Rgb
+from zsoc_ros.core.errors import ZsocError
+from zsoc_ros.core.frames import Observations
+from zsoc_ros.finder import Finder
+from zsoc_ros.sources.shots import Shot
+
+
+class LazyCamera:
+    """A stream that starts only when the cache lacks a frame, and from then on sees them all."""
+
+    def __init__(self, finder: Finder, shots: Callable[[], Iterator[Shot]]) -> None:
+        self._stream, self._shots = finder.stream(), shots
+        self._is_running = self._is_behind = False
+        self.is_tracked = finder.settings.track
+        # Without tracking, extras change nothing else, so one entry serves with and without them.
+        self.has_extras = finder.judge.is_guarded or not self.is_tracked
+
+    def start(self, shot: Shot) -> None:
+        """Rebuild the tracks as they were just before `shot`."""
+        self._is_running = self.is_tracked
+        if self._is_running and self._is_behind:
+            self._is_behind = False
+            for earlier in takewhile(lambda each: each.place < shot.place, self._shots()):
+                self.pass_over(earlier)
+
+    def pass_over(self, shot: Shot) -> None:
+        """Take a frame that only the tracks need."""
+        if not self._is_running:
+            self._is_behind = True
+            return
+        try:
+            rgb = shot.decode()
+        except ZsocError:
+            return
+        self.observe(rgb, shot)
+
+    def observe(self, rgb: Rgb, shot: Shot) -> Observations:
+        return self._stream.observe(rgb, shot.stamp_ns, extras=self.has_extras)
