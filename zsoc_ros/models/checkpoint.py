@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from zsoc_ros import folders
 from zsoc_ros.core.errors import ZsocError, did_you_mean, first_line
-from zsoc_ros.files import read_text
+from zsoc_ros.files import parse_json
 from zsoc_ros.models import hub
 from zsoc_ros.settings import DECLARATIONS, Settings
 
@@ -144,10 +144,6 @@ def _fetch_by_url(url: str, settings: Settings) -> Path:
 
 
 def _read_config(path: Path) -> dict[str, Any]:
-    try:
-        config = json.loads(read_text(path))
-    except ValueError as error:
-        raise ZsocError(f"{path} is not valid JSON: {error}") from error
-    if not isinstance(config, dict):
+    if not isinstance(config := parse_json(path), dict):
         raise ZsocError(f"{path} is not a model's configuration")
     return config
