@@ -20,15 +20,15 @@ from zsoc_ros.ros.transport import publishing_large_images, reuse_frame_memory
 from zsoc_ros.sources.playback import Showing, play
 
 _POLL_S = 0.1
-_PARAMETERS = [
-    Declaration(name, type(default), default, description, limits, live=False, node_only=True)
+_PARAMETERS = {
+    name: Declaration(name, type(default), default, description, limits, live=False, node_only=True)
     for name, default, limits, description in (
         ("source", "0", None, "A webcam's number or device, a video, a picture or a folder."),
         ("loop", True, None, "Start again at the end. False: exit there."),
         ("hold_s", 3.0, (0.01, 3600), "How long each picture is shown."),
         ("frame_id", "camera", None, "The images' frame."),
     )
-]
+}
 
 log = logging.getLogger(__name__)
 
@@ -38,11 +38,11 @@ class PlayerNode(Node):
         with publishing_large_images():
             super().__init__("zsoc_player")
         forward_log(self)
-        values = declare_fixed(self, {it.name: (it.default, it.description) for it in _PARAMETERS})
+        wanted = _PARAMETERS.values()
+        values = declare_fixed(self, {it.name: (it.default, it.description) for it in wanted})
         # ROS reads `source:=0` as a number.
         source, loop, hold_s, self._frame_id = (
-            it.check(str(values[it.name]) if it.type is str else values[it.name])
-            for it in _PARAMETERS
+            it.check(str(values[it.name]) if it.type is str else values[it.name]) for it in wanted
         )
         showings = play(source, hold_s=hold_s, loop=loop)
         self._publisher = create_output(self, Image, "image")
