@@ -50,6 +50,12 @@ def test_a_long_track_and_copies_count_once():
     assert estimate(np.tile(vectors, (3, 1))).distance == pytest.approx(alone, abs=0.005)
 
 
+def test_the_frames_of_a_parked_robot_do_not_crowd_out_the_rest():
+    vectors = clouds().vectors
+    parked = np.concatenate([vectors, np.tile(vectors[0], (5000, 1))])
+    assert estimate(parked).distance == pytest.approx(estimate(vectors).distance, abs=0.005)
+
+
 def test_too_few_objects_are_refused_with_the_count():
     vectors = clouds().vectors
     for few, groups in (

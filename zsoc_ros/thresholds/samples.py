@@ -27,8 +27,7 @@ def samples(vectors: Floats, groups: Sequence[Hashable] | None = None) -> Iterat
     for _ in range(min(sample_count, _MOST_SAMPLES)):
         shuffled = rng.permutation(order)
         _, firsts = np.unique(numbers[shuffled], return_index=True)
-        rows = rng.permutation(shuffled[np.sort(firsts)])[:SAMPLE_SIZE]
-        sample = _without_copies(vectors[rows])
+        sample = _without_copies(vectors, rng.permutation(shuffled[np.sort(firsts)]))
         check_count(len(sample))
         yield sample
 
@@ -38,8 +37,17 @@ def _numbered(groups: Sequence[Hashable]) -> Indices:
     return np.array([numbers.setdefault(each, len(numbers)) for each in groups], dtype=np.intp)
 
 
-def _without_copies(vectors: Floats) -> Floats:
-    return np.asarray(vectors[~np.tril(vectors @ vectors.T > _COPY_COSINE, -1).any(axis=1)])
+def _without_copies(vectors: Floats, rows: Indices) -> Floats:
+    """Go on through `rows` until the sample is half full, or copies would crowd out the rest."""
+    sample = vectors[:0]
+    for start in range(0, len(rows), SAMPLE_SIZE):
+        drawn = vectors[rows[start : start + SAMPLE_SIZE]]
+        drawn = drawn[~(drawn @ sample.T > _COPY_COSINE).any(axis=1)]
+        drawn = drawn[~np.tril(drawn @ drawn.T > _COPY_COSINE, -1).any(axis=1)]
+        sample = np.concatenate([sample, drawn])
+        if len(sample) >= SAMPLE_SIZE // 2:
+            break
+    return sample[:SAMPLE_SIZE]
 
 
 def check_count(count: int) -> None:
