@@ -38,6 +38,15 @@ def test_the_distance_holds_for_the_saved_vectors(zsoc, folder, tmp_path):
     assert "TNR 99.00%, by clusters from 96" in zsoc("threshold", saved, "--tnr", "0,99")[1]
 
 
+def test_a_picture_over_the_limit_is_skipped(zsoc, folder, tmp_path, monkeypatch):
+    monkeypatch.setattr("zsoc_ros.evaluation.benchmark.embedding.MAX_PICTURE_BYTES", 100_000)
+    huge = tmp_path / "huge.png"
+    huge.write_bytes(min(folder.glob("*/*.png")).read_bytes() + bytes(100_000))
+    status, _, errors = zsoc("threshold", folder, huge, "--tpr", "0.8")
+    assert status == 0
+    assert "huge.png" in errors
+
+
 def test_weights_for_another_model_are_trained_and_then_found(zsoc, folder, tmp_path, monkeypatch):
     train_briefly(monkeypatch, steps=4)
     models = ("--model-dir", tmp_path / "models")

@@ -4,6 +4,7 @@ import hashlib
 import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -14,10 +15,11 @@ from zsoc_ros.core.arrays import Floats, Rgb
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.labels import prompt
 from zsoc_ros.evaluation.benchmark.datasets import Dataset, Sample, Skipped
+from zsoc_ros.files import read_bytes
 from zsoc_ros.models.caching_encoder import CachingEncoder
 from zsoc_ros.models.encoder import Encoder
 from zsoc_ros.progress import progress
-from zsoc_ros.sources.pictures import decode_picture
+from zsoc_ros.sources.pictures import MAX_PICTURE_BYTES, decode_picture
 
 _BATCH_SIZE = 32
 
@@ -93,11 +95,9 @@ def _embed_readable(
 ) -> tuple[dict[Path, bytes], list[Floats]]:
     contents = {}
     for path in paths:
-        try:
+        with suppress(OSError, ZsocError):
             if path.is_file():  # Reading a pipe would never end.
-                contents[path] = path.read_bytes()
-        except OSError:
-            continue
+                contents[path] = read_bytes(path, max_bytes=MAX_PICTURE_BYTES)
     while contents:
         try:
             return contents, list(encoder.embed_files(list(contents.values()), _decode))
