@@ -22,6 +22,7 @@ from zsoc_ros.models.caching_encoder import CachingEncoder
 from zsoc_ros.models.calibration import Calibration
 from zsoc_ros.models.detector import load_detector
 from zsoc_ros.models.encoder import Encoder
+from zsoc_ros.models.runtimes import uses_openvino
 from zsoc_ros.pipeline.observer import Observer
 from zsoc_ros.settings import Settings
 
@@ -109,6 +110,7 @@ def _command(
     """Return the command that repeats the fit, from the folder that holds the data."""
     names = [each.name if each.layout == FOLDERS else f"{each.layout}:." for each in datasets]
     flags = ["--model", settings.model, "--template", settings.template]
+    flags += ["--runtime", "openvino" if uses_openvino(settings) else "torch"]
     flags += ["--tasks", str(sampler.count), "--seed", str(sampler.seed)]
     if scenes:
         flags += ["--scenes", scenes.folder.name, "--truth", scenes.truth.name]
