@@ -1,15 +1,13 @@
 """A benchmark's results as text."""
 
-import io
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from rich import box
-from rich.console import Console
 from rich.table import Table
 
 from zsoc_ros.evaluation.benchmark.metrics import METRICS
 from zsoc_ros.evaluation.benchmark.report import Report
+from zsoc_ros.evaluation.text import render, table
 
 HEADINGS = {
     "macro_f1": "Macro F1",
@@ -22,15 +20,6 @@ HEADINGS = {
 
 def as_text(report: Report) -> str:
     return render(_parts(report))
-
-
-def render(parts: Iterable[str | Table]) -> str:
-    text = io.StringIO()
-    # Wide, so that no figure is cut short; no markup, so that a label stays text.
-    console = Console(file=text, width=400, markup=False, emoji=False, highlight=False)
-    for part in parts:
-        console.print(part)
-    return "\n".join(line.rstrip() for line in text.getvalue().splitlines()).strip()
 
 
 def describe_paper(paper: dict[str, Any]) -> str:
@@ -80,12 +69,3 @@ def _sweep_table(sweep: str, records: list[dict[str, Any]]) -> Table:
         rows.setdefault(record["value"], []).append(f"{record['macro_f1']:.1f}")
     methods = dict.fromkeys(record["method"] for record in records)
     return table([sweep, *methods], [[f"{value:g}", *cells] for value, cells in rows.items()])
-
-
-def table(headings: list[str], rows: list[list[str]]) -> Table:
-    drawn = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for index, heading in enumerate(headings):
-        drawn.add_column(heading, justify="right" if index else "left")
-    for row in rows:
-        drawn.add_row(*row)
-    return drawn

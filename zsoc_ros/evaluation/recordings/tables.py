@@ -1,11 +1,11 @@
 """A report's figures as rows of text, for the terminal and the page alike."""
 
-import io
 from typing import Any
 
 from rich import box
-from rich.console import Console
 from rich.table import Table
+
+from zsoc_ros.evaluation.text import render
 
 Document = dict[str, Any]
 Rows = list[list[str]]
@@ -99,20 +99,12 @@ def recording_rows(document: Document) -> Rows:
 
 
 def as_text(document: Document) -> str:
-    text = io.StringIO()
-    # Wide, so that no figure is cut short; no markup, so that a label stays text.
-    console = Console(file=text, width=400, markup=False, emoji=False, highlight=False)
-    console.print(summary(document))
     tables = [target_rows(document), recommendation_rows(document), budget_rows(document)]
     if len(document["recordings"]) > 1:
         tables.insert(1, recording_rows(document))
-    for headings, *rows in tables:
-        if rows:
-            console.print()
-            console.print(_table(headings, rows))
-    for line in without_recommendation(document):
-        console.print("\n" + line, soft_wrap=True)
-    return "\n".join(line.rstrip() for line in text.getvalue().splitlines())
+    drawn = [_table(headings, rows) for headings, *rows in tables if rows]
+    parts: list[str | Table] = [summary(document), *drawn, *without_recommendation(document)]
+    return render(each for part in parts for each in (part, ""))
 
 
 def _cell(value: float | None) -> str:

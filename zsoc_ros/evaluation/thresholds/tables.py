@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from zsoc_ros.evaluation.benchmark.terminal import render, table
+from zsoc_ros.evaluation.text import render, table
 from zsoc_ros.evaluation.thresholds.metrics import LEVELS
 from zsoc_ros.evaluation.thresholds.options import SCENARIOS
 from zsoc_ros.evaluation.thresholds.report import PAPER_MAE, Record, Report, rows_of

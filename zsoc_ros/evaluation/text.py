@@ -1,0 +1,26 @@
+"""Reports as plain text, for the terminal and the evaluation node's log."""
+
+import io
+from collections.abc import Iterable
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+
+def render(parts: Iterable[str | Table]) -> str:
+    text = io.StringIO()
+    # Wide, so that no figure is cut short; no markup, so that a label stays text.
+    console = Console(file=text, width=400, markup=False, emoji=False, highlight=False)
+    for part in parts:
+        console.print(part, soft_wrap=isinstance(part, str))
+    return "\n".join(line.rstrip() for line in text.getvalue().splitlines()).strip()
+
+
+def table(headings: list[str], rows: list[list[str]]) -> Table:
+    drawn = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for index, heading in enumerate(headings):
+        drawn.add_column(heading, justify="right" if index else "left")
+    for row in rows:
+        drawn.add_row(*row)
+    return drawn
