@@ -6,7 +6,8 @@ from typing import Protocol
 from zsoc_ros.core.arrays import Floats, Rgb
 from zsoc_ros.core.boxes import Region
 from zsoc_ros.models.checkpoint import Checkpoint, find_checkpoint
-from zsoc_ros.models.runtimes import limit_threads, torch_as_fallback, uses_openvino
+from zsoc_ros.models.runtimes import torch_as_fallback, uses_openvino
+from zsoc_ros.models.threads import limit_threads
 from zsoc_ros.settings import Settings
 
 

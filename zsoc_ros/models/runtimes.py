@@ -52,16 +52,6 @@ def runtime_name(settings: Settings) -> str:
     return "torch-float16" if uses_gpu(settings) else "torch-float32"
 
 
-def limit_threads(settings: Settings) -> None:
-    """Hold NumPy and OpenCV, for the whole process, to the `threads` setting."""
-    if settings.threads:
-        import cv2
-        from threadpoolctl import threadpool_limits
-
-        cv2.setNumThreads(settings.threads)
-        threadpool_limits(settings.threads, "blas")
-
-
 @contextmanager
 def torch_as_fallback(settings: Settings) -> Iterator[None]:
     """Under `runtime: auto`, let the caller go on after the block if conversion fails in it."""

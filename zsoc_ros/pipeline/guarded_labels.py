@@ -13,6 +13,7 @@ from zsoc_ros.core.targets import Target
 from zsoc_ros.guard.box_evidence import box_evidence
 from zsoc_ros.guard.duplicates import Contender, duplicate_rows
 from zsoc_ros.guard.guard import Guard, Objection
+from zsoc_ros.models.threads import numpy_on_one_thread
 
 Rule = Callable[[Floats, Target], tuple[Floats, Floats]]
 """Gives the images' similarities to a target, and their thresholds."""
@@ -82,7 +83,8 @@ class GuardedLabels:
                 if len(known) > _REMEMBERED_CROPS:
                     known = self._appraisals = {key: known[key] for key in needed if key in known}
                 images = np.frombuffer(b"".join(new), dtype=np.float32).reshape(len(new), -1)
-                known.update(zip(new, self._appraise(images), strict=True))
+                with numpy_on_one_thread():
+                    known.update(zip(new, self._appraise(images), strict=True))
             return [[known[key] for key in history] for history in keys]
 
     def _appraise(self, images: Floats) -> list[_Appraisal]:

@@ -49,7 +49,7 @@ def look_of(rgb: Rgb, proposal: Proposal) -> Look:
     samples = cv2.resize(crop, (cells * _SAMPLES_A_CELL,) * 2, interpolation=cv2.INTER_LINEAR)
     layout = cv2.resize(samples, (cells, cells), interpolation=cv2.INTER_AREA).astype(np.float32)
     counts = cv2.calcHist([samples], [0, 1, 2], None, [_LEVELS] * 3, [0, 256] * 3)
-    shares = _SPILL_3D @ counts.ravel()
+    shares = np.einsum("ij,j->i", _SPILL_3D, counts.ravel())  # @ would wake BLAS's threads.
     brightness, spread = (float(each.mean()) for each in cv2.meanStdDev(layout))
     contrast = math.sqrt(2) * spread + _NOISE_LEVELS + _NOISE_SHARE * brightness
     return Look(layout, contrast, np.sqrt(shares / shares.sum()), box.area, not proposal.localized)

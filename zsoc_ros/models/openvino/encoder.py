@@ -1,6 +1,7 @@
 """CLIP's two towers in OpenVINO, in int8."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -10,11 +11,14 @@ from zsoc_ros.core.arrays import Floats, Rgb, unit
 from zsoc_ros.core.boxes import Region
 from zsoc_ros.models.checkpoint import Checkpoint
 from zsoc_ros.models.open_clip_models import GREY
-from zsoc_ros.models.openvino.network import INT8_HINTS, Network
+from zsoc_ros.models.openvino.network import INT8_HINTS, RIGHT_OF_WAY, Network
 from zsoc_ros.models.openvino.store import Facts, converted
 from zsoc_ros.models.runtimes import OPENVINO_RUNTIME
 from zsoc_ros.models.tokenizer import Tokenizer
 from zsoc_ros.settings import Settings
+
+# Frames wait for as many as a label with a colour has, but not for a long list.
+_TEXTS_OF_A_LABEL = 12
 
 
 class OpenVinoEncoder:
@@ -37,7 +41,8 @@ class OpenVinoEncoder:
         self._filter = Image.Resampling.BILINEAR if is_bilinear else Image.Resampling.BICUBIC
 
     def embed_texts(self, texts: Sequence[str]) -> Floats:
-        return unit(np.stack([self._texts(tokens) for tokens in self._tokenize(texts)]))
+        with RIGHT_OF_WAY if len(texts) <= _TEXTS_OF_A_LABEL else nullcontext():
+            return unit(np.stack([self._texts(tokens) for tokens in self._tokenize(texts)]))
 
     def embed_photos(self, photos: Sequence[Rgb]) -> Floats:
         return self._embed(self._as_in_training(Image.fromarray(rgb)) for rgb in photos)

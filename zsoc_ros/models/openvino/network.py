@@ -14,6 +14,9 @@ from zsoc_ros.settings import Settings
 # calibration pictures, and errs several times less than ranges that are fixed in advance.
 INT8_HINTS = {"INFERENCE_PRECISION_HINT": "f32", "DYNAMIC_QUANTIZATION_GROUP_SIZE": 128}
 
+RIGHT_OF_WAY = threading.RLock()
+"""While a thread holds it, no other starts a network: two at once take longer than in turn."""
+
 
 class Network:
     """Takes one input at a time, which on a CPU is as fast as a batch. Threads may share it."""
@@ -25,5 +28,7 @@ class Network:
         self._lock = threading.Lock()
 
     def __call__(self, example: np.ndarray) -> Floats:
+        with RIGHT_OF_WAY:
+            pass
         with self._lock:
             return np.asarray(self._request.infer(example[None])[0][0], dtype=np.float32)
