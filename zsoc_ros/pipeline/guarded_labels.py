@@ -35,24 +35,28 @@ class GuardedLabels:
         self,
         guard: Guard,
         targets: Sequence[Target],
-        min_scores: Sequence[float],
         rule: Rule,
         class_names: tuple[str, ...],
     ) -> None:
         self._guard, self._panel = guard, guard.panel(targets)
-        self._min_scores, self._rule, self._class_names = min_scores, rule, class_names
+        self._rule, self._class_names = rule, class_names
+        self._places = {target: at for at, target in enumerate(targets)}
         self._appraisals: dict[bytes, _Appraisal] = {}
         self._lock = threading.Lock()
 
-    def decide(self, items: Sequence[Observation]) -> list[list[Decision]]:
-        """Return labels x boxes, for the boxes of one frame that have an embedding."""
+    def decide(
+        self, items: Sequence[Observation], questions: Sequence[tuple[Target, float]]
+    ) -> list[list[Decision]]:
+        """Return questions x boxes, for the boxes of one frame that have an embedding."""
         histories = self._histories(items)
         proposals = [item.steady or item.proposal for item in items]
         about_boxes = box_evidence(proposals, self._panel.labels, self._class_names)
         logits = np.array([_fused(each) for each in histories]).T + self._guard.weigh(about_boxes)
         newest, table = [history[0] for history in histories], []
-        for at, scores in enumerate(sigmoid(logits).tolist()):
-            label, min_score = self._panel.labels[at], self._min_scores[at]
+        all_scores = sigmoid(logits).tolist()
+        for target, min_score in questions:
+            at, label = self._places[target], target.label
+            scores = all_scores[at]
             pairs = list(zip(newest, scores, strict=True))
             verdicts = [it.objections[at].verdict(score, min_score) for it, score in pairs]
             if max(scores) >= min(min_score, 0.5):

@@ -21,6 +21,9 @@ from zsoc_ros.pipeline.examples import decide_by_examples
 from zsoc_ros.pipeline.guarded_labels import GuardedLabels
 from zsoc_ros.settings import Settings
 
+Question = tuple[AnyTarget, float]
+"""A target, and the score that a box must reach."""
+
 # The node decides on its standing targets, on a goal's, and on both for the debug image.
 _KNOWN_SETS = 4
 
@@ -60,12 +63,12 @@ class Judge:
         return self.is_guarded or isinstance(target, ExampleTarget)
 
     def decide(self, observations: Observations, targets: Targets) -> Result:
-        items = tuple(it for it in observations.items if self.guard or not it.proposal.is_extra)
-        question, objects = self._last
+        asked, objects = self._last
         # A still scene gives the very same observations again.
-        if question != (items, targets.items):
-            objects = self._objects(items, targets) if targets else ()
-            self._last = (items, targets.items), objects
+        if asked != (observations.items, targets.items):
+            questions = [(target, self._min_score(target)) for target in targets]
+            objects = self.answer(observations, targets, questions)
+            self._last = (observations.items, targets.items), objects
         size = observations.width, observations.height
         return Result(*size, observations.stamp_ns, targets.revision, objects)
 
@@ -75,42 +78,48 @@ class Judge:
         threshold = rules.thresholds(rule, images, target.negative_vectors, self._fixed, alpha)
         return images @ target.vector, threshold
 
-    def _objects(self, items: Sequence[Observation], targets: Targets) -> tuple[SeenObject, ...]:
+    def answer(
+        self, observations: Observations, targets: Targets, questions: Sequence[Question]
+    ) -> tuple[SeenObject, ...]:
+        """Give each box a decision for each question, which names one of `targets`."""
+        items = [it for it in observations.items if self.guard or not it.proposal.is_extra]
+        if not questions:
+            return ()
         ready = [item for item in items if item.embedding is not None]
-        by_target = self._decisions(ready, targets) if ready else []
-        decided = dict(zip(ready, zip(*by_target, strict=True), strict=True))
-        pending = tuple(map(self._pending, targets)) if len(ready) < len(items) else ()
+        table = self._decisions(ready, targets, questions) if ready else []
+        decided = dict(zip(ready, zip(*table, strict=True), strict=True))
+        pending = tuple(map(_pending, questions)) if len(ready) < len(items) else ()
         for item in _shadowed(items):
             pairs = zip(decided[item], pending, strict=True)
             decided[item] = tuple(waiting if own.accepted else own for own, waiting in pairs)
         return tuple(_seen(item.proposal, decided.get(item, pending)) for item in items)
 
-    def _decisions(self, items: list[Observation], targets: Targets) -> list[list[Decision]]:
+    def _decisions(
+        self, items: list[Observation], targets: Targets, questions: Sequence[Question]
+    ) -> list[list[Decision]]:
+        decided: dict[Question, list[Decision]] = {}
         labels = tuple(target for target in targets if isinstance(target, Target))
-        decided: dict[AnyTarget, list[Decision]] = {}
         if self.guard and labels:
+            own = [(it, min_score) for it, min_score in questions if isinstance(it, Target)]
             decided.update(
-                zip(labels, self._guarded(self.guard, labels).decide(items), strict=True)
+                zip(own, self._guarded(self.guard, labels).decide(items, own), strict=True)
             )
-        if others := [target for target in targets if target not in decided]:
+        if others := [question for question in questions if question not in decided]:
             images = np.array([item.embedding for item in items], dtype=np.float32)
-            decided.update({it: self._unguarded(images, items, it) for it in others})
-        return [decided[target] for target in targets]
+            decided.update({it: self._unguarded(images, items, *it) for it in others})
+        return [decided[question] for question in questions]
 
     def _guarded(self, guard: Guard, labels: tuple[Target, ...]) -> GuardedLabels:
         if (guarded := self._known.get(labels)) is None:
             if len(self._known) >= _KNOWN_SETS:
                 self._known.clear()
-            min_scores = [self._min_score(target) for target in labels]
-            guarded = self._known[labels] = GuardedLabels(
-                guard, labels, min_scores, self.under_the_rule, self._class_names
-            )
+            guarded = GuardedLabels(guard, labels, self.under_the_rule, self._class_names)
+            self._known[labels] = guarded
         return guarded
 
     def _unguarded(
-        self, images: Floats, items: list[Observation], target: AnyTarget
+        self, images: Floats, items: list[Observation], target: AnyTarget, min_score: float
     ) -> list[Decision]:
-        min_score = self._min_score(target)
         if isinstance(target, ExampleTarget):
             proposals, by_class = [item.proposal for item in items], bool(self._class_names)
             return decide_by_examples(target, images, proposals, min_score, by_class=by_class)
@@ -123,9 +132,6 @@ class Judge:
             Decision(target.label, reason, score, min_score, cosine, bar, target.negatives[rival])
             for reason, score, cosine, bar, rival in zip(*columns, strict=True)
         ]
-
-    def _pending(self, target: AnyTarget) -> Decision:
-        return Decision(target.label, "pending", 0.0, self._min_score(target), 0.0, 0.0, "")
 
     def _min_score(self, target: AnyTarget) -> float:
         if not self.heeds_min_score(target):
@@ -142,6 +148,11 @@ def fixed_threshold(settings: Settings, calibration: Calibration | None) -> floa
             "fit one with zsoc calibrate CLASS_FOLDERS, set fixed_threshold, or use anp or mnp"
         )
     return calibration.fixed_threshold
+
+
+def _pending(question: Question) -> Decision:
+    target, min_score = question
+    return Decision(target.label, "pending", 0.0, min_score, 0.0, 0.0, "")
 
 
 def _shadowed(items: Sequence[Observation]) -> list[Observation]:

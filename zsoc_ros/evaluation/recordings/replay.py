@@ -31,9 +31,9 @@ def replay(
     heeded = [judge.heeds_min_score(target) for target in targets]
     scores = [_scores(own) if heeds else [] for own, heeds in zip(judged, heeded, strict=True)]
     pairs = zip(targets, scores, strict=True)
-    variants = [replace(target, min_score=score) for target, own in pairs for score in own]
-    # In one call, since reading the crops against the lexicon costs more than ten variants.
-    again, indices = judge.decide(observations, Targets(tuple(variants))), count()
+    questions = [(target, score) for target, own in pairs for score in own]
+    objects = judge.answer(observations, targets, questions)
+    again, indices = replace(result, objects=objects), count()
     for first, heeds, own in zip(judged, heeded, scores, strict=True):
         yield [(it, judged_for(again, next(indices))) for it in own] if heeds else by_score(first)
 
