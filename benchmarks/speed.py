@@ -102,7 +102,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--detector", default=Settings().detector)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
-    parser.add_argument("--sample", type=int, default=25, help="As for zsoc speed.")
+    parser.add_argument("--sample", type=int, default=20, help="As for zsoc speed.")
     arguments = parser.parse_args()
     logging.basicConfig(format="%(message)s")
 

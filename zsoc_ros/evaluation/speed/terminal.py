@@ -14,7 +14,7 @@ _STAGES = ("detect", "track", "embed", "decide", "frame")
 
 
 def print_report(report: dict[str, Any]) -> None:
-    console = Console(highlight=False, width=max(Console().width, 120))
+    console = Console(highlight=False, width=max(Console().width, 140))
     console.print(escape(f"{report['processor']}, {report['cores']} cores, {report['runtime']}"))
     for source in report["sources"]:
         console.print(_table(source))
