@@ -78,7 +78,7 @@ def test_intervals_give_every_figure(evaluate):
     report = document(evaluate("run --truth truth.csv --json"))
     assert figures(report["targets"][0]) == FIGURES
     assert (report["unit"], report["frames"], report["duration_s"]) == ("frames", 30, 3)
-    assert report["latency_ms"]["median"] > 0
+    assert report["latency_ms"]["frames"] > 0
     status, text, _ = evaluate()
     assert status == 0
     assert "mug 0.62 0.42 0.50 5 3 5 2 40.00 2 1 0.35" in " ".join(text.split())
@@ -290,6 +290,13 @@ def test_memory_does_not_follow_the_length_of_the_bag(evaluate):
 
     evaluate()
     assert peak_bytes("long", 120) < peak_bytes("short", 24) + 10 * MUG.nbytes
+
+
+def test_a_pause_does_not_thin_out_the_false_finds(evaluate):
+    entries = list(filmed([NOTHING] * 300 + [MUG] * 10))
+    write_bag("paused", entries[:10] + entries[-10:])
+    (target,) = document(evaluate("paused --truth truth.csv --json"))["targets"]
+    assert target["false_finds_per_minute"] == pytest.approx(20, abs=1)
 
 
 def test_frames_that_needed_no_network_do_not_pass_for_the_latency(evaluate):

@@ -39,6 +39,8 @@ class Ledger:
             for it in self._targets
         ]
         self.spans: list[Span] = []
+        self.watched_s = 0.0
+        """The spans' durations, less their holes."""
         self.times_s, self.latencies_s = array("d"), array("d")
 
     def add(self, clip: Clip, frames: Iterable[Observed]) -> None:
@@ -55,6 +57,7 @@ class Ledger:
                 duration_s = (self.times_s[-1] - self.times_s[first]) * count / max(count - 1, 1)
                 self.spans.append(Span(clip, slice(first, first + count), duration_s))
                 frame_s = seconds_a_frame(self.times_s[first:])
+                self.watched_s += frame_s * count
                 for tally in self.tallies:
                     tally.false_tracks.end_recording(frame_s)
 

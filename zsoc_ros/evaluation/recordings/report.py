@@ -92,7 +92,7 @@ class Report:
     def _target(
         self, tally: Tally, recommendation: Recommendation, budget: Budget | None
     ) -> dict[str, Any]:
-        counts, delays_s = tally.counts, tally.first_finds_s
+        counts, delays_s, watched_s = tally.counts, tally.first_finds_s, self.ledger.watched_s
         is_timed = any(span.clip.recording for span in self.ledger.spans)
         return {
             "label": tally.target.label,
@@ -101,7 +101,7 @@ class Report:
             "boxed_but_rejected": counts.false_negatives - tally.never_boxed,
             "whole_frame_true": tally.whole_frame_true if self.plan.has_boxes else None,
             "whole_frame_false": tally.whole_frame_false if self.plan.has_boxes else None,
-            "false_finds_per_minute": rounded(ratio(60 * tally.false_sightings, self.duration_s)),
+            "false_finds_per_minute": rounded(ratio(60 * tally.false_sightings, watched_s)),
             "appearances": tally.appearances if is_timed else None,
             "appearances_found": len(delays_s) if is_timed else None,
             "time_to_first_find_s": rounded(median(delays_s)) if delays_s else None,
