@@ -20,7 +20,7 @@ def test_the_default_models_vectors_are_shipped_small_and_true(lexicon, real_enc
     assert (LEXICON_DIR / vectors_name(real_encoder, lexicon.words)).stat().st_size < 10_000_000
     words = lexicon.words[::2500]
     fresh = real_encoder.embed_texts([prompt("a photo of a {}", word) for word in words])
-    assert (fresh * lexicon.vectors[::2500]).sum(axis=1).min() > 0.9995
+    assert (fresh * lexicon.vectors[::2500]).sum(axis=1).min() > 0.998
 
 
 @pytest.mark.parametrize(

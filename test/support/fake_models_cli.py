@@ -6,12 +6,15 @@ FILE_BYTES=N             no file can grow past that, as on a full disk
 
 import os
 import resource
+import signal
 import sys
 from pathlib import Path
 
 sys.path[0] = str(Path(__file__).parents[1])
 
 STAGE, _, NUMBER = os.environ.get("SIGNAL_AT", "").partition(":")
+# Tests that run as a shell's background job would hand down an ignored Ctrl-C.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def reach(stage):

@@ -37,7 +37,7 @@ class Teacher:
         )
         distance = request.distance or DEFAULT_DISTANCE
         taken = [f"the '{it.detector_class}' in it" if it else "whole" for it in subjects]
-        taken += ["of the track"] * len(request.crops)
+        taken += ["crops of the track"] * bool(len(request.crops))
         count = f"{len(vectors)} example{'s' * (len(vectors) > 1)}"
         note = f"{count} ({', '.join(taken)}) and the distance {distance:.2f}"
         note += f" ({request.remark})" if request.remark else ""

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import pdtr
 
 from zsoc_ros.core.frames import NS_PER_S
 from zsoc_ros.evaluation.recordings.curves import LOWEST_MIN_SCORE, rounded
@@ -85,6 +84,8 @@ def within_budget(peaks: Sequence[float], minutes: float, false_per_minute: floa
             f"the recording is too short: {minutes:.3g} min without the target support no rate "
             f"under {least_expected / minutes:.3g} a minute; record {facts[2]:.3g} min",
         )
+    from scipy.special import pdtr  # Late, since few runs ask for a budget.
+
     ranked = np.sort(peaks)[::-1]
     # The chance of 0, 1, 2... false tracks or fewer, at a min_score that gives exactly the rate.
     chances = pdtr(np.arange(len(ranked) + 1), expected)
