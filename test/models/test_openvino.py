@@ -12,10 +12,9 @@ from zsoc_ros import Settings, ZsocError
 from zsoc_ros.core.boxes import Region, iou
 from zsoc_ros.models.detector import load_detector
 from zsoc_ros.models.encoder import load_encoder
+from zsoc_ros.models.openvino.network import Network
 from zsoc_ros.models.openvino.store import converted
 from zsoc_ros.sources.pictures import read_picture
-
-pytest.importorskip("openvino")
 
 
 def least_cosine(ours, reference):
@@ -51,6 +50,11 @@ def test_a_model_that_does_not_convert_runs_in_torch(tiny, tmp_path, monkeypatch
     assert "Going on in PyTorch" in caplog.text
     with pytest.raises(ZsocError, match="set runtime to torch"):
         load_encoder(replace(settings, runtime="openvino"))
+
+
+def test_a_network_that_does_not_compile_here_is_named(tmp_path):
+    with pytest.raises(ZsocError, match=r"cannot run a network on this CPU.*set runtime to torch"):
+        Network(tmp_path / "missing.xml", {}, Settings())
 
 
 def test_openvino_on_a_gpu_is_refused():

@@ -92,6 +92,8 @@ def convert_yolo(weights: Path, settings: Settings, folder: Path) -> Facts:
 
 
 def _smallest_faithful(tower: torch.nn.Module, probes: np.ndarray, settings: Settings) -> Any:
+    # Importing NNCF makes PyTorch warn that there is no CUDA.
+    logging.getLogger("torch.utils.cpp_extension").setLevel(logging.ERROR)
     import nncf
 
     inputs = torch.from_numpy(probes)

@@ -8,6 +8,7 @@ import numpy as np
 import openvino
 
 from zsoc_ros.core.arrays import Floats
+from zsoc_ros.models.runtimes import ConversionError
 from zsoc_ros.settings import Settings
 
 # Activations are rounded to int8 as they come, each run of 128 by its own range. That needs no
@@ -24,7 +25,14 @@ class Network:
     def __init__(self, model: Path | Any, hints: dict[str, Any], settings: Settings) -> None:
         # Pinned threads would stay on cores that the robot's other programs are using.
         config = {**hints, "INFERENCE_NUM_THREADS": settings.threads, "ENABLE_CPU_PINNING": False}
-        self._request = openvino.Core().compile_model(model, "CPU", config).create_infer_request()
+        try:
+            compiled = openvino.Core().compile_model(model, "CPU", config)
+        except RuntimeError as error:
+            cause = str(error).strip().rpartition("\n")[2]
+            raise ConversionError(
+                f"OpenVINO cannot run a network on this CPU ({cause}); set runtime to torch"
+            ) from error
+        self._request = compiled.create_infer_request()
         self._lock = threading.Lock()
 
     def __call__(self, example: np.ndarray) -> Floats:
