@@ -1,3 +1,4 @@
+import logging
 import os
 import shutil
 from pathlib import Path
@@ -34,6 +35,16 @@ def _own_folders(tmp_path_factory):
     for folder in (home / "cache/zsoc_ros", home / "data/zsoc_ros/models"):
         folder.mkdir(parents=True)
         (folder / "openvino").symlink_to(converted)
+
+
+@pytest.fixture(autouse=True)
+def _plain_logging():
+    """The command, the nodes and some libraries set up logging for the whole process."""
+    logging.disable(logging.NOTSET)
+    logging.getLogger().setLevel(logging.WARNING)
+    logger = logging.getLogger("zsoc_ros")
+    logger.handlers, logger.propagate = [], True
+    logger.setLevel(logging.NOTSET)
 
 
 @pytest.fixture(autouse=True)
@@ -79,7 +90,6 @@ def shared_data():
 @pytest.fixture
 def zsoc(capsys):
     """Run the command in this process. Returns its status, standard output and standard error."""
-    import logging
     import signal
 
     from zsoc_ros.cli.main import main
@@ -91,5 +101,3 @@ def zsoc(capsys):
     on_terminate = signal.getsignal(signal.SIGTERM)
     yield run
     signal.signal(signal.SIGTERM, on_terminate)
-    logger = logging.getLogger("zsoc_ros")
-    logger.handlers, logger.propagate = [], True
