@@ -101,7 +101,7 @@ def _smallest_faithful(tower: torch.nn.Module, probes: np.ndarray, settings: Set
         expected = unit(tower(inputs).numpy())
         exact = openvino.convert_model(torch.export.export(tower, (inputs[:1],)))
     exact.reshape(list(inputs[:1].shape))
-    nncf.set_log_level(logging.ERROR)
+    logging.getLogger("nncf").setLevel(logging.ERROR)
     for candidate in (nncf.compress_weights(exact.clone()), exact):
         network = Network(candidate, INT8_HINTS, settings)
         cosine = (unit(np.stack([network(probe) for probe in probes])) * expected).sum(1).min()
