@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import pytest
 from support.fakes import ColourEncoder
@@ -7,6 +8,7 @@ from support.llm_server import fake_llm
 from zsoc_ros import Settings
 from zsoc_ros.core.labels import prompt
 from zsoc_ros.core.targets import TargetRequest
+from zsoc_ros.models.encoder import load_encoder
 from zsoc_ros.negatives.lexicon import LEXICON_DIR, Lexicon, vectors_name
 from zsoc_ros.pipeline.target_maker import TargetMaker
 
@@ -16,11 +18,14 @@ def lexicon(real_encoder, real_settings):
     return Lexicon(real_encoder, real_settings)
 
 
-def test_the_default_models_vectors_are_shipped_small_and_true(lexicon, real_encoder):
+def test_the_default_models_vectors_are_shipped_small_and_true(
+    lexicon, real_encoder, real_settings
+):
     assert (LEXICON_DIR / vectors_name(real_encoder, lexicon.words)).stat().st_size < 10_000_000
     words = lexicon.words[::2500]
-    fresh = real_encoder.embed_texts([prompt("a photo of a {}", word) for word in words])
-    assert (fresh * lexicon.vectors[::2500]).sum(axis=1).min() > 0.998
+    reference = load_encoder(replace(real_settings, runtime="torch"))
+    fresh = reference.embed_texts([prompt("a photo of a {}", word) for word in words])
+    assert (fresh * lexicon.vectors[::2500]).sum(axis=1).min() > 0.9995
 
 
 @pytest.mark.parametrize(
