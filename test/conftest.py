@@ -39,9 +39,7 @@ def _own_folders(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def _plain_logging():
-    """The command, the nodes and some libraries set up logging for the whole process."""
-    logging.disable(logging.NOTSET)
-    logging.getLogger().setLevel(logging.WARNING)
+    """The command and the nodes set up the package's logging for the whole process."""
     logger = logging.getLogger("zsoc_ros")
     logger.handlers, logger.propagate = [], True
     logger.setLevel(logging.NOTSET)
