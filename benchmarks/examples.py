@@ -19,14 +19,14 @@ from rich.table import Table
 from zsoc_ros import Finder, Settings
 from zsoc_ros.core.frames import Observation, Observations
 from zsoc_ros.core.targets import AnyTarget, Targets
-from zsoc_ros.evaluation.benchmark.datasets import read_class_folders
-from zsoc_ros.evaluation.benchmark.embedding import embed_dataset
-from zsoc_ros.evaluation.benchmark.taxonomy import Node
-from zsoc_ros.models.caching_encoder import CachingEncoder
-from zsoc_ros.models.detector import whole_frame
-from zsoc_ros.pipeline.teacher import DEFAULT_DISTANCE
+from zsoc_ros.datasets.class_folders import read_class_folders
+from zsoc_ros.datasets.embedding import embed_dataset
+from zsoc_ros.datasets.taxonomy import Node
+from zsoc_ros.models.detectors.detector import whole_frame
+from zsoc_ros.models.encoders.caching_encoder import CachingEncoder
 from zsoc_ros.progress import progress
 from zsoc_ros.sources.pictures import read_picture
+from zsoc_ros.targets.examples import DEFAULT_DISTANCE
 from zsoc_ros.thresholds.estimate import estimate_threshold
 
 CLASS_COUNT, EXAMPLE_COUNT = 10, 3

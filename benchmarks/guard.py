@@ -19,8 +19,8 @@ from rich.console import Console
 from rich.table import Table
 
 from zsoc_ros import Finder, Settings
-from zsoc_ros.evaluation.truth.scenes import Scene, read_box_truth, read_scenes
-from zsoc_ros.models.caching_encoder import CachingEncoder
+from zsoc_ros.datasets.truth.scenes import Scene, read_box_truth, read_scenes
+from zsoc_ros.models.encoders.caching_encoder import CachingEncoder
 
 PARTS = ("classes", "scenes", "grocery", "pasted", "blank")
 

@@ -12,12 +12,12 @@ from guard_scenes import targets_for
 from zsoc_ros import Finder, Settings
 from zsoc_ros.core.boxes import Box, shared_area
 from zsoc_ros.core.targets import Target, TargetRequest, Targets
-from zsoc_ros.evaluation.benchmark.datasets import read_class_folders
-from zsoc_ros.evaluation.benchmark.embedding import embed_dataset
+from zsoc_ros.datasets.class_folders import read_class_folders
+from zsoc_ros.datasets.embedding import embed_dataset
+from zsoc_ros.datasets.truth.scenes import Scene
 from zsoc_ros.evaluation.benchmark.job import run_benchmark
 from zsoc_ros.evaluation.benchmark.options import Options
-from zsoc_ros.evaluation.truth.scenes import Scene
-from zsoc_ros.models.caching_encoder import CachingEncoder
+from zsoc_ros.models.encoders.caching_encoder import CachingEncoder
 from zsoc_ros.progress import progress
 from zsoc_ros.sources.pictures import read_picture
 

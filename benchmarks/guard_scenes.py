@@ -9,11 +9,10 @@ import numpy as np
 
 from zsoc_ros import Finder, Result
 from zsoc_ros.core.boxes import Box, iou, shared_area
-from zsoc_ros.core.frames import Proposal
+from zsoc_ros.core.frames import Proposal, inside_frame
 from zsoc_ros.core.targets import TargetRequest, Targets
-from zsoc_ros.evaluation.observed_scenes import observe_scenes
-from zsoc_ros.evaluation.truth.scenes import Scene
-from zsoc_ros.pipeline.proposals import inside_frame
+from zsoc_ros.datasets.truth.scenes import Scene
+from zsoc_ros.evaluation.fitting.training_pairs import observe_scenes
 from zsoc_ros.progress import progress
 
 PLAIN_CONFIDENCE = 0.25

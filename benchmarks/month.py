@@ -22,8 +22,8 @@ from zsoc_ros.core.arrays import unit
 from zsoc_ros.core.boxes import Box
 from zsoc_ros.core.frames import NS_PER_S, Proposal
 from zsoc_ros.models.calibration import SHIPPED_DIR
-from zsoc_ros.negatives.wordnet import wordnet
 from zsoc_ros.progress import progress
+from zsoc_ros.targets.wordnet import wordnet
 
 MOST_GROWTH_MB = 20
 WARM_UP_FRAMES = 1000

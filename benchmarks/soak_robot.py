@@ -17,7 +17,7 @@ from zsoc_ros.action import FindObject
 from zsoc_ros.msg import DecisionArray, TargetArray
 from zsoc_ros.srv import SetTarget
 
-from zsoc_ros.negatives.wordnet import wordnet
+from zsoc_ros.targets.wordnet import wordnet
 
 RATE_HZ = 30
 # A first start downloads and compiles the models.

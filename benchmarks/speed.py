@@ -19,8 +19,8 @@ from zsoc_ros.core.targets import TargetRequest
 from zsoc_ros.evaluation.speed.footage import Footage
 from zsoc_ros.evaluation.speed.job import measure_speed
 from zsoc_ros.evaluation.speed.terminal import print_report
-from zsoc_ros.models.detector import load_detector
-from zsoc_ros.models.encoder import load_encoder
+from zsoc_ros.models.detectors.detector import load_detector
+from zsoc_ros.models.encoders.encoder import load_encoder
 
 CLIPS = {
     "bottle-detection.mp4": "bottle",

@@ -65,14 +65,14 @@ def real_settings(yolo_weights):
 
 @pytest.fixture(scope="session")
 def real_encoder(real_settings):
-    from zsoc_ros.models.encoder import load_encoder
+    from zsoc_ros.models.encoders.encoder import load_encoder
 
     return load_encoder(real_settings)
 
 
 @pytest.fixture(scope="session")
 def real_detector(real_settings):
-    from zsoc_ros.models.detector import load_detector
+    from zsoc_ros.models.detectors.detector import load_detector
 
     return load_detector(real_settings)
 

@@ -13,10 +13,10 @@ from typing import NamedTuple
 
 import yaml
 
-from zsoc_ros.models.caching_encoder import CachingEncoder
-from zsoc_ros.negatives.lexicon import embed_words, save_vectors, vectors_name
-from zsoc_ros.negatives.wordnet import LEXICON_DIR
+from zsoc_ros.models.encoders.caching_encoder import CachingEncoder
 from zsoc_ros.settings import Settings
+from zsoc_ros.targets.lexicon import embed_words, save_vectors, vectors_name
+from zsoc_ros.targets.wordnet import LEXICON_DIR
 
 PERSON = 18
 # WordNet's files of things that can be seen: tops, animals, artifacts, body parts, food, natural

@@ -19,11 +19,11 @@ silence_dependencies()
 if TYPE_CHECKING:
     from zsoc_ros.core.errors import ZsocError
     from zsoc_ros.core.results import Result
-    from zsoc_ros.finder import Finder
+    from zsoc_ros.perception.finder import Finder
     from zsoc_ros.settings import Settings
 
 _HOMES = {
-    "Finder": "finder",
+    "Finder": "perception.finder",
     "Result": "core.results",
     "Settings": "settings",
     "ZsocError": "core.errors",

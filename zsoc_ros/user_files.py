@@ -8,11 +8,10 @@ from typing import Any
 import yaml
 
 from zsoc_ros.core.errors import ZsocError, did_you_mean
-from zsoc_ros.core.examples import ExampleRequest
-from zsoc_ros.core.targets import MAX_TARGETS, AnyRequest, TargetRequest
+from zsoc_ros.core.targets import MAX_TARGETS, AnyRequest, ExampleRequest, TargetRequest
 from zsoc_ros.files import check_format_version
 from zsoc_ros.settings import DECLARATIONS
-from zsoc_ros.sources.example_pictures import read_examples
+from zsoc_ros.sources.pictures import read_examples
 from zsoc_ros.yaml_files import load_yaml
 
 TARGETS_FORMAT_VERSION = 1

@@ -5,7 +5,7 @@ import pytest
 from support import pictures
 from support.class_folders import PaintEncoder, class_folders, use_encoder
 
-from zsoc_ros.models import caching_encoder
+from zsoc_ros.models.encoders import caching_encoder
 
 QUICK = ("--tasks", 20, "--negative-source", "dataset")
 

@@ -27,8 +27,8 @@ INTERVALS = [
 
 @pytest.fixture
 def find(zsoc, monkeypatch, tmp_path):
-    monkeypatch.setattr("zsoc_ros.finder.load_detector", lambda _: BlobDetector())
-    monkeypatch.setattr("zsoc_ros.finder.load_encoder", lambda _: ColourEncoder())
+    monkeypatch.setattr("zsoc_ros.perception.finder.load_detector", lambda _: BlobDetector())
+    monkeypatch.setattr("zsoc_ros.perception.finder.load_encoder", lambda _: ColourEncoder())
     monkeypatch.chdir(tmp_path)
     Image.fromarray(MUG).save("mug.png")
     write_bag("run", filmed(FILM))

@@ -44,7 +44,7 @@ def bag(tmp_path_factory):
 
 @pytest.fixture
 def find(zsoc, monkeypatch):
-    monkeypatch.setattr("zsoc_ros.finder.Finder", lambda _settings: fake_finder())
+    monkeypatch.setattr("zsoc_ros.perception.finder.Finder", lambda _settings: fake_finder())
     return lambda *flags: zsoc("find", *flags, "--target", "mug", "--negatives", "apple")
 
 

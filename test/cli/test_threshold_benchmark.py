@@ -4,7 +4,7 @@ import pytest
 from support.class_folders import use_encoder
 from support.clusters import PixelEncoder, clouds, paint_clouds, save_clouds, train_briefly
 
-from zsoc_ros.evaluation.thresholds.options import METHODS
+from zsoc_ros.thresholds.benchmark.options import METHODS
 
 
 def test_every_scenario_method_and_ablation(zsoc, tmp_path, monkeypatch):

@@ -13,8 +13,13 @@ from zsoc_ros.core.boxes import Box
 from zsoc_ros.core.frames import Proposal
 from zsoc_ros.evaluation.recordings import models as lazy_models
 from zsoc_ros.evaluation.recordings.report import Report
-from zsoc_ros.models.calibration import Calibration
-from zsoc_ros.models.guard_weights import BOX_EVIDENCE, PICTURE_EVIDENCE, GuardWeights, ImageSpace
+from zsoc_ros.models.calibration import (
+    BOX_EVIDENCE,
+    PICTURE_EVIDENCE,
+    Calibration,
+    GuardWeights,
+    ImageSpace,
+)
 
 BOX = (20, 40, 60, 100)
 MUG, APPLE = scene(("mug", BOX)), scene(("apple", BOX))
@@ -24,8 +29,8 @@ MUG, APPLE = scene(("mug", BOX)), scene(("apple", BOX))
 def run(zsoc, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     models = use_fake_models(monkeypatch.setattr, tmp_path)
-    monkeypatch.setattr("zsoc_ros.finder.load_detector", lambda _: models.detector)
-    monkeypatch.setattr("zsoc_ros.finder.load_encoder", lambda _: models.encoder)
+    monkeypatch.setattr("zsoc_ros.perception.finder.load_detector", lambda _: models.detector)
+    monkeypatch.setattr("zsoc_ros.perception.finder.load_encoder", lambda _: models.encoder)
     detect = models.detector.detect
     part = Proposal(Box(22, 42, 42, 62), "part", 0.1)
     models.detector.detect = lambda rgb: [*detect(rgb), part] if rgb.any() else []

@@ -13,11 +13,11 @@ from zsoc_ros.core.targets import TargetRequest
 from zsoc_ros.installation.manifest import read_manifest, refuse_damaged
 from zsoc_ros.models import hub
 from zsoc_ros.models.calibration import default_path, find_calibration
-from zsoc_ros.models.threshold_weights import find_threshold_weights
-from zsoc_ros.negatives.saved import SavedAnswers
-from zsoc_ros.pipeline.saved_targets import SavedTargets
 from zsoc_ros.settings import changed
+from zsoc_ros.targets.negatives import SavedAnswers
+from zsoc_ros.targets.saved import SavedTargets
 from zsoc_ros.thresholds.embeddings_file import Embeddings
+from zsoc_ros.thresholds.weights_file import find_threshold_weights
 from zsoc_ros.user_files import read_parameters, read_targets
 
 V1 = Path(__file__).parent / "stored" / "v1"

@@ -11,8 +11,8 @@ import pytest
 
 from zsoc_ros import Settings, ZsocError
 from zsoc_ros.models import hub
-from zsoc_ros.models import yolo_weights as locating
-from zsoc_ros.models.checkpoint import find_checkpoint
+from zsoc_ros.models.detectors import yolo_weights as locating
+from zsoc_ros.models.encoders.checkpoint import find_checkpoint
 
 OLD, NEW = "a" * 40, "b" * 40
 

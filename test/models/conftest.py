@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 from support.tiny_clip import save_tiny
 
-from zsoc_ros.models.encoder import load_encoder
+from zsoc_ros.models.encoders.encoder import load_encoder
 
 
 @pytest.fixture

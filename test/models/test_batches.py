@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from zsoc_ros import ZsocError
-from zsoc_ros.models.batches import Batcher
+from zsoc_ros.models.devices import Batcher
 
 
 class Doubler:

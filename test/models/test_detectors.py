@@ -12,8 +12,8 @@ from support.pictures import BUS, BUS_BOX
 
 from zsoc_ros import Settings, ZsocError
 from zsoc_ros.core.boxes import Box, iou
-from zsoc_ros.models import yolo_weights as locating
-from zsoc_ros.models.detector import load_detector
+from zsoc_ros.models.detectors import yolo_weights as locating
+from zsoc_ros.models.detectors.detector import load_detector
 from zsoc_ros.sources.pictures import read_picture
 
 

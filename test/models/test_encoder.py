@@ -16,10 +16,10 @@ from support.tiny_clip import PREPROCESSING, TINY
 from zsoc_ros import Finder, Settings, ZsocError
 from zsoc_ros.core.boxes import Region
 from zsoc_ros.models import hub
-from zsoc_ros.models.caching_encoder import CachingEncoder
 from zsoc_ros.models.calibration import SHIPPED_DIR, find_calibration
-from zsoc_ros.models.checkpoint import find_checkpoint
-from zsoc_ros.models.encoder import load_encoder
+from zsoc_ros.models.encoders.caching_encoder import CachingEncoder
+from zsoc_ros.models.encoders.checkpoint import find_checkpoint
+from zsoc_ros.models.encoders.encoder import load_encoder
 from zsoc_ros.sources.pictures import read_picture
 
 
@@ -167,5 +167,5 @@ def test_cached_vectors_need_no_model(tiny, tmp_path, monkeypatch):
     settings, cat = in_torch(model=tiny[1], cache_dir=tmp_path), read_picture(CAT)
     regions = [Region(0, 0, 50, 50), Region(9, 9, 99, 99)]
     first = CachingEncoder(settings).embed_crops(cat, regions)
-    monkeypatch.delattr("zsoc_ros.models.caching_encoder.load_encoder")
+    monkeypatch.delattr("zsoc_ros.models.encoders.caching_encoder.load_encoder")
     assert (CachingEncoder(settings).embed_crops(cat, regions[::-1]) == first[::-1]).all()

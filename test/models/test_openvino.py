@@ -10,8 +10,8 @@ from support.pictures import BUS, CAT, COFFEE
 
 from zsoc_ros import Settings, ZsocError
 from zsoc_ros.core.boxes import Region, iou
-from zsoc_ros.models.detector import load_detector
-from zsoc_ros.models.encoder import load_encoder
+from zsoc_ros.models.detectors.detector import load_detector
+from zsoc_ros.models.encoders.encoder import load_encoder
 from zsoc_ros.models.openvino.network import Network
 from zsoc_ros.models.openvino.store import converted
 from zsoc_ros.sources.pictures import read_picture

@@ -7,8 +7,8 @@ import pytest
 import torch
 
 from zsoc_ros import Settings, ZsocError
-from zsoc_ros.models.detector import load_detector
-from zsoc_ros.models.encoder import load_encoder
+from zsoc_ros.models.detectors.detector import load_detector
+from zsoc_ros.models.encoders.encoder import load_encoder
 
 TINY_CLIP = {
     "model_cfg": {

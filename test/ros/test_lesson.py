@@ -13,8 +13,8 @@ from zsoc_ros import ZsocError
 from zsoc_ros.core.arrays import unit
 from zsoc_ros.core.boxes import Box
 from zsoc_ros.core.frames import Observation, Observations, Proposal
-from zsoc_ros.pipeline.recent_crops import RecentCrops
 from zsoc_ros.ros.lesson import MAX_PICTURE_BYTES, Lesson
+from zsoc_ros.tracking.recent_crops import RecentCrops
 
 
 def lesson(vectors=(), **fields):

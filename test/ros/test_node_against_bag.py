@@ -45,8 +45,8 @@ def test_the_same_frames_give_the_same_decisions(
             live.append(node.reply_to(message, node.decisions))
 
     capsys.readouterr()
-    monkeypatch.setattr("zsoc_ros.finder.load_encoder", lambda _: real_encoder)
-    monkeypatch.setattr("zsoc_ros.finder.load_detector", lambda _: real_detector)
+    monkeypatch.setattr("zsoc_ros.perception.finder.load_encoder", lambda _: real_encoder)
+    monkeypatch.setattr("zsoc_ros.perception.finder.load_detector", lambda _: real_detector)
     _, out, _ = zsoc("find", write_bag(tmp_path / "run", entries), "--target", "cat", "--json")
     replayed = [json.loads(line) for line in out.splitlines()]
 

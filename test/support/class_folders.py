@@ -8,7 +8,7 @@ from PIL import Image
 
 from support.fakes import COLOURS, ColourEncoder
 from zsoc_ros.core.arrays import unit
-from zsoc_ros.models import caching_encoder
+from zsoc_ros.models.encoders import caching_encoder
 
 _widths = itertools.cycle(range(8, 200))
 

@@ -16,9 +16,9 @@ def use_fake_models(patch, folder):
         return getattr(models, name)
 
     patch("zsoc_ros.evaluation.recordings.models.load_detector", lambda _: load("detector"))
-    patch("zsoc_ros.models.caching_encoder.load_encoder", lambda *_: load("encoder"))
-    patch("zsoc_ros.models.caching_encoder.find_checkpoint", lambda _: models.encoder)
-    patch("zsoc_ros.models.caching_encoder.runtime_name", lambda _: models.encoder.runtime)
+    patch("zsoc_ros.models.encoders.caching_encoder.load_encoder", lambda *_: load("encoder"))
+    patch("zsoc_ros.models.encoders.caching_encoder.find_checkpoint", lambda _: models.encoder)
+    patch("zsoc_ros.models.encoders.caching_encoder.runtime_name", lambda _: models.encoder.runtime)
     models.flags = [
         *("--detector", str(models.weights), "--cache-dir", str(folder / "cache")),
         *("--no-guard", "--fixed-threshold", "0.8"),

@@ -40,12 +40,12 @@ def load_detector(_settings):
 
 
 def run():
-    import zsoc_ros.finder
+    import zsoc_ros.perception.finder
     from support.fakes import ColourEncoder
     from zsoc_ros.cli.main import main
 
-    zsoc_ros.finder.load_detector = load_detector
-    zsoc_ros.finder.load_encoder = lambda _settings: ColourEncoder()
+    zsoc_ros.perception.finder.load_detector = load_detector
+    zsoc_ros.perception.finder.load_encoder = lambda _settings: ColourEncoder()
     os.fsync = lambda _file: reach("write")
     if limit := int(os.environ.get("FILE_BYTES", 0)):
         resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))

@@ -15,7 +15,7 @@ from pathlib import Path
 
 sys.path[0] = str(Path(__file__).parents[1])
 
-import zsoc_ros.finder
+import zsoc_ros.perception.finder
 import zsoc_ros.ros.node
 import zsoc_ros.ros.watchdog
 from support.fakes import BlobDetector, ColourEncoder
@@ -51,9 +51,9 @@ def load_encoder(settings):
     return ColourEncoder()
 
 
-real_load_detector = zsoc_ros.finder.load_detector
-zsoc_ros.finder.load_encoder = load_encoder
-zsoc_ros.finder.load_detector = lambda settings: (
+real_load_detector = zsoc_ros.perception.finder.load_detector
+zsoc_ros.perception.finder.load_encoder = load_encoder
+zsoc_ros.perception.finder.load_detector = lambda settings: (
     SteeredDetector() if settings.detector.endswith(".pt") else real_load_detector(settings)
 )
 # Tests wait for many a diagnostic.

@@ -4,7 +4,7 @@ from scipy.spatial.distance import pdist
 from sklearn.metrics import silhouette_score
 from support.clusters import clouds
 
-from zsoc_ros.evaluation.thresholds.metrics import mae_comb, scores, true_curves
+from zsoc_ros.thresholds.benchmark.metrics import mae_comb, scores, true_curves
 from zsoc_ros.thresholds.curves import GRID, Curves, distances
 from zsoc_ros.thresholds.hierarchy import Hierarchy
 

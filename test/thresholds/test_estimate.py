@@ -13,11 +13,11 @@ from support import clusters
 from zsoc_ros import Settings
 from zsoc_ros.core.arrays import unit
 from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.evaluation.thresholds.metrics import true_curves
-from zsoc_ros.models.threshold_weights import SHIPPED_DIR, ThresholdWeights, default_path
 from zsoc_ros.thresholds import samples
+from zsoc_ros.thresholds.benchmark.metrics import true_curves
 from zsoc_ros.thresholds.estimate import estimate_threshold
 from zsoc_ros.thresholds.methods import DEFAULT, ESTIMATORS
+from zsoc_ros.thresholds.weights_file import SHIPPED_DIR, ThresholdWeights, default_path
 
 (SHIPPED,) = SHIPPED_DIR.iterdir()
 clouds = partial(clusters.clouds, size=768)

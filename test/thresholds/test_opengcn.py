@@ -3,10 +3,10 @@ import pytest
 import torch
 from support.clusters import clouds, train_briefly
 
-from zsoc_ros.evaluation.thresholds.metrics import mae_comb, true_curves
-from zsoc_ros.models.opengcn import GRAPH_SIZE, OpenGcn
+from zsoc_ros.thresholds.benchmark.metrics import mae_comb, true_curves
 from zsoc_ros.thresholds.estimators import LEARNED, curves_from
 from zsoc_ros.thresholds.evidence import SAMPLE_SIZE, Evidence
+from zsoc_ros.thresholds.opengcn import GRAPH_SIZE, OpenGcn
 from zsoc_ros.thresholds.training import batches
 from zsoc_ros.thresholds.training.course import Course
 from zsoc_ros.thresholds.training.labelled import split_for_training

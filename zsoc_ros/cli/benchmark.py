@@ -7,8 +7,8 @@ from typing import Any
 
 from zsoc_ros.cli.options import add_settings, settings_from
 from zsoc_ros.evaluation.benchmark.options import DESCRIPTIONS, Options
-from zsoc_ros.evaluation.thresholds import options as thresholds
 from zsoc_ros.settings import DECLARATIONS, Settings
+from zsoc_ros.thresholds.benchmark import options as thresholds
 
 ENCODER_SETTINGS = (
     *("model", "device", "runtime", "threads", "template"),
@@ -88,8 +88,8 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _run_thresholds(options: thresholds.Options, settings: Settings, *, as_json: bool) -> int:
-    from zsoc_ros.evaluation.thresholds.job import run_benchmark
-    from zsoc_ros.evaluation.thresholds.tables import as_text
+    from zsoc_ros.thresholds.benchmark.job import run_benchmark
+    from zsoc_ros.thresholds.benchmark.tables import as_text
 
     report = run_benchmark(options, settings)
     print(json.dumps(report.document) if as_json else as_text(report))

@@ -46,12 +46,11 @@ def run(arguments: argparse.Namespace) -> int:
             raise ZsocError("--scenes and --tasks are not for --thresholds; leave them out")
         return _fit_thresholds(options, settings, as_json=arguments.json)
 
-    from zsoc_ros.calibration.fixed_threshold import PLATEAU_DEPTH
-    from zsoc_ros.calibration.job import SceneSource, calibrate
     from zsoc_ros.evaluation.benchmark.job import read_datasets
     from zsoc_ros.evaluation.benchmark.tasks import Sampler
-    from zsoc_ros.models.caching_encoder import CachingEncoder
+    from zsoc_ros.evaluation.fitting.job import PLATEAU_DEPTH, SceneSource, calibrate
     from zsoc_ros.models.calibration import default_path
+    from zsoc_ros.models.encoders.caching_encoder import CachingEncoder
 
     datasets, encoder = read_datasets(options.datasets), CachingEncoder(settings)
     path = _writable(options.out or default_path(encoder.fingerprint, settings))
@@ -76,9 +75,9 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _fit_thresholds(options: Options, settings: Settings, *, as_json: bool) -> int:
-    from zsoc_ros.calibration.threshold_fit import fit_threshold_weights
-    from zsoc_ros.evaluation.thresholds.data import read_sources
-    from zsoc_ros.models.threshold_weights import default_path
+    from zsoc_ros.thresholds.benchmark.data import read_sources
+    from zsoc_ros.thresholds.training.job import fit_threshold_weights
+    from zsoc_ros.thresholds.weights_file import default_path
 
     out = _writable(options.out) if options.out else None
     sources = read_sources(options.datasets, settings)

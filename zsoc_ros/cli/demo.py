@@ -10,7 +10,11 @@ from zsoc_ros.cli.options import add_settings, settings_from
 from zsoc_ros.cli.outputs import write_picture
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.drawing import annotate
-from zsoc_ros.models.yolo_weights import FALLBACK_DETECTOR, MissingWeightsError, find_yolo_weights
+from zsoc_ros.models.detectors.yolo_weights import (
+    FALLBACK_DETECTOR,
+    MissingWeightsError,
+    find_yolo_weights,
+)
 from zsoc_ros.settings import DECLARATIONS, Settings
 from zsoc_ros.sources.pictures import read_picture
 

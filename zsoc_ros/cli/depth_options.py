@@ -8,8 +8,8 @@ from zsoc_ros.cli.options import given_flags
 from zsoc_ros.core.errors import ZsocError
 
 if TYPE_CHECKING:
+    from zsoc_ros.sources.bags.rgbd import DepthTopics
     from zsoc_ros.sources.discovery import SourceFile
-    from zsoc_ros.sources.recorded_positions import DepthTopics
 
 
 def add_depth_options(parser: argparse.ArgumentParser) -> None:
@@ -23,7 +23,7 @@ def add_depth_options(parser: argparse.ArgumentParser) -> None:
 def depth_topics_from(
     arguments: argparse.Namespace, sources: Sequence["SourceFile"]
 ) -> "DepthTopics | None":
-    from zsoc_ros.sources.recorded_positions import DepthTopics
+    from zsoc_ros.sources.bags.rgbd import DepthTopics
 
     if not arguments.depth_topic:
         if arguments.info_topic or given_flags(arguments).get("target_frame"):

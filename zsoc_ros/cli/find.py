@@ -14,7 +14,7 @@ from zsoc_ros.core.targets import AnyRequest
 from zsoc_ros.settings import Settings
 
 if TYPE_CHECKING:
-    from zsoc_ros.finder import Finder
+    from zsoc_ros.perception.finder import Finder
 
 log = logging.getLogger(__name__)
 
@@ -37,9 +37,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from zsoc_ros.cli.outputs import plan_outputs
     from zsoc_ros.cli.search import search_picture, search_recording
-    from zsoc_ros.sources.discovery import discover
-    from zsoc_ros.sources.recorded_positions import open_positions
-    from zsoc_ros.sources.recordings import check_options, open_recording
+    from zsoc_ros.sources.bags.rgbd import open_positions
+    from zsoc_ros.sources.discovery import check_options, discover, open_recording
 
     settings, requests = targets_from(arguments)
     if not requests:
@@ -80,7 +79,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def load_finder(settings: Settings, requests: list[AnyRequest]) -> "Finder":
-    from zsoc_ros.finder import Finder
+    from zsoc_ros.perception.finder import Finder
 
     finder = Finder(settings)
     for request in requests:

@@ -10,15 +10,14 @@ import numpy as np
 
 from zsoc_ros.core.arrays import Floats
 from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.evaluation.benchmark.embedding import embed_pictures
-from zsoc_ros.finder import Finder
-from zsoc_ros.models.caching_encoder import CachingEncoder
+from zsoc_ros.datasets.embedding import embed_pictures
+from zsoc_ros.models.encoders.caching_encoder import CachingEncoder
+from zsoc_ros.perception.finder import Finder
 from zsoc_ros.progress import progress
 from zsoc_ros.settings import Settings
-from zsoc_ros.sources.discovery import SourceFile
+from zsoc_ros.sources.discovery import SourceFile, decoded_frames, open_recording
 from zsoc_ros.sources.pictures import read_picture
-from zsoc_ros.sources.recordings import decoded_frames, open_recording
-from zsoc_ros.sources.shots import Selection
+from zsoc_ros.sources.recordings import Selection
 from zsoc_ros.thresholds.embeddings_file import Embeddings
 
 _VIEWS_A_TRACK = 4

@@ -14,8 +14,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from zsoc_ros.models.encoder import load_encoder
-    from zsoc_ros.pipeline.target_maker import TargetMaker
+    from zsoc_ros.models.encoders.encoder import load_encoder
+    from zsoc_ros.targets.maker import TargetMaker
 
     settings, request = settings_from(arguments), TargetRequest.checked(arguments.label)
     maker = TargetMaker(load_encoder(settings), settings)

@@ -16,7 +16,7 @@ from zsoc_ros.drawing import annotate
 from zsoc_ros.files import atomic_path
 from zsoc_ros.sources.discovery import SourceFile
 from zsoc_ros.sources.pictures import is_picture
-from zsoc_ros.sources.shots import Recording, Selection, Shot
+from zsoc_ros.sources.recordings import Recording, Selection, Shot
 from zsoc_ros.sources.videos import is_video
 
 FrameWriter = Callable[[Shot, Rgb, Result], None]

@@ -8,13 +8,12 @@ from pathlib import Path
 from zsoc_ros.cli.outputs import frame_writer, write_picture
 from zsoc_ros.core.results import Result
 from zsoc_ros.drawing import annotate
-from zsoc_ros.finder import Finder
+from zsoc_ros.perception.finder import Finder
+from zsoc_ros.sources.bags.rgbd import RecordedPositions
+from zsoc_ros.sources.discovery import decoded_frames
 from zsoc_ros.sources.pictures import read_picture
-from zsoc_ros.sources.recorded_positions import RecordedPositions
-from zsoc_ros.sources.recordings import decoded_frames
-from zsoc_ros.sources.shots import Recording, Selection
-from zsoc_ros.sources.sightings import Sighting, Sightings
-from zsoc_ros.sources.times import clock
+from zsoc_ros.sources.recordings import Recording, Selection
+from zsoc_ros.sources.times import Sighting, Sightings, clock
 
 
 def search_picture(finder: Finder, path: Path, out: Path | None, *, as_json: bool) -> None:

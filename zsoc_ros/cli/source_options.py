@@ -10,8 +10,8 @@ from zsoc_ros.core.labels import plain
 from zsoc_ros.core.targets import AnyRequest, TargetRequest
 from zsoc_ros.evaluation.recordings.options import DESCRIPTIONS
 from zsoc_ros.settings import Settings
-from zsoc_ros.sources.example_pictures import read_examples
-from zsoc_ros.sources.shots import Selection
+from zsoc_ros.sources.pictures import read_examples
+from zsoc_ros.sources.recordings import Selection
 from zsoc_ros.sources.times import parse_time
 
 
@@ -56,7 +56,7 @@ def targets_from(arguments: argparse.Namespace) -> tuple[Settings, list[AnyReque
     `--target` and `--example` replace the parameter file's targets, and `--negatives` go with
     each `--target`.
     """
-    from zsoc_ros.finder import starting_requests
+    from zsoc_ros.perception.finder import starting_requests
 
     settings, flags = settings_from(arguments), given_flags(arguments)
     bare = replace(settings, target="", negatives=(), targets_file="")

@@ -31,8 +31,7 @@ def run(arguments: argparse.Namespace) -> int:
     from zsoc_ros.evaluation.speed.footage import footage_of
     from zsoc_ros.evaluation.speed.job import measure_speed
     from zsoc_ros.evaluation.speed.terminal import print_report
-    from zsoc_ros.sources.discovery import discover
-    from zsoc_ros.sources.recordings import check_options
+    from zsoc_ros.sources.discovery import check_options, discover
 
     if arguments.sample < 1:
         raise ZsocError(f"--sample must be a number of frames, 1 or more, not {arguments.sample}")

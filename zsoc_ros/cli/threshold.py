@@ -70,8 +70,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _embedded(arguments: argparse.Namespace, settings: Settings) -> tuple[Embeddings, "Estimator"]:
     from zsoc_ros.cli.gathering import Gatherer
-    from zsoc_ros.sources.discovery import discover
-    from zsoc_ros.sources.recordings import check_options
+    from zsoc_ros.sources.discovery import check_options, discover
     from zsoc_ros.thresholds.estimate import choose_estimator
     from zsoc_ros.thresholds.samples import check_count
 

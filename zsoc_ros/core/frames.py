@@ -1,11 +1,12 @@
 """A frame, and what is known of it before any target is considered."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from zsoc_ros.core.arrays import Floats, Rgb
-from zsoc_ros.core.boxes import Box, Outline
+from zsoc_ros.core.boxes import Box, Outline, clip_box
 from zsoc_ros.core.errors import ZsocError
 
 NS_PER_S = 1_000_000_000
@@ -64,6 +65,15 @@ def checked_rgb(image: object) -> Rgb:
             f"not {rgb.dtype} of shape {rgb.shape}"
         )
     return rgb
+
+
+def inside_frame(proposals: Iterable[Proposal], width: int, height: int) -> list[Proposal]:
+    """Cut the boxes to the frame, and put the most confident first."""
+    return [
+        replace(proposal, box=box)
+        for proposal in sorted(proposals, key=lambda proposal: -proposal.confidence)
+        if (box := clip_box(proposal.box, width, height))
+    ]
 
 
 class RateCap:

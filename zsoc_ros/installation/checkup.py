@@ -101,7 +101,7 @@ def _serve(pipe: Connection) -> None:
     logger.handlers, logger.propagate = [progress], False
     logger.setLevel(logging.INFO)
     # It would announce the lexicon, which stands in for the LLM during that start.
-    logging.getLogger("zsoc_ros.negatives.generator").disabled = True
+    logging.getLogger("zsoc_ros.targets.negatives").disabled = True
     while True:
         try:
             check, settings = pipe.recv()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.files import read_json, write_json
-from zsoc_ros.models.yolo_weights import PUBLISHED_NAME
+from zsoc_ros.models.detectors.yolo_weights import PUBLISHED_NAME
 
 FORMAT_VERSION = 1
 NAME = "prepared.json"

@@ -14,8 +14,8 @@ from zsoc_ros.settings import Settings
 
 def files(settings: Settings) -> Iterator[Finding]:
     from zsoc_ros.installation.manifest import read_manifest, refuse_damaged
-    from zsoc_ros.models.checkpoint import find_checkpoint
-    from zsoc_ros.models.detector_files import find_detector_files
+    from zsoc_ros.models.detectors.detector import find_detector_files
+    from zsoc_ros.models.encoders.checkpoint import find_checkpoint
 
     folder, offline = folders.model_dir(settings), replace(settings, offline=True)
     refuse_damaged(folder)
@@ -38,9 +38,9 @@ def files(settings: Settings) -> Iterator[Finding]:
 
 def calibration(settings: Settings) -> Iterator[Finding]:
     from zsoc_ros.core.rules import needs_fixed_threshold
+    from zsoc_ros.decision.decider import fixed_threshold
     from zsoc_ros.models.calibration import find_calibration
-    from zsoc_ros.models.checkpoint import find_checkpoint
-    from zsoc_ros.pipeline.judge import fixed_threshold
+    from zsoc_ros.models.encoders.checkpoint import find_checkpoint
 
     found = find_calibration(find_checkpoint(replace(settings, offline=True)).fingerprint, settings)
     if needs_fixed_threshold(settings.rule):
@@ -58,8 +58,8 @@ def calibration(settings: Settings) -> Iterator[Finding]:
 
 def start(settings: Settings) -> Iterator[Finding]:
     """Start as the node does, which compiles what is not compiled yet."""
-    from zsoc_ros.finder import Finder
-    from zsoc_ros.models.encoder import load_encoder
+    from zsoc_ros.models.encoders.encoder import load_encoder
+    from zsoc_ros.perception.finder import Finder
 
     warnings = BufferingHandler(capacity=1000)
     warnings.setLevel(logging.WARNING)
@@ -80,7 +80,7 @@ def start(settings: Settings) -> Iterator[Finding]:
 
 
 def llm(settings: Settings) -> Iterator[Finding]:
-    from zsoc_ros.negatives.generator import llm_for
+    from zsoc_ros.targets.negatives import llm_for
 
     server = llm_for(settings)
     if server is None:

@@ -10,10 +10,11 @@ from zsoc_ros import folders
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.files import atomic_path, check_writable
 from zsoc_ros.installation.manifest import refuse_damaged, write_manifest
-from zsoc_ros.models import calibration, threshold_weights
-from zsoc_ros.models.checkpoint import find_checkpoint
-from zsoc_ros.models.detector_files import find_detector_files
+from zsoc_ros.models import calibration
+from zsoc_ros.models.detectors.detector import find_detector_files
+from zsoc_ros.models.encoders.checkpoint import find_checkpoint
 from zsoc_ros.settings import Settings
+from zsoc_ros.thresholds import weights_file
 
 log = logging.getLogger(__name__)
 
@@ -48,7 +49,7 @@ def _gather_detector(settings: Settings, folder: Path) -> None:
 
 
 def _gather_calibration(fingerprint: str, settings: Settings, folder: Path) -> bool:
-    for path_of in (calibration.default_path, threshold_weights.default_path):
+    for path_of in (calibration.default_path, weights_file.default_path):
         # Where zsoc calibrate wrote it, if that ran without model_dir.
         usual = path_of(fingerprint, replace(settings, model_dir=""))
         wanted = path_of(fingerprint, settings)
@@ -65,7 +66,7 @@ def _gather_calibration(fingerprint: str, settings: Settings, folder: Path) -> b
 
 
 def _start_once(settings: Settings) -> None:
-    from zsoc_ros.finder import Finder
+    from zsoc_ros.perception.finder import Finder
 
     log.info("Loading the models, and compiling what this machine needs")
     Finder(settings).warm_up()

@@ -1,12 +1,19 @@
-"""Which library runs the networks. Deciding it loads neither of them on a machine with no GPU."""
+"""Which library runs the networks, and the cores and memory that they may hold."""
 
+import contextlib
 import ctypes
+import gc
 import importlib.util
 import logging
 import platform
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from functools import cache
 from pathlib import Path
+
+import cv2
+from threadpoolctl import ThreadpoolController
 
 from zsoc_ros.core.declarations import AUTO
 from zsoc_ros.core.errors import ZsocError
@@ -69,3 +76,28 @@ def _has_gpu_driver() -> bool:
     except OSError:
         return Path("/dev/kfd").exists()  # ROCm, which PyTorch also calls CUDA.
     return True
+
+
+_pools = cache(ThreadpoolController)
+
+
+def limit_threads(settings: Settings) -> None:
+    """It holds for the whole process, as the same step in Ultralytics does."""
+    cv2.setNumThreads(1)
+    if settings.threads:
+        _pools().limit(limits=settings.threads, user_api="blas")
+
+
+def numpy_on_one_thread() -> AbstractContextManager[object]:
+    """For the small products of matrices between two runs of a network."""
+    limit: AbstractContextManager[object] = _pools().limit(limits=1, user_api="blas")
+    return limit
+
+
+def release_memory() -> None:
+    gc.collect()
+    if "torch" in sys.modules:
+        sys.modules["torch"].cuda.empty_cache()
+    # glibc keeps freed blocks for the process unless asked; other C libraries lack the call.
+    with contextlib.suppress(AttributeError):
+        ctypes.CDLL(None).malloc_trim(0)

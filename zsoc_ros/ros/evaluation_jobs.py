@@ -10,10 +10,10 @@ from zsoc_ros.core.declarations import Declaration
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.evaluation.benchmark import options as benchmark
 from zsoc_ros.evaluation.recordings import options as recordings
-from zsoc_ros.evaluation.thresholds import options as thresholds
 from zsoc_ros.settings import DECLARATIONS, Settings
-from zsoc_ros.sources.shots import Selection
+from zsoc_ros.sources.recordings import Selection
 from zsoc_ros.sources.times import parse_time
+from zsoc_ros.thresholds.benchmark import options as thresholds
 
 Job = Callable[[], int]
 """Does the work, logs its results, and returns the exit status."""
@@ -78,8 +78,8 @@ def _benchmark(values: Mapping[str, Any]) -> Job:
 
 def _thresholds(options: thresholds.Options, settings: Settings) -> Job:
     def run() -> int:
-        from zsoc_ros.evaluation.thresholds.job import run_benchmark
-        from zsoc_ros.evaluation.thresholds.tables import as_text
+        from zsoc_ros.thresholds.benchmark.job import run_benchmark
+        from zsoc_ros.thresholds.benchmark.tables import as_text
 
         log.info("Results:\n%s", as_text(run_benchmark(options, settings)))
         return 0
@@ -111,7 +111,7 @@ def _recordings(values: Mapping[str, Any]) -> Job:
     def run() -> int:
         from zsoc_ros.evaluation.recordings.job import exit_status, run_evaluation
         from zsoc_ros.evaluation.recordings.tables import as_text
-        from zsoc_ros.finder import starting_requests
+        from zsoc_ros.perception.finder import starting_requests
 
         report = run_evaluation(options, settings, starting_requests(settings))
         log.info("Results:\n%s", as_text(report.document))

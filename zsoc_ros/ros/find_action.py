@@ -11,7 +11,7 @@ from rclpy.node import Node
 
 from zsoc_ros.action import FindObject
 from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.finder import Finder
+from zsoc_ros.perception.finder import Finder
 from zsoc_ros.ros.request_limit import BusyError, RequestLimit
 from zsoc_ros.ros.search import Outcome, Search
 

@@ -12,7 +12,7 @@ from zsoc_ros.core.arrays import Rgb
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.frames import Proposal, RateCap
 from zsoc_ros.core.targets import Targets
-from zsoc_ros.finder import Stream
+from zsoc_ros.perception.finder import Stream
 from zsoc_ros.ros.camera import Camera
 from zsoc_ros.ros.debug_image import DebugImage
 from zsoc_ros.ros.diagnostics import Problem
@@ -26,8 +26,8 @@ from zsoc_ros.ros.transport import reuse_frame_memory
 from zsoc_ros.ros.watchdog import Watchdog
 from zsoc_ros.ros.worker import Arrival, BadFrameError, FrameWorker
 from zsoc_ros.sources.image_messages import decode_message, stamp_ns
-from zsoc_ros.sources.locator import Located
-from zsoc_ros.tracking.tracks import track_ids
+from zsoc_ros.sources.rgbd import Located
+from zsoc_ros.tracking.tracker import track_ids
 
 _SILENT_S = 2.0
 _STALLED_S = 20.0

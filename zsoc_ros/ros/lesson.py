@@ -7,14 +7,13 @@ import numpy as np
 
 from zsoc_ros.core.arrays import Rgb
 from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.core.examples import ExampleRequest, check_example_count, checked_distance
 from zsoc_ros.core.labels import checked_min_score, clean_label
-from zsoc_ros.finder import Finder
-from zsoc_ros.pipeline.recent_crops import RecentCrops
-from zsoc_ros.sources.example_pictures import reduced
+from zsoc_ros.core.targets import ExampleRequest, check_example_count, checked_distance
+from zsoc_ros.perception.finder import Finder
 from zsoc_ros.sources.image_messages import decode_message
-from zsoc_ros.sources.pictures import decode_picture
+from zsoc_ros.sources.pictures import decode_picture, reduced
 from zsoc_ros.thresholds.estimate import LEAST_OBJECTS, choose_estimator
+from zsoc_ros.tracking.recent_crops import RecentCrops
 
 MAX_PICTURE_BYTES = 128_000_000
 """Of one request, in all: twenty raw pictures of 1080p."""

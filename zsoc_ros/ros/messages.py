@@ -8,9 +8,8 @@ from vision_msgs.msg import BoundingBox2D, Detection2D, Detection2DArray, Object
 
 from zsoc_ros.core.arrays import Rgb
 from zsoc_ros.core.boxes import Box
-from zsoc_ros.core.examples import ExampleTarget
 from zsoc_ros.core.results import Result, SeenObject
-from zsoc_ros.core.targets import AnyTarget, Targets
+from zsoc_ros.core.targets import AnyTarget, ExampleTarget, Targets
 from zsoc_ros.msg import Decision, DecisionArray, Target, TargetArray
 
 

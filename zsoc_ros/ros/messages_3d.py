@@ -9,8 +9,8 @@ from std_msgs.msg import ColorRGBA, Header
 from vision_msgs.msg import BoundingBox3D, Detection3D, Detection3DArray
 from visualization_msgs.msg import Marker, MarkerArray
 
-from zsoc_ros.core import positions
 from zsoc_ros.core.results import Result
+from zsoc_ros.geometry import positions
 from zsoc_ros.ros import messages
 
 # Longer than a slow machine's frame, yet nothing is left in view once the node idles.

@@ -12,13 +12,13 @@ from rclpy.node import Node
 from zsoc_ros import folders
 from zsoc_ros.core.errors import ZsocError, describe
 from zsoc_ros.core.targets import AnyRequest, Targets
-from zsoc_ros.finder import Finder, starting_requests
-from zsoc_ros.models.memory import release_memory
-from zsoc_ros.pipeline.recent_crops import RecentCrops
-from zsoc_ros.pipeline.saved_targets import SavedTargets
+from zsoc_ros.models.runtimes import release_memory
+from zsoc_ros.perception.finder import Finder, starting_requests
 from zsoc_ros.ros.logs import following_steps
 from zsoc_ros.ros.parameters import LiveSettings
 from zsoc_ros.settings import DECLARATIONS, Settings
+from zsoc_ros.targets.saved import SavedTargets
+from zsoc_ros.tracking.recent_crops import RecentCrops
 
 MIN_SCORE_IS_IDLE = "min_score has no effect on labels while the guard is off"
 

@@ -15,8 +15,8 @@ from zsoc_ros.core.results import Result
 from zsoc_ros.ros.diagnostics import Problem
 from zsoc_ros.ros.inputs import Input, Latched
 from zsoc_ros.settings import Settings
-from zsoc_ros.sources.locator import WAIT_S, Located, Locator
 from zsoc_ros.sources.pairing import Match
+from zsoc_ros.sources.rgbd import WAIT_S, Located, Locator
 
 _FAULT_LASTS_S = 10.0
 _SILENT_S = 5.0

@@ -13,16 +13,15 @@ from rclpy.task import Future
 from std_msgs.msg import Header
 
 from zsoc_ros.action import FindObject
-from zsoc_ros.core.confirmation import Confirmation
 from zsoc_ros.core.errors import ZsocError, describe
-from zsoc_ros.core.examples import ExampleTarget
-from zsoc_ros.core.positions import approach
 from zsoc_ros.core.results import SeenObject
-from zsoc_ros.core.targets import AnyTarget, TargetRequest, Targets
-from zsoc_ros.finder import Finder
+from zsoc_ros.core.targets import AnyTarget, ExampleTarget, TargetRequest, Targets
+from zsoc_ros.geometry.positions import approach
+from zsoc_ros.perception.finder import Finder
 from zsoc_ros.ros import messages, messages_3d
 from zsoc_ros.ros.models import MIN_SCORE_IS_IDLE
-from zsoc_ros.sources.locator import WAIT_S, Located
+from zsoc_ros.sources.rgbd import WAIT_S, Located
+from zsoc_ros.tracking.confirmation import Confirmation
 
 Outcome = FindObject.Result
 

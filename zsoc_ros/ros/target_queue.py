@@ -11,7 +11,7 @@ from rclpy.task import Future
 
 from zsoc_ros.core.errors import ZsocError, describe
 from zsoc_ros.core.targets import AnyTarget
-from zsoc_ros.finder import Finder
+from zsoc_ros.perception.finder import Finder
 from zsoc_ros.ros.models import MIN_SCORE_IS_IDLE, Models
 from zsoc_ros.ros.outputs import Outputs
 from zsoc_ros.ros.request_limit import BusyError, RequestLimit

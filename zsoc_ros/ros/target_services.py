@@ -7,10 +7,9 @@ from rclpy.node import Node
 from std_srvs.srv import Trigger
 
 from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.core.examples import ExampleTarget
 from zsoc_ros.core.labels import clean_label
-from zsoc_ros.core.targets import Target, TargetRequest
-from zsoc_ros.finder import Finder
+from zsoc_ros.core.targets import ExampleTarget, Target, TargetRequest
+from zsoc_ros.perception.finder import Finder
 from zsoc_ros.ros.lesson import Lesson
 from zsoc_ros.ros.models import MIN_SCORE_IS_IDLE, Models
 from zsoc_ros.ros.outputs import Outputs

@@ -12,7 +12,7 @@ from zsoc_ros.core.arrays import Rgb
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.frames import NS_PER_S
 from zsoc_ros.sources.pictures import check_size
-from zsoc_ros.sources.shots import Shot
+from zsoc_ros.sources.recordings import Shot
 
 VIDEO_SUFFIXES = frozenset({".avi", ".gif", ".m4v", ".mkv", ".mov", ".mp4", ".mpg", ".webm"})
 _USUAL_RATE_HZ = 30.0

@@ -8,13 +8,13 @@ import numpy as np
 
 from zsoc_ros.core.arrays import Floats
 from zsoc_ros.core.errors import ZsocError, first_line
-from zsoc_ros.models.threshold_weights import REMEDY, ThresholdWeights, find_threshold_weights
 from zsoc_ros.settings import Settings
 from zsoc_ros.thresholds.curves import Curves
 from zsoc_ros.thresholds.estimators import LEARNED, by_clusters, curves_from
 from zsoc_ros.thresholds.evidence import Evidence
 from zsoc_ros.thresholds.methods import CLUSTERS, DEFAULT, ESTIMATORS
 from zsoc_ros.thresholds.samples import LEAST_OBJECTS, samples
+from zsoc_ros.thresholds.weights_file import REMEDY, ThresholdWeights, find_threshold_weights
 
 __all__ = ["LEAST_OBJECTS", "Estimator", "Threshold", "choose_estimator", "estimate_threshold"]
 

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from zsoc_ros.core.arrays import Floats, sigmoid, unit
-from zsoc_ros.models.threshold_weights import Tensors
 from zsoc_ros.thresholds.curves import Curves, PairCounts, distances
 from zsoc_ros.thresholds.evidence import Evidence
 from zsoc_ros.thresholds.hierarchy import Hierarchy
 from zsoc_ros.thresholds.methods import NEIGHBOURS, OPENGCN
+from zsoc_ros.thresholds.weights_file import Tensors
 
 Guesses = Iterator[tuple[Floats, Floats]]
 """Batches of pairs: their cosines, and the chance that each is of one class."""
@@ -50,7 +50,7 @@ def by_opengcn(evidence: Evidence, tensors: Tensors) -> Guesses:
     """Random full graphs, enough of them to see each pair about twice."""
     import torch
 
-    from zsoc_ros.models.opengcn import GRAPH_SIZE, OpenGcn
+    from zsoc_ros.thresholds.opengcn import GRAPH_SIZE, OpenGcn
 
     network, rng = OpenGcn.from_tensors(tensors), np.random.default_rng(0)
     size = min(len(evidence), GRAPH_SIZE)

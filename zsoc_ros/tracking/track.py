@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from zsoc_ros.core.arrays import Floats, Rgb
 from zsoc_ros.core.frames import Observation, Proposal
-from zsoc_ros.tracking.looks import Look, look_of
+from zsoc_ros.tracking.appearance import Look, look_of
 
 # A box may show another object if its layout jumps by this much more than is usual for it,
 _JUMP, _MOST_JUMP = 0.25, 0.7

@@ -15,8 +15,13 @@ from zsoc_ros.evaluation.benchmark import paper
 from zsoc_ros.evaluation.benchmark.job import run_benchmark
 from zsoc_ros.evaluation.benchmark.methods import METHODS
 from zsoc_ros.evaluation.benchmark.options import SWEEPS, Options
-from zsoc_ros.models.calibration import Calibration
-from zsoc_ros.models.guard_weights import BOX_EVIDENCE, PICTURE_EVIDENCE, GuardWeights, ImageSpace
+from zsoc_ros.models.calibration import (
+    BOX_EVIDENCE,
+    PICTURE_EVIDENCE,
+    Calibration,
+    GuardWeights,
+    ImageSpace,
+)
 
 SETTINGS = Settings(fixed_threshold=0.5)
 NESTED = {

@@ -6,8 +6,8 @@ import pytest
 from scipy import stats
 
 from zsoc_ros.core.errors import ZsocError
+from zsoc_ros.datasets.taxonomy import Taxonomy
 from zsoc_ros.evaluation.benchmark.tasks import Sampler
-from zsoc_ros.evaluation.benchmark.taxonomy import Taxonomy
 
 PATHS = ["animal/bird/crow", "animal/bird/finch", "animal/cat/lion", "plant/fern", "plant/oak"]
 LEAVES = [tuple(path.split("/")) for path in PATHS]

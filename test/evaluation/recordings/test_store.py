@@ -8,8 +8,8 @@ from support.fakes import fake_finder, scene
 from zsoc_ros import Settings
 from zsoc_ros.evaluation.recordings.clips import Clip
 from zsoc_ros.evaluation.recordings.store import Store
-from zsoc_ros.sources.recordings import open_recording
-from zsoc_ros.sources.shots import Selection
+from zsoc_ros.sources.discovery import open_recording
+from zsoc_ros.sources.recordings import Selection
 
 MUGS = [("mug", (10 + 25 * at, 10, 30 + 25 * at, 30)) for at in range(5)]
 # Mugs crowd in, so that some wait, while an apple rolls by.

@@ -22,9 +22,8 @@ from zsoc_ros import ZsocError
 from zsoc_ros.progress import listening
 from zsoc_ros.sources.bags.reader import Bag
 from zsoc_ros.sources.bags.writer import new
-from zsoc_ros.sources.discovery import discover
-from zsoc_ros.sources.recordings import decoded_frames, open_recording
-from zsoc_ros.sources.shots import Selection
+from zsoc_ros.sources.discovery import decoded_frames, discover, open_recording
+from zsoc_ros.sources.recordings import Selection
 
 FRAMES = moving_mug(12)
 ENTRIES = list(filmed(FRAMES))

@@ -6,8 +6,8 @@ from support.bags import EPOCH_NS, image, png, write_bag
 from support.fakes import scene
 
 from zsoc_ros import ZsocError
+from zsoc_ros.sources.bags.camera import choose_image_topic
 from zsoc_ros.sources.bags.reader import Bag
-from zsoc_ros.sources.bags.topics import choose_image_topic
 from zsoc_ros.sources.bags.writer import new
 
 MESSAGES = {

@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 
 from zsoc_ros.core.arrays import Floats
 from zsoc_ros.core.targets import Target
-from zsoc_ros.evaluation.benchmark.embedding import Embedded
+from zsoc_ros.datasets.embedding import Embedded
+from zsoc_ros.datasets.taxonomy import Node
 from zsoc_ros.evaluation.benchmark.methods import METHODS, Tools, Trial
 from zsoc_ros.evaluation.benchmark.metrics import Percents, task_metrics
 from zsoc_ros.evaluation.benchmark.targets import Labeller, TargetSource
 from zsoc_ros.evaluation.benchmark.tasks import Sampler, Tasks
-from zsoc_ros.evaluation.benchmark.taxonomy import Node
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,22 +4,22 @@ from dataclasses import replace
 from pathlib import Path
 
 from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.evaluation.benchmark.common_names import CommonNames
-from zsoc_ros.evaluation.benchmark.datasets import Dataset
-from zsoc_ros.evaluation.benchmark.embedding import embed_dataset
+from zsoc_ros.datasets.class_folders import Dataset
+from zsoc_ros.datasets.common_names import CommonNames
+from zsoc_ros.datasets.embedding import embed_dataset
+from zsoc_ros.datasets.published import INATURALIST, read_dataset
+from zsoc_ros.decision.decider import fixed_threshold
 from zsoc_ros.evaluation.benchmark.experiment import Experiment
 from zsoc_ros.evaluation.benchmark.methods import METHODS, Tools, fitted_guard
 from zsoc_ros.evaluation.benchmark.options import Options
-from zsoc_ros.evaluation.benchmark.published import INATURALIST, read_dataset
 from zsoc_ros.evaluation.benchmark.report import Report, Section, new_report
 from zsoc_ros.evaluation.benchmark.retrieval import Retriever
 from zsoc_ros.evaluation.benchmark.sweeps import RUNNERS
 from zsoc_ros.evaluation.benchmark.targets import TargetSource
 from zsoc_ros.evaluation.benchmark.tasks import Sampler
 from zsoc_ros.files import check_writable
-from zsoc_ros.models.caching_encoder import CachingEncoder
 from zsoc_ros.models.calibration import find_calibration
-from zsoc_ros.pipeline.judge import fixed_threshold
+from zsoc_ros.models.encoders.caching_encoder import CachingEncoder
 from zsoc_ros.progress import progress
 from zsoc_ros.settings import Settings
 

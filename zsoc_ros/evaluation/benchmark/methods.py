@@ -13,16 +13,16 @@ from zsoc_ros.core.arrays import Floats, Indices
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.labels import prompt
 from zsoc_ros.core.targets import Target
-from zsoc_ros.models.guard_weights import GuardWeights
+from zsoc_ros.models.calibration import GuardWeights
 from zsoc_ros.settings import Settings
 
 # The launch file lists the methods, on a Python that lacks what these need.
 if TYPE_CHECKING:
+    from zsoc_ros.decision.guard import Guard
     from zsoc_ros.evaluation.benchmark.retrieval import Retriever
-    from zsoc_ros.guard.guard import Guard
     from zsoc_ros.models.calibration import Calibration
-    from zsoc_ros.models.encoder import Encoder
-    from zsoc_ros.negatives.lexicon import Lexicon
+    from zsoc_ros.models.encoders.encoder import Encoder
+    from zsoc_ros.targets.lexicon import Lexicon
 
 NEGATED_TEMPLATE = "a photo of no {}"
 ONE_CLASS_SVM = "one_class_svm"
@@ -42,13 +42,13 @@ class Tools:
 
     @property
     def fixed(self) -> float:
-        from zsoc_ros.pipeline.judge import fixed_threshold
+        from zsoc_ros.decision.decider import fixed_threshold
 
         return fixed_threshold(self.settings, self.calibration)
 
     @cached_property
     def guard(self) -> "Guard":
-        from zsoc_ros.guard.guard import Guard
+        from zsoc_ros.decision.guard import Guard
 
         return Guard(fitted_guard(self.settings, self.calibration), self.lexicon)
 

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from zsoc_ros.datasets.published import INATURALIST
 from zsoc_ros.evaluation.benchmark.experiment import Experiment
-from zsoc_ros.evaluation.benchmark.published import INATURALIST
 
 MODELS = ("ViT-B-32-quickgelu/openai", "ViT-B-32/openai")
 DATASETS = (INATURALIST, "sun397", "food101", "dtd", "pets", "eurosat")

@@ -8,15 +8,15 @@ from typing import Any
 
 from zsoc_ros import __version__
 from zsoc_ros.core.labels import plain
+from zsoc_ros.datasets.common_names import CommonNames
 from zsoc_ros.evaluation.benchmark import paper
-from zsoc_ros.evaluation.benchmark.common_names import CommonNames
 from zsoc_ros.evaluation.benchmark.experiment import Experiment, Outcome
 from zsoc_ros.evaluation.benchmark.methods import METHODS
 from zsoc_ros.evaluation.benchmark.metrics import ci95
 from zsoc_ros.evaluation.benchmark.options import Options
 from zsoc_ros.evaluation.benchmark.sweeps import Record
 from zsoc_ros.models.calibration import Calibration
-from zsoc_ros.models.encoder import Encoder
+from zsoc_ros.models.encoders.encoder import Encoder
 from zsoc_ros.settings import Settings
 
 FORMAT_VERSION = 1

@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from zsoc_ros.core.errors import ZsocError
+from zsoc_ros.datasets.taxonomy import Node
 from zsoc_ros.evaluation.benchmark import paper
 from zsoc_ros.evaluation.benchmark.metrics import METRICS
 from zsoc_ros.evaluation.benchmark.plots import plots
 from zsoc_ros.evaluation.benchmark.report import FORMAT_VERSION, Report, Section
-from zsoc_ros.evaluation.benchmark.taxonomy import Node
 from zsoc_ros.evaluation.benchmark.terminal import HEADINGS, describe_paper, mean
 from zsoc_ros.evaluation.page import thumbnail_uri, write_page
 from zsoc_ros.files import write_json, write_text

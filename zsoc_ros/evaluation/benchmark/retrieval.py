@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from zsoc_ros.core import rules
 from zsoc_ros.core.arrays import Floats, Indices
 from zsoc_ros.core.labels import prompt
-from zsoc_ros.models.encoder import Encoder
-from zsoc_ros.negatives.lexicon import LEXICON_TEMPLATE, Lexicon
+from zsoc_ros.models.encoders.encoder import Encoder
+from zsoc_ros.targets.lexicon import LEXICON_TEMPLATE, Lexicon
 
 _SHORTLIST = 64
 _BATCH_SIZE = 512

@@ -9,14 +9,14 @@ from zsoc_ros.core.arrays import Floats
 from zsoc_ros.core.errors import ZsocError, did_you_mean
 from zsoc_ros.core.labels import plain
 from zsoc_ros.core.targets import Target, TargetRequest
-from zsoc_ros.evaluation.benchmark.embedding import embed_labels
+from zsoc_ros.datasets.embedding import embed_labels
+from zsoc_ros.datasets.taxonomy import Node, Taxonomy
 from zsoc_ros.evaluation.benchmark.options import NEGATIVE_SOURCES
-from zsoc_ros.evaluation.benchmark.taxonomy import Node, Taxonomy
-from zsoc_ros.models.encoder import Encoder
-from zsoc_ros.negatives.generator import llm_for
-from zsoc_ros.pipeline.target_maker import TargetMaker
+from zsoc_ros.models.encoders.encoder import Encoder
 from zsoc_ros.progress import progress
 from zsoc_ros.settings import Settings, changed
+from zsoc_ros.targets.maker import TargetMaker
+from zsoc_ros.targets.negatives import llm_for
 from zsoc_ros.user_files import read_targets
 
 Labeller = Callable[[Node], str]

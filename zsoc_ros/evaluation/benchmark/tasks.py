@@ -8,7 +8,7 @@ import numpy as np
 
 from zsoc_ros.core.arrays import Indices
 from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.evaluation.benchmark.taxonomy import Node, Taxonomy
+from zsoc_ros.datasets.taxonomy import Node, Taxonomy
 
 QUERY_COUNT = 100
 

@@ -6,8 +6,8 @@ from itertools import takewhile
 from zsoc_ros.core.arrays import Rgb
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.frames import Observations
-from zsoc_ros.finder import Finder
-from zsoc_ros.sources.shots import Shot
+from zsoc_ros.perception.finder import Finder
+from zsoc_ros.sources.recordings import Shot
 
 
 class LazyCamera:

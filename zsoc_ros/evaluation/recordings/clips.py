@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.evaluation.truth.boxes import Sheet
-from zsoc_ros.sources.shots import Recording, Shot
+from zsoc_ros.datasets.truth.boxes import Sheet
+from zsoc_ros.sources.recordings import Recording, Shot
 
 FrameTruth = Sheet | Mapping[str, int]
 """Boxes; or the plain labels in view, each with the time at which it came into view."""

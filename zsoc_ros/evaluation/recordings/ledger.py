@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from zsoc_ros.core.frames import NS_PER_S
 from zsoc_ros.core.labels import plain
+from zsoc_ros.datasets.truth.boxes import Sheet, TrueBox
 from zsoc_ros.evaluation.recordings.budget import seconds_a_frame
 from zsoc_ros.evaluation.recordings.clips import Clip
 from zsoc_ros.evaluation.recordings.matching import Verdict, by_boxes, by_presence
@@ -15,8 +16,7 @@ from zsoc_ros.evaluation.recordings.mistakes import Mistake
 from zsoc_ros.evaluation.recordings.replay import judged_for, replay
 from zsoc_ros.evaluation.recordings.store import Observed
 from zsoc_ros.evaluation.recordings.tally import Tally
-from zsoc_ros.evaluation.truth.boxes import Sheet, TrueBox
-from zsoc_ros.finder import Finder
+from zsoc_ros.perception.finder import Finder
 
 
 class Span(NamedTuple):

@@ -8,7 +8,7 @@ from functools import partial
 from zsoc_ros.cache import Cache, content_key
 from zsoc_ros.core.arrays import Rgb
 from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.sources.shots import Recording, Selection, Shot
+from zsoc_ros.sources.recordings import Recording, Selection, Shot
 
 PAGE_FRAMES = 500
 

@@ -14,10 +14,9 @@ from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.frames import Proposal
 from zsoc_ros.evaluation.recordings.content import files_key
 from zsoc_ros.evaluation.recordings.entries import LAYOUT, Seconds, as_json, as_proposal
-from zsoc_ros.models.caching_encoder import CachingEncoder
-from zsoc_ros.models.detector import Detector, load_detector
-from zsoc_ros.models.detector_files import find_detector_files
-from zsoc_ros.models.encoder import Encoder
+from zsoc_ros.models.detectors.detector import Detector, find_detector_files, load_detector
+from zsoc_ros.models.encoders.caching_encoder import CachingEncoder
+from zsoc_ros.models.encoders.encoder import Encoder
 from zsoc_ros.models.runtimes import runtime_name
 from zsoc_ros.settings import Settings
 

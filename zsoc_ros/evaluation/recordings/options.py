@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.sources.shots import Selection
+from zsoc_ros.sources.recordings import Selection
 
 DESCRIPTIONS = {
     "sources": "Bags, videos, pictures, or folders of them.",

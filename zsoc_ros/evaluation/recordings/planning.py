@@ -5,18 +5,17 @@ from functools import partial
 from pathlib import Path, PurePath
 
 from zsoc_ros.core.errors import ZsocError
+from zsoc_ros.datasets.truth.boxes import BoxTruth, Sheet
+from zsoc_ros.datasets.truth.detections import read_detections
+from zsoc_ros.datasets.truth.intervals import Interval, read_intervals
+from zsoc_ros.datasets.truth.scenes import read_box_truth
+from zsoc_ros.datasets.truth.timeline import Timeline, rows_by_source
 from zsoc_ros.evaluation.recordings.clips import Clip, Plan
 from zsoc_ros.evaluation.recordings.options import Options
-from zsoc_ros.evaluation.truth.boxes import BoxTruth, Sheet
-from zsoc_ros.evaluation.truth.detections import read_detections
-from zsoc_ros.evaluation.truth.intervals import Interval, read_intervals
-from zsoc_ros.evaluation.truth.scenes import read_box_truth
-from zsoc_ros.evaluation.truth.timeline import Timeline, rows_by_source
 from zsoc_ros.sources.bags.camera import BagCamera
 from zsoc_ros.sources.bags.reader import Bag
-from zsoc_ros.sources.discovery import SourceFile, discover
-from zsoc_ros.sources.recordings import check_options
-from zsoc_ros.sources.shots import Recording, Shot
+from zsoc_ros.sources.discovery import SourceFile, check_options, discover
+from zsoc_ros.sources.recordings import Recording, Shot
 from zsoc_ros.sources.videos import Video
 
 _BOX_SUFFIXES = (".json", ".yaml", ".yml")

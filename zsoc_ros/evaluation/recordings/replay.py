@@ -11,9 +11,9 @@ from itertools import count
 from zsoc_ros.core.frames import Observations
 from zsoc_ros.core.results import Result
 from zsoc_ros.core.targets import Targets
+from zsoc_ros.decision.decider import Judge
 from zsoc_ros.evaluation.recordings.curves import LOWEST_MIN_SCORE
 from zsoc_ros.evaluation.recordings.matching import Judged
-from zsoc_ros.pipeline.judge import Judge
 
 Steps = list[tuple[float, list[Judged]]]
 """A target's scores in the frame, from the highest down, with what each gives as min_score."""

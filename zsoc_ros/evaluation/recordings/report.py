@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from zsoc_ros import __version__
-from zsoc_ros.core.examples import ExampleTarget
+from zsoc_ros.core.targets import ExampleTarget
 from zsoc_ros.evaluation.recordings.budget import Budget, within_budget
 from zsoc_ros.evaluation.recordings.clips import Plan
 from zsoc_ros.evaluation.recordings.curves import Counts, ratio, rounded

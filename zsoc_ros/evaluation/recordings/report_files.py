@@ -6,7 +6,7 @@ from typing import Any
 import yaml
 
 from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.core.examples import ExampleTarget
+from zsoc_ros.core.targets import ExampleTarget
 from zsoc_ros.evaluation.page import thumbnail_uri, write_page
 from zsoc_ros.evaluation.recordings import plots, tables
 from zsoc_ros.evaluation.recordings.mistakes import SIDE_PX, Mistake, drawn

@@ -16,13 +16,13 @@ from zsoc_ros.evaluation.recordings.content import files_key
 from zsoc_ros.evaluation.recordings.entries import LAYOUT, Entries, Entry
 from zsoc_ros.evaluation.recordings.listing import listed_shots
 from zsoc_ros.evaluation.recordings.models import LazyDetector, Meter, MeteredEncoder
-from zsoc_ros.finder import Finder
-from zsoc_ros.negatives.attributes import contrasts
-from zsoc_ros.negatives.lexicon import LEXICON_TEMPLATE
+from zsoc_ros.perception.finder import Finder
 from zsoc_ros.progress import progress
 from zsoc_ros.settings import DECLARATIONS, Settings
 from zsoc_ros.sources.pictures import read_picture
-from zsoc_ros.sources.shots import BadFrames, Recording, Selection, Shot
+from zsoc_ros.sources.recordings import BadFrames, Recording, Selection, Shot
+from zsoc_ros.targets.attributes import contrasts
+from zsoc_ros.targets.lexicon import LEXICON_TEMPLATE
 
 # The models are known by content, and the rest bear only on targets, positions or where files lie.
 # A setting that is not here is taken to change what is observed.

@@ -11,7 +11,7 @@ from zsoc_ros.evaluation.recordings.budget import FalseTracks
 from zsoc_ros.evaluation.recordings.curves import Counts, Curve
 from zsoc_ros.evaluation.recordings.matching import Verdict
 from zsoc_ros.evaluation.recordings.mistakes import Worst
-from zsoc_ros.sources.sightings import Sightings
+from zsoc_ros.sources.times import Sightings
 
 
 class Tally:

@@ -8,8 +8,8 @@ from zsoc_ros.core.arrays import Rgb
 from zsoc_ros.core.boxes import Box, iou
 from zsoc_ros.core.results import Result
 from zsoc_ros.evaluation.speed.footage import Footage
-from zsoc_ros.finder import Finder
-from zsoc_ros.models.caching_encoder import CachingEncoder
+from zsoc_ros.models.encoders.caching_encoder import CachingEncoder
+from zsoc_ros.perception.finder import Finder
 from zsoc_ros.settings import Settings
 
 BRIEF_FRAMES = 5

@@ -12,10 +12,10 @@ from zsoc_ros.core.boxes import Region
 from zsoc_ros.core.frames import Frame, Observations, Proposal
 from zsoc_ros.evaluation.speed.agreement import Accept, accepts_in
 from zsoc_ros.evaluation.speed.footage import Footage
-from zsoc_ros.finder import Finder, Stream
-from zsoc_ros.models.detector import Detector, load_detector
-from zsoc_ros.models.encoder import Encoder, load_encoder
-from zsoc_ros.pipeline.observer import Observer
+from zsoc_ros.models.detectors.detector import Detector, load_detector
+from zsoc_ros.models.encoders.encoder import Encoder, load_encoder
+from zsoc_ros.perception.box_sources import Observer
+from zsoc_ros.perception.finder import Finder, Stream
 from zsoc_ros.settings import DECLARATIONS, Settings
 
 

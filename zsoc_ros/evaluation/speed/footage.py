@@ -7,10 +7,9 @@ from pathlib import Path
 from zsoc_ros.core.frames import Frame
 from zsoc_ros.core.targets import AnyRequest
 from zsoc_ros.progress import progress
-from zsoc_ros.sources.discovery import SourceFile
+from zsoc_ros.sources.discovery import SourceFile, decoded_frames, open_recording
 from zsoc_ros.sources.pictures import read_picture
-from zsoc_ros.sources.recordings import decoded_frames, open_recording
-from zsoc_ros.sources.shots import Selection
+from zsoc_ros.sources.recordings import Selection
 
 
 @dataclass(frozen=True)

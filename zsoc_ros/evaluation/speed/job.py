@@ -20,7 +20,7 @@ from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.evaluation.speed.agreement import run_reference
 from zsoc_ros.evaluation.speed.contenders import Timings, run_detector, run_plain, run_product
 from zsoc_ros.evaluation.speed.footage import Footage, spread
-from zsoc_ros.finder import Finder
+from zsoc_ros.perception.finder import Finder
 from zsoc_ros.settings import Settings
 
 Value = TypeVar("Value")

@@ -15,13 +15,12 @@ from PIL import Image
 
 from zsoc_ros.core.arrays import unit
 from zsoc_ros.core.errors import first_line
-from zsoc_ros.models.checkpoint import Checkpoint
-from zsoc_ros.models.open_clip_models import load_model, preprocessing_of
+from zsoc_ros.models.detectors.yolo import Yolo
+from zsoc_ros.models.encoders.checkpoint import Checkpoint
+from zsoc_ros.models.encoders.open_clip_models import Tokenizer, load_model, preprocessing_of
 from zsoc_ros.models.openvino.network import INT8_HINTS, Network
 from zsoc_ros.models.openvino.store import Facts
 from zsoc_ros.models.runtimes import ConversionError
-from zsoc_ros.models.tokenizer import Tokenizer
-from zsoc_ros.models.yolo import Yolo
 from zsoc_ros.progress import progress
 from zsoc_ros.settings import Settings
 

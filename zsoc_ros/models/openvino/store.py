@@ -13,7 +13,7 @@ from typing import Any
 from zsoc_ros import folders
 from zsoc_ros.core.errors import ZsocError, first_line
 from zsoc_ros.files import check_writable, read_json, write_json
-from zsoc_ros.models.memory import release_memory
+from zsoc_ros.models.runtimes import release_memory
 from zsoc_ros.settings import Settings
 
 Facts = dict[str, Any]

@@ -8,9 +8,9 @@ from numpy.random import Generator
 from torch import Tensor
 
 from zsoc_ros.core.arrays import Floats, Indices
-from zsoc_ros.models.opengcn import GRAPH_SIZE
 from zsoc_ros.thresholds.curves import distance_bins
 from zsoc_ros.thresholds.evidence import Evidence
+from zsoc_ros.thresholds.opengcn import GRAPH_SIZE
 from zsoc_ros.thresholds.training.labelled import Labelled
 
 _SAME_PAIRS = 384

@@ -11,13 +11,13 @@ import numpy as np
 import torch
 
 from zsoc_ros.core.arrays import Floats
-from zsoc_ros.models.opengcn import OpenGcn
-from zsoc_ros.models.threshold_weights import Tensors
+from zsoc_ros.thresholds.opengcn import OpenGcn
 from zsoc_ros.thresholds.training.descent import tensors_of
 from zsoc_ros.thresholds.training.labelled import Labelled
 from zsoc_ros.thresholds.training.lessons import Lessons, draw_lessons
 from zsoc_ros.thresholds.training.neighbours import train_neighbours
 from zsoc_ros.thresholds.training.opengcn import Objective, fine_tune, pretrain
+from zsoc_ros.thresholds.weights_file import Tensors
 
 
 class Schedule(NamedTuple):

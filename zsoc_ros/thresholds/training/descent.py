@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable
 import torch
 from torch import Tensor, nn
 
-from zsoc_ros.models.threshold_weights import Tensors
 from zsoc_ros.progress import progress
+from zsoc_ros.thresholds.weights_file import Tensors
 
 
 def descend(

@@ -6,11 +6,11 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from zsoc_ros.models.opengcn import Standardise
-from zsoc_ros.models.threshold_weights import Tensors
+from zsoc_ros.thresholds.opengcn import Standardise
 from zsoc_ros.thresholds.training.batches import Pairs
 from zsoc_ros.thresholds.training.descent import descend, tensors_of
 from zsoc_ros.thresholds.training.losses import balanced_loss, curve_loss
+from zsoc_ros.thresholds.weights_file import Tensors
 
 _NETWORKS = 4
 _WIDTH = 32

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import mse_loss
 
-from zsoc_ros.models.opengcn import OpenGcn
+from zsoc_ros.thresholds.opengcn import OpenGcn
 from zsoc_ros.thresholds.training.batches import Graph, Pairs
 from zsoc_ros.thresholds.training.descent import descend
 from zsoc_ros.thresholds.training.losses import balanced_loss, curve_loss, plain_loss

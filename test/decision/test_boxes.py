@@ -1,0 +1,57 @@
+import pytest
+
+from zsoc_ros.core.boxes import Box
+from zsoc_ros.core.frames import Proposal
+from zsoc_ros.decision.evidence import box_evidence
+from zsoc_ros.tracking.identity import Contender, duplicates
+
+CLASSES = ("dog", "cat", "mouse", "cup", "couch", "person")
+LARGE, INSIDE, APART = Box(0, 0, 200, 200), Box(20, 20, 80, 80), Box(300, 0, 400, 90)
+
+
+@pytest.mark.parametrize(
+    ("detector_class", "label", "bearing"),
+    [
+        ("dog", "dogs", "for"),
+        ("dog", "animal", "for"),
+        ("dog", "brown dog", "for"),
+        ("couch", "sofa", "for"),
+        ("dog", "cat", "against"),
+        ("dog", "beagle", None),
+        ("cup", "fire extinguisher", None),
+        ("mouse", "animal", None),
+        ("17", "cat", None),
+    ],
+)
+def test_what_the_detectors_class_says(detector_class, label, bearing):
+    evidence = box_evidence([Proposal(LARGE, detector_class, 0.8)], (label,), CLASSES)
+    assert [side for side in ("for", "against") if evidence[f"class_{side}"][0]] == (
+        [bearing] if bearing else []
+    )
+    unused = box_evidence([Proposal(LARGE, detector_class, 0.8)], (label,), ())
+    assert not unused["class_for"][0] and not unused["class_against"][0]
+
+
+@pytest.mark.parametrize(
+    ("second", "logit", "by_class", "is_duplicate"),
+    [
+        (Proposal(Box(5, 5, 200, 200), "person", 0.5), 4.9, True, True),
+        (Proposal(Box(150, 0, 300, 100), "hand", 0.5), 1.0, True, True),
+        (Proposal(Box(150, 0, 300, 100), "hand", 0.5), 4.9, True, False),
+        (Proposal(APART, "bus", 0.5), 1.0, True, False),
+        (Proposal(INSIDE, "person", 0.5), 1.0, True, False),
+        (Proposal(INSIDE, "tie", 0.5), 4.9, True, True),
+        (Proposal(INSIDE, "person", 0.1, is_extra=True), 4.9, True, True),
+        (Proposal(INSIDE, "tie", 0.5), 4.9, False, False),
+        (Proposal(INSIDE, "tie", 0.5), 1.0, False, True),
+    ],
+)
+def test_which_boxes_show_one_object(second, logit, by_class, is_duplicate):
+    ranked = [Contender(Proposal(LARGE, "person", 0.9), 5.0), Contender(second, logit)]
+    assert duplicates(ranked, by_class=by_class) == [False, is_duplicate]
+
+
+def test_a_car_in_front_of_a_bus_is_a_second_vehicle():
+    bus, car = Proposal(LARGE, "bus", 0.9), Proposal(INSIDE, "car", 0.9)
+    ranked = [Contender(bus, 9.0, is_vouched_for=True), Contender(car, 5.0, is_vouched_for=True)]
+    assert duplicates(ranked, by_class=True) == [False, False]

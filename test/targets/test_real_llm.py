@@ -1,0 +1,56 @@
+"""A real model behind a real OpenAI-compatible server, on 127.0.0.1."""
+
+import os
+import socket
+import subprocess
+import sys
+import time
+
+import pytest
+from huggingface_hub import snapshot_download
+from support.fakes import fake_finder
+
+from zsoc_ros import Settings
+from zsoc_ros.targets.llm import Llm
+from zsoc_ros.targets.negatives import usable
+
+
+@pytest.fixture(scope="module")
+def llm_settings():
+    patterns = ["*.json", "*.txt", "model.safetensors"]
+    model = snapshot_download("HuggingFaceTB/SmolLM2-135M-Instruct", allow_patterns=patterns)
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        port = free.getsockname()[1]
+    serve = ["serve", model, "--host", "127.0.0.1", "--port", str(port), "--dtype", "float32"]
+    command = [sys.executable, "-m", "transformers.cli.transformers", *serve]
+    with subprocess.Popen(command, env={**os.environ, "HF_HUB_OFFLINE": "1"}) as server:
+        try:
+            deadline_s = time.monotonic() + 300
+            while not _listens(port):
+                assert server.poll() is None and time.monotonic() < deadline_s
+                time.sleep(0.2)
+            yield {
+                "llm_url": f"http://127.0.0.1:{port}/v1",
+                "llm_model": model,
+                "llm_timeout_s": 300,
+            }
+        finally:
+            server.kill()
+
+
+def _listens(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def test_its_list_is_read(llm_settings):
+    llm = Llm.from_settings(Settings(**llm_settings))
+    names = llm.ask_for_names("Give a numbered list of five fruits.", 1)
+    assert {"apple", "banana", "orange"} & {name.removesuffix("s") for name in names}
+
+
+def test_however_poorly_it_answers_the_target_gets_clean_negatives(llm_settings, tmp_path):
+    target = fake_finder(**llm_settings, cache_dir=tmp_path, negative_count=4).set_target("cat")
+    assert target.source == "llm" or "answered with no usable names" in target.note
+    assert len(usable("cat", target.negatives)) == 4

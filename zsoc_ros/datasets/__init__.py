@@ -1,0 +1,1 @@
+"""Labelled data: class folders, published sets and truth files."""

@@ -1,0 +1,122 @@
+"""From a data set's files to vectors, through the cache."""
+
+import hashlib
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from zsoc_ros.core.arrays import Floats, Rgb
+from zsoc_ros.core.errors import ZsocError
+from zsoc_ros.core.labels import prompt
+from zsoc_ros.datasets.class_folders import Dataset, Sample, Skipped
+from zsoc_ros.files import read_bytes
+from zsoc_ros.models.encoders.caching_encoder import CachingEncoder
+from zsoc_ros.models.encoders.encoder import Encoder
+from zsoc_ros.progress import progress
+from zsoc_ros.sources.pictures import MAX_PICTURE_BYTES, decode_picture
+
+_BATCH_SIZE = 32
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class Embedded:
+    dataset: Dataset
+    """Less its unreadable pictures."""
+    images: Floats
+    """A row for each sample."""
+    digest: str
+    """Identifies the pictures by content."""
+
+    def summary(self) -> dict[str, Any]:
+        """What a report or a calibration records. No paths, since those files get shared."""
+        return {
+            "name": self.dataset.name,
+            "layout": self.dataset.layout,
+            "classes": len(self.dataset.taxonomy.leaves),
+            "images": len(self.images),
+            "digest": self.digest,
+            "skipped": dict(Counter(each.reason for each in self.dataset.skipped)),
+        }
+
+
+class _UndecodableError(Exception):
+    """Tells a bad picture from a model that fails to load: both raise ZsocError."""
+
+
+def embed_dataset(dataset: Dataset, encoder: CachingEncoder) -> Embedded:
+    kept: list[Sample] = []
+    vectors, digest = [], hashlib.sha256()
+    starts = range(0, len(dataset.samples), _BATCH_SIZE)
+    for start in progress(starts, f"Embedding {dataset.name}, {_BATCH_SIZE} pictures a step"):
+        samples = dataset.samples[start : start + _BATCH_SIZE]
+        contents, batch = _embed_readable([each.path for each in samples], encoder)
+        by_path = dict(zip(contents, batch, strict=True))
+        kept += [each for each in samples if each.path in by_path]
+        vectors += [by_path[each.path] for each in samples if each.path in by_path]
+        digest.update(b"".join(contents.values()))
+    lost = sorted(set(dataset.samples) - set(kept))
+    skipped = dataset.skipped + [Skipped("unreadable picture", each.path) for each in lost]
+    emptied = {each.leaf: each.path.parent for each in lost}
+    for leaf in sorted(set(emptied) - {each.leaf for each in kept}):
+        skipped.append(Skipped("empty class", emptied[leaf]))
+    _warn_of(skipped)
+    dataset = replace(dataset, samples=kept, skipped=skipped)
+    return Embedded(dataset, np.stack(vectors), digest.hexdigest()[:16])
+
+
+def embed_pictures(paths: Sequence[Path], encoder: CachingEncoder) -> Iterator[tuple[Path, Floats]]:
+    """Yield each picture that can be read with its vector, and warn of the others."""
+    skipped = []
+    starts = range(0, len(paths), _BATCH_SIZE)
+    for start in progress(starts, f"Embedding {_BATCH_SIZE} pictures a step"):
+        batch = paths[start : start + _BATCH_SIZE]
+        contents, vectors = _embed_readable(batch, encoder)
+        skipped += [Skipped("unreadable picture", path) for path in batch if path not in contents]
+        yield from zip(contents, vectors, strict=True)
+    _warn_of(skipped)
+
+
+def embed_labels(labels: Sequence[str], template: str, encoder: Encoder) -> Floats:
+    prompts = [prompt(template, label) for label in labels]
+    starts = progress(range(0, len(prompts), _BATCH_SIZE), "Embedding labels")
+    return np.concatenate([encoder.embed_texts(prompts[at : at + _BATCH_SIZE]) for at in starts])
+
+
+def _embed_readable(
+    paths: Sequence[Path], encoder: CachingEncoder
+) -> tuple[dict[Path, bytes], list[Floats]]:
+    contents = {}
+    for path in paths:
+        with suppress(OSError, ZsocError):
+            if path.is_file():  # Reading a pipe would never end.
+                contents[path] = read_bytes(path, max_bytes=MAX_PICTURE_BYTES)
+    while contents:
+        try:
+            return contents, list(encoder.embed_files(list(contents.values()), _decode))
+        except _UndecodableError as error:
+            contents = {each: data for each, data in contents.items() if data != error.args[0]}
+    return {}, []
+
+
+def _decode(content: bytes) -> Rgb:
+    try:
+        return decode_picture(content)
+    except ZsocError as error:
+        raise _UndecodableError(content) from error
+
+
+def _warn_of(skipped: list[Skipped]) -> None:
+    by_reason = defaultdict(list)
+    for reason, path in skipped:
+        by_reason[reason].append(str(path))
+    for reason, paths in by_reason.items():
+        more = f" and {len(paths) - 3} more" if len(paths) > 3 else ""
+        log.warning("Skipped %d (%s): %s%s", len(paths), reason, ", ".join(paths[:3]), more)

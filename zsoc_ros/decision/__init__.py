@@ -1,0 +1,1 @@
+"""From a box's embedding to a verdict. Start with decider.py."""

@@ -1,0 +1,1 @@
+"""What `zsoc calibrate` fits: the fixed threshold and the guard."""

@@ -1,0 +1,1 @@
+"""Cameras, depth, transforms and approach poses."""

@@ -1,0 +1,171 @@
+"""From a box and a depth image to a place, and to where a robot should stand."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from zsoc_ros.core.arrays import Floats
+from zsoc_ros.core.boxes import Box, Outline
+from zsoc_ros.core.results import Result, SeenObject
+from zsoc_ros.geometry.transforms import Doubles
+
+_GRID = 64
+_LEAST_SAMPLES = 4
+# More than a pole or a table's edge in front covers, and less than the object in a loose box.
+_SPAN = 0.6
+# The half thickness of the layer that is taken for the object, as a share of its width; and at
+# least, for the sensor's noise, as a share of its depth.
+_THICKNESS, _NOISE = 0.25, 0.05
+_SURROUNDINGS = 0.15
+
+
+class Surface(NamedTuple):
+    depth_m: float
+    """The median over the object, along the optical axis."""
+    thickness_m: float
+    """From the nearest to the farthest of what is seen of it, outliers aside."""
+
+
+def object_surface(
+    depth_m: Floats, box: Box, outline: Outline | None, width_per_m: float
+) -> Surface | None:
+    """Take the nearest layer that spans the box, or None if the object gave no depth.
+
+    The object reaches across most of its box's rows and columns even if it is hollow. What stands
+    in front of it does not, and the background comes later. `depth_m` is NaN where unknown, `box`
+    and `outline` are in its pixels, and `width_per_m` is the box's size at a depth of one metre.
+    """
+    xs, ys = _grid(box)
+    samples = _sample(depth_m, xs, ys)
+    if outline:
+        samples[~_inside(outline, xs, ys)] = np.inf
+    known = samples[np.isfinite(samples)]
+    if len(known) < _LEAST_SAMPLES:
+        return None
+    middle_m = max(_spanned_at(samples.min(axis=axis)) for axis in (0, 1))
+    half_m = middle_m * max(_THICKNESS * width_per_m, _NOISE)
+    # That is the layer's near side, from which the median moves to its middle.
+    for _ in range(3):
+        layer = np.sort(known[np.abs(known - middle_m) <= half_m])
+        middle_m = float(layer[len(layer) // 2])
+    if _is_background(depth_m, box, middle_m):
+        return None
+    near_m, far_m = np.percentile(layer, [5, 95])
+    return Surface(middle_m, float(far_m - near_m))
+
+
+def _grid(box: Box) -> tuple[Floats, Floats]:
+    steps = (np.arange(_GRID, dtype=np.float32) + 0.5) / _GRID
+    xs, ys = np.meshgrid(box.x0 + steps * box.width, box.y0 + steps * box.height)
+    return xs.astype(np.float32), ys.astype(np.float32)
+
+
+def _sample(depth_m: Floats, xs: Floats, ys: Floats) -> Floats:
+    """Return the median of the known depths around each point, which speckle does not move."""
+    height, width = depth_m.shape
+    dx, dy = np.mgrid[-1:2, -1:2].reshape(2, 9, 1, 1)
+    around = depth_m[
+        np.clip(ys.astype(int) + dy, 0, height - 1), np.clip(xs.astype(int) + dx, 0, width - 1)
+    ]
+    middle = np.isfinite(around).sum(axis=0, keepdims=True) // 2
+    medians = np.take_along_axis(np.sort(around, axis=0), middle, axis=0)[0]
+    return np.asarray(np.nan_to_num(medians, nan=np.inf))
+
+
+def _inside(outline: Outline, xs: Floats, ys: Floats) -> NDArray[np.bool_]:
+    """A point is inside if an odd number of edges cross its row to the left of it."""
+    start = np.asarray(outline)
+    (x0, y0), (x1, y1) = start.T, np.roll(start, 1, axis=0).T
+    inside = np.zeros(xs.shape, dtype=bool)
+    for row, y in enumerate(ys[:, 0]):
+        cut = (y0 > y) != (y1 > y)
+        crossings = x0[cut] + (y - y0[cut]) * (x1 - x0)[cut] / (y1 - y0)[cut]
+        inside[row] = np.searchsorted(np.sort(crossings), xs[row]) % 2
+    return inside
+
+
+def _spanned_at(nearest_m: Floats) -> float:
+    """Return the depth by which most of the rows, or of the columns, have met something."""
+    known = np.sort(nearest_m[np.isfinite(nearest_m)])
+    return float(known[int(_SPAN * len(known))])
+
+
+def _is_background(depth_m: Floats, box: Box, found_m: float) -> bool:
+    """Glass and black things leave a hole, and the box's corners then see what is behind."""
+    center = _sample(depth_m, *_grid(box.grown(-box.width / 4, -box.height / 4)))
+    if np.isfinite(center).mean() > 0.2:
+        return False
+    wider = box.grown(_SURROUNDINGS * box.width, _SURROUNDINGS * box.height)
+    samples = _sample(depth_m, *_grid(wider))
+    rim = np.concatenate([samples[0], samples[-1], samples[:, 0], samples[:, -1]])
+    return bool(np.mean(rim < found_m * (1 + _NOISE)) > 0.25)
+
+
+Point = tuple[float, float, float]
+Rays = Callable[[Doubles], Doubles]
+"""From points of the image, one to a row, to their x and y at a depth of one metre."""
+
+# RViz and MoveIt refuse a box with a side of zero.
+_LEAST_SIZE_M = 0.01
+_LEAST_BEARING_M = 0.01
+
+
+class Approach(NamedTuple):
+    x: float
+    y: float
+    yaw: float
+
+
+def with_positions(result: Result, depth_m: Floats, rays: Rays, camera_pose: Doubles) -> Result:
+    """Place the accepted objects. `depth_m` shows what the image shows, at any resolution."""
+    scale = np.array(depth_m.shape[::-1]) / (result.width, result.height)
+    objects = tuple(
+        _placed(seen, depth_m, scale, rays, camera_pose) if wants_position(seen) else seen
+        for seen in result.objects
+    )
+    return replace(result, objects=objects)
+
+
+def wants_position(seen: SeenObject) -> bool:
+    return seen.localized and seen.best.accepted
+
+
+def approach(position: Point, camera: Point, standoff_m: float) -> Approach | None:
+    """Face the object from the camera's side. Straight above it, a camera has no side."""
+    dx, dy = position[0] - camera[0], position[1] - camera[1]
+    if math.hypot(dx, dy) < _LEAST_BEARING_M:
+        return None
+    yaw = math.atan2(dy, dx)
+    return Approach(
+        position[0] - standoff_m * math.cos(yaw), position[1] - standoff_m * math.sin(yaw), yaw
+    )
+
+
+def _placed(
+    seen: SeenObject, depth_m: Floats, scale: Doubles, rays: Rays, camera_pose: Doubles
+) -> SeenObject:
+    box, (x, y) = seen.box, seen.box.center
+    edges = rays(np.array([(box.x0, y), (box.x1, y), (x, box.y0), (x, box.y1)]))
+    low, high = edges[[0, 2], [0, 1]], edges[[1, 3], [0, 1]]
+    if not np.all(high > low):
+        return seen
+    surface = object_surface(
+        depth_m,
+        Box(*np.tile(scale, 2) * box),
+        tuple(map(tuple, scale * seen.outline)) if seen.outline else None,
+        width_per_m=math.sqrt(np.prod(high - low)),
+    )
+    if surface is None:
+        return seen
+    rotation, translation = camera_pose[:3, :3], camera_pose[:3, 3]
+    position = rotation @ np.append((low + high) / 2, 1) * surface.depth_m + translation
+    size = np.abs(rotation) @ np.append((high - low) * surface.depth_m, surface.thickness_m)
+    return replace(seen, position=as_point(position), size=as_point(size.clip(_LEAST_SIZE_M)))
+
+
+def as_point(vector: Doubles) -> Point:
+    return float(vector[0]), float(vector[1]), float(vector[2])

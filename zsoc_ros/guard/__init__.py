@@ -1,1 +1,0 @@
-"""The learned second stage: the evidence that it weighs, and its vetoes."""

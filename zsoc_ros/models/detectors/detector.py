@@ -1,0 +1,84 @@
+"""What the pipeline needs from a detector, and from the `detector` setting to one."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Protocol
+
+from zsoc_ros.core.arrays import Rgb
+from zsoc_ros.core.boxes import Box
+from zsoc_ros.core.errors import ZsocError
+from zsoc_ros.core.frames import Proposal
+from zsoc_ros.models import hub
+from zsoc_ros.models.detectors.yolo_weights import find_yolo_weights
+from zsoc_ros.models.runtimes import torch_as_fallback, uses_openvino
+from zsoc_ros.settings import Settings
+
+FAINT_CONFIDENCE = 0.03
+
+
+class Detector(Protocol):
+    @property
+    def class_names(self) -> Sequence[str]: ...
+
+    def detect(self, rgb: Rgb) -> list[Proposal]:
+        """Return boxes in the pixels of `rgb`. Threads may call this at once."""
+
+
+def whole_frame(width: int, height: int) -> Proposal:
+    return Proposal(Box(0.0, 0.0, float(width), float(height)), None, 0.0, localized=False)
+
+
+class WholeFrame:
+    """`detector: none`."""
+
+    class_names: Sequence[str] = ()
+
+    def detect(self, rgb: Rgb) -> list[Proposal]:
+        return [whole_frame(rgb.shape[1], rgb.shape[0])]
+
+
+class OtherNode:
+    """`detector: topic`. The boxes are given with each frame, so only their names are here."""
+
+    def __init__(self, class_names: Sequence[str]) -> None:
+        self.class_names = tuple(name for name in class_names if name)
+
+    def detect(self, rgb: Rgb) -> list[Proposal]:
+        raise ZsocError("the detector 'topic' works in the node only; choose another detector")
+
+
+def load_detector(settings: Settings) -> Detector:
+    # Each library takes seconds to import, so only the chosen one is.
+    if (weights := find_detector_files(settings)) is None:
+        is_fed = settings.detector.lower() == "topic"
+        return OtherNode(settings.detections_classes) if is_fed else WholeFrame()
+    confidence = settings.detector_confidence
+    if settings.faint_boxes:
+        confidence = min(confidence, FAINT_CONFIDENCE)
+    if settings.detector.startswith("hf:"):
+        from zsoc_ros.models.detectors.transformers_detector import TransformersDetector
+
+        return TransformersDetector(weights, confidence, settings)
+    if weights.suffix == ".pt" and uses_openvino(settings):
+        from zsoc_ros.models.detectors.openvino_yolo import OpenVinoYolo
+
+        with torch_as_fallback(settings):
+            if detector := OpenVinoYolo.load(weights, confidence, settings):
+                return detector
+    from zsoc_ros.models.detectors.yolo import Yolo
+
+    return Yolo(weights, confidence, settings)
+
+
+_TRANSFORMERS_FILES = ("config.json", "preprocessor_config.json", "model.safetensors")
+
+
+def find_detector_files(settings: Settings) -> Path | None:
+    """Return its file or folder, downloading what is missing. `none` and `topic` have neither."""
+    if settings.detector.lower() in ("none", "topic"):
+        return None
+    if not settings.detector.startswith("hf:"):
+        return find_yolo_weights(settings)
+    name = settings.detector.removeprefix("hf:")
+    folder = Path(name).expanduser()
+    return folder if folder.is_dir() else hub.fetch_all(name, _TRANSFORMERS_FILES, settings)

@@ -1,0 +1,1 @@
+"""CLIP models, which embed crops and texts."""

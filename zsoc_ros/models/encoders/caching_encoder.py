@@ -1,0 +1,78 @@
+"""An encoder that remembers, for work that sees the same inputs again."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+
+from zsoc_ros.cache import Cache, content_key
+from zsoc_ros.core.arrays import Floats, Rgb
+from zsoc_ros.core.boxes import Region
+from zsoc_ros.models.encoders.checkpoint import find_checkpoint
+from zsoc_ros.models.encoders.encoder import Encoder, load_encoder
+from zsoc_ros.models.runtimes import runtime_name
+from zsoc_ros.settings import Settings
+
+Item = TypeVar("Item")
+
+# Saved after this many, so that an interrupted run loses seconds.
+_SAVE_EVERY = 32
+
+
+class CachingEncoder:
+    """Keeps vectors by model, runtime and content. The model loads only when one is missing."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._checkpoint = find_checkpoint(settings)
+        self._cache = Cache(settings)
+        self.fingerprint = self._checkpoint.fingerprint
+        self.runtime = runtime_name(settings)
+
+    @cached_property
+    def _encoder(self) -> Encoder:
+        return load_encoder(self._settings, self._checkpoint)
+
+    def embed_texts(self, texts: Sequence[str]) -> Floats:
+        keys = [self._key("text", text) for text in texts]
+        return self._recall(keys, texts, lambda missing: self._encoder.embed_texts(missing))
+
+    def embed_photos(self, photos: Sequence[Rgb]) -> Floats:
+        keys = [self._pixel_key("photo", photo) for photo in photos]
+        return self._recall(keys, photos, lambda missing: self._encoder.embed_photos(missing))
+
+    def embed_crops(self, rgb: Rgb, regions: Sequence[Region]) -> Floats:
+        crops = [rgb[region.slices] for region in regions]
+        keys = [self._pixel_key("frame" if c.shape == rgb.shape else "padded", c) for c in crops]
+        return self._recall(keys, regions, lambda missing: self._encoder.embed_crops(rgb, missing))
+
+    def embed_files(self, contents: Sequence[bytes], decode: Callable[[bytes], Rgb]) -> Floats:
+        """Like `embed_photos`, but a file that was seen before is not even decoded."""
+
+        def embed(missing: list[bytes]) -> Floats:
+            photos = [decode(content) for content in missing]
+            return self._encoder.embed_photos(photos)
+
+        return self._recall([self._key("file", content) for content in contents], contents, embed)
+
+    def _key(self, *parts: str | bytes) -> bytes:
+        return content_key(self.fingerprint, self.runtime, *parts)
+
+    def _pixel_key(self, kind: str, rgb: Rgb) -> bytes:
+        return self._key(kind, str(rgb.shape), rgb.tobytes())
+
+    def _recall(
+        self, keys: list[bytes], items: Sequence[Item], embed: Callable[[list[Item]], Floats]
+    ) -> Floats:
+        known = self._cache.get(keys)
+        missing = [
+            pair for pair in dict(zip(keys, items, strict=True)).items() if pair[0] not in known
+        ]
+        for start in range(0, len(missing), _SAVE_EVERY):
+            batch = dict(missing[start : start + _SAVE_EVERY])
+            vectors = embed(list(batch.values()))
+            new = {key: vector.tobytes() for key, vector in zip(batch, vectors, strict=True)}
+            self._cache.put(new)
+            known.update(new)
+        return np.stack([np.frombuffer(known[key], dtype=np.float32) for key in keys])

@@ -1,1 +1,0 @@
-"""Where look-alike negatives come from, and what makes one usable."""

@@ -1,0 +1,1 @@
+"""The pipeline. Start with stream.py."""

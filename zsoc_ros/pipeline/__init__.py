@@ -1,1 +1,0 @@
-"""The three steps behind `Finder`: make a target, observe a frame, decide."""

@@ -1,0 +1,83 @@
+"""From example pictures to an `ExampleTarget`."""
+
+import logging
+from collections.abc import Iterable
+
+import numpy as np
+
+from zsoc_ros.core.arrays import Floats, Rgb
+from zsoc_ros.core.boxes import Region, crop_region
+from zsoc_ros.core.frames import Proposal, inside_frame
+from zsoc_ros.core.targets import VIEWS, ExampleRequest, ExampleTarget, distances_to_each
+from zsoc_ros.models.detectors.detector import Detector, OtherNode
+from zsoc_ros.models.encoders.encoder import Encoder
+
+DEFAULT_DISTANCE = 0.6
+"""For want of one from the robot's own images. docs/examples.md says what it gives."""
+_LEAST_SUBJECT_SHARE = 0.05
+
+log = logging.getLogger(__name__)
+
+
+class Teacher:
+    def __init__(self, detector: Detector, encoder: Encoder) -> None:
+        self._detector, self._encoder = detector, encoder
+        self.fingerprint = encoder.fingerprint
+        """Of the only model under which the targets' vectors mean anything."""
+
+    def make(self, request: ExampleRequest) -> ExampleTarget:
+        subjects = [self._subject(rgb) for rgb in request.pictures]
+        vectors = np.stack(
+            [
+                *map(self._views, request.pictures, subjects),
+                *(np.stack([crop] * len(VIEWS)) for crop in request.crops),
+            ]
+        )
+        distance = request.distance or DEFAULT_DISTANCE
+        taken = [f"the '{it.detector_class}' in it" if it else "whole" for it in subjects]
+        taken += ["crops of the track"] * bool(len(request.crops))
+        count = f"{len(vectors)} example{'s' * (len(vectors) > 1)}"
+        note = f"{count} ({', '.join(taken)}) and the distance {distance:.2f}"
+        note += f" ({request.remark})" if request.remark else ""
+        doubts = _strays(vectors, distance)
+        if not request.distance:
+            doubts.insert(0, "it is only a default, so give a distance from zsoc threshold")
+        note = "; ".join([note, *doubts])
+        log.log(logging.WARNING if doubts else logging.INFO, "'%s' has %s", request.label, note)
+        return ExampleTarget(
+            request.label, vectors, distance, request.min_score, note, request.paths
+        )
+
+    def _subject(self, rgb: Rgb) -> Proposal | None:
+        if isinstance(self._detector, OtherNode):
+            return None
+        height, width = rgb.shape[:2]
+        return subject_of(inside_frame(self._detector.detect(rgb), width, height), width, height)
+
+    def _views(self, rgb: Rgb, subject: Proposal | None) -> Floats:
+        height, width = rgb.shape[:2]
+        whole = Region(0, 0, width, height)
+        regions = [whole, crop_region(subject.box, width, height)] if subject else [whole]
+        (as_a_frame,) = self._encoder.embed_crops(rgb, [whole])
+        # With a spare row, no region is the whole image, so each is padded as a box's crop is.
+        as_crops = self._encoder.embed_crops(np.pad(rgb, ((0, 1), (0, 0), (0, 0))), regions)
+        return np.stack([as_a_frame, as_crops[0], as_crops[-1]])
+
+
+def subject_of(proposals: Iterable[Proposal], width: int, height: int) -> Proposal | None:
+    """Return the surest box that a photographer could have aimed at: central, and not tiny."""
+    for proposal in sorted(proposals, key=lambda proposal: -proposal.confidence):
+        box = proposal.box
+        off_x, off_y = abs(box.center[0] - width / 2), abs(box.center[1] - height / 2)
+        is_central = off_x <= box.width / 4 and off_y <= box.height / 4
+        if proposal.localized and is_central and box.area >= _LEAST_SUBJECT_SHARE * width * height:
+            return proposal
+    return None
+
+
+def _strays(vectors: Floats, distance: float) -> list[str]:
+    """Name the examples that the target would not find again."""
+    count = len(vectors)
+    own = np.median(distances_to_each(vectors, vectors[:, -1], [True] * count), axis=1)
+    numbers = ", ".join(str(row + 1) for row in np.flatnonzero(own > distance))
+    return [f"too far from the others to be found itself: example {numbers}"] if numbers else []

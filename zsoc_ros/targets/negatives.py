@@ -1,0 +1,148 @@
+"""Generates a label's negatives: from a saved answer, else the LLM, else the lexicon."""
+
+import logging
+import re
+import threading
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from zsoc_ros import folders
+from zsoc_ros.cache import content_key
+from zsoc_ros.core.arrays import Floats
+from zsoc_ros.core.errors import ZsocError
+from zsoc_ros.core.labels import clean_negatives, plain
+from zsoc_ros.core.targets import NegativeSource
+from zsoc_ros.files import read_json, write_json
+from zsoc_ros.settings import Settings
+from zsoc_ros.targets.lexicon import Lexicon
+from zsoc_ros.targets.llm import Llm, LlmError
+from zsoc_ros.targets.wordnet import wordnet
+
+_NEIGHBOURS = 6
+
+log = logging.getLogger(__name__)
+
+
+class Negatives(NamedTuple):
+    words: tuple[str, ...]
+    source: NegativeSource
+    note: str
+    """Where they came from in a few words, and why if that was not the first choice."""
+
+
+def llm_for(settings: Settings) -> Llm | None:
+    """Return the LLM that `negative_source` selects."""
+    llm = None if settings.negative_source == "lexicon" else Llm.from_settings(settings)
+    if llm is None and settings.negative_source == "llm":
+        raise ZsocError("negative_source is llm, but none is set up; set llm_url or OPENAI_API_KEY")
+    return llm
+
+
+class NegativeGenerator:
+    def __init__(self, lexicon: Lexicon, settings: Settings) -> None:
+        self._lexicon = lexicon
+        self._count = settings.negative_count
+        self._llm = llm_for(settings)
+        self._uses_saved = settings.negative_source != "lexicon"
+        self._saved = SavedAnswers(folders.cache_dir(settings) / "negatives")
+        self._prepared = SavedAnswers(folders.model_dir(settings) / "negatives")
+
+    def announce(self) -> None:
+        log.info("Negatives come from %s", f"the LLM {self._llm}" if self._llm else "the lexicon")
+
+    def generate(
+        self, label: str, vector: Floats, stop: threading.Event | None = None
+    ) -> Negatives:
+        """Never fails for the LLM's sake. `vector` is as for `Lexicon.nearest`."""
+        llm_model = self._llm.model if self._llm else None
+        saved = usable(label, self._recall(label, llm_model) if self._uses_saved else ())
+        if saved:
+            return self._topped_up(label, vector, saved, "cache", "the LLM's saved answer")
+        if self._llm is None:
+            return self._from_lexicon(label, vector, "")
+        try:
+            answer = self._llm.look_alikes(plain(label), self._count, stop)
+            answer = usable(label, answer, self._lexicon.nearest(label, vector, _NEIGHBOURS))
+            if not answer:
+                raise LlmError(f"{self._llm} answered with no usable names")
+        except LlmError as error:
+            log.warning("Negatives for '%s' come from the lexicon: %s", label, error)
+            return self._from_lexicon(label, vector, f", because the LLM failed: {error}")
+        self._saved.save(label, self._llm.model, answer[: self._count])
+        return self._topped_up(label, vector, answer, "llm", "the LLM")
+
+    def _recall(self, label: str, llm_model: str | None) -> tuple[str, ...]:
+        return self._saved.load(label, llm_model) or self._prepared.load(label, llm_model)
+
+    def _from_lexicon(self, label: str, vector: Floats, reason: str) -> Negatives:
+        words = self._lexicon.nearest(label, vector, self._count)
+        return Negatives(
+            tuple(words), "lexicon", f"{len(words)} negatives from the lexicon{reason}"
+        )
+
+    def _topped_up(
+        self, label: str, vector: Floats, words: list[str], source: NegativeSource, origin: str
+    ) -> Negatives:
+        words = words[: self._count]
+        note = f"{len(words)} negatives from {origin}"
+        if len(words) < self._count:
+            note += f", topped up with {self._count - len(words)} from the lexicon"
+            spare = self._lexicon.nearest(label, vector, 3 * self._count)
+            words = usable(label, [*words, *spare])[: self._count]
+        return Negatives(tuple(words), source, note)
+
+
+def usable(label: str, suggestions: Iterable[str], neighbours: Sequence[str] = ()) -> list[str]:
+    """Drop the label itself, its synonyms, plurals, parents and kinds, and repeats.
+
+    Each of those is true of the target too, so as a negative it would reject the target.
+    A label that WordNet lacks is placed by `neighbours`, its nearest words: if half of those of
+    'Birman' are cats, 'cat' is its parent.
+    """
+    nouns = wordnet()
+    neighbours = () if nouns.meaning(label).senses else neighbours
+    kept: list[str] = []
+    seen_forms: set[str] = set()
+    for suggestion in suggestions:
+        forms = nouns.meaning(suggestion).forms
+        covered = sum(nouns.is_always(neighbour, suggestion) for neighbour in neighbours)
+        is_parent = covered >= max(len(neighbours) / 2, 2)
+        if not (forms & seen_forms or is_parent or nouns.are_kin(label, suggestion)):
+            kept.append(suggestion)
+            seen_forms |= forms
+    return kept
+
+
+FORMAT_VERSION = 1
+
+
+class SavedAnswers:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def load(self, label: str, llm_model: str | None) -> tuple[str, ...]:
+        """Return what `llm_model` answered for `label`; with None, what any model did."""
+        path = self._path(label)
+        try:
+            if not path.exists():
+                return ()
+            saved = read_json(path, newest_version=FORMAT_VERSION)
+            if not isinstance(saved.get("negatives"), list):
+                raise ZsocError(f"{path} has no list of negatives")
+            negatives = clean_negatives(saved["negatives"])
+        except (ZsocError, OSError) as error:
+            log.warning("Ignoring the saved negatives for '%s': %s", label, error)
+            return ()
+        return negatives if llm_model in (None, saved.get("llm_model")) else ()
+
+    def save(self, label: str, llm_model: str, negatives: list[str]) -> None:
+        content = {"label": plain(label), "llm_model": llm_model, "negatives": negatives}
+        try:
+            write_json(self._path(label), content, format_version=FORMAT_VERSION)
+        except ZsocError as error:
+            log.warning("The LLM will be asked about '%s' again: %s", label, error)
+
+    def _path(self, label: str) -> Path:
+        readable = re.sub(r"[^a-z0-9]+", "-", plain(label)).strip("-")[:40] or "label"
+        return self._folder / f"{readable}-{content_key(plain(label)).hex()[:12]}.json"
