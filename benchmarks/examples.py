@@ -19,9 +19,8 @@ from rich.table import Table
 from zsoc_ros import Finder, Settings
 from zsoc_ros.core.frames import Observation, Observations
 from zsoc_ros.core.targets import AnyTarget, Targets
-from zsoc_ros.datasets.class_folders import read_class_folders
+from zsoc_ros.datasets.class_folders import Node, read_class_folders
 from zsoc_ros.datasets.embedding import embed_dataset
-from zsoc_ros.datasets.taxonomy import Node
 from zsoc_ros.models.detectors.detector import whole_frame
 from zsoc_ros.models.encoders.caching_encoder import CachingEncoder
 from zsoc_ros.progress import progress

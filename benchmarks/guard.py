@@ -19,17 +19,24 @@ from rich.console import Console
 from rich.table import Table
 
 from zsoc_ros import Finder, Settings
-from zsoc_ros.datasets.truth.scenes import Scene, read_box_truth, read_scenes
+from zsoc_ros.datasets.truth.box_files import (
+    AnnotatedPicture,
+    read_annotated_pictures,
+    read_box_truth,
+)
 from zsoc_ros.models.encoders.caching_encoder import CachingEncoder
 
 PARTS = ("classes", "scenes", "grocery", "pasted", "blank")
 
 
-def held_out_scenes(data: Path) -> tuple[list[Scene], list[str]]:
+def held_out_scenes(data: Path) -> tuple[list[AnnotatedPicture], list[str]]:
     """The guard is fitted on coco128's first, third, ... picture, so those are left out."""
     train, val = data / "scenes/coco128", data / "scenes/coco_val50"
     truths = read_box_truth(train), read_box_truth(val / "instances.json")
-    scenes = [*islice(read_scenes(train, truths[0]), 1, None, 2), *read_scenes(val, truths[1])]
+    scenes = [
+        *islice(read_annotated_pictures(train, truths[0]), 1, None, 2),
+        *read_annotated_pictures(val, truths[1]),
+    ]
     return scenes, sorted({*truths[0].labels, *truths[1].labels})
 
 

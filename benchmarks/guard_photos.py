@@ -14,7 +14,7 @@ from zsoc_ros.core.boxes import Box, shared_area
 from zsoc_ros.core.targets import Target, TargetRequest, Targets
 from zsoc_ros.datasets.class_folders import read_class_folders
 from zsoc_ros.datasets.embedding import embed_dataset
-from zsoc_ros.datasets.truth.scenes import Scene
+from zsoc_ros.datasets.truth.box_files import AnnotatedPicture
 from zsoc_ros.evaluation.benchmark.job import run_benchmark
 from zsoc_ros.evaluation.benchmark.options import Options
 from zsoc_ros.models.encoders.caching_encoder import CachingEncoder
@@ -113,7 +113,9 @@ def grocery_rows(finder: Finder, folder: Path, per_class: int) -> Iterator[tuple
     finder.retune(defaults)
 
 
-def pasted_rows(finder: Finder, classes: Path, scenes: list[Scene]) -> Iterator[tuple[str, str]]:
+def pasted_rows(
+    finder: Finder, classes: Path, scenes: list[AnnotatedPicture]
+) -> Iterator[tuple[str, str]]:
     rng = np.random.default_rng(0)
     for number, name in enumerate(("pets", "grocery")):
         dataset, outcomes = read_class_folders(classes / name), []
@@ -129,7 +131,11 @@ def pasted_rows(finder: Finder, classes: Path, scenes: list[Scene]) -> Iterator[
 
 
 def _find_pasted(
-    finder: Finder, target: Target, photo: np.ndarray, scene: Scene, rng: np.random.Generator
+    finder: Finder,
+    target: Target,
+    photo: np.ndarray,
+    scene: AnnotatedPicture,
+    rng: np.random.Generator,
 ) -> str:
     rgb, side = scene.rgb.copy(), PASTED_SIDE_PX
     y, x = (int(rng.integers(limit - side)) for limit in rgb.shape[:2])

@@ -11,7 +11,7 @@ from zsoc_ros import Finder, Result
 from zsoc_ros.core.boxes import Box, iou, shared_area
 from zsoc_ros.core.frames import Proposal, inside_frame
 from zsoc_ros.core.targets import TargetRequest, Targets
-from zsoc_ros.datasets.truth.scenes import Scene
+from zsoc_ros.datasets.truth.box_files import AnnotatedPicture
 from zsoc_ros.evaluation.fitting.training_pairs import observe_scenes
 from zsoc_ros.progress import progress
 
@@ -38,7 +38,9 @@ def targets_for(finder: Finder, labels: Sequence[str]) -> Targets:
     return Targets(tuple(finder.maker.make(TargetRequest(label)) for label in labels))
 
 
-def rows(finder: Finder, scenes: list[Scene], labels: list[str]) -> Iterator[tuple[str, str]]:
+def rows(
+    finder: Finder, scenes: list[AnnotatedPicture], labels: list[str]
+) -> Iterator[tuple[str, str]]:
     defaults, targets = finder.settings, targets_for(finder, labels)
     observed = observe_scenes(scenes, finder.observer)
     plain = [_plain_boxes(finder, scene) for scene in progress(scenes, "Detecting")]
@@ -76,13 +78,13 @@ def rows(finder: Finder, scenes: list[Scene], labels: list[str]) -> Iterator[tup
         yield f"Absent labels with an accept{name}", f"{_absent_share(shown, scenes, labels):.2%}"
 
 
-def _plain_boxes(finder: Finder, scene: Scene) -> list[Proposal]:
+def _plain_boxes(finder: Finder, scene: AnnotatedPicture) -> list[Proposal]:
     height, width = scene.rgb.shape[:2]
     found = inside_frame(finder.observer.detector.detect(scene.rgb), width, height)
     return [each for each in found if each.confidence >= PLAIN_CONFIDENCE]
 
 
-def _matched(boxes: list[Proposal], scene: Scene) -> Claims:
+def _matched(boxes: list[Proposal], scene: AnnotatedPicture) -> Claims:
     """As in COCO, a true box goes to the most confident box that fits it, and to no other."""
     left, matched = [true for true in scene.boxes if not true.crowd], []
     for each in boxes:
@@ -118,7 +120,7 @@ def _on_boxes(claims: list[Claims], matched: list[Claims], labels: list[str]) ->
     return Figures(right / (right + wrong), float(np.mean([*recall.values()])), recall["person"])
 
 
-def _precision(claims: list[Claims], scenes: list[Scene]) -> float:
+def _precision(claims: list[Claims], scenes: list[AnnotatedPicture]) -> float:
     """As COCO counts: a true box is found once, and a find inside a crowd is left out."""
     right = wrong = 0
     for claimed, scene in zip(claims, scenes, strict=True):
@@ -134,7 +136,9 @@ def _precision(claims: list[Claims], scenes: list[Scene]) -> float:
     return right / (right + wrong)
 
 
-def _absent_share(results: list[Result], scenes: list[Scene], labels: list[str]) -> float:
+def _absent_share(
+    results: list[Result], scenes: list[AnnotatedPicture], labels: list[str]
+) -> float:
     pairs = false = 0
     for result, scene in zip(results, scenes, strict=True):
         absent = set(labels) - {true.label for true in scene.boxes}

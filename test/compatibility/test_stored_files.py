@@ -10,7 +10,7 @@ from support.pinning import json_shape, missing, recorded
 
 from zsoc_ros import Settings
 from zsoc_ros.core.targets import TargetRequest
-from zsoc_ros.installation.manifest import read_manifest, refuse_damaged
+from zsoc_ros.installation.preparation import read_manifest, refuse_damaged
 from zsoc_ros.models import hub
 from zsoc_ros.models.calibration import default_path, find_calibration
 from zsoc_ros.settings import changed

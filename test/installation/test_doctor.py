@@ -8,8 +8,8 @@ import pytest
 from support.llm_server import fake_llm
 
 from zsoc_ros import Settings
-from zsoc_ros.installation import model_checks, software_checks
-from zsoc_ros.installation.checkup import findings_of
+from zsoc_ros.installation import checks
+from zsoc_ros.installation.doctor import findings_of
 
 ROOT = Path(__file__).parents[2]
 # Stands in for a library that is damaged, or built for another machine.
@@ -67,17 +67,15 @@ def test_any_command_explains_a_missing_libgl(tmp_path):
 
 
 def test_a_missing_gpu_fails_only_when_it_is_asked_for(tmp_path, monkeypatch):
-    assert only(findings_of(software_checks.gpu, Settings(device="cuda:99"))).status == "FAIL"
+    assert only(findings_of(checks.gpu, Settings(device="cuda:99"))).status == "FAIL"
     monkeypatch.setattr("torch.cuda.is_available", lambda: False)
-    monkeypatch.setattr(software_checks, "_JETSON_RELEASE", tmp_path)
-    status, text = only(findings_of(software_checks.gpu, Settings()))
+    monkeypatch.setattr(checks, "_JETSON_RELEASE", tmp_path)
+    status, text = only(findings_of(checks.gpu, Settings()))
     assert status == "warn" and "NVIDIA's own build" in text
 
 
 def test_another_template_has_no_calibration(real_encoder, real_settings):
-    status, text = only(
-        findings_of(model_checks.calibration, replace(real_settings, template="one {}"))
-    )
+    status, text = only(findings_of(checks.calibration, replace(real_settings, template="one {}")))
     assert status == "FAIL" and "zsoc calibrate" in text
 
 
@@ -92,6 +90,6 @@ def test_another_template_has_no_calibration(real_encoder, real_settings):
 def test_the_llm_is_asked_a_real_question(answer, status, words, monkeypatch):
     monkeypatch.setenv("ZSOC_LLM_API_KEY", "sesame")
     with fake_llm(answer) as server:
-        finding = only(findings_of(model_checks.llm, Settings(llm_url=server.url)))
+        finding = only(findings_of(checks.llm, Settings(llm_url=server.url)))
     assert finding.status == status
     assert words in finding.text and "sesame" not in finding.text

@@ -10,8 +10,8 @@ from support.llm_server import fake_llm
 from support.pictures import BUS
 
 from zsoc_ros import Finder, Settings, ZsocError
-from zsoc_ros.installation import model_checks, preparation
-from zsoc_ros.installation.checkup import findings_of
+from zsoc_ros.installation import checks, preparation
+from zsoc_ros.installation.doctor import findings_of
 from zsoc_ros.models.calibration import Calibration, default_path
 from zsoc_ros.models.encoders.checkpoint import find_checkpoint
 from zsoc_ros.sources.pictures import read_picture
@@ -118,11 +118,11 @@ def test_a_copy_that_went_wrong_is_named_and_never_blessed(own_model):
     for _ in range(2):
         with pytest.raises(ZsocError, match=f"{vectors} is not as it was prepared"):
             preparation.prepare(own_model, download_only=False)
-    assert [each.status for each in findings_of(model_checks.files, own_model)] == ["FAIL"]
+    assert [each.status for each in findings_of(checks.model_files, own_model)] == ["FAIL"]
     vectors.unlink()
-    assert [each.status for each in findings_of(model_checks.files, own_model)] == ["ok", "warn"]
+    assert [each.status for each in findings_of(checks.model_files, own_model)] == ["ok", "warn"]
     preparation.prepare(own_model, download_only=False)
-    assert [each.status for each in findings_of(model_checks.files, own_model)] == ["ok"]
+    assert [each.status for each in findings_of(checks.model_files, own_model)] == ["ok"]
 
 
 def test_retrained_weights_of_the_same_name_are_not_passed_over(own_model, tmp_path, monkeypatch):

@@ -12,8 +12,8 @@ from sensor_msgs.msg import CompressedImage
 from support.nodes import client_node, image_message, stamped
 
 from zsoc_ros import Settings
-from zsoc_ros.installation import ros_checks
-from zsoc_ros.installation.checkup import findings_of
+from zsoc_ros.installation import checks
+from zsoc_ros.installation.doctor import findings_of
 from zsoc_ros.ros import camera_probe
 
 SMALL = np.zeros((48, 64, 3), np.uint8)
@@ -34,7 +34,7 @@ def camera(message, qos=5, suffix="", stamp_ns=None):
 
 
 def report(topic):
-    findings = findings_of(partial(ros_checks.camera, topic=topic), Settings())
+    findings = findings_of(partial(checks.camera, topic=topic), Settings())
     return "\n".join(f"{status} {text}" for status, text in findings)
 
 
@@ -47,7 +47,7 @@ def test_a_reliable_camera_is_described():
 
 
 def test_best_effort_frames_that_are_large_or_stand_still_are_warned_of(monkeypatch):
-    monkeypatch.setattr(ros_checks, "_SEGMENT_BYTES", SMALL.size - 1)
+    monkeypatch.setattr(checks, "_SEGMENT_BYTES", SMALL.size - 1)
     monkeypatch.setattr(camera_probe, "LISTEN_S", 1.5)
     with camera(image_message(SMALL), qos_profile_sensor_data, stamp_ns=0) as topic:
         text = report(topic)

@@ -7,7 +7,7 @@ from PIL import Image
 
 from zsoc_ros.core.arrays import unit
 from zsoc_ros.thresholds.embeddings_file import Embeddings
-from zsoc_ros.thresholds.training.labelled import Labelled
+from zsoc_ros.thresholds.labelled import LabelledVectors
 
 SIDE = 6
 
@@ -17,7 +17,7 @@ def clouds(classes=12, each=8, spread=0.6, seed=0, size=3 * SIDE**2):
     labels = np.repeat(np.arange(classes), each)
     centres = 0.7 + rng.standard_normal((classes, size))
     noise = spread * rng.standard_normal((len(labels), size))
-    return Labelled(unit(centres[labels] + noise), labels)
+    return LabelledVectors(unit(centres[labels] + noise), labels)
 
 
 def save_clouds(path, data, fingerprint=""):
@@ -47,6 +47,6 @@ class PixelEncoder:
 
 
 def train_briefly(monkeypatch, steps=40):
-    from zsoc_ros.thresholds.training import course
+    from zsoc_ros.thresholds.training import trainer
 
-    monkeypatch.setattr(course, "SCHEDULE", course.Schedule(6, steps, steps, steps // 2))
+    monkeypatch.setattr(trainer, "SCHEDULE", trainer.Schedule(6, steps, steps, steps // 2))

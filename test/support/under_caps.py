@@ -13,8 +13,8 @@ import psutil
 
 from zsoc_ros import ZsocError
 from zsoc_ros.core.labels import clean_label
+from zsoc_ros.datasets.truth.box_files import read_box_truth
 from zsoc_ros.datasets.truth.intervals import read_intervals
-from zsoc_ros.datasets.truth.scenes import read_box_truth
 from zsoc_ros.models.calibration import Calibration
 from zsoc_ros.sources.bags.records import Channel, Record
 from zsoc_ros.sources.bags.schemas import IMAGE, deserialize, standard_types

@@ -13,9 +13,8 @@ from support import clusters
 from zsoc_ros import Settings
 from zsoc_ros.core.arrays import unit
 from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.thresholds import samples
-from zsoc_ros.thresholds.benchmark.metrics import true_curves
 from zsoc_ros.thresholds.estimate import estimate_threshold
+from zsoc_ros.thresholds.labelled import true_curves
 from zsoc_ros.thresholds.methods import DEFAULT, ESTIMATORS
 from zsoc_ros.thresholds.weights_file import SHIPPED_DIR, ThresholdWeights, default_path
 
@@ -70,7 +69,7 @@ def test_too_few_objects_are_refused_with_the_count():
 
 
 def test_memory_does_not_grow_with_the_pairs(monkeypatch, tmp_path):
-    monkeypatch.setattr(samples, "_MOST_SAMPLES", 1)
+    monkeypatch.setattr("zsoc_ros.thresholds.estimate._MOST_SAMPLES", 1)
     vectors = clouds(100, 1000, size=32).vectors
     settings = Settings(model_dir=str(tmp_path))
     replace(ThresholdWeights.load(SHIPPED), axes=None).save(default_path(SHIPPED.stem, settings))

@@ -80,7 +80,7 @@ def run(arguments: argparse.Namespace) -> int:
     options = Options(**given)
 
     from zsoc_ros.evaluation.benchmark.job import run_benchmark
-    from zsoc_ros.evaluation.benchmark.terminal import as_text
+    from zsoc_ros.evaluation.benchmark.report import as_text
 
     report = run_benchmark(options, settings)
     print(json.dumps(report.document) if arguments.json else as_text(report))
@@ -89,7 +89,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _run_thresholds(options: thresholds.Options, settings: Settings, *, as_json: bool) -> int:
     from zsoc_ros.thresholds.benchmark.job import run_benchmark
-    from zsoc_ros.thresholds.benchmark.tables import as_text
+    from zsoc_ros.thresholds.benchmark.report import as_text
 
     report = run_benchmark(options, settings)
     print(json.dumps(report.document) if as_json else as_text(report))

@@ -75,20 +75,20 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _fit_thresholds(options: Options, settings: Settings, *, as_json: bool) -> int:
-    from zsoc_ros.thresholds.benchmark.data import read_sources
-    from zsoc_ros.thresholds.training.job import fit_threshold_weights
+    from zsoc_ros.thresholds.labelled import read_vector_datasets
+    from zsoc_ros.thresholds.training.trainer import fit_threshold_weights
     from zsoc_ros.thresholds.weights_file import default_path
 
     out = _writable(options.out) if options.out else None
-    sources = read_sources(options.datasets, settings)
-    if not sources[0].fingerprint.isalnum():
+    datasets = read_vector_datasets(options.datasets, settings)
+    if not datasets[0].fingerprint.isalnum():
         raise ZsocError(
             f"{options.datasets[0]} does not say which model made it; add a fingerprint to it: "
             "any name of letters and digits"
         )
-    found_at = default_path(sources[0].fingerprint, settings)
+    found_at = default_path(datasets[0].fingerprint, settings)
     path = out or _writable(found_at)
-    weights = fit_threshold_weights(sources, settings, options.seed)
+    weights = fit_threshold_weights(datasets, settings, options.seed)
     weights.save(path)
     if as_json:
         print(json.dumps({"path": str(path), **weights.provenance}))

@@ -4,7 +4,7 @@ import argparse
 from collections import Counter
 
 from zsoc_ros.cli.options import add_settings, settings_from
-from zsoc_ros.installation.checkup import check_up
+from zsoc_ros.installation.doctor import run_checks
 from zsoc_ros.installation.findings import Status
 
 FAILED = 1
@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     counts: Counter[Status] = Counter()
-    for name, finding in check_up(settings_from(arguments), arguments.topic):
+    for name, finding in run_checks(settings_from(arguments), arguments.topic):
         counts[finding.status] += 1
         print(f"{finding.status:<5}{name:<12}{finding.text}", flush=True)
     print(f"Failures: {counts['FAIL']}. Warnings: {counts['warn']}.")

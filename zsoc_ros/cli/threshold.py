@@ -71,8 +71,7 @@ def run(arguments: argparse.Namespace) -> int:
 def _embedded(arguments: argparse.Namespace, settings: Settings) -> tuple[Embeddings, "Estimator"]:
     from zsoc_ros.cli.gathering import Gatherer
     from zsoc_ros.sources.discovery import check_options, discover
-    from zsoc_ros.thresholds.estimate import choose_estimator
-    from zsoc_ros.thresholds.samples import check_count
+    from zsoc_ros.thresholds.estimate import check_count, choose_estimator
 
     sources, selection = discover(arguments.sources), selection_from(arguments, settings)
     check_options(sources, arguments.topic, selection)

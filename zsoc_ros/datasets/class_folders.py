@@ -1,20 +1,79 @@
-"""Labelled pictures, and reading them from a folder of class folders."""
+"""A data set of labelled pictures, its tree of classes, and reading one from class folders."""
 
+import csv
+import io
 import os
-from collections.abc import Iterable, Mapping
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.labels import clean_label
-from zsoc_ros.datasets.label_files import key, read_labels
-from zsoc_ros.datasets.taxonomy import Node, Taxonomy
+from zsoc_ros.files import read_text
 from zsoc_ros.sources.pictures import is_picture
+
+Node = tuple[str, ...]
+"""A place in the tree of classes: the names that lead to it. The root is the empty tuple."""
 
 FOLDERS = "folders"
 LABELS_FILE = "labels.tsv"
+
+_HEADINGS = ("folder", "name", "scientific name")
+_LABEL_HEADINGS = ("label", "common name")
+
+
+class Taxonomy:
+    """Classes as the leaves of a tree. A flat data set is a tree of depth one."""
+
+    def __init__(self, leaves: Sequence[Node]) -> None:
+        """`leaves` is sorted, and holds a leaf once for each of its images."""
+        self.leaves = list(dict.fromkeys(leaves))
+        self._rows: dict[Node, range] = {}
+        self._children: dict[Node, list[Node]] = defaultdict(list)
+        start = 0
+        for leaf, count in Counter(leaves).items():
+            for node in (leaf[:depth] for depth in range(len(leaf) + 1)):
+                if node and node not in self._rows:
+                    self._children[node[:-1]].append(node)
+                first = self._rows[node].start if node in self._rows else start
+                self._rows[node] = range(first, start + count)
+            start += count
+
+    @property
+    def levels(self) -> list[int]:
+        """The levels at which tasks can be drawn; 0 is the leaves'."""
+        return [level for level in range(max(map(len, self.leaves))) if self.candidates(level)]
+
+    def rows(self, node: Node) -> range:
+        """Return the images under `node`."""
+        return self._rows[node]
+
+    def candidates(self, level: int) -> list[Node]:
+        """Return each leaf's `level`-th ancestor, if it has one that is not the whole tree."""
+        ancestors = (leaf[: len(leaf) - level] for leaf in self.leaves if len(leaf) > level)
+        return [node for node in ancestors if self._rows[node] != self._rows[()]]
+
+    def family(self, node: Node) -> Node:
+        """Return the parent; for an only child, the nearest ancestor that holds anything else."""
+        ancestor = node[:-1]
+        while ancestor and self._rows[ancestor] == self._rows[node]:
+            ancestor = ancestor[:-1]
+        return ancestor
+
+    def siblings(self, node: Node) -> list[Node]:
+        return [each for each in self._children[self.family(node)] if each != node[: len(each)]]
+
+    def entropy_bits(self, level: int) -> float:
+        """Eq. 5: the entropy of the target that is drawn at `level`."""
+        counts = np.array(list(Counter(self.candidates(level)).values()))
+        p = counts / counts.sum()
+        return float((p * np.log2(1 / p)).sum())
 
 
 class Sample(NamedTuple):
@@ -104,7 +163,7 @@ def _labels(root: Path, nodes: list[Node]) -> dict[Node, str]:
     parents = {node[:-1] for node in nodes}
     labels = {}
     for node in nodes:
-        label = table.get(key("/".join(node))) or table.get(key(node[-1]))
+        label = table.get(name_key("/".join(node))) or table.get(name_key(node[-1]))
         if table and not label and node not in parents:
             raise ZsocError(f"{path} has no label for the folder '{'/'.join(node)}'; add a line")
         try:
@@ -113,3 +172,51 @@ def _labels(root: Path, nodes: list[Node]) -> dict[Node, str]:
         except ZsocError as error:
             raise ZsocError(f"{root.joinpath(*node)}: {error}") from error
     return labels
+
+
+# Tables of two columns that give a folder or a taxon its label.
+
+
+def name_key(name: str) -> str:
+    """Return the form in which names are matched."""
+    words = name.replace("\\", "/").replace("_", " ").casefold().split()
+    return unicodedata.normalize("NFC", " ".join(words).strip("/"))
+
+
+def read_labels(path: Path) -> dict[str, str]:
+    """Return the labels by the `name_key` of their names. A heading row is optional."""
+    rows = _rows(path)
+    name_column, label_column = 0, 1
+    for index, (_, cells) in enumerate(rows):
+        names = [at for at, cell in enumerate(cells) if name_key(cell) in _HEADINGS]
+        labels = [at for at, cell in enumerate(cells) if name_key(cell) in _LABEL_HEADINGS]
+        if names and labels:
+            name_column, label_column, rows = names[0], labels[0], rows[index + 1 :]
+            width = len(cells)
+            break
+    else:
+        width = 2
+    table: dict[str, str] = {}
+    for line, cells in rows:
+        try:
+            if len(cells) <= max(name_column, label_column) or any(cells[width:]):
+                raise ZsocError("expected a name, a tab and a label")
+            label = clean_label(cells[label_column])
+            if table.setdefault(name_key(cells[name_column]), label) != label:
+                raise ZsocError(f"'{cells[name_column]}' already has another label")
+        except ZsocError as error:
+            raise ZsocError(f"{path}, line {line}: {error}") from error
+    if not table:
+        raise ZsocError(f"{path} holds no labels; write a name, a tab and a label on each line")
+    return table
+
+
+def _rows(path: Path) -> list[tuple[int, list[str]]]:
+    text = read_text(path)
+    delimiter = "\t" if "\t" in text else max(",;", key=text.count)
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
+    try:
+        rows = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
+    except csv.Error as error:
+        raise ZsocError(f"{path}, line {reader.line_num}: {error}; check its quotes") from error
+    return [(line, cells) for line, cells in rows if any(cells) and not cells[0].startswith("#")]

@@ -1,4 +1,4 @@
-"""From a data set's files to vectors, through the cache."""
+"""Embeds a data set's pictures and labels through the cache, and skips unreadable pictures."""
 
 import hashlib
 import logging
@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True, eq=False)
 class Embedded:
     dataset: Dataset
-    """Less its unreadable pictures."""
+    """Without its unreadable pictures."""
     images: Floats
     """A row for each sample."""
     digest: str

@@ -1,12 +1,23 @@
 """The paper's data sets and ImageNet, as torchvision lays them out. Nothing is downloaded."""
 
+import json
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from zsoc_ros.cache import Cache, content_key
 from zsoc_ros.core.errors import ZsocError, did_you_mean, first_line
-from zsoc_ros.datasets.class_folders import Dataset, Sample, nodes_of, read_class_folders
-from zsoc_ros.datasets.taxonomy import Node
+from zsoc_ros.datasets.class_folders import (
+    Dataset,
+    Node,
+    Sample,
+    name_key,
+    nodes_of,
+    read_class_folders,
+    read_labels,
+)
+from zsoc_ros.settings import Settings
+from zsoc_ros.targets.llm import Llm
 
 INATURALIST = "inaturalist"
 Contents = tuple[list[Sample], dict[Node, str]]
@@ -120,3 +131,44 @@ PUBLISHED: dict[str, tuple[Callable[[Any, Path], Contents], str]] = {
     "imagenet": (_imagenet, "ILSVRC2012_devkit_t12.tar.gz and ILSVRC2012_img_val.tar"),
 }
 """Each set's reader, and what it looks for under ROOT."""
+
+
+class CommonNames:
+    """Common names for iNaturalist's taxa, which CLIP knows better than Latin (Appendix E).
+
+    They come from a file or the LLM. A taxon that has none keeps its scientific name.
+    """
+
+    def __init__(self, source: str, settings: Settings) -> None:
+        self._table = {} if source == "llm" else read_labels(Path(source).expanduser())
+        self._llm = Llm.from_settings(settings) if source == "llm" else None
+        if source == "llm" and self._llm is None:
+            raise ZsocError(
+                "common_names is llm, but none is set up; set llm_url or OPENAI_API_KEY"
+            )
+        self._cache = Cache(settings)
+        self.labels: dict[Node, str] = {}
+        self.unnamed: set[Node] = set()
+
+    def label(self, taxon: Node) -> str:
+        if taxon not in self.labels:
+            name = (
+                self._ask(self._llm, taxon) if self._llm else self._table.get(name_key(taxon[-1]))
+            )
+            if not name:
+                self.unnamed.add(taxon)
+            self.labels[taxon] = name or taxon[-1]
+        return self.labels[taxon]
+
+    def _ask(self, llm: Llm, taxon: Node) -> str:
+        lineage = f" (in {', '.join(taxon[:-1])})" if taxon[:-1] else ""
+        question = (
+            f"List up to 3 English common names of the taxon {json.dumps(taxon[-1])}{lineage}, "
+            "the most usual first. Answer with a list of short names and nothing else."
+        )
+        entry = content_key("common name", llm.model, question)
+        saved = self._cache.get([entry])
+        if entry not in saved:
+            saved[entry] = next(iter(llm.ask_for_names(question, 3)), "").encode()
+            self._cache.put(saved)
+        return saved[entry].decode()

@@ -9,7 +9,7 @@ import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import jinja2
 import matplotlib
@@ -37,6 +37,11 @@ _PLOT_STYLE: dict[Any, Any] = {
     # A label with dollar signs is not a formula.
     "text.parse_math": False,
 }
+
+
+class Plot(NamedTuple):
+    uri: str
+    caption: str
 
 
 def write_page(path: Path, template: str, **values: object) -> None:

@@ -1,4 +1,4 @@
-"""What a check of the installation has to say."""
+"""The result of one of the doctor's checks, and advice for an import that fails."""
 
 from typing import Literal, NamedTuple
 
@@ -16,7 +16,7 @@ class Finding(NamedTuple):
 
 
 def explain_import(error: ImportError) -> str:
-    """Word the failure of any import, with its fix."""
+    """Describe a failed import and its fix in one line."""
     if any(name in str(error) for name in ("libGL", "libxcb", "libglib", "libgthread")):
         return (
             f"OpenCV needs a screen's libraries ({describe(error)}); run sudo apt-get install "

@@ -1,20 +1,27 @@
-"""Fills `model_dir` with all that a start needs."""
+"""Fills `model_dir` with all that a start needs, and records digests that reveal a bad copy."""
 
 import filecmp
+import hashlib
 import logging
 import shutil
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from zsoc_ros import folders
 from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.files import atomic_path, check_writable
-from zsoc_ros.installation.manifest import refuse_damaged, write_manifest
+from zsoc_ros.files import atomic_path, check_writable, read_json, write_json
 from zsoc_ros.models import calibration
 from zsoc_ros.models.detectors.detector import find_detector_files
+from zsoc_ros.models.detectors.yolo_weights import PUBLISHED_NAME
 from zsoc_ros.models.encoders.checkpoint import find_checkpoint
 from zsoc_ros.settings import Settings
 from zsoc_ros.thresholds import weights_file
+
+FORMAT_VERSION = 1
+MANIFEST = "prepared.json"
+# Only what can be made again. Calibrations and the like are the user's to change.
+_PREPARED_FOLDERS = ("hub", "lexicon", "openvino")
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +49,7 @@ def _gather_detector(settings: Settings, folder: Path) -> None:
     path = find_detector_files(settings)
     if path and path.is_file() and Path(settings.detector).name == settings.detector:
         # A bare name is also found in the working folder, which the robot will not have.
-        if not _bring(path, folder / path.name):
+        if not _copy_in(path, folder / path.name):
             raise ZsocError(f"{folder} holds another {path} than this folder; delete or rename one")
     elif path:
         _warn_if_outside(folder, "detector", path)
@@ -53,7 +60,7 @@ def _gather_calibration(fingerprint: str, settings: Settings, folder: Path) -> b
         # Where zsoc calibrate wrote it, if that ran without model_dir.
         usual = path_of(fingerprint, replace(settings, model_dir=""))
         wanted = path_of(fingerprint, settings)
-        if usual.is_file() and not _bring(usual, wanted):
+        if usual.is_file() and not _copy_in(usual, wanted):
             log.warning("Keeping %s; delete it to take %s in its place", wanted, usual)
     if settings.calibration:
         _warn_if_outside(folder, "calibration", Path(settings.calibration).expanduser())
@@ -72,7 +79,7 @@ def _start_once(settings: Settings) -> None:
     Finder(settings).warm_up()
 
 
-def _bring(source: Path, destination: Path) -> bool:
+def _copy_in(source: Path, destination: Path) -> bool:
     """Return False if a different file is there already. That one is the user's too, and stays."""
     if destination.exists():
         return filecmp.cmp(source, destination, shallow=False)
@@ -85,3 +92,59 @@ def _bring(source: Path, destination: Path) -> bool:
 def _warn_if_outside(folder: Path, setting: str, path: Path) -> None:
     if not path.absolute().is_relative_to(folder):
         log.warning("The %s %s is not in the folder; copy it to the robot too", setting, path)
+
+
+# The manifest: a digest of each prepared file.
+
+
+def write_manifest(folder: Path) -> None:
+    digests = {
+        path.relative_to(folder).as_posix(): _sha256(path) for path in _prepared_files(folder)
+    }
+    write_json(folder / MANIFEST, {"sha256": digests}, format_version=FORMAT_VERSION)
+
+
+def read_manifest(folder: Path) -> dict[str, str]:
+    """Return each file's digest by its path in the folder; none if it was never prepared."""
+    if not (folder / MANIFEST).is_file():
+        return {}
+    try:
+        digests = read_json(folder / MANIFEST, newest_version=FORMAT_VERSION).get("sha256")
+        if not isinstance(digests, dict):
+            raise ZsocError(f"{folder / MANIFEST} lists no files")
+    except ZsocError as error:
+        raise ZsocError(f"{error}; copy it again, or delete it and run zsoc prepare") from error
+    return digests
+
+
+def refuse_damaged(folder: Path) -> None:
+    """Name a file that has changed since it was prepared. One that is gone is not damaged."""
+    digests = read_manifest(folder)
+    for path in _prepared_files(folder):
+        expected = digests.get(path.relative_to(folder).as_posix())
+        if expected and _sha256(path) != expected:
+            raise ZsocError(
+                f"{path} is not as it was prepared; copy it again, or delete it and run "
+                "zsoc prepare"
+            )
+
+
+def _prepared_files(folder: Path) -> Iterator[Path]:
+    weights = [path for path in folder.glob("*.pt") if PUBLISHED_NAME.fullmatch(path.name)]
+    for path in sorted(
+        [*weights, *(p for name in _PREPARED_FOLDERS for p in (folder / name).rglob("*"))]
+    ):
+        is_hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
+        if path.is_file() and not is_hidden and path.suffix != ".lock":
+            yield path
+
+
+def _sha256(path: Path) -> str:
+    digest = hashlib.sha256()
+    try:
+        with path.open("rb") as file:
+            while chunk := file.read(1 << 20):
+                digest.update(chunk)
+    except OSError as error:
+        raise ZsocError(f"cannot read {path}: {error.strerror}") from error
+    return digest.hexdigest()

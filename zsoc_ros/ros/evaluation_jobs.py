@@ -68,7 +68,7 @@ def _benchmark(values: Mapping[str, Any]) -> Job:
 
     def run() -> int:
         from zsoc_ros.evaluation.benchmark.job import run_benchmark
-        from zsoc_ros.evaluation.benchmark.terminal import as_text
+        from zsoc_ros.evaluation.benchmark.report import as_text
 
         log.info("Results:\n%s", as_text(run_benchmark(options, settings)))
         return 0
@@ -79,7 +79,7 @@ def _benchmark(values: Mapping[str, Any]) -> Job:
 def _thresholds(options: thresholds.Options, settings: Settings) -> Job:
     def run() -> int:
         from zsoc_ros.thresholds.benchmark.job import run_benchmark
-        from zsoc_ros.thresholds.benchmark.tables import as_text
+        from zsoc_ros.thresholds.benchmark.report import as_text
 
         log.info("Results:\n%s", as_text(run_benchmark(options, settings)))
         return 0

@@ -46,7 +46,7 @@ class Embeddings:
                 version = {"format_version": np.asarray(file.get("format_version", 1)).item()}
                 check_format_version(version, path, newest=FORMAT_VERSION)
                 vectors = _unit_rows(file["vectors"])
-                columns = [_column(file.get(name), name, len(vectors)) for name in _COLUMNS]
+                paths, groups, labels = (_column(file.get(n), n, len(vectors)) for n in _COLUMNS)
                 fingerprint = str(file.get("fingerprint", ""))
         except (
             *(OSError, EOFError, KeyError, ValueError, MemoryError, RuntimeError),
@@ -56,7 +56,7 @@ class Embeddings:
                 f"cannot read embeddings from {path} ({first_line(error)}); save them with "
                 "numpy.savez(file, vectors=...), a row for each picture"
             ) from error
-        return cls(vectors, columns[0], columns[1], columns[2], fingerprint)
+        return cls(vectors, paths, groups, labels, fingerprint)
 
 
 def is_embeddings_file(path: Path) -> bool:

@@ -1,4 +1,4 @@
-"""The estimators' names, apart from their code, so that a command line parses at once."""
+"""The estimators' names, kept apart from their slow imports so that a command starts fast."""
 
 NEIGHBOURS = "neighbours"
 OPENGCN = "opengcn"

@@ -29,7 +29,7 @@ class ThresholdWeights:
     networks: dict[str, Tensors]
     """By the estimator's name."""
     axes: Floats | None
-    """The directions along which both look for neighbours. None for all."""
+    """The axes onto which vectors are projected to find neighbours. None keeps them whole."""
     provenance: dict[str, Any]
 
     def save(self, path: Path) -> None:

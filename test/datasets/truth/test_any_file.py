@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from zsoc_ros import ZsocError
 from zsoc_ros.core.labels import clean_label
+from zsoc_ros.datasets.truth.box_files import read_box_truth
 from zsoc_ros.datasets.truth.intervals import read_intervals
-from zsoc_ros.datasets.truth.scenes import read_box_truth
 
 WORDS = [
     "0",
@@ -57,8 +57,8 @@ def refused_or_sound(folder):
 
 
 def assert_sound(truth):
-    for sheet in truth.sheets:
-        for true in sheet.boxes:
+    for annotation in truth.annotations:
+        for true in annotation.boxes:
             assert true.label == clean_label(true.label)
             assert all(map(math.isfinite, true.box))
             assert min(true.box.width, true.box.height) >= 0

@@ -76,9 +76,11 @@ def test_each_zero_shot_method_is_its_equation(muddled, encoder):
         }
         thresholds |= {f"{name}_ft": 0.3 * each + 0.7 * 0.5 for name, each in thresholds.items()}
         for name, threshold in (thresholds | {"ft": 0.5}).items():
-            outcome = section.outcomes[name]
-            assert outcome.scores[number] == pytest.approx(images @ own - threshold, abs=1e-5), name
-            assert np.array_equal(outcome.accepts[number], outcome.scores[number] >= 0)
+            predicted = section.predictions[name]
+            assert predicted.scores[number] == pytest.approx(images @ own - threshold, abs=1e-5), (
+                name
+            )
+            assert np.array_equal(predicted.accepts[number], predicted.scores[number] >= 0)
 
 
 def test_retrieval_looks_past_a_shortlist_of_the_targets_own_kinds(muddled):

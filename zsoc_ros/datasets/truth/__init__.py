@@ -1,1 +1,1 @@
-"""What was really there, as people label it: boxes on frames, or intervals of time."""
+"""Ground truth for evaluations: boxes on frames, or intervals of time."""

@@ -1,15 +1,24 @@
-"""True boxes, and which picture each set of them belongs to."""
+"""True boxes: matching annotations to pictures by name, and reading them from a bag's topic."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
+from typing import Any
 
 from zsoc_ros.core.boxes import Box
 from zsoc_ros.core.errors import ZsocError
+from zsoc_ros.core.labels import clean_label
+from zsoc_ros.progress import progress
+from zsoc_ros.sources.bags.reader import Bag
+from zsoc_ros.sources.bags.schemas import DETECTIONS
+from zsoc_ros.sources.image_messages import stamp_ns
+from zsoc_ros.sources.times import clock
 
 # Data sets keep pictures and labels in twin trees that differ only in these folders.
 _TWIN_FOLDERS = ("images", "labels")
+
+CROWD_ID = "crowd"
 
 
 @dataclass(frozen=True)
@@ -21,8 +30,8 @@ class TrueBox:
 
 
 @dataclass(frozen=True)
-class Sheet:
-    """The labels of one picture."""
+class Annotation:
+    """The true boxes of one picture."""
 
     name: PurePath
     """The picture's file, or its label file, as the truth names it."""
@@ -47,48 +56,54 @@ class Sheet:
 
 
 class BoxTruth:
-    """A labelled data set. With `omits_empty`, a picture that has no sheet shows no object."""
+    """A labelled data set. With `omits_empty`, a picture with no annotation shows no object."""
 
-    def __init__(self, path: Path, sheets: Iterable[Sheet], *, omits_empty: bool = False) -> None:
+    def __init__(
+        self, path: Path, annotations: Iterable[Annotation], *, omits_empty: bool = False
+    ) -> None:
         self.path = path
-        self.sheets = tuple(sheets)
-        self.labels = sorted({true.label for sheet in self.sheets for true in sheet.boxes})
+        self.annotations = tuple(annotations)
+        self.labels = sorted(
+            {true.label for annotation in self.annotations for true in annotation.boxes}
+        )
         self._omits_empty = omits_empty
-        self._by_stem: dict[str, list[Sheet]] = defaultdict(list)
-        for sheet in self.sheets:
-            self._by_stem[sheet.name.stem.casefold()].append(sheet)
+        self._by_stem: dict[str, list[Annotation]] = defaultdict(list)
+        for annotation in self.annotations:
+            self._by_stem[annotation.name.stem.casefold()].append(annotation)
 
-    def match(self, pictures: Sequence[Path]) -> dict[Path, Sheet]:
-        """Return the sheet of each picture that is labelled, in the order given."""
-        claims: dict[PurePath, list[tuple[int, Path, Sheet]]] = defaultdict(list)
+    def match(self, pictures: Sequence[Path]) -> dict[Path, Annotation]:
+        """Return the annotation of each picture that is labelled, in the order given."""
+        claims: dict[PurePath, list[tuple[int, Path, Annotation]]] = defaultdict(list)
         for picture in pictures:
-            if sheet := self.sheet_of(picture.absolute()):
-                claims[sheet.name].append((_fit(sheet.name, picture.absolute()), picture, sheet))
+            if annotation := self.annotation_of(picture.absolute()):
+                claims[annotation.name].append(
+                    (_fit(annotation.name, picture.absolute()), picture, annotation)
+                )
         found = {}
         for rivals in claims.values():
-            (fit, picture, sheet), *others = sorted(rivals, key=lambda claim: -claim[0])
+            (fit, picture, annotation), *others = sorted(rivals, key=lambda claim: -claim[0])
             if others and others[0][0] == fit:
                 raise ZsocError(
-                    f"{sheet.name} in {self.path} could mean {picture} or {others[0][1]}; "
+                    f"{annotation.name} in {self.path} could mean {picture} or {others[0][1]}; "
                     "name only the folder that it is for"
                 )
-            found[picture] = sheet
+            found[picture] = annotation
         if not found:
             raise ZsocError(
                 f"{self.path} matches none of the pictures by name; it has names such as "
-                f"{self.sheets[0].name.name}"
+                f"{self.annotations[0].name.name}"
             )
         labelled_folders = {picture.parent for picture in found} if self._omits_empty else set()
         return {
-            picture: found.get(picture) or Sheet(PurePath(picture.name), ())
+            picture: found.get(picture) or Annotation(PurePath(picture.name), ())
             for picture in pictures
             if picture in found or picture.parent in labelled_folders
         }
 
-    def sheet_of(self, picture: PurePath) -> Sheet | None:
-        """Of the sheets with this file's stem, return the one whose folders agree best."""
-        sheets = self._by_stem.get(picture.stem.casefold(), [])
-        ranked = sorted(sheets, key=lambda sheet: -_fit(sheet.name, picture))
+    def annotation_of(self, picture: PurePath) -> Annotation | None:
+        """Of the annotations with this file's stem, return the one whose folders agree best."""
+        annotations = self._by_stem.get(picture.stem.casefold(), [])
+        ranked = sorted(annotations, key=lambda annotation: -_fit(annotation.name, picture))
         if len(ranked) > 1 and _fit(ranked[0].name, picture) == _fit(ranked[1].name, picture):
             raise ZsocError(
                 f"{picture} could be {ranked[0].name} or {ranked[1].name} in {self.path}; "
@@ -105,3 +120,40 @@ def _fit(name: PurePath, picture: PurePath) -> int:
     )
     agreeing = [a == b for a, b in zip(ours, theirs, strict=False)]
     return 2 * [*agreeing, False].index(False) + (name.suffix.lower() == picture.suffix.lower())
+
+
+def read_detections(bag: Bag, wanted: str) -> dict[int, Annotation]:
+    """Return the annotations by header stamp, which is that of the frame that each describes."""
+    topics = [name for name, topic in bag.topics.items() if topic.type == DETECTIONS]
+    topic, name = bag.resolve(wanted) or "", PurePath(wanted)
+    if topic not in topics:
+        raise ZsocError(
+            f"the truth {wanted} is neither a file nor a Detection2DArray topic of {bag.path}"
+            + (f", which has {', '.join(topics)}" if topics else "")
+        )
+    annotations: dict[int, Annotation] = {}
+    messages = progress(bag.messages([topic]), f"Reading {topic}", bag.topics[topic].message_count)
+    for _, time_ns, message in messages:
+        try:
+            annotation = Annotation(
+                name, tuple(box for each in message.detections for box in _boxes(each))
+            )
+            if annotations.setdefault(stamp_ns(message.header), annotation) != annotation:
+                raise ZsocError("an earlier message has its stamp; give each that of its frame")
+        except ZsocError as error:
+            raise ZsocError(f"{bag.path}, {topic} at {clock(time_ns)}: {error}") from error
+    return annotations
+
+
+def _boxes(detection: Any) -> list[TrueBox]:
+    """Each hypothesis is a true label, as each on the node's ~/accepted is an accepted one."""
+    if not detection.results or not hasattr(detection.results[0], "hypothesis"):
+        raise ZsocError("a box has no label; put one in results[].hypothesis.class_id")
+    bbox = detection.bbox
+    center = getattr(bbox.center, "position", bbox.center)
+    x, y = bbox.size_x / 2, bbox.size_y / 2
+    box = Box(center.x - x, center.y - y, center.x + x, center.y + y)
+    return [
+        TrueBox(clean_label(result.hypothesis.class_id), box, detection.id == CROWD_ID)
+        for result in detection.results
+    ]

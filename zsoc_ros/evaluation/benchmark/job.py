@@ -5,17 +5,14 @@ from pathlib import Path
 
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.datasets.class_folders import Dataset
-from zsoc_ros.datasets.common_names import CommonNames
 from zsoc_ros.datasets.embedding import embed_dataset
-from zsoc_ros.datasets.published import INATURALIST, read_dataset
+from zsoc_ros.datasets.published import INATURALIST, CommonNames, read_dataset
 from zsoc_ros.decision.decider import fixed_threshold
-from zsoc_ros.evaluation.benchmark.experiment import Experiment
+from zsoc_ros.evaluation.benchmark.experiment import SWEEP_FUNCTIONS, Experiment
 from zsoc_ros.evaluation.benchmark.methods import METHODS, Tools, fitted_guard
+from zsoc_ros.evaluation.benchmark.negatives import Retriever, TargetSource
 from zsoc_ros.evaluation.benchmark.options import Options
 from zsoc_ros.evaluation.benchmark.report import Report, Section, new_report
-from zsoc_ros.evaluation.benchmark.retrieval import Retriever
-from zsoc_ros.evaluation.benchmark.sweeps import RUNNERS
-from zsoc_ros.evaluation.benchmark.targets import TargetSource
 from zsoc_ros.evaluation.benchmark.tasks import Sampler
 from zsoc_ros.files import check_writable
 from zsoc_ros.models.calibration import find_calibration
@@ -51,9 +48,11 @@ def run_benchmark(options: Options, settings: Settings) -> Report:
             shots=options.shots,
         )
         methods = progress(options.methods, f"Running the methods on {dataset.name}")
-        outcomes = {name: experiment.run(name) for name in methods}
-        sweeps = {name: list(RUNNERS[name](experiment, outcomes)) for name in options.sweeps}
-        report.add(Section(experiment, outcomes, sweeps, own_names))
+        predictions = {name: experiment.run(name) for name in methods}
+        sweeps = {
+            name: list(SWEEP_FUNCTIONS[name](experiment, predictions)) for name in options.sweeps
+        }
+        report.add(Section(experiment, predictions, sweeps, own_names))
     if options.out:
         from zsoc_ros.evaluation.benchmark.report_files import write_report
 

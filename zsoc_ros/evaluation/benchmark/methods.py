@@ -19,20 +19,20 @@ from zsoc_ros.settings import Settings
 # The launch file lists the methods, on a Python that lacks what these need.
 if TYPE_CHECKING:
     from zsoc_ros.decision.guard import Guard
-    from zsoc_ros.evaluation.benchmark.retrieval import Retriever
+    from zsoc_ros.evaluation.benchmark.negatives import Retriever
     from zsoc_ros.models.calibration import Calibration
     from zsoc_ros.models.encoders.encoder import Encoder
     from zsoc_ros.targets.lexicon import Lexicon
 
 NEGATED_TEMPLATE = "a photo of no {}"
 ONE_CLASS_SVM = "one_class_svm"
-# The guard holds each image against the whole lexicon, and a trial may have most of a data set.
+# The guard holds each image against the whole lexicon, and the queries may be most of a data set.
 _GUARD_BATCH = 500
 
 
 @dataclass(frozen=True)
 class Tools:
-    """What a method can draw on, beside its trial."""
+    """What a method can draw on, beside the queries."""
 
     settings: Settings
     calibration: "Calibration | None"
@@ -53,8 +53,8 @@ class Tools:
         return Guard(fitted_guard(self.settings, self.calibration), self.lexicon)
 
 
-class Trial(NamedTuple):
-    """A method judges each image alone, so the queries of a target's tasks come in one trial."""
+class Queries(NamedTuple):
+    """The query images of all tasks with one target. A method judges each image alone."""
 
     target: Target
     images: Floats
@@ -71,7 +71,7 @@ class Verdicts(NamedTuple):
 
 
 class Method(NamedTuple):
-    decide: Callable[[Tools, Trial], Verdicts]
+    decide: Callable[[Tools, Queries], Verdicts]
     uses: tuple[str, ...] = ()
     """Which of `alpha`, `fixed_threshold`, `guard`, `negatives` and `shots` it depends on."""
 
@@ -82,49 +82,49 @@ def fitted_guard(settings: Settings, calibration: "Calibration | None") -> Guard
     return calibration.guard
 
 
-def _against(thresholds: Floats, trial: Trial) -> Verdicts:
-    similarity = trial.images @ trial.target.vector
+def _against(thresholds: Floats, queries: Queries) -> Verdicts:
+    similarity = queries.images @ queries.target.vector
     return Verdicts(similarity - thresholds, rules.accepts(similarity, thresholds))
 
 
-def _rule(rule: rules.Rule, tools: Tools, trial: Trial) -> Verdicts:
+def _rule(rule: rules.Rule, tools: Tools, queries: Queries) -> Verdicts:
     fixed = tools.fixed if rules.needs_fixed_threshold(rule) else None
-    negatives, alpha = trial.target.negative_vectors, tools.settings.alpha
-    return _against(rules.thresholds(rule, trial.images, negatives, fixed, alpha), trial)
+    negatives, alpha = queries.target.negative_vectors, tools.settings.alpha
+    return _against(rules.thresholds(rule, queries.images, negatives, fixed, alpha), queries)
 
 
-def _guarded(tools: Tools, trial: Trial) -> Verdicts:
-    margin, guard = _rule("anp_ft", tools, trial).scores, tools.guard
+def _guarded(tools: Tools, queries: Queries) -> Verdicts:
+    margin, guard = _rule("anp_ft", tools, queries).scores, tools.guard
     min_score = tools.settings.min_score
     batches = (slice(at, at + _GUARD_BATCH) for at in range(0, len(margin), _GUARD_BATCH))
     parts = [
-        guard.on_photos(guard.read(trial.images[rows]), trial.target, margin[rows], min_score)
+        guard.on_photos(guard.read(queries.images[rows]), queries.target, margin[rows], min_score)
         for rows in batches
     ]
     reasons = np.concatenate([part.reasons for part in parts])
     return Verdicts(np.concatenate([part.scores for part in parts]), reasons == "accepted")
 
 
-def _negated_prompt(rule: rules.Rule, tools: Tools, trial: Trial) -> Verdicts:
-    negated = tools.encoder.embed_texts([prompt(NEGATED_TEMPLATE, trial.target.label)])
-    target = replace(trial.target, negative_vectors=negated)
-    return _rule(rule, tools, trial._replace(target=target))
+def _negated_prompt(rule: rules.Rule, tools: Tools, queries: Queries) -> Verdicts:
+    negated = tools.encoder.embed_texts([prompt(NEGATED_TEMPLATE, queries.target.label)])
+    target = replace(queries.target, negative_vectors=negated)
+    return _rule(rule, tools, queries._replace(target=target))
 
 
-def _retrieved_words(tools: Tools, trial: Trial) -> Verdicts:
-    return _against(tools.retriever.thresholds(trial.target.label, trial.rows), trial)
+def _retrieved_words(tools: Tools, queries: Queries) -> Verdicts:
+    return _against(tools.retriever.thresholds(queries.target.label, queries.rows), queries)
 
 
-def _retrieved_words_ft(tools: Tools, trial: Trial) -> Verdicts:
-    adaptive = tools.retriever.thresholds(trial.target.label, trial.rows)
-    return _against(rules.with_ft(adaptive, tools.fixed, tools.settings.alpha), trial)
+def _retrieved_words_ft(tools: Tools, queries: Queries) -> Verdicts:
+    adaptive = tools.retriever.thresholds(queries.target.label, queries.rows)
+    return _against(rules.with_ft(adaptive, tools.fixed, tools.settings.alpha), queries)
 
 
-def _one_class_svm(_tools: Tools, trial: Trial) -> Verdicts:
+def _one_class_svm(_tools: Tools, queries: Queries) -> Verdicts:
     from sklearn.svm import OneClassSVM
 
     # The paper gives no hyperparameters, so these are scikit-learn's own.
-    scores = OneClassSVM().fit(trial.shots).decision_function(trial.images)
+    scores = OneClassSVM().fit(queries.shots).decision_function(queries.images)
     return Verdicts(scores, scores >= 0)
 
 

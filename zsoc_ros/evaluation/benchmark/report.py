@@ -1,20 +1,23 @@
-"""A benchmark's results, gathered into the JSON document that every other form is made from."""
+"""The benchmark's results: a JSON document, and the text that is made from it."""
 
 import platform
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from importlib import metadata
 from typing import Any
 
+from rich.table import Table
+
 from zsoc_ros import __version__
 from zsoc_ros.core.labels import plain
-from zsoc_ros.datasets.common_names import CommonNames
+from zsoc_ros.datasets.published import CommonNames
 from zsoc_ros.evaluation.benchmark import paper
-from zsoc_ros.evaluation.benchmark.experiment import Experiment, Outcome
+from zsoc_ros.evaluation.benchmark.experiment import Experiment, Predictions, Record
 from zsoc_ros.evaluation.benchmark.methods import METHODS
-from zsoc_ros.evaluation.benchmark.metrics import ci95
 from zsoc_ros.evaluation.benchmark.options import Options
-from zsoc_ros.evaluation.benchmark.sweeps import Record
+from zsoc_ros.evaluation.benchmark.tasks import METRICS, ci95
+from zsoc_ros.evaluation.text import render, table
 from zsoc_ros.models.calibration import Calibration
 from zsoc_ros.models.encoders.encoder import Encoder
 from zsoc_ros.settings import Settings
@@ -24,13 +27,21 @@ _PACKAGES = ("numpy", "torch", "torchvision", "open_clip_torch", "pillow", "scik
 # Not llm_url, which can hold a password.
 _SETTINGS = ("model", "template", "alpha", "negative_count", "min_score")
 
+HEADINGS = {
+    "macro_f1": "Macro F1",
+    "accuracy": "Accuracy",
+    "auc": "AUC",
+    "tpr": "TPR",
+    "fpr": "FPR",
+}
+
 
 @dataclass(frozen=True)
 class Section:
     """All that was measured on one data set."""
 
     experiment: Experiment
-    outcomes: dict[str, Outcome]
+    predictions: dict[str, Predictions]
     sweeps: dict[str, list[Record]]
     common_names: CommonNames | None
 
@@ -48,8 +59,8 @@ class Report:
         self.sections.append(section)
         named = {"dataset": section.name}
         self.document["datasets"].append(_describe(section))
-        for method, outcome in section.outcomes.items():
-            self.document["results"].append(named | {"method": method} | _summarise(outcome))
+        for method, predicted in section.predictions.items():
+            self.document["results"].append(named | {"method": method} | _summarise(predicted))
         for sweep, records in section.sweeps.items():
             self.document["sweeps"].setdefault(sweep, []).extend(named | each for each in records)
 
@@ -110,9 +121,9 @@ def _interval_key(metric: str) -> str:
     return "ci95" if metric == "macro_f1" else f"{metric}_ci95"
 
 
-def _summarise(outcome: Outcome) -> dict[str, float]:
+def _summarise(predicted: Predictions) -> dict[str, float]:
     summary = {}
-    for metric, values in outcome.metrics.items():
+    for metric, values in predicted.metrics.items():
         summary[metric] = round(float(values.mean()), 2)
         summary[_interval_key(metric)] = round(ci95(values), 2)
     return summary
@@ -132,7 +143,7 @@ def _describe(section: Section) -> dict[str, Any]:
             }
             for level in taxonomy.levels
         ],
-        "paper": paper.compare(experiment) if "anp_ft" in section.outcomes else None,
+        "paper": paper.compare(experiment) if "anp_ft" in section.predictions else None,
         "notes": [*_data_notes(section), *_method_notes(section)],
     }
 
@@ -155,7 +166,7 @@ def _data_notes(section: Section) -> list[str]:
         notes.append(f"Labels that name several classes ({len(shared)}): {', '.join(shared[:5])}.")
     if any(each.get("digest") == summary["digest"] for each in paper.fitted_on(experiment)):
         notes.append("The fixed threshold was fitted on these pictures, which flatters it.")
-    calibrated_on = paper.calibrated_on(experiment) if "guarded" in section.outcomes else []
+    calibrated_on = paper.calibrated_on(experiment) if "guarded" in section.predictions else []
     if any(each.get("digest") == summary["digest"] for each in calibrated_on):
         notes.append("The guard was fitted on these pictures, which flatters it.")
     if (names := section.common_names) and names.unnamed:
@@ -173,10 +184,10 @@ def _method_notes(section: Section) -> list[str]:
                 f"The lexicon stood in for the LLM on {failed} of {len(targets)} labels, and "
                 f"topped up its answer on {mixed - failed}."
             )
-    if "guarded" in section.outcomes:
+    if "guarded" in section.predictions:
         notes.append(f"guarded accepts at a min_score of {experiment.tools.settings.min_score:g}.")
-    for name, outcome in section.outcomes.items():
-        short = sum(len(shots) < experiment.shots for shots in outcome.tasks.shots)
+    for name, predicted in section.predictions.items():
+        short = sum(len(shots) < experiment.shots for shots in predicted.tasks.shots)
         if "shots" in METHODS[name].uses and short:
             notes.append(f"{name} had fewer than {experiment.shots} shots in {short} tasks.")
     for point in section.sweeps.get("shots", ()):
@@ -184,3 +195,59 @@ def _method_notes(section: Section) -> list[str]:
             notes.append("At {value} shots, tasks had {mean_shots} on average.".format(**point))
     empty = [name for name, records in section.sweeps.items() if not records]
     return notes + [f"The data set is too small or flat for the {name} sweep." for name in empty]
+
+
+# The results as text.
+
+
+def as_text(report: Report) -> str:
+    return render(_parts(report))
+
+
+def describe_paper(paper: dict[str, Any]) -> str:
+    verdict = "comparable"
+    if not paper["comparable"]:
+        verdict = f"not comparable (other {', '.join(paper['differences'])})"
+    return f"The paper has {paper['macro_f1']:.2f} for {paper['method']}: {verdict}."
+
+
+def _parts(report: Report) -> Iterator[str | Table]:
+    document = report.document
+    yield (
+        "{model}, fixed threshold {fixed_threshold}, negatives: {negative_source}; {tasks} tasks, "
+        "positive rate {positive_rate}, seed {seed}".format(**document["settings"])
+    )
+    tables = [report.table(metric) for metric in METRICS]
+    for column, dataset in enumerate(document["datasets"]):
+        yield "\n{name}: {classes} classes, {images} images, {sampling} sampling".format(**dataset)
+        rows = [
+            [method, *("{:.1f} ± {:.1f}".format(*each[method][column]) for each in tables)]
+            for method in tables[0]
+        ]
+        yield table(["Method", *(HEADINGS[metric] for metric in METRICS)], rows)
+        if dataset["paper"]:
+            yield describe_paper(dataset["paper"])
+        yield from dataset["notes"]
+        if dataset["sampling"] == "hierarchical" or "level" in document["sweeps"]:
+            levels = ("{level}: {entropy_bits:.2f}".format(**each) for each in dataset["levels"])
+            yield f"Entropy in bits by level: {', '.join(levels)}."
+        for sweep, records in report.sections[column].sweeps.items():
+            if records and "macro_f1" in records[0]:
+                yield f"\nMacro F1 on {dataset['name']} by {sweep}"
+                yield _sweep_table(sweep, records)
+    if len(document["datasets"]) > 1:
+        yield "\nMean over the data sets"
+        rows = [[method, *(f"{mean(each[method]):.1f}" for each in tables)] for method in tables[0]]
+        yield table(["Method", *(HEADINGS[metric] for metric in METRICS)], rows)
+
+
+def mean(cells: Sequence[tuple[float, float]]) -> float:
+    return sum(value for value, _ in cells) / len(cells)
+
+
+def _sweep_table(sweep: str, records: list[dict[str, Any]]) -> Table:
+    rows: dict[float, list[str]] = {}
+    for record in records:
+        rows.setdefault(record["value"], []).append(f"{record['macro_f1']:.1f}")
+    methods = dict.fromkeys(record["method"] for record in records)
+    return table([sweep, *methods], [[f"{value:g}", *cells] for value, cells in rows.items()])

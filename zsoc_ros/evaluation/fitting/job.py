@@ -14,11 +14,10 @@ from zsoc_ros.core.arrays import Floats
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.datasets.class_folders import FOLDERS, Dataset
 from zsoc_ros.datasets.embedding import Embedded, embed_dataset, embed_labels
-from zsoc_ros.datasets.truth.scenes import read_box_truth, read_scenes
+from zsoc_ros.datasets.truth.box_files import read_annotated_pictures, read_box_truth
 from zsoc_ros.evaluation.benchmark.experiment import similarities
-from zsoc_ros.evaluation.benchmark.metrics import f1_by_threshold
 from zsoc_ros.evaluation.benchmark.report import versions
-from zsoc_ros.evaluation.benchmark.tasks import Sampler
+from zsoc_ros.evaluation.benchmark.tasks import Sampler, f1_by_threshold
 from zsoc_ros.evaluation.fitting.guard import fit_guard
 from zsoc_ros.evaluation.fitting.training_pairs import ObservedScene, observe_scenes
 from zsoc_ros.models.calibration import Calibration
@@ -80,7 +79,7 @@ class SceneSource(NamedTuple):
 
     def observe(self, encoder: Encoder, settings: Settings) -> list[ObservedScene]:
         truth = read_box_truth(self.truth)
-        scenes = islice(read_scenes(self.folder, truth), 0, None, self.every)
+        scenes = islice(read_annotated_pictures(self.folder, truth), 0, None, self.every)
         return observe_scenes(scenes, Observer(load_detector(settings), encoder, settings))
 
 

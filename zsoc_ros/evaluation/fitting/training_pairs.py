@@ -13,8 +13,8 @@ from zsoc_ros.core.arrays import Floats, Indices
 from zsoc_ros.core.boxes import Box, iou, shared_area
 from zsoc_ros.core.frames import Observations, Proposal
 from zsoc_ros.datasets.embedding import Embedded, embed_labels
+from zsoc_ros.datasets.truth.box_files import AnnotatedPicture
 from zsoc_ros.datasets.truth.boxes import TrueBox
-from zsoc_ros.datasets.truth.scenes import Scene
 from zsoc_ros.evaluation.recordings.matching import MIN_IOU
 from zsoc_ros.models.encoders.encoder import Encoder
 from zsoc_ros.perception.box_sources import Observer
@@ -37,7 +37,7 @@ class ObservedScene:
         return [true_label(each.box, self.truth) if each.localized else None for each in proposals]
 
 
-def observe_scenes(scenes: Iterable[Scene], observer: Observer) -> list[ObservedScene]:
+def observe_scenes(scenes: Iterable[AnnotatedPicture], observer: Observer) -> list[ObservedScene]:
     class_names = tuple(observer.detector.class_names)
     return [
         ObservedScene(observer.observe(scene.rgb), scene.boxes, class_names)

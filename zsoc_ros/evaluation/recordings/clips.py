@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.datasets.truth.boxes import Sheet
+from zsoc_ros.datasets.truth.boxes import Annotation
 from zsoc_ros.sources.recordings import Recording, Shot
 
-FrameTruth = Sheet | Mapping[str, int]
+FrameTruth = Annotation | Mapping[str, int]
 """Boxes; or the plain labels in view, each with the time at which it came into view."""
 
 log = logging.getLogger(__name__)

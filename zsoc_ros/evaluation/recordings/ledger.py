@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from zsoc_ros.core.frames import NS_PER_S
 from zsoc_ros.core.labels import plain
-from zsoc_ros.datasets.truth.boxes import Sheet, TrueBox
+from zsoc_ros.datasets.truth.boxes import Annotation, TrueBox
 from zsoc_ros.evaluation.recordings.budget import seconds_a_frame
 from zsoc_ros.evaluation.recordings.clips import Clip
 from zsoc_ros.evaluation.recordings.matching import Verdict, by_boxes, by_presence
@@ -64,7 +64,7 @@ class Ledger:
     def _add_frame(self, clip: Clip, frame: Observed) -> None:
         shot, truth, observations, observing_s = frame
         boxes: dict[str, list[TrueBox]] = {}
-        if isinstance(truth, Sheet):
+        if isinstance(truth, Annotation):
             for true in truth.in_pixels(observations.width, observations.height):
                 boxes.setdefault(plain(true.label), []).append(true)
         started_s = time.perf_counter()
@@ -75,7 +75,7 @@ class Ledger:
         replayed = replay(self._judge, observations, self._targets, result)
         for index, (tally, steps) in enumerate(zip(self.tallies, replayed, strict=True)):
             label, own = plain(tally.target.label), judged_for(result, index)
-            if isinstance(truth, Sheet):
+            if isinstance(truth, Annotation):
                 match, since_ns = partial(by_boxes, truth=boxes.get(label, ())), None
             else:
                 match, since_ns = partial(by_presence, is_in_view=label in truth), truth.get(label)

@@ -5,11 +5,9 @@ from functools import partial
 from pathlib import Path, PurePath
 
 from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.datasets.truth.boxes import BoxTruth, Sheet
-from zsoc_ros.datasets.truth.detections import read_detections
-from zsoc_ros.datasets.truth.intervals import Interval, read_intervals
-from zsoc_ros.datasets.truth.scenes import read_box_truth
-from zsoc_ros.datasets.truth.timeline import Timeline, rows_by_source
+from zsoc_ros.datasets.truth.box_files import read_box_truth
+from zsoc_ros.datasets.truth.boxes import Annotation, BoxTruth, read_detections
+from zsoc_ros.datasets.truth.intervals import Interval, Timeline, read_intervals, rows_by_source
 from zsoc_ros.evaluation.recordings.clips import Clip, Plan
 from zsoc_ros.evaluation.recordings.options import Options
 from zsoc_ros.sources.bags.camera import BagCamera
@@ -78,12 +76,12 @@ def _with_topic(sources: list[SourceFile], options: Options) -> Plan:
 
 
 def _with_boxes(sources: list[SourceFile], truth: BoxTruth, options: Options) -> Plan:
-    def of_picture(sheet: Sheet, _shot: Shot) -> Sheet:
+    def of_picture(sheet: Annotation, _shot: Shot) -> Annotation:
         return sheet
 
-    def of_frame(shot: Shot) -> Sheet | None:
+    def of_frame(shot: Shot) -> Annotation | None:
         names = PurePath(str(shot.stamp_ns)), PurePath(shot.frame_id)
-        return truth.sheet_of(names[0]) or truth.sheet_of(names[1])
+        return truth.annotation_of(names[0]) or truth.annotation_of(names[1])
 
     def clips(source: SourceFile) -> list[Clip]:
         camera = BagCamera(Bag(source.path), options.topic)

@@ -1,74 +1,73 @@
-"""The whole benchmark of thresholds, as the command line and the evaluation node run it."""
+"""Runs the threshold benchmark's scenarios, for the command line and the evaluation node."""
 
-from collections.abc import Iterator, Sequence
+import zlib
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import cv2
 import numpy as np
+from numpy.random import Generator
 
+from zsoc_ros.core.arrays import Floats, Rgb
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.files import check_writable
 from zsoc_ros.models.encoders.caching_encoder import CachingEncoder
+from zsoc_ros.models.encoders.encoder import Encoder
 from zsoc_ros.progress import progress
 from zsoc_ros.settings import Settings
-from zsoc_ros.thresholds.benchmark.corruptions import CORRUPTIONS, embed_corrupted
-from zsoc_ros.thresholds.benchmark.data import Source, find_axes, read_sources
-from zsoc_ros.thresholds.benchmark.metrics import true_curves
+from zsoc_ros.sources.pictures import read_picture
+from zsoc_ros.thresholds.benchmark.methods import Method, Split, unlabelled
 from zsoc_ros.thresholds.benchmark.options import SHIPPED, Options
-from zsoc_ros.thresholds.benchmark.report import Report, Trial
-from zsoc_ros.thresholds.benchmark.split import Method, Split, unlabelled
-from zsoc_ros.thresholds.estimate import LEAST_OBJECTS, Estimator
-from zsoc_ros.thresholds.estimators import LEARNED
+from zsoc_ros.thresholds.benchmark.report import Report, Run
+from zsoc_ros.thresholds.estimate import LEARNED, LEAST_OBJECTS, Estimator
+from zsoc_ros.thresholds.labelled import (
+    LabelledVectors,
+    VectorDataset,
+    find_axes,
+    read_vector_datasets,
+    split_for_training,
+    true_curves,
+)
 from zsoc_ros.thresholds.methods import DEFAULT
-from zsoc_ros.thresholds.training.labelled import Labelled, split_for_training
 from zsoc_ros.thresholds.weights_file import find_threshold_weights
 
 _SHARES = (0.5, 0.25, 0.25)
 # Embedding is most of the cost of ShiftDist, and each seed has other test classes.
 _MOST_CORRUPTED = 200
+_BATCH_SIZE = 32
 
 
-class _Test(NamedTuple):
+class _TestSet(NamedTuple):
     scenario: str
     name: str
-    data: Labelled
-    origin: Source
+    data: LabelledVectors
+    origin: VectorDataset
 
 
 def run_benchmark(options: Options, settings: Settings) -> Report:
     if options.out:
         check_writable(Path(options.out).expanduser())
-    sources = read_sources([*options.datasets, *options.unseen], settings)
-    seen, unseen = sources[: len(options.datasets)], sources[len(options.datasets) :]
+    datasets = read_vector_datasets([*options.datasets, *options.unseen], settings)
+    seen, unseen = datasets[: len(options.datasets)], datasets[len(options.datasets) :]
     if "shift" in options.scenarios and not seen[0].paths:
         raise ZsocError(
             f"the scenario shift corrupts pictures, and {seen[0].name} has only vectors"
         )
-    for source in seen:
-        source.check_splittable()
-    names = [each.name for each in unseen]
-    others = [
-        _checked(
-            _Test(
-                "diff",
-                f"{each.name} {at + 1}" if names.count(each.name) > 1 else each.name,
-                each.labelled,
-                each,
-            )
-        )
-        for at, each in enumerate(unseen)
-    ]
+    for dataset in seen:
+        dataset.check_splittable()
+    others = list(_unseen_tests(unseen))
     is_learning = options.ablations or LEARNED.keys() & options.methods
     axes = find_axes(seen[0], settings) if is_learning else None
-    trials: list[Trial] = []
+    runs: list[Run] = []
     for seed in progress(range(options.seed, options.seed + options.seeds), "Seeds"):
         if set(options.scenarios) - {"diff"}:
-            training, calibration, tests = _within(seen[0], seed, options, settings)
-            trials += _run(Split(training, calibration, axes, seed), tests, options, settings)
+            training, calibration, tests = _split_one(seen[0], seed, options, settings)
+            runs += _evaluate(Split(training, calibration, axes, seed), tests, options, settings)
         if others:
             training, calibration = split_for_training([each.labelled for each in seen], seed)
-            trials += _run(Split(training, calibration, axes, seed), others, options, settings)
-    report = Report(trials, options, sources)
+            runs += _evaluate(Split(training, calibration, axes, seed), others, options, settings)
+    report = Report(runs, options, datasets)
     if options.out:
         from zsoc_ros.thresholds.benchmark.report_files import write_report
 
@@ -76,25 +75,34 @@ def run_benchmark(options: Options, settings: Settings) -> Report:
     return report
 
 
-def _within(
-    source: Source, seed: int, options: Options, settings: Settings
-) -> tuple[list[Labelled], list[Labelled], list[_Test]]:
-    whole, tests = source.labelled, []
+def _split_one(
+    dataset: VectorDataset, seed: int, options: Options, settings: Settings
+) -> tuple[list[LabelledVectors], list[LabelledVectors], list[_TestSet]]:
+    """Return training, calibration and test classes for the scenarios same and shift."""
+    whole, tests = dataset.labelled, []
     training, calibration, test = whole.split_rows(_SHARES, np.random.default_rng(seed))
     if "same" in options.scenarios:
-        tests.append(_checked(_Test("same", source.name, whole.take(test), source)))
-    if "shift" in options.scenarios and source.paths:
+        tests.append(_checked(_TestSet("same", dataset.name, whole.take(test), dataset)))
+    if "shift" in options.scenarios and dataset.paths:
         share = min(_MOST_CORRUPTED / len(test), 1)
         classes = whole.take(test).members
         rows = np.concatenate([test[own[: max(round(share * len(own)), 2)]] for own in classes])
-        paths, encoder = [source.paths[row] for row in rows], CachingEncoder(settings)
+        paths, encoder = [dataset.paths[row] for row in rows], CachingEncoder(settings)
         for name in CORRUPTIONS:
-            data = Labelled(embed_corrupted(paths, name, encoder), whole.labels[rows])
-            tests.append(_checked(_Test("shift", name, data, source)))
+            data = LabelledVectors(embed_corrupted(paths, name, encoder), whole.labels[rows])
+            tests.append(_checked(_TestSet("shift", name, data, dataset)))
     return [whole.take(training)], [whole.take(calibration)], tests
 
 
-def _checked(test: _Test) -> _Test:
+def _unseen_tests(unseen: Sequence[VectorDataset]) -> Iterator[_TestSet]:
+    """The test sets of the scenario diff. Those of one name are numbered."""
+    names = [each.name for each in unseen]
+    for number, each in enumerate(unseen, start=1):
+        name = f"{each.name} {number}" if names.count(each.name) > 1 else each.name
+        yield _checked(_TestSet("diff", name, each.labelled, each))
+
+
+def _checked(test: _TestSet) -> _TestSet:
     size = len(test.data.labels)
     if size < LEAST_OBJECTS or size == len(test.data.members):
         raise ZsocError(
@@ -104,15 +112,15 @@ def _checked(test: _Test) -> _Test:
     return test
 
 
-def _run(
-    split: Split, tests: Sequence[_Test], options: Options, settings: Settings
-) -> Iterator[Trial]:
+def _evaluate(
+    split: Split, tests: Sequence[_TestSet], options: Options, settings: Settings
+) -> Iterator[Run]:
     names = progress([name for name in options.methods if name != SHIPPED], "Fitting the methods")
     fitted = {name: split.fit(name) for name in names}
     for test in tests:
         methods = fitted | (_shipped(test.origin, settings) if SHIPPED in options.methods else {})
         ablations = split.ablations() if options.ablations and test.scenario == "same" else ()
-        yield Trial(
+        yield Run(
             scenario=test.scenario,
             test=test.name,
             true=true_curves(test.data),
@@ -122,7 +130,7 @@ def _run(
         )
 
 
-def _shipped(origin: Source, settings: Settings) -> dict[str, Method]:
+def _shipped(origin: VectorDataset, settings: Settings) -> dict[str, Method]:
     """What `zsoc threshold` would use, unless it was trained on the test's data set."""
     weights = find_threshold_weights(origin.fingerprint, settings)
     if not weights or any(
@@ -131,3 +139,54 @@ def _shipped(origin: Source, settings: Settings) -> dict[str, Method]:
     ):
         return {}
     return {SHIPPED: unlabelled(Estimator(DEFAULT, weights))}
+
+
+# The corruptions of the scenario ShiftDist. The paper names them; their strengths are ours.
+
+
+def embed_corrupted(paths: Sequence[Path], name: str, encoder: Encoder) -> Floats:
+    batches = [paths[start : start + _BATCH_SIZE] for start in range(0, len(paths), _BATCH_SIZE)]
+    return np.concatenate(
+        [
+            encoder.embed_photos([corrupt(read_picture(path), name) for path in batch])
+            for batch in progress(batches, f"Embedding with {name}, {_BATCH_SIZE} pictures a step")
+        ]
+    )
+
+
+def corrupt(rgb: Rgb, name: str) -> Rgb:
+    """Seeded by the picture, so that its embedding can be cached."""
+    rng = np.random.default_rng(zlib.crc32(rgb.tobytes()))
+    pixels = CORRUPTIONS[name](np.divide(rgb, 255, dtype=np.float32), rng)
+    return np.asarray(np.round(255 * pixels.clip(0, 1)), dtype=np.uint8)
+
+
+def _noise(pixels: Floats, rng: Generator) -> Floats:
+    return pixels + 0.08 * rng.standard_normal(pixels.shape, np.float32)
+
+
+def _motion_blur(pixels: Floats, rng: Generator) -> Floats:
+    return _smeared(pixels, 0.05, rng.uniform(0, np.pi))
+
+
+def _snow(pixels: Floats, rng: Generator) -> Floats:
+    flakes = (rng.random(pixels.shape[:2]) < 0.02).astype(np.float32)
+    streaks = _smeared(
+        cv2.dilate(flakes, np.ones((2, 2))).astype(np.float32), 0.04, rng.uniform(1, 2)
+    )
+    return np.asarray(0.8 * pixels + 0.15 + 1.2 * streaks[..., None], dtype=np.float32)
+
+
+def _smeared(pixels: Floats, length_share: float, angle: float) -> Floats:
+    reach = max(round(length_share * max(pixels.shape[:2]) / 2), 1)
+    x, y = round(reach * np.cos(angle)), round(reach * np.sin(angle))
+    kernel = np.zeros((2 * reach + 1,) * 2, dtype=np.float32)
+    cv2.line(kernel, (reach - x, reach - y), (reach + x, reach + y), (1,))
+    return np.asarray(cv2.filter2D(pixels, -1, kernel / kernel.sum()), dtype=np.float32)
+
+
+CORRUPTIONS: dict[str, Callable[[Floats, Generator], Floats]] = {
+    "noise": _noise,
+    "motion blur": _motion_blur,
+    "snow": _snow,
+}

@@ -1,4 +1,4 @@
-"""The trials, gathered into the JSON document that every other form is made from."""
+"""The threshold benchmark's results: a JSON document, and the tables that are made from it."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from zsoc_ros.evaluation.benchmark.report import versions
-from zsoc_ros.thresholds.benchmark.data import Source
-from zsoc_ros.thresholds.benchmark.metrics import scores
-from zsoc_ros.thresholds.benchmark.options import CURVE_CALIBRATIONS, SHIPPED, Options
-from zsoc_ros.thresholds.curves import Curves
+from zsoc_ros.evaluation.text import render, table
+from zsoc_ros.thresholds.benchmark.options import CURVE_CALIBRATIONS, SCENARIOS, SHIPPED, Options
+from zsoc_ros.thresholds.curves import Curves, mae_comb
+from zsoc_ros.thresholds.labelled import VectorDataset
 from zsoc_ros.thresholds.methods import DEFAULT
 
 FORMAT_VERSION = 1
@@ -32,9 +32,17 @@ PAPER_MAE = {
 _LEAST_DIFF_GAIN = 1.5
 _MOST_TPR_POINTS = 8
 
+LEVELS = (80, 90)
 
-class Trial(NamedTuple):
-    """One test set under one seed."""
+_ERRORS = {
+    f"{rate}_error_at_{level}": f"{rate.upper()} {level}%"
+    for rate in ("tpr", "tnr")
+    for level in LEVELS
+}
+
+
+class Run(NamedTuple):
+    """The true and the estimated curves of one test set, under one seed."""
 
     scenario: str
     test: str
@@ -46,31 +54,31 @@ class Trial(NamedTuple):
 
 class Report:
     def __init__(
-        self, trials: Sequence[Trial], options: Options, sources: Sequence[Source]
+        self, runs: Sequence[Run], options: Options, datasets: Sequence[VectorDataset]
     ) -> None:
-        self.trials: dict[tuple[str, str], list[Trial]] = {}
-        for trial in trials:
-            self.trials.setdefault((trial.scenario, trial.test), []).append(trial)
+        self.runs: dict[tuple[str, str], list[Run]] = {}
+        for run in runs:
+            self.runs.setdefault((run.scenario, run.test), []).append(run)
         results = list(self._records("estimates"))
         self.document: Record = {
             "format_version": FORMAT_VERSION,
-            "measures": [each for key in self.trials for each in _measures(rows_of(results, *key))],
+            "measures": [each for key in self.runs for each in _measures(rows_of(results, *key))],
             "results": results,
             "ablations": list(self._records("ablations")),
-            "datasets": [each.summary() for each in sources],
+            "datasets": [each.summary() for each in datasets],
             "settings": {
                 "seed": options.seed,
                 "seeds": options.seeds,
                 "default_method": DEFAULT,
-                "fingerprint": sources[0].fingerprint,
+                "fingerprint": datasets[0].fingerprint,
             },
             "versions": versions(),
         }
 
     def _records(self, kind: str) -> Iterator[Record]:
-        for (scenario, test), trials in self.trials.items():
-            for method in getattr(trials[0], kind):
-                by_seed = [scores(getattr(each, kind)[method], each.true) for each in trials]
+        for (scenario, test), runs in self.runs.items():
+            for method in getattr(runs[0], kind):
+                by_seed = [scores(getattr(each, kind)[method], each.true) for each in runs]
                 record: Record = {"scenario": scenario, "test": test, "method": method}
                 for name in by_seed[0]:
                     values = np.array([each[name] for each in by_seed])
@@ -79,13 +87,25 @@ class Report:
                 yield record
 
 
+def scores(estimated: Curves, true: Curves) -> dict[str, float]:
+    """MAE_comb, and in percent what the threshold solved for each level really gives."""
+    found = {"mae_comb": mae_comb(estimated, true)}
+    for level in LEVELS:
+        tpr, _ = true.at(estimated.distance_for_tpr(level / 100))
+        _, tnr = true.at(estimated.distance_for_tnr(level / 100))
+        found[f"tpr_at_{level}"] = 100 * tpr
+        found[f"tpr_error_at_{level}"] = abs(100 * tpr - level)
+        found[f"tnr_error_at_{level}"] = abs(100 * tnr - level)
+    return found
+
+
 def rows_of(records: Sequence[Record], scenario: str, test: str) -> dict[str, Record]:
     key = scenario, test
     return {each["method"]: each for each in records if (each["scenario"], each["test"]) == key}
 
 
 def _measures(rows: Mapping[str, Record]) -> Iterator[Record]:
-    """What the default estimator is held to, as far as the methods that were run can tell."""
+    """Check the default estimator against its requirements, where the needed methods were run."""
     rivals = [rows[name] for name in CURVE_CALIBRATIONS if name in rows]
     if DEFAULT in rows and rivals and rows[DEFAULT]["scenario"] != "shift":
         own, best = rows[DEFAULT], min(rivals, key=lambda each: each["mae_comb"])
@@ -110,3 +130,69 @@ def _measure(own: Record, name: str, required: str, holds: bool) -> Record:
     about = {key: own[key] for key in ("scenario", "test", "method")}
     figures = {"measure": name, "value": own[name], "se": own[f"{name}_se"]}
     return about | figures | {"required": required, "holds": holds}
+
+
+# The tables, for the terminal and the page.
+
+
+class Table(NamedTuple):
+    title: str
+    headings: list[str]
+    rows: list[list[str]]
+
+
+def as_text(report: Report) -> str:
+    parts = ((f"\n{each.title}", table(each.headings, each.rows)) for each in tables(report))
+    return render([legend(report), *(part for pair in parts for part in pair)])
+
+
+def legend(report: Report) -> str:
+    return (
+        f"Means over {report.document['settings']['seeds']} seeds, ± the standard error. MAE is "
+        "MAE_comb in thousandths. Under a rate stands how many points its threshold misses it by.\n"
+        "The paper's figures are for Cars, on embeddings that it trained: not comparable."
+    )
+
+
+def tables(report: Report) -> Iterator[Table]:
+    document = report.document
+    for scenario, test in report.runs:
+        for kind, suffix in (("results", ""), ("ablations", ", ablations")):
+            if rows := rows_of(document[kind], scenario, test):
+                yield _scores_table(
+                    title(scenario, test) + suffix, rows, with_paper=scenario == "same"
+                )
+    if document["measures"]:
+        headings = ["Measure", "Method", "Measured", "Best curve calibration", "Required", "Holds"]
+        yield Table(
+            "The default estimator", headings, list(map(_measure_row, document["measures"]))
+        )
+
+
+def title(scenario: str, test: str) -> str:
+    return f"{SCENARIOS[scenario]}, {test}"
+
+
+def _scores_table(heading: str, records: Mapping[str, Record], *, with_paper: bool) -> Table:
+    rows = []
+    for method, each in records.items():
+        row = [method, _mae(each["mae_comb"], each["mae_comb_se"])]
+        row += [f"{each[name]:.1f} ± {each[name + '_se']:.1f}" for name in _ERRORS]
+        paper = f"{1000 * PAPER_MAE[method]:.4g}" if method in PAPER_MAE else ""
+        rows.append(row + [paper] * with_paper)
+    return Table(heading, ["Method", "MAE", *_ERRORS.values(), *["Paper's MAE"] * with_paper], rows)
+
+
+def _measure_row(each: Record) -> list[str]:
+    name, figure, rival = "TPR when 80% is asked", "{value:.1f} ± {se:.1f}".format(**each), ""
+    if each["measure"] == "mae_comb":
+        name, figure = "MAE", _mae(each["value"], each["se"])
+        ratio = f"{each['baseline']}, {each['gain']:.1f}x"
+        rival = f"{_mae(each['baseline_value'], each['baseline_se'])} ({ratio})"
+    where = title(each["scenario"], each["test"])
+    verdict = "yes" if each["holds"] else "NO"
+    return [f"{where}: {name}", each["method"], figure, rival, each["required"], verdict]
+
+
+def _mae(mean: float, error: float) -> str:
+    return f"{1000 * mean:.1f} ± {1000 * error:.1f}"

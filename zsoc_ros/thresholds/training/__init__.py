@@ -1,1 +1,1 @@
-"""Fitting the learned estimators. It lies this low because the benchmark trains them too."""
+"""Training the learned estimators."""

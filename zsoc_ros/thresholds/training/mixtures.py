@@ -1,4 +1,4 @@
-"""Many small worlds made from a few data sets, so that an estimator cannot learn any by heart."""
+"""Data augmentation: random mixtures of reshaped classes, so that no data set is memorised."""
 
 from collections.abc import Sequence
 
@@ -6,8 +6,8 @@ import numpy as np
 from numpy.random import Generator
 
 from zsoc_ros.core.arrays import Floats, Indices, unit
-from zsoc_ros.thresholds.evidence import SAMPLE_SIZE
-from zsoc_ros.thresholds.training.labelled import Labelled, joined
+from zsoc_ros.thresholds.features import SAMPLE_SIZE
+from zsoc_ros.thresholds.labelled import LabelledVectors, joined
 
 _CLASS_COUNTS = (5, 500)
 _LEAST_SIZE = 40
@@ -19,18 +19,20 @@ _BURST_SHARE = 0.25
 _FAMILY_SHARE = 0.4
 
 
-def mixture(pools: Sequence[Labelled], rng: Generator) -> Labelled:
-    """Draw 5 to 500 classes, as far as the pools have them. A pool counts by its pictures."""
+def mixture(pools: Sequence[LabelledVectors], rng: Generator) -> LabelledVectors:
+    """Draw 5 to 500 classes, as far as the pools have them. Larger pools are likelier."""
     source_count = min(2, len(pools)) if rng.random() < _MIXED_SHARE else 1
     sizes = np.array([len(pool.labels) for pool in pools])
     drawn = rng.choice(len(pools), source_count, replace=False, p=sizes / sizes.sum())
     sources = [pools[each] for each in drawn]
     is_plain = rng.random() < _PLAIN_SHARE
-    world = joined([_draw(pool, source_count, is_plain, rng) for pool in sources])
-    return world.take(rng.permutation(len(world.labels))[:SAMPLE_SIZE])
+    mixed = joined([_draw(pool, source_count, is_plain, rng) for pool in sources])
+    return mixed.take(rng.permutation(len(mixed.labels))[:SAMPLE_SIZE])
 
 
-def _draw(pool: Labelled, source_count: int, is_plain: bool, rng: Generator) -> Labelled:
+def _draw(
+    pool: LabelledVectors, source_count: int, is_plain: bool, rng: Generator
+) -> LabelledVectors:
     most = min(_CLASS_COUNTS[1], len(pool.members))
     count = round(_log_uniform(min(_CLASS_COUNTS[0], most), most, rng) / source_count)
     natural = len(pool.labels) / len(pool.members)
@@ -49,8 +51,8 @@ def _draw(pool: Labelled, source_count: int, is_plain: bool, rng: Generator) -> 
     return _reshaped(pool, classes, sizes.astype(np.intp), rng)
 
 
-def _choose_classes(pool: Labelled, count: int, rng: Generator) -> Indices:
-    """Classes at random are coarse. A few families of look-alikes are fine."""
+def _choose_classes(pool: LabelledVectors, count: int, rng: Generator) -> Indices:
+    """Choose classes at random, or for a fine-grained mixture a few families of similar ones."""
     if rng.random() < 0.5:
         return rng.permutation(len(pool.members))[:count]
     directions = unit(pool.centres)
@@ -59,13 +61,15 @@ def _choose_classes(pool: Labelled, count: int, rng: Generator) -> Indices:
     return np.argsort(ranks.min(axis=0) * rng.uniform(1, 2, len(directions)))[:count]
 
 
-def _reshaped(pool: Labelled, classes: Indices, sizes: Indices, rng: Generator) -> Labelled:
+def _reshaped(
+    pool: LabelledVectors, classes: Indices, sizes: Indices, rng: Generator
+) -> LabelledVectors:
     """Make the classes larger, tighter or looser, and nearer or further apart."""
     centres = pool.centres[classes]
     if rng.random() < _FAMILY_SHARE:
         centres = _in_families(centres, rng)
     middle, scale = centres.mean(axis=0), _log_uniform(0.7, 1.25, rng)
-    tightness, apartness = _log_uniform(0.45, 1.2, rng), _log_uniform(0.7, 1.5, rng)
+    tightness, separation = _log_uniform(0.45, 1.2, rng), _log_uniform(0.7, 1.5, rng)
     unevenness, own_share = rng.uniform(0, 0.3), rng.uniform(0.1, 0.6)
     has_bursts = rng.random() < _BURST_SHARE
     vectors = []
@@ -74,12 +78,12 @@ def _reshaped(pool: Labelled, classes: Indices, sizes: Indices, rng: Generator) 
         if has_bursts:
             offsets = _in_bursts(offsets, rng)
         offsets *= tightness * rng.lognormal(0, unevenness)
-        vectors.append(middle + scale * (apartness * (centre - middle) + offsets))
-    return Labelled(unit(np.concatenate(vectors)), np.repeat(np.arange(len(classes)), sizes))
+        vectors.append(middle + scale * (separation * (centre - middle) + offsets))
+    return LabelledVectors(unit(np.concatenate(vectors)), np.repeat(np.arange(len(classes)), sizes))
 
 
 def _in_families(centres: Floats, rng: Generator) -> Floats:
-    """Kinds of one thing are classes still, though close together and far from the rest."""
+    """Pull the centres towards a few of them, to imitate fine-grained kinds of one thing."""
     heads = centres[
         rng.permutation(len(centres))[: max(round(len(centres) / rng.uniform(2, 8)), 2)]
     ]
@@ -88,17 +92,19 @@ def _in_families(centres: Floats, rng: Generator) -> Floats:
     return np.asarray(nearest + shares * (centres - nearest))
 
 
-def _offsets(pool: Labelled, index: int, size: int, own_share: float, rng: Generator) -> Floats:
+def _offsets(
+    pool: LabelledVectors, index: int, size: int, own_share: float, rng: Generator
+) -> Floats:
     """How members differ from their centre. A class with too few borrows from those like it."""
     own = pool.vectors[rng.permutation(pool.members[index])] - pool.centres[index]
     if size <= len(own):
         return np.asarray(own[:size])
-    kin = np.argsort(-unit(pool.centres) @ pool.centres[index])[: max(8, 6 * size // len(own))]
-    lenders = rng.choice(kin, (2, size))
+    similar = np.argsort(-unit(pool.centres) @ pool.centres[index])[: max(8, 6 * size // len(own))]
+    donors = rng.choice(similar, (2, size))
     rows = [
-        [pool.members[k][int(rng.random() * len(pool.members[k]))] for k in row] for row in lenders
+        [pool.members[k][int(rng.random() * len(pool.members[k]))] for k in row] for row in donors
     ]
-    borrowed = (pool.vectors[rows] - pool.centres[lenders]) * rng.choice([-1, 1], (2, size, 1))
+    borrowed = (pool.vectors[rows] - pool.centres[donors]) * rng.choice([-1, 1], (2, size, 1))
     blended = unit(rng.standard_normal((size, len(own))).astype(np.float32)) @ own
     own_share *= min(1, len(own) / 10)
     offsets = np.sqrt(own_share) * blended + np.sqrt((1 - own_share) / 2) * borrowed.sum(axis=0)

@@ -5,9 +5,8 @@ from support.class_folders import PaintEncoder, class_folders, paint, use_encode
 
 from zsoc_ros import Settings
 from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.datasets.class_folders import read_class_folders
+from zsoc_ros.datasets.class_folders import read_class_folders, read_labels
 from zsoc_ros.datasets.embedding import embed_dataset
-from zsoc_ros.datasets.label_files import read_labels
 from zsoc_ros.models.encoders.caching_encoder import CachingEncoder
 
 

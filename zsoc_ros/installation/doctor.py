@@ -10,14 +10,14 @@ from functools import partial
 from multiprocessing.connection import Connection
 
 from zsoc_ros.core.errors import ZsocError, describe
-from zsoc_ros.installation import model_checks, ros_checks, software_checks
+from zsoc_ros.installation import checks
 from zsoc_ros.installation.findings import REINSTALL, Finding
 from zsoc_ros.settings import Settings
 
 Check = Callable[[Settings], Iterable[Finding]]
 """May raise ZsocError in place of yielding a failure."""
 
-# A check that is named here would only repeat these checks' failures.
+# A check is skipped if one that it needs has failed, since it would only repeat that failure.
 _NEEDS = {
     "Calibration": ("Models",),
     "Start": ("Packages", "PyTorch", "GPU", "OpenVINO", "Models", "Calibration"),
@@ -26,38 +26,38 @@ _NEEDS = {
 }
 
 
-def check_up(settings: Settings, topic: str | None) -> Iterator[tuple[str, Finding]]:
-    checks: dict[str, Check] = {
-        "Python": software_checks.python,
-        "OpenCV": software_checks.opencv,
-        "PyTorch": software_checks.pytorch,
-        "GPU": software_checks.gpu,
-        "OpenVINO": software_checks.openvino,
-        "Packages": software_checks.packages,
-        "Models": model_checks.files,
-        "Calibration": model_checks.calibration,
-        "Start": model_checks.start,
-        "LLM": model_checks.llm,
-        "ROS": partial(ros_checks.ros, is_needed=bool(topic)),
-        "Camera": partial(ros_checks.camera, topic=topic),
+def run_checks(settings: Settings, topic: str | None) -> Iterator[tuple[str, Finding]]:
+    by_name: dict[str, Check] = {
+        "Python": checks.python,
+        "OpenCV": checks.opencv,
+        "PyTorch": checks.pytorch,
+        "GPU": checks.gpu,
+        "OpenVINO": checks.openvino,
+        "Packages": checks.packages,
+        "Models": checks.model_files,
+        "Calibration": checks.calibration,
+        "Start": checks.start,
+        "LLM": checks.llm,
+        "ROS": partial(checks.ros, is_needed=bool(topic)),
+        "Camera": partial(checks.camera, topic=topic),
     }
     failed: dict[str, str] = {}
-    examiner = _Examiner()
+    process = _CheckProcess()
     try:
-        for name, check in checks.items():
+        for name, check in by_name.items():
             if causes := [failed[each] for each in _NEEDS.get(name, ()) if each in failed]:
                 failed[name] = causes[0]
                 yield name, Finding("skip", f"mend {causes[0]} first")
                 continue
-            for finding in examiner.run(check, settings):
+            for finding in process.run(check, settings):
                 if finding.status == "FAIL":
                     failed[name] = name
                 yield name, finding
     finally:
-        examiner.close()
+        process.close()
 
 
-class _Examiner:
+class _CheckProcess:
     """One process for all the checks, so that torch is imported once. It is replaced if it dies."""
 
     def __init__(self) -> None:

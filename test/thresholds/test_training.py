@@ -3,15 +3,15 @@ import pytest
 import torch
 from support.clusters import clouds, train_briefly
 
-from zsoc_ros.thresholds.benchmark.metrics import mae_comb, true_curves
-from zsoc_ros.thresholds.estimators import LEARNED, curves_from
-from zsoc_ros.thresholds.evidence import SAMPLE_SIZE, Evidence
+from zsoc_ros.thresholds.curves import mae_comb
+from zsoc_ros.thresholds.estimate import LEARNED, curves_from
+from zsoc_ros.thresholds.features import SAMPLE_SIZE, SampleFeatures
+from zsoc_ros.thresholds.labelled import split_for_training, true_curves
 from zsoc_ros.thresholds.opengcn import GRAPH_SIZE, OpenGcn
 from zsoc_ros.thresholds.training import batches
-from zsoc_ros.thresholds.training.course import Course
-from zsoc_ros.thresholds.training.labelled import split_for_training
-from zsoc_ros.thresholds.training.losses import balanced_loss, curve_loss
 from zsoc_ros.thresholds.training.mixtures import mixture
+from zsoc_ros.thresholds.training.networks import balanced_loss, curve_loss
+from zsoc_ros.thresholds.training.trainer import Trainer
 
 
 def test_theorem_1_the_densities_give_a_class_s_compactness():
@@ -42,8 +42,8 @@ def test_the_order_of_the_nodes_does_not_matter():
     first, second = np.nonzero(~np.eye(size, dtype=bool))
 
     def outputs(order):
-        evidence = Evidence(vectors[order])
-        inputs = evidence.nodes, evidence.edges(np.arange(size)), evidence.pairs(first, second)
+        features = SampleFeatures(vectors[order])
+        inputs = features.nodes, features.edges(np.arange(size)), features.pairs(first, second)
         torch.manual_seed(0)
         network = OpenGcn(*(each.shape[-1] for each in inputs)).requires_grad_(False)
         nodes, edges, pairs = map(torch.from_numpy, inputs)
@@ -63,7 +63,7 @@ def test_the_order_of_the_nodes_does_not_matter():
 
 def test_the_balanced_loss_weighs_both_sorts_alike_and_keeps_the_prior():
     data, rng = clouds(30, 4), np.random.default_rng(0)
-    pairs = batches.sample_pairs(Evidence(data.vectors), data.labels, np.arange(120), rng)
+    pairs = batches.sample_pairs(SampleFeatures(data.vectors), data.labels, np.arange(120), rng)
     share = 3 / 119
     assert float(pairs.weights @ pairs.same) == pytest.approx(share)
     assert float(pairs.weights.sum()) == pytest.approx(1, abs=0.02)
@@ -94,11 +94,11 @@ def test_training_carries_over_to_new_classes_and_tunes_the_head_alone(monkeypat
     train_briefly(monkeypatch, steps=60)
     (training,), (calibration,) = split_for_training([clouds(24)], seed=0)
     assert not set(training.labels) & set(calibration.labels)
-    course, test = Course([training], [calibration], None, seed=0), clouds(spread=0.5, seed=1)
-    pretrained, tuned = course.opengcn_without_fine_tuning(), course.opengcn()
+    trainer, test = Trainer([training], [calibration], None, seed=0), clouds(spread=0.5, seed=1)
+    pretrained, tuned = trainer.opengcn_without_fine_tuning(), trainer.opengcn()
     changed = {name.split(".")[0] for name in tuned if (tuned[name] != pretrained[name]).any()}
     assert changed == {"pair_head"}
     true = true_curves(test)
-    for name, tensors in {"opengcn": tuned, "neighbours": course.neighbours()}.items():
-        estimated = curves_from(LEARNED[name](Evidence(test.vectors), tensors))
+    for name, tensors in {"opengcn": tuned, "neighbours": trainer.neighbours()}.items():
+        estimated = curves_from(LEARNED[name](SampleFeatures(test.vectors), tensors))
         assert mae_comb(estimated, true) < mae_comb(true_curves(training), true) / 2

@@ -4,7 +4,7 @@ import pytest
 from PIL import Image
 
 from zsoc_ros import ZsocError
-from zsoc_ros.datasets.truth.scenes import read_box_truth, read_scenes
+from zsoc_ros.datasets.truth.box_files import read_annotated_pictures, read_box_truth
 
 MUG = ("mug", (20, 10, 60, 40), False)
 
@@ -24,7 +24,7 @@ def read(root, truth):
         str(scene.path.relative_to(root)): [
             (true.label, tuple(map(round, true.box)), true.crowd) for true in scene.boxes
         ]
-        for scene in read_scenes(root, read_box_truth(root / truth))
+        for scene in read_annotated_pictures(root, read_box_truth(root / truth))
     }
 
 

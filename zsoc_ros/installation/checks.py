@@ -1,0 +1,294 @@
+"""The doctor's checks of the libraries, the models and ROS. They download nothing.
+
+Each check imports what it needs itself, so that a broken library fails that check alone.
+"""
+
+import importlib
+import logging
+import os
+import platform
+import sys
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from importlib.util import find_spec
+from logging.handlers import BufferingHandler
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from zsoc_ros import __version__, folders
+from zsoc_ros.core.declarations import AUTO
+from zsoc_ros.core.errors import ZsocError, describe
+from zsoc_ros.installation.findings import REINSTALL, Finding, explain_import
+from zsoc_ros.ros.transport import LOSS_ADVICE
+from zsoc_ros.settings import Settings
+
+if TYPE_CHECKING:
+    from zsoc_ros.ros.camera_probe import Sample
+
+_JETSON_RELEASE = Path("/etc/nv_tegra_release")
+_NVIDIA_DEVICE = Path("/dev/nvidiactl")
+_PACKAGES = (
+    "huggingface_hub",
+    "jinja2",
+    "open_clip",
+    "openai",
+    "PIL",
+    "rich",
+    "rosbags",
+    "safetensors",
+    "scipy",
+    "sklearn",
+    "threadpoolctl",
+    "tokenizers",
+    "trackforge",
+)
+
+_INTERFACES = {
+    "vision_msgs.msg": "run rosdep install in the workspace",
+    "tf2_msgs.msg": "run rosdep install in the workspace",
+    "zsoc_ros.msg": "run colcon build, and source the workspace's install/setup.bash",
+}
+_SLOW_HZ = 2.0
+# Fast DDS's shared-memory segment, by default.
+_SEGMENT_BYTES = 512 * 1024
+
+
+def python(_settings: Settings) -> Iterator[Finding]:
+    import numpy
+
+    yield Finding(
+        "ok",
+        f"{platform.python_version()} on {platform.machine()}, at {sys.executable}, with "
+        f"zsoc_ros {__version__} and NumPy {numpy.__version__}",
+    )
+
+
+def opencv(_settings: Settings) -> Iterator[Finding]:
+    try:
+        import cv2
+    except ImportError as error:
+        raise ZsocError(explain_import(error)) from error
+    yield Finding("ok", cv2.__version__)
+
+
+def pytorch(_settings: Settings) -> Iterator[Finding]:
+    source = "NVIDIA's builds for your JetPack" if _JETSON_RELEASE.exists() else "one release"
+    try:
+        import torch
+        import torchvision
+
+        # These two work only if torchvision and NumPy are the ones that torch was built with.
+        torchvision.ops.nms(torch.zeros(1, 4), torch.ones(1), 0.5)
+        torch.ones(1).numpy()
+    except Exception as error:
+        fix = f"install torch and torchvision together, from {source}"
+        if "numpy is not available" in str(error).lower():
+            fix = "this torch was built for NumPy 1, so run pip install 'numpy<2'"
+        raise ZsocError(f"{describe(error)}; {fix}") from error
+    yield Finding("ok", f"{torch.__version__}, with torchvision {torchvision.__version__}")
+
+
+def gpu(settings: Settings) -> Iterator[Finding]:
+    import torch
+
+    from zsoc_ros.models.devices import choose_device
+
+    device = choose_device(settings)
+    if device.type == "cuda":
+        name = torch.cuda.get_device_name(device)
+        try:
+            # A build for other GPUs sees this one, and fails only when it computes.
+            torch.ones(8, 8, device=device).half().matrix_power(2).sum().item()
+        except RuntimeError as error:
+            raise ZsocError(
+                f"{name} cannot compute ({describe(error)}); free its memory, install a torch that "
+                "is built for it, or set device to cpu"
+            ) from error
+        yield Finding("ok", f"{name}, with {torch.cuda.mem_get_info(device)[0] / 1e9:.1f} GB free")
+    elif settings.device == "cpu":
+        yield Finding("skip", "device is cpu")
+    elif _JETSON_RELEASE.exists():
+        yield Finding("warn", "this torch cannot use a Jetson's GPU; install NVIDIA's own build")
+    elif _NVIDIA_DEVICE.exists():
+        build = f"CUDA {torch.version.cuda}" if torch.version.cuda else "the CPU"
+        yield Finding(
+            "warn",
+            f"there is an NVIDIA driver, but torch, built for {build}, sees no GPU; install a "
+            "build for the CUDA version that nvidia-smi shows",
+        )
+    else:
+        yield Finding("skip", "there is none, so the CPU does the work")
+
+
+def openvino(settings: Settings) -> Iterator[Finding]:
+    from zsoc_ros.models.runtimes import uses_gpu, uses_openvino
+
+    if not uses_openvino(settings):
+        if settings.runtime == AUTO and not find_spec("openvino") and not uses_gpu(settings):
+            yield Finding("warn", f"it is missing, and torch is slower on a CPU; {REINSTALL}")
+        else:
+            yield Finding("skip", "PyTorch runs the networks")
+        return
+    try:
+        import openvino
+
+        processor = openvino.Core().get_property("CPU", "FULL_DEVICE_NAME")
+    except Exception as error:
+        raise ZsocError(
+            f"{describe(error)}; install openvino again with pip, or set runtime to torch"
+        ) from error
+    yield Finding("ok", f"{openvino.__version__.partition('-')[0]}, on {processor.strip()}")
+
+
+def packages(_settings: Settings) -> Iterator[Finding]:
+    broken = []
+    for name in _PACKAGES:
+        try:
+            importlib.import_module(name)
+        except Exception as error:
+            broken.append(f"{name} ({describe(error)})")
+    if broken:
+        raise ZsocError(f"cannot import {', '.join(broken)}; {REINSTALL}")
+    yield Finding("ok", "the other libraries load")
+
+
+# The models and the LLM
+
+
+def model_files(settings: Settings) -> Iterator[Finding]:
+    from zsoc_ros.installation.preparation import read_manifest, refuse_damaged
+    from zsoc_ros.models.detectors.detector import find_detector_files
+    from zsoc_ros.models.encoders.checkpoint import find_checkpoint
+
+    folder, offline = folders.model_dir(settings), replace(settings, offline=True)
+    refuse_damaged(folder)
+    for name, find in (
+        (settings.model, lambda: find_checkpoint(offline).weights.parent),
+        (settings.detector, lambda: find_detector_files(offline)),
+    ):
+        try:
+            if path := find():
+                yield Finding("ok", name if name == str(path) else f"{name}, at {path}")
+        except ZsocError as error:
+            yield Finding("FAIL", str(error).replace("offline is set", "it is not on disk"))
+    if gone := [name for name in read_manifest(folder) if not (folder / name).exists()]:
+        yield Finding(
+            "warn",
+            f"{len(gone)} of the prepared files are gone, such as {folder / gone[0]}; copy the "
+            "folder again, or run zsoc prepare",
+        )
+
+
+def calibration(settings: Settings) -> Iterator[Finding]:
+    from zsoc_ros.core.rules import needs_fixed_threshold
+    from zsoc_ros.decision.decider import fixed_threshold
+    from zsoc_ros.models.calibration import find_calibration
+    from zsoc_ros.models.encoders.checkpoint import find_checkpoint
+
+    found = find_calibration(find_checkpoint(replace(settings, offline=True)).fingerprint, settings)
+    if needs_fixed_threshold(settings.rule):
+        yield Finding("ok", f"the fixed threshold is {fixed_threshold(settings, found):.4f}")
+    if not settings.guard:
+        yield Finding("skip", "the guard is off")
+    elif found and found.guard:
+        yield Finding("ok", "the guard is fitted for this model")
+    else:
+        yield Finding(
+            "warn",
+            "this model has no fitted guard, so false finds will be many; run zsoc calibrate",
+        )
+
+
+def start(settings: Settings) -> Iterator[Finding]:
+    """Start as the node does, which compiles what is not compiled yet."""
+    from zsoc_ros.models.encoders.encoder import load_encoder
+    from zsoc_ros.perception.finder import Finder
+
+    warnings = BufferingHandler(capacity=1000)
+    warnings.setLevel(logging.WARNING)
+    logger = logging.getLogger("zsoc_ros")
+    logger.addHandler(warnings)
+    started_s = time.monotonic()
+    try:
+        # The guard and the LLM have checks of their own.
+        settings = replace(settings, offline=True, guard=False, negative_source="lexicon")
+        encoder = load_encoder(settings)
+        Finder(settings, encoder=encoder).warm_up()
+    finally:
+        logger.removeHandler(warnings)
+    took_s = time.monotonic() - started_s
+    yield Finding("ok", f"loaded and ran in {took_s:.1f} s, with {encoder.runtime}")
+    for record in warnings.buffer:
+        yield Finding("warn", record.getMessage())
+
+
+def llm(settings: Settings) -> Iterator[Finding]:
+    from zsoc_ros.targets.negatives import llm_for
+
+    server = llm_for(settings)
+    if server is None:
+        yield Finding("skip", "none is used; negatives come from the lexicon")
+    elif names := server.look_alikes("mug", settings.negative_count):
+        yield Finding("ok", f"{server} gave {len(names)} look-alikes of a mug")
+    else:
+        raise ZsocError(f"{server} answered with no list of names; choose another llm_model")
+
+
+# ROS and the camera's topic
+
+
+def ros(_settings: Settings, *, is_needed: bool) -> Iterator[Finding]:
+    if not find_spec("rclpy"):
+        yield Finding(
+            "FAIL" if is_needed else "skip",
+            "there is none; the nodes need it, so source /opt/ros/DISTRO/setup.bash for them",
+        )
+        return
+    try:
+        from zsoc_ros.ros.camera_probe import middleware
+
+        distribution = os.environ.get("ROS_DISTRO", "ROS 2")
+        domain = os.environ.get("ROS_DOMAIN_ID") or "0"
+        yield Finding("ok", f"{distribution}, with {middleware()}, in domain {domain}")
+    except (ImportError, RuntimeError) as error:
+        raise ZsocError(
+            f"{describe(error)}; source ROS's setup.bash, use the Python that ROS was built for, "
+            "and check RMW_IMPLEMENTATION and ROS_DOMAIN_ID"
+        ) from error
+    for module, fix in _INTERFACES.items():
+        try:
+            importlib.import_module(module)
+        except ImportError:
+            yield Finding("FAIL", f"cannot import {module}; {fix}")
+
+
+def camera(settings: Settings, *, topic: str | None) -> Iterator[Finding]:
+    if not topic or not find_spec("rclpy"):
+        yield Finding("skip", "it needs ROS" if topic else "give --topic to check one")
+        return
+    from zsoc_ros.ros.camera_probe import listen
+
+    yield from judge_camera(listen(topic, settings.image_transport))
+
+
+def judge_camera(sample: "Sample") -> Iterator[Finding]:
+    from zsoc_ros.sources.image_messages import decode_message
+
+    reliability = "reliable" if sample.is_reliable else "best-effort"
+    rate = f"{sample.rate_hz:.1f} Hz" if sample.rate_hz else "a single frame"
+    yield Finding("ok", f"{sample.topic} is {reliability}, and gave {rate}")
+    height, width = decode_message(sample.last).shape[:2]
+    encoding = getattr(sample.last, "encoding", None) or sample.last.format
+    yield Finding("ok", f"{width}x{height} in {encoding}, in frame '{sample.last.header.frame_id}'")
+    if sample.rate_hz < _SLOW_HZ:
+        yield Finding("warn", "so few frames delay each find; check the driver and the network")
+    if not sample.is_reliable and len(sample.last.data) > _SEGMENT_BYTES:
+        yield Finding("warn", f"best-effort can lose most frames of this size; {LOSS_ADVICE}")
+    if sample.publishers > 1:
+        yield Finding("warn", f"{sample.publishers} publishers share it; give each camera its own")
+    if len(sample.stamps_ns) > 1 and len(set(sample.stamps_ns)) == 1:
+        yield Finding(
+            "warn",
+            "the stamps stand still, and tracks, rates and depth go by them; mend the driver",
+        )
