@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -21,7 +21,8 @@ from zsoc_ros.models.encoders.encoder import Encoder
 from zsoc_ros.progress import progress
 from zsoc_ros.sources.pictures import MAX_PICTURE_BYTES, decode_picture
 
-_BATCH_SIZE = 32
+BATCH_SIZE = 32
+_T = TypeVar("_T")
 
 log = logging.getLogger(__name__)
 
@@ -54,9 +55,8 @@ class _UndecodableError(Exception):
 def embed_dataset(dataset: Dataset, encoder: CachingEncoder) -> Embedded:
     kept: list[Sample] = []
     vectors, digest = [], hashlib.sha256()
-    starts = range(0, len(dataset.samples), _BATCH_SIZE)
-    for start in progress(starts, f"Embedding {dataset.name}, {_BATCH_SIZE} pictures a step"):
-        samples = dataset.samples[start : start + _BATCH_SIZE]
+    title = f"Embedding {dataset.name}, {BATCH_SIZE} pictures a step"
+    for samples in in_batches(dataset.samples, title):
         contents, batch = _embed_readable([each.path for each in samples], encoder)
         by_path = dict(zip(contents, batch, strict=True))
         kept += [each for each in samples if each.path in by_path]
@@ -75,9 +75,7 @@ def embed_dataset(dataset: Dataset, encoder: CachingEncoder) -> Embedded:
 def embed_pictures(paths: Sequence[Path], encoder: CachingEncoder) -> Iterator[tuple[Path, Floats]]:
     """Yield each picture that can be read with its vector, and warn of the others."""
     skipped = []
-    starts = range(0, len(paths), _BATCH_SIZE)
-    for start in progress(starts, f"Embedding {_BATCH_SIZE} pictures a step"):
-        batch = paths[start : start + _BATCH_SIZE]
+    for batch in in_batches(paths, f"Embedding {BATCH_SIZE} pictures a step"):
         contents, vectors = _embed_readable(batch, encoder)
         skipped += [Skipped("unreadable picture", path) for path in batch if path not in contents]
         yield from zip(contents, vectors, strict=True)
@@ -85,9 +83,13 @@ def embed_pictures(paths: Sequence[Path], encoder: CachingEncoder) -> Iterator[t
 
 
 def embed_labels(labels: Sequence[str], template: str, encoder: Encoder) -> Floats:
-    prompts = [prompt(template, label) for label in labels]
-    starts = progress(range(0, len(prompts), _BATCH_SIZE), "Embedding labels")
-    return np.concatenate([encoder.embed_texts(prompts[at : at + _BATCH_SIZE]) for at in starts])
+    batches = in_batches([prompt(template, label) for label in labels], "Embedding labels")
+    return np.concatenate([encoder.embed_texts(batch) for batch in batches])
+
+
+def in_batches(items: Sequence[_T], title: str) -> Iterator[Sequence[_T]]:
+    for start in progress(range(0, len(items), BATCH_SIZE), title):
+        yield items[start : start + BATCH_SIZE]
 
 
 def _embed_readable(

@@ -26,7 +26,7 @@ from zsoc_ros.thresholds.weights_file import (
 
 LEAST_OBJECTS = 40
 _MOST_SAMPLES = 6
-# Above this, two vectors are a copy of one picture, or frames in which nothing moved.
+# Above this, two vectors are copies of one picture, or frames in which nothing moved.
 _COPY_COSINE = 0.995
 
 Predictions = Iterator[tuple[Floats, Floats]]
@@ -46,6 +46,8 @@ class Threshold(NamedTuple):
 
 
 class Estimator(NamedTuple):
+    """A method with its weights, which `clusters` does not need."""
+
     method: str
     weights: ThresholdWeights | None
 

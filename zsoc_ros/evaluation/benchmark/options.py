@@ -86,6 +86,7 @@ def checked_number(name: str, value: object, kind: type, low: float, high: float
 
 
 def chosen(role: str, given: Iterable[str], known: Collection[str]) -> tuple[str, ...]:
+    """Parse a list of `known` names, separated by commas or spaces. `all` stands for every one."""
     names: list[str] = []
     for word in ",".join(given).replace(",", " ").split():
         name = word.lower().replace("-", "_").replace("+", "_")

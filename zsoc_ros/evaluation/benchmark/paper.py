@@ -1,4 +1,4 @@
-"""What Bendou et al. (2024) report, and whether a run can be held against it."""
+"""What Bendou et al. (2024) report, and whether a run is comparable with it."""
 
 from typing import Any
 

@@ -27,14 +27,6 @@ _PACKAGES = ("numpy", "torch", "torchvision", "open_clip_torch", "pillow", "scik
 # Not llm_url, which can hold a password.
 _SETTINGS = ("model", "template", "alpha", "negative_count", "min_score")
 
-HEADINGS = {
-    "macro_f1": "Macro F1",
-    "accuracy": "Accuracy",
-    "auc": "AUC",
-    "tpr": "TPR",
-    "fpr": "FPR",
-}
-
 
 @dataclass(frozen=True)
 class Section:
@@ -224,7 +216,7 @@ def _parts(report: Report) -> Iterator[str | Table]:
             [method, *("{:.1f} ± {:.1f}".format(*each[method][column]) for each in tables)]
             for method in tables[0]
         ]
-        yield table(["Method", *(HEADINGS[metric] for metric in METRICS)], rows)
+        yield table(["Method", *METRICS.values()], rows)
         if dataset["paper"]:
             yield describe_paper(dataset["paper"])
         yield from dataset["notes"]
@@ -238,7 +230,7 @@ def _parts(report: Report) -> Iterator[str | Table]:
     if len(document["datasets"]) > 1:
         yield "\nMean over the data sets"
         rows = [[method, *(f"{mean(each[method]):.1f}" for each in tables)] for method in tables[0]]
-        yield table(["Method", *(HEADINGS[metric] for metric in METRICS)], rows)
+        yield table(["Method", *METRICS.values()], rows)
 
 
 def mean(cells: Sequence[tuple[float, float]]) -> float:

@@ -17,7 +17,6 @@ from zsoc_ros.evaluation.benchmark.experiment import Record
 from zsoc_ros.evaluation.benchmark.methods import METHODS, ONE_CLASS_SVM
 from zsoc_ros.evaluation.benchmark.report import (
     FORMAT_VERSION,
-    HEADINGS,
     Report,
     Section,
     describe_paper,
@@ -70,7 +69,7 @@ def write_report(report: Report, folder: Path) -> None:
         folder / "report.html",
         "benchmark.html",
         document=document,
-        tables={HEADINGS[metric]: report.table(metric) for metric in METRICS},
+        tables={heading: report.table(metric) for metric, heading in METRICS.items()},
         sections=sections,
         shown=shown,
         paper=paper,

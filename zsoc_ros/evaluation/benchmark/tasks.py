@@ -15,7 +15,8 @@ from zsoc_ros.datasets.class_folders import Node, Taxonomy
 QUERY_COUNT = 100
 
 Percents = NDArray[np.float64]
-METRICS = ("macro_f1", "accuracy", "auc", "tpr", "fpr")
+METRICS = {"macro_f1": "Macro F1", "accuracy": "Accuracy", "auc": "AUC", "tpr": "TPR", "fpr": "FPR"}
+"""Each with its heading in a table."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,6 +11,7 @@ from numpy.random import Generator
 
 from zsoc_ros.core.arrays import Floats, Rgb
 from zsoc_ros.core.errors import ZsocError
+from zsoc_ros.datasets.embedding import BATCH_SIZE, in_batches
 from zsoc_ros.files import check_writable
 from zsoc_ros.models.encoders.caching_encoder import CachingEncoder
 from zsoc_ros.models.encoders.encoder import Encoder
@@ -35,7 +36,6 @@ from zsoc_ros.thresholds.weights_file import find_threshold_weights
 _SHARES = (0.5, 0.25, 0.25)
 # Embedding is most of the cost of ShiftDist, and each seed has other test classes.
 _MOST_CORRUPTED = 200
-_BATCH_SIZE = 32
 
 
 class _TestSet(NamedTuple):
@@ -145,13 +145,9 @@ def _shipped(origin: VectorDataset, settings: Settings) -> dict[str, Method]:
 
 
 def embed_corrupted(paths: Sequence[Path], name: str, encoder: Encoder) -> Floats:
-    batches = [paths[start : start + _BATCH_SIZE] for start in range(0, len(paths), _BATCH_SIZE)]
-    return np.concatenate(
-        [
-            encoder.embed_photos([corrupt(read_picture(path), name) for path in batch])
-            for batch in progress(batches, f"Embedding with {name}, {_BATCH_SIZE} pictures a step")
-        ]
-    )
+    batches = in_batches(paths, f"Embedding with {name}, {BATCH_SIZE} pictures a step")
+    corrupted = ([corrupt(read_picture(path), name) for path in batch] for batch in batches)
+    return np.concatenate([encoder.embed_photos(batch) for batch in corrupted])
 
 
 def corrupt(rgb: Rgb, name: str) -> Rgb:

@@ -23,9 +23,7 @@ if TYPE_CHECKING:
 
 Method = Callable[[LabelledVectors], Curves]
 CALIBRATION_PERCENTS = (5, 10, 20, 50)
-
 _HISTOGRAM_BINS = 100
-
 _MOST_VECTORS = 3000
 
 

@@ -15,13 +15,16 @@ from zsoc_ros.thresholds.opengcn import OpenGcn, Standardise
 from zsoc_ros.thresholds.training.batches import Graph, Pairs
 from zsoc_ros.thresholds.weights_file import Tensors
 
+_CURVE_WEIGHT = 20
+
+# The estimator `neighbours`
 _NETWORKS = 4
 _WIDTH = 32
 _MIXTURES_A_STEP = 4
 _NEIGHBOURS_RATE = 0.01
 
+# OpenGCN
 _DENSITY_WEIGHT = 10
-_CURVE_WEIGHT = 20
 _GRAPHS_A_TUNING_STEP = 4
 _PRETRAINING_RATE = 0.005
 _TUNING_RATE = 0.002

@@ -49,7 +49,7 @@ SCHEDULE = Schedule()
 
 @dataclass
 class Trainer:
-    """`training` and `calibration` share no class. Each has a part of every data set."""
+    """`training` and `calibration` share no class. Each holds a part of every data set."""
 
     training: Sequence[LabelledVectors]
     calibration: Sequence[LabelledVectors]
