@@ -17,11 +17,11 @@ from rich.console import Console
 from rich.table import Table
 
 from zsoc_ros import Finder, Settings
-from zsoc_ros.core.frames import Observation, Observations
+from zsoc_ros.core.boxes import Box
+from zsoc_ros.core.frames import Frame, Observation, Observations, Proposal, Source
 from zsoc_ros.core.targets import AnyTarget, Targets
 from zsoc_ros.datasets.class_folders import Node, read_class_folders
 from zsoc_ros.datasets.embedding import embed_dataset
-from zsoc_ros.models.detectors.detector import whole_frame
 from zsoc_ros.models.encoders.caching_encoder import CachingEncoder
 from zsoc_ros.progress import progress
 from zsoc_ros.sources.pictures import read_picture
@@ -48,7 +48,7 @@ def rates(
 
     def share(leaves: list[Node]) -> float:
         pictures = [each for leaf in leaves for each in seen[leaf]]
-        results = [finder.judge.decide(each, Targets(tuple(targets))) for each in pictures]
+        results = [finder.decide(each, Targets(tuple(targets))) for each in pictures]
         finds = [targets[0].label in [it.label for it in result.accepted] for result in results]
         return 100 * float(np.mean(finds))
 
@@ -83,10 +83,11 @@ def main() -> None:
     }
 
     def as_cached(path: Path) -> Observations:
-        return Observations(1, 1, None, (Observation(whole_frame(1, 1), vector_of[path]),))
+        whole = Proposal(Box(0, 0, 1, 1), None, 0.0, Source.ONLY_FRAME)
+        return Observations(1, 1, None, (Observation(whole, vector_of[path]),))
 
     def detected(path: Path) -> Observations:
-        return finder.observer.observe(read_picture(path))
+        return finder.stills().process(Frame(read_picture(path))).observations
 
     observe: Callable[[Path], Observations] = as_cached if settings.detector == "none" else detected
     chosen = chosen_classes(list(paths))

@@ -19,6 +19,7 @@ from rich.console import Console
 from rich.table import Table
 
 from zsoc_ros import Finder, Settings
+from zsoc_ros.core.frames import Frame
 from zsoc_ros.datasets.truth.box_files import (
     AnnotatedPicture,
     read_annotated_pictures,
@@ -44,7 +45,7 @@ def blank_rows(finder: Finder, labels: list[str]) -> Iterator[tuple[str, str]]:
     noise = np.random.default_rng(0).integers(0, 256, (480, 640, 3), dtype=np.uint8)
     targets = guard_scenes.targets_for(finder, labels)
     frames = [np.zeros_like(noise), np.full_like(noise, 255), noise]
-    results = [finder.judge.decide(finder.observer.observe(rgb), targets) for rgb in frames]
+    results = [finder.stills().process(Frame(rgb), targets).result for rgb in frames]
     count = sum(len(result.accepted) for result in results)
     yield f"Accepts on a black, a white and a noise frame, {len(labels)} labels", str(count)
 

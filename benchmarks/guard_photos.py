@@ -11,6 +11,7 @@ from guard_scenes import targets_for
 
 from zsoc_ros import Finder, Settings
 from zsoc_ros.core.boxes import Box, shared_area
+from zsoc_ros.core.frames import Frame
 from zsoc_ros.core.targets import Target, TargetRequest, Targets
 from zsoc_ros.datasets.class_folders import read_class_folders
 from zsoc_ros.datasets.embedding import embed_dataset
@@ -52,7 +53,7 @@ def _negatives_rows(classes: Path, settings: Settings) -> Iterator[tuple[str, st
         data = embed_dataset(read_class_folders(classes / name), encoder)
         truth = np.array([data.dataset.labels[sample.leaf] for sample in data.dataset.samples])
         targets = targets_for(finder, sorted(set(truth.tolist()))).items
-        lexicon, reading = finder.maker.lexicon, finder.judge.guard.read(data.images)
+        lexicon = finder.lexicon
         f1s: dict[str, list[float]] = {kind: [] for kind in figures}
         for target in targets:
             others = sorted(set(targets) - {target}, key=lambda each: -each.vector @ target.vector)
@@ -62,13 +63,8 @@ def _negatives_rows(classes: Path, settings: Settings) -> Iterator[tuple[str, st
             )
             for kind, vectors in zip(figures, choices, strict=True):
                 changed = replace(target, negative_vectors=vectors, source="llm")
-                similarity, threshold = finder.judge.under_the_rule(data.images, changed)
-                verdicts = finder.judge.guard.on_photos(
-                    reading, changed, similarity - threshold, 0.5
-                )
-                f1s[kind].append(
-                    _macro_f1(np.array(verdicts.reasons) == "accepted", truth == target.label)
-                )
+                _, accepts = finder.decide_on_photos(data.images, changed)
+                f1s[kind].append(_macro_f1(accepts, truth == target.label))
         for kind in figures:
             figures[kind].append(float(np.mean(f1s[kind])))
     for kind, means in figures.items():
@@ -87,7 +83,7 @@ def grocery_rows(finder: Finder, folder: Path, per_class: int) -> Iterator[tuple
     samples = [sample for _, group in by_class for sample in islice(group, per_class)]
     targets = targets_for(finder, [dataset.labels[leaf] for leaf in dataset.taxonomy.leaves])
     observed = [
-        finder.observer.observe(read_picture(sample.path))
+        finder.stills().process(Frame(read_picture(sample.path))).observations
         for sample in progress(samples, "Grocery through the detector")
     ]
     defaults, count = finder.settings, len(samples)
@@ -98,7 +94,7 @@ def grocery_rows(finder: Finder, folder: Path, per_class: int) -> Iterator[tuple
             label = dataset.labels[sample.leaf]
             said = {
                 (each.label, seen.localized)
-                for seen in finder.judge.decide(observations, targets).objects
+                for seen in finder.decide(observations, targets).objects
                 for each in seen.decisions
                 if each.accepted
             }
@@ -124,7 +120,7 @@ def pasted_rows(
             progress(chosen, f"Pasting {name}"), scenes[number::2], strict=False
         ):
             sample = dataset.samples[index]
-            target = finder.maker.make(TargetRequest(dataset.labels[sample.leaf]))
+            target = finder.make_target(TargetRequest(dataset.labels[sample.leaf]))
             outcomes.append(_find_pasted(finder, target, read_picture(sample.path), scene, rng))
         counts = ", ".join(f"{kind} {outcomes.count(kind)}" for kind in sorted(set(outcomes)))
         yield f"{len(outcomes)} {name} photos pasted into scenes at {PASTED_SIDE_PX} px", counts
@@ -140,7 +136,7 @@ def _find_pasted(
     rgb, side = scene.rgb.copy(), PASTED_SIDE_PX
     y, x = (int(rng.integers(limit - side)) for limit in rgb.shape[:2])
     rgb[y : y + side, x : x + side] = cv2.resize(photo, (side, side), interpolation=cv2.INTER_AREA)
-    accepted = finder.judge.decide(finder.observer.observe(rgb), Targets((target,))).accepted
+    accepted = finder.stills().process(Frame(rgb), Targets((target,))).result.accepted
     place = Box(x, y, x + side, y + side)
     if any(shared_area(seen.box, place) > 0.5 * seen.box.area for seen in accepted):
         return "boxed"

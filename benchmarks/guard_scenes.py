@@ -13,6 +13,7 @@ from zsoc_ros.core.frames import Proposal, inside_frame
 from zsoc_ros.core.targets import TargetRequest, Targets
 from zsoc_ros.datasets.truth.box_files import AnnotatedPicture
 from zsoc_ros.evaluation.fitting.training_pairs import observe_scenes
+from zsoc_ros.models.detectors.detector import Detector, load_detector
 from zsoc_ros.progress import progress
 
 PLAIN_CONFIDENCE = 0.25
@@ -35,15 +36,16 @@ class Figures(NamedTuple):
 
 
 def targets_for(finder: Finder, labels: Sequence[str]) -> Targets:
-    return Targets(tuple(finder.maker.make(TargetRequest(label)) for label in labels))
+    return Targets(tuple(finder.make_target(TargetRequest(label)) for label in labels))
 
 
 def rows(
     finder: Finder, scenes: list[AnnotatedPicture], labels: list[str]
 ) -> Iterator[tuple[str, str]]:
     defaults, targets = finder.settings, targets_for(finder, labels)
-    observed = observe_scenes(scenes, finder.observer)
-    plain = [_plain_boxes(finder, scene) for scene in progress(scenes, "Detecting")]
+    observed = observe_scenes(scenes, finder)
+    detector = load_detector(defaults)
+    plain = [_plain_boxes(detector, scene) for scene in progress(scenes, "Detecting")]
     matched = list(map(_matched, plain, scenes))
     counts = Counter(label for boxes in matched for _, label in boxes)
     scored = sorted(label for label, count in counts.items() if count >= LEAST_BOXES)
@@ -51,7 +53,7 @@ def rows(
 
     def decide(**changes: object) -> list[Result]:
         finder.retune(replace(defaults, **changes))
-        results = [finder.judge.decide(scene.observations, targets) for scene in observed]
+        results = [finder.decide(scene.observations, targets) for scene in observed]
         finder.retune(defaults)
         return results
 
@@ -78,9 +80,9 @@ def rows(
         yield f"Absent labels with an accept{name}", f"{_absent_share(shown, scenes, labels):.2%}"
 
 
-def _plain_boxes(finder: Finder, scene: AnnotatedPicture) -> list[Proposal]:
+def _plain_boxes(detector: Detector, scene: AnnotatedPicture) -> list[Proposal]:
     height, width = scene.rgb.shape[:2]
-    found = inside_frame(finder.observer.detector.detect(scene.rgb), width, height)
+    found = inside_frame(detector.detect(scene.rgb), width, height)
     return [each for each in found if each.confidence >= PLAIN_CONFIDENCE]
 
 

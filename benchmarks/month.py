@@ -101,7 +101,7 @@ def run(frame_count: int, cache_dir: str) -> bool:
     print(f"growth {growth_mb:.1f} MB from {warm_mb:.1f}, in {time.monotonic() - started_s:.0f} s")
     checks = {
         f"it grew by {MOST_GROWTH_MB} MB or more": growth_mb < MOST_GROWTH_MB,
-        "the guard was off": finder.judge.is_guarded,
+        "the guard was off": finder.is_guarded,
         "too few tracks were made": counts["tracks"] > frame_count / FRAMES_AN_OBJECT,
         "nothing was accepted": counts["accepted"] > 0,
     }

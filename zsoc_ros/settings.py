@@ -244,3 +244,11 @@ def changed(settings: Settings, values: Mapping[str, Any]) -> Settings:
         if name not in DECLARATIONS:
             raise ZsocError(f"there is no setting '{name}'{did_you_mean(str(name), DECLARATIONS)}")
     return replace(settings, **values)
+
+
+def takes_boxes_from_topic(settings: Settings) -> bool:
+    return settings.detector.lower() == "topic"
+
+
+def without_targets(settings: Settings) -> Settings:
+    return replace(settings, target="", negatives=(), targets_file="")

@@ -7,6 +7,7 @@ import inspect
 import re
 from pathlib import Path
 
+import numpy as np
 from support.fakes import fake_finder, scene
 from support.pinning import check
 
@@ -24,7 +25,7 @@ MEMBERS = {
     "a target": "label negatives source min_score",
     "a taught target": "label distance min_score",
     "Result": "objects accepted width height stamp_ns revision",
-    "an object": "box localized detector_class id decisions label score",
+    "an object": "box localized detector_class id decisions label score position size",
     "a box": "x0 y0 x1 y1",
     "a decision": "label accepted reason score min_score similarity similarity_threshold rival",
 }
@@ -50,7 +51,8 @@ def member(value):
 def test_python():
     finder, rgb = fake_finder(), scene(("mug", (20, 40, 60, 100)))
     target, stream = finder.set_target("mug", min_score=0.5), finder.stream()
-    *_, result = (stream.update(rgb, frame * 10**8) for frame in range(4))
+    rgbd = {"depth": np.ones((120, 160)), "camera": [[99, 0, 80], [0, 99, 60], [0, 0, 1]]}
+    *_, result = (stream.update(rgb, frame * 10**8, **rgbd) for frame in range(4))
     (seen,) = result.objects
     taught = finder.teach_target("cup", [rgb], distance=0.4, min_score=0.5)
     examples = finder, stream, target, taught, result, seen, seen.box, seen.decisions[0]

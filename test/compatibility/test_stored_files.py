@@ -74,7 +74,7 @@ def test_a_parameter_file():
 def test_a_nodes_saved_targets(tmp_path):
     # A copy, since one that does not open is moved aside.
     path, finder = Path(shutil.copy(V1 / "saved_targets.json", tmp_path)), fake_finder()
-    finder.resume(SavedTargets(path, "colours", [TargetRequest("cucumber")]).read(finder.maker))
+    finder.resume(finder.read_saved(SavedTargets(path, "colours", [TargetRequest("cucumber")])))
     named, taught = finder.targets
     assert (named.negatives, named.min_score, taught.distance) == (("bowl", "vase"), 0.25, 0.5)
     result = finder.find(scene(("apple", (10, 10, 40, 40)), ("mug", (100, 60, 140, 100))))

@@ -1,9 +1,9 @@
 import pytest
 
 from zsoc_ros.core.boxes import Box
-from zsoc_ros.core.frames import Proposal
+from zsoc_ros.core.frames import Proposal, Source
 from zsoc_ros.decision.evidence import box_evidence
-from zsoc_ros.tracking.identity import Contender, duplicates
+from zsoc_ros.tracking.identity import Candidate, duplicates
 
 CLASSES = ("dog", "cat", "mouse", "cup", "couch", "person")
 LARGE, INSIDE, APART = Box(0, 0, 200, 200), Box(20, 20, 80, 80), Box(300, 0, 400, 90)
@@ -41,17 +41,22 @@ def test_what_the_detectors_class_says(detector_class, label, bearing):
         (Proposal(APART, "bus", 0.5), 1.0, True, False),
         (Proposal(INSIDE, "person", 0.5), 1.0, True, False),
         (Proposal(INSIDE, "tie", 0.5), 4.9, True, True),
-        (Proposal(INSIDE, "person", 0.1, is_extra=True), 4.9, True, True),
+        (Proposal(INSIDE, "person", 0.1, Source.FAINT), 4.9, True, True),
         (Proposal(INSIDE, "tie", 0.5), 4.9, False, False),
         (Proposal(INSIDE, "tie", 0.5), 1.0, False, True),
     ],
 )
 def test_which_boxes_show_one_object(second, logit, by_class, is_duplicate):
-    ranked = [Contender(Proposal(LARGE, "person", 0.9), 5.0), Contender(second, logit)]
-    assert duplicates(ranked, by_class=by_class) == [False, is_duplicate]
+    ranked = [Candidate(Proposal(LARGE, "person", 0.9), 5.0), Candidate(second, logit)]
+    assert duplicates(ranked, by_class=by_class) == [1] * is_duplicate
 
 
 def test_a_car_in_front_of_a_bus_is_a_second_vehicle():
     bus, car = Proposal(LARGE, "bus", 0.9), Proposal(INSIDE, "car", 0.9)
-    ranked = [Contender(bus, 9.0, is_vouched_for=True), Contender(car, 5.0, is_vouched_for=True)]
-    assert duplicates(ranked, by_class=True) == [False, False]
+    ranked = [Candidate(bus, 9.0, is_named=True), Candidate(car, 5.0, is_named=True)]
+    assert duplicates(ranked, by_class=True) == []
+
+
+def test_a_sure_box_beats_a_faint_one_that_scores_higher():
+    faint, sure = Proposal(INSIDE, "dog", 0.1, Source.FAINT), Proposal(LARGE, "dog", 0.9)
+    assert duplicates([Candidate(faint, 9.0), Candidate(sure, 3.0)], by_class=True) == [0]

@@ -5,12 +5,16 @@ from functools import cache
 
 import numpy as np
 import pytest
+from support.fakes import observe
 from support.pictures import BUS, BUS_BOX, CAT, COFFEE
 
 from zsoc_ros import Finder
-from zsoc_ros.core import rules
+from zsoc_ros.core.arrays import unit
 from zsoc_ros.core.boxes import Box, iou
 from zsoc_ros.core.targets import TargetRequest, Targets
+from zsoc_ros.decision.evidence import picture_evidence
+from zsoc_ros.decision.relatives import Vocabulary
+from zsoc_ros.models.calibration import find_calibration
 from zsoc_ros.sources.pictures import read_picture
 
 MOTORCYCLE = CAT.with_name("motorcycle_left.png")
@@ -23,13 +27,16 @@ def finder(real_settings, real_encoder, real_detector):
 
 
 @pytest.fixture(scope="module")
-def ask(finder, real_settings):
-    observe = cache(lambda path: finder.observer.observe(read_picture(path)))
+def observed(finder):
+    return cache(lambda path: observe(finder, read_picture(path), fallbacks=True))
 
+
+@pytest.fixture(scope="module")
+def ask(finder, observed, real_settings):
     def decide(path, label, negatives=(), own_min_score=None, **settings):
         finder.retune(replace(real_settings, **settings))
-        target = finder.maker.make(TargetRequest.checked(label, negatives, own_min_score))
-        return finder.judge.decide(observe(path), Targets((target,)))
+        target = finder.make_target(TargetRequest.checked(label, negatives, own_min_score))
+        return finder.decide(observed(path), Targets((target,)))
 
     return decide
 
@@ -89,24 +96,69 @@ def test_min_score_is_the_targets_else_the_settings(ask):
     assert ask(BUS, "tram", own_min_score=0.001).accepted[0].best.min_score == 0.001
 
 
-@pytest.mark.parametrize("rule", rules.RULES)
-def test_without_the_guard_the_papers_rule_decides(ask, rule):
-    result = ask(BUS, "bus", guard=False, rule=rule)
+@pytest.mark.parametrize(
+    ("rule", "equation"),
+    [
+        ("ft", lambda nearest, average: 0.04),
+        ("anp", lambda nearest, average: average),
+        ("mnp", lambda nearest, average: nearest),
+        ("anp_ft", lambda nearest, average: 0.3 * average + 0.7 * 0.04),
+        ("mnp_ft", lambda nearest, average: 0.3 * nearest + 0.7 * 0.04),
+    ],
+)
+def test_without_the_guard_the_papers_rule_decides(finder, observed, ask, rule, equation):
+    result = ask(BUS, "bus", guard=False, rule=rule, fixed_threshold=0.04, alpha=0.3)
+    target = finder.make_target(TargetRequest("bus"))
+    negatives = target.negative_vectors
+    crops = [it.embedding for it in observed(BUS).items if not it.source.is_fallback]
     assert [seen.detector_class for seen in result.objects].count("person") == 4
-    for (decision,) in (seen.decisions for seen in result.objects):
-        margin = decision.similarity - decision.similarity_threshold
-        assert decision.reason == ("accepted" if margin >= 0 else "rule")
-        assert decision.score == pytest.approx(1 / (1 + np.exp(-100 * margin)), abs=1e-4)
-    assert all(seen.localized for seen in result.objects)
+    for crop, seen in zip(crops, result.objects, strict=True):
+        threshold = equation(max(negatives @ crop), unit(negatives.sum(axis=0)) @ crop)
+        margin = target.vector @ crop - threshold
+        assert seen.best.similarity_threshold == pytest.approx(threshold, abs=1e-5)
+        assert seen.best.reason == ("accepted" if margin >= 0 else "rule")
+        assert seen.score == pytest.approx(1 / (1 + np.exp(-100 * margin)), abs=1e-3)
+
+
+@pytest.fixture(scope="module")
+def evidence_for(finder, observed, real_settings):
+    """Return the guard's evidence on a whole picture, by name."""
+    space = find_calibration(finder.fingerprint, real_settings).guard.space
+    vocabulary = Vocabulary(finder.lexicon, space)
+
+    def pieces(path, label, margin=0.0):
+        image = observed(path).items[-1].embedding
+        batch = vocabulary.batch([finder.make_target(TargetRequest(label))])
+        words = vocabulary.top_words(image[None])
+        named = picture_evidence(words, batch, np.array([[margin]]))
+        return {name: value.item() for name, value in named.items()}
+
+    return pieces
+
+
+@pytest.mark.parametrize(("right", "wrong"), [("cat", "dog"), ("animal", "vehicle")])
+def test_each_piece_of_evidence_favours_the_right_label(evidence_for, right, wrong):
+    ours, theirs = evidence_for(CAT, right), evidence_for(CAT, wrong)
+    for name in ("odds", "near_odds", "capped_odds", "broad_odds"):
+        assert ours[name] > 0 > theirs[name], name
+    assert ours["topic"] > theirs["topic"]
+    assert ours["typicality"] > theirs["typicality"]
+
+
+def test_the_evidence_is_capped_and_carries_the_rules_margin(evidence_for):
+    far = evidence_for(CAT, "forklift", margin=-0.03)
+    assert (far["capped_odds"], far["rule_margin"]) == pytest.approx((-2, -3))
+    assert far["odds"] < -5
+    assert evidence_for(CAT, "animal")["breadth"] > far["breadth"] + 3
 
 
 def test_black_white_and_noise_accept_nothing(finder, real_settings, real_detector):
     finder.retune(real_settings)
     labels = [*real_detector.class_names[::2], "animal", "vehicle", "fruit", "furniture", "tool"]
     labels += ["red mug", "fire extinguisher", "door", "keys", "screwdriver"]
-    targets = Targets(tuple(finder.maker.make(TargetRequest(label)) for label in labels))
+    targets = Targets(tuple(finder.make_target(TargetRequest(label)) for label in labels))
     noise = np.random.default_rng(1).integers(0, 256, (240, 320, 3), dtype=np.uint8)
     for rgb in (np.zeros_like(noise), np.full_like(noise, 255), noise):
-        result = finder.judge.decide(finder.observer.observe(rgb), targets)
+        result = finder.decide(observe(finder, rgb), targets)
         assert len(result.objects[0].decisions) == 50
         assert [seen.label for seen in result.accepted] == []

@@ -68,11 +68,6 @@ def test_a_transformers_detector_boxes_the_bus():
     assert iou(best_bus(detector), Box(*BUS_BOX)) > 0.85
 
 
-def test_none_is_the_whole_frame():
-    (proposal,) = load_detector(Settings(detector="none")).detect(read_picture(BUS))
-    assert (proposal.box, proposal.localized) == ((0, 0, 810, 1080), False)
-
-
 def test_missing_or_damaged_weights_say_how_to_supply_them(tmp_path):
     settings = Settings(model_dir=tmp_path, offline=True)
     with pytest.raises(ZsocError, match=f"as {tmp_path}/yolo26n.pt, set detector to"):

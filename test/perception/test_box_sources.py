@@ -1,7 +1,8 @@
 import logging
 
-from support.fakes import BlobDetector, fake_finder, scene
+from support.fakes import BlobDetector, ColourEncoder, fake_finder, observe, scene
 
+from zsoc_ros import Finder, Settings
 from zsoc_ros.core.boxes import Box
 from zsoc_ros.core.frames import Proposal
 
@@ -21,15 +22,21 @@ class Listed(BlobDetector):
         ]
 
 
-def looked_at(extras=True, **settings):
-    observer = fake_finder(detector=Listed(), **settings).observer
-    items = observer.observe(scene(), extras=extras).items
-    return [(item.proposal.detector_class, item.proposal.is_extra) for item in items]
+def looked_at(fallbacks=True, **settings):
+    items = observe(fake_finder(detector=Listed(), **settings), scene(), fallbacks).items
+    return [(item.proposal.detector_class, item.source.value) for item in items]
 
 
 def test_new_faint_boxes_within_the_budget_then_the_whole_frame():
-    assert looked_at(faint_boxes=1) == [("car", False), ("faint", True), (None, True)]
-    assert looked_at(faint_boxes=0, whole_frame=False) == looked_at(False) == [("car", False)]
+    car = ("car", "detector")
+    assert looked_at(faint_boxes=1) == [car, ("faint", "faint"), (None, "whole_frame")]
+    assert looked_at(faint_boxes=0, whole_frame=False) == looked_at(False) == [car]
+
+
+def test_with_no_detector_the_whole_frame_is_the_one_box():
+    settings = Settings(detector="none", guard=False, fixed_threshold=0.8, target="mug")
+    (seen,) = Finder(settings, encoder=ColourEncoder()).find(scene(("mug", (0, 0, 9, 9)))).accepted
+    assert (seen.box, seen.localized) == ((0, 0, 160, 120), False)
 
 
 def test_a_model_with_no_guard_runs_the_rule_alone_and_warns(caplog):

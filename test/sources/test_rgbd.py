@@ -1,5 +1,7 @@
 """From depth and camera info to positions, in made-up scenes and a real one."""
 
+from types import SimpleNamespace
+
 import cv2
 import numpy as np
 import pytest
@@ -8,8 +10,9 @@ from support import rgbd, weights
 from support.rgbd import box_of, camera_info, depth_image, result_with, spoilt, view
 
 from zsoc_ros import Settings
+from zsoc_ros.geometry import positions
 from zsoc_ros.models.detectors.detector import load_detector
-from zsoc_ros.sources.rgbd import Locator
+from zsoc_ros.sources.rgbd import ImageHeader, RgbdBuffer
 
 MS = 10**6
 AT = (0.4, -0.2, 2.0)
@@ -18,11 +21,13 @@ BOX = box_of(RGB)
 
 
 def locate(depths, result=None, info=None, **settings):
-    locator, result = Locator(Settings(**settings)), result or result_with(BOX)
+    buffer, result = RgbdBuffer(Settings(**settings)), result or result_with(BOX)
     for depth in depths if isinstance(depths, list) else [depths]:
-        locator.add_depth(depth_image(depth, 0) if isinstance(depth, np.ndarray) else depth)
-    locator.add_camera_info(info or camera_info())
-    return locator.locate(result, "camera", locator.depths.match(result.stamp_ns))
+        buffer.add_depth(depth_image(depth, 0) if isinstance(depth, np.ndarray) else depth)
+    buffer.add_camera_info(info or camera_info())
+    header = ImageHeader(result.stamp_ns, "camera", result.width, result.height)
+    geometry, _, fault = buffer.lookup(header, buffer.depths.match(result.stamp_ns))
+    return SimpleNamespace(result=positions.locate(result, geometry), fault=fault)
 
 
 def position(*arguments, **settings):

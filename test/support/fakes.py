@@ -8,7 +8,7 @@ import numpy as np
 from zsoc_ros import Finder, Settings
 from zsoc_ros.core.arrays import unit
 from zsoc_ros.core.boxes import Box
-from zsoc_ros.core.frames import Proposal
+from zsoc_ros.core.frames import Frame, Proposal
 
 COLOURS = {"apple": (255, 0, 0), "cucumber": (0, 255, 0), "mug": (0, 0, 255)}
 
@@ -64,3 +64,8 @@ class BlobDetector:
 def fake_finder(encoder=None, detector=None, **settings):
     settings = Settings(**{"fixed_threshold": 0.8, "guard": False, **settings})
     return Finder(settings, encoder=encoder or ColourEncoder(), detector=detector or BlobDetector())
+
+
+def observe(finder, rgb, fallbacks=None):
+    """Return a still picture's boxes with their embeddings."""
+    return finder.stills().process(Frame(rgb), fallbacks=fallbacks).observations

@@ -1,19 +1,20 @@
 """Targets that are shown by example."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from support.fakes import BlobDetector, ColourEncoder, fake_finder, scene
 
-from zsoc_ros import Settings, ZsocError
+from zsoc_ros import Finder, Settings, ZsocError
 from zsoc_ros.core.boxes import Box
-from zsoc_ros.core.frames import Proposal
-from zsoc_ros.core.targets import MAX_EXAMPLES, ExampleTarget
-from zsoc_ros.decision.decider import decide_by_examples
-from zsoc_ros.models.detectors.detector import OtherNode, whole_frame
+from zsoc_ros.core.frames import Observation, Observations, Proposal, Source
+from zsoc_ros.core.targets import MAX_EXAMPLES, ExampleTarget, Targets
 from zsoc_ros.targets.examples import DEFAULT_DISTANCE, subject_of
 
 APPLE = scene(("apple", (60, 40, 100, 80)))
 MUG = scene(("mug", (60, 40, 100, 80)))
+WHOLE = Proposal(Box(0, 0, 160, 120), None, 0.0, Source.ONLY_FRAME)
 BOTH = scene(("apple", (10, 10, 40, 40)), ("mug", (100, 60, 140, 100)))
 
 
@@ -34,8 +35,9 @@ def box(x0, x1, **fields):
 
 def decide(target, images, proposals=None, min_score=None):
     proposals = proposals or [box(100 * row, 100 * row + 50) for row in range(len(images))]
-    min_score = min_score or Settings().min_score
-    return decide_by_examples(target, np.array(images), proposals, min_score, by_class=True)
+    observations = Observations(160, 120, None, tuple(map(Observation, proposals, images)))
+    result = fake_finder().decide(observations, Targets((replace(target, min_score=min_score),)))
+    return [seen.best for seen in result.objects]
 
 
 def reasons(*arguments, **options):
@@ -64,17 +66,16 @@ def test_most_examples_must_be_near_so_one_stray_changes_nothing():
 def test_a_box_meets_the_nearer_crop_and_a_whole_frame_the_whole_picture():
     target = ExampleTarget("thing", np.array([[at(0), at(1), at(-1)]]), 0.3, None, "")
     assert reasons(target, [at(0), at(1), at(-1)]) == ["distance", "accepted", "accepted"]
-    frame = [whole_frame(160, 120)]
+    frame = [WHOLE]
     assert reasons(target, [at(0)], frame) + reasons(target, [at(1)], frame) == [
         "accepted",
         "distance",
     ]
 
 
-def test_one_object_gives_one_accept_and_a_sure_box_beats_a_faint_one():
-    proposals = [box(10, 40, is_extra=True), box(0, 52), box(0, 50), whole_frame(160, 120)]
-    assert reasons(taught(at(0)), [at(0), at(0.3), at(0.2), at(0)], proposals) == [
-        "duplicate",
+def test_one_object_gives_one_accept():
+    proposals = [box(0, 52), box(0, 50), WHOLE]
+    assert reasons(taught(at(0)), [at(0.3), at(0.2), at(0)], proposals) == [
         "duplicate",
         "accepted",
         "duplicate",
@@ -87,7 +88,7 @@ def test_the_subject_is_the_surest_central_box_of_some_size():
     table = Proposal(Box(0, 0, 100, 100), "table", 0.4)
     mug = Proposal(Box(35, 30, 70, 70), "cup", 0.8)
     assert subject_of([table, aside, speck, mug], 100, 100) == mug
-    assert subject_of([aside, speck, whole_frame(100, 100)], 100, 100) is None
+    assert subject_of([aside, speck], 100, 100) is None
 
 
 def test_a_taught_target_stands_beside_a_label_with_the_guard_off():
@@ -113,7 +114,8 @@ def test_an_example_is_padded_as_a_crop_as_well_as_stretched_as_a_frame():
 
 
 def test_teaching_needs_no_detector_of_its_own():
-    assert "(whole)" in fake_finder(detector=OtherNode(())).teach_target("thing", [APPLE]).note
+    finder = Finder(Settings(detector="topic", guard=False, rule="anp"), encoder=ColourEncoder())
+    assert "(whole)" in finder.teach_target("thing", [APPLE]).note
 
 
 def test_a_default_distance_and_a_stray_example_are_warned_of(caplog):

@@ -50,7 +50,15 @@ def test_its_list_is_read(llm_settings):
     assert {"apple", "banana", "orange"} & {name.removesuffix("s") for name in names}
 
 
-def test_however_poorly_it_answers_the_target_gets_clean_negatives(llm_settings, tmp_path):
+def test_its_answer_becomes_the_targets_negatives(llm_settings, tmp_path, monkeypatch):
+    answers, ask = [], Llm.ask_for_names
+
+    def overheard(*arguments, **options):
+        answers.extend(names := ask(*arguments, **options))
+        return names
+
+    monkeypatch.setattr(Llm, "ask_for_names", overheard)
     target = fake_finder(**llm_settings, cache_dir=tmp_path, negative_count=4).set_target("cat")
-    assert target.source == "llm" or "answered with no usable names" in target.note
+    assert target.source == "llm"
+    assert set(answers) & set(target.negatives)
     assert len(usable("cat", target.negatives)) == 4

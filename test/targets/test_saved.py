@@ -4,6 +4,7 @@ import pytest
 from support.fakes import fake_finder, scene
 
 from zsoc_ros.core.targets import TargetRequest
+from zsoc_ros.targets.negatives import NegativeGenerator
 from zsoc_ros.targets.saved import SavedTargets
 
 BOTH = scene(("apple", (10, 10, 40, 40)), ("mug", (100, 60, 140, 100)))
@@ -26,10 +27,10 @@ def path(finder, tmp_path):
     return path
 
 
-def test_saved_targets_decide_as_before_and_generate_nothing(finder, path):
+def test_saved_targets_decide_as_before_and_generate_nothing(finder, path, monkeypatch):
     later = fake_finder()
-    later.maker.generator = None
-    later.resume(SavedTargets(path, "colours", STARTING).read(later.maker))
+    monkeypatch.setattr(NegativeGenerator, "generate", None)
+    later.resume(later.read_saved(SavedTargets(path, "colours", STARTING)))
     assert [each.source for each in later.targets] == ["lexicon", "examples", "given"]
     assert later.targets.items[0].negatives == finder.targets.items[0].negatives
     assert later.find(BOTH) == finder.find(BOTH)
@@ -42,7 +43,7 @@ def test_saved_targets_decide_as_before_and_generate_nothing(finder, path):
 )
 def test_another_start_wins_and_the_file_is_kept(finder, path, caplog, model, starting, cause):
     content = path.read_bytes()
-    assert SavedTargets(path, model, starting).read(finder.maker) is None
+    assert finder.read_saved(SavedTargets(path, model, starting)) is None
     assert cause in caplog.text
     assert path.with_suffix(".unused").read_bytes() == content
 
@@ -59,11 +60,11 @@ def test_no_damage_is_fatal(finder, path, caplog, value):
             part = part[parent]
         part[key] = value
         path.write_text(json.dumps(document))
-        refused += saved.read(finder.maker) is None
+        refused += finder.read_saved(saved) is None
     assert caplog.text.count(f"{path} are not restored") == refused >= len(places) - 1
 
 
 def test_a_file_that_is_cut_short_is_named(finder, path, caplog):
     path.write_text(path.read_text()[:200])
-    assert SavedTargets(path, "colours", STARTING).read(finder.maker) is None
+    assert finder.read_saved(SavedTargets(path, "colours", STARTING)) is None
     assert "not valid JSON" in caplog.text

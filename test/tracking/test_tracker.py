@@ -9,9 +9,9 @@ from support.pictures import BUS
 
 from zsoc_ros import ZsocError
 from zsoc_ros.core.boxes import Box
-from zsoc_ros.core.frames import Observation, Observations, Proposal
+from zsoc_ros.core.frames import Frame, Observation, Observations, Proposal
 from zsoc_ros.sources.pictures import read_picture
-from zsoc_ros.tracking.appearance import Scene
+from zsoc_ros.tracking.appearance import Thumbnail
 
 STEP_NS = 33_000_000
 BOX = (60, 40, 90, 80)
@@ -36,6 +36,10 @@ class Camera:
 
 def reasons(result):
     return [seen.best.reason for seen in result.objects]
+
+
+def with_fallbacks(stream, rgb, stamp_ns):
+    return stream.process(Frame(rgb, stamp_ns), fallbacks=True).observations.items
 
 
 def shifted(box, dx):
@@ -165,10 +169,10 @@ def test_long_gaps_do_not_make_every_frame_a_full_one():
 def test_endless_newcomers_starve_neither_a_waiting_box_nor_the_whole_frame():
     finder = fake_finder(crop_budget=1)
     stream, embedded = finder.stream(), set()
-    stream.observe(scene(), 0, extras=False)
+    stream.process(Frame(scene(), 0), fallbacks=False)
     for at in range(1, 150):
         flashing = [("apple" if at % 2 else "cucumber", box) for box in ROW[:3]]
-        items = stream.observe(scene(("mug", BOX), *flashing), at * STEP_NS, extras=True).items
+        items = with_fallbacks(stream, scene(("mug", BOX), *flashing), at * STEP_NS)
         embedded |= {it.proposal.box for it in items if it.embedding is not None}
     assert {BOX, (0, 0, 160, 120)} <= embedded
 
@@ -201,7 +205,7 @@ def test_a_small_object_that_goes_is_not_held_by_a_still_scene():
 def test_a_turning_camera_is_no_cut():
     photo = read_picture(BUS)
     before, after, other = map(
-        Scene.of, (photo[:360, :480], photo[:360, 60:540], photo[-360:, :480])
+        Thumbnail.of, (photo[:360, :480], photo[:360, 60:540], photo[-360:, :480])
     )
     assert (after.is_cut_from(before), other.is_cut_from(before)) == (False, True)
 
@@ -215,15 +219,15 @@ def test_an_accept_waits_with_the_box_that_it_may_be_part_of():
     ]
     mug = finder.targets.items[0].vector
     items = map(Observation, [Proposal(*part, 0.9) for part in parts], [None, mug, mug])
-    result = finder.judge.decide(Observations(160, 120, 0, tuple(items)), finder.targets)
+    result = finder.decide(Observations(160, 120, 0, tuple(items)), finder.targets)
     assert reasons(result) == ["pending", "pending", "accepted"]
 
 
 def test_the_whole_frame_loses_its_embedding_when_something_in_it_goes():
     stream = fake_finder().stream()
     unboxed = scene(("mug", BOX)) // 2
-    assert stream.observe(unboxed, 0, extras=True).items[0].embedding is not None
-    assert stream.observe(scene(), STEP_NS, extras=True).items[0].embedding is None
+    assert with_fallbacks(stream, unboxed, 0)[0].embedding is not None
+    assert with_fallbacks(stream, scene(), STEP_NS)[0].embedding is None
 
 
 def test_a_new_target_rescores_the_kept_embeddings_at_once():

@@ -37,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from zsoc_ros.cli.outputs import plan_outputs
     from zsoc_ros.cli.search import search_picture, search_recording
-    from zsoc_ros.sources.bags.rgbd import open_positions
+    from zsoc_ros.sources.bags.rgbd import open_rgbd
     from zsoc_ros.sources.discovery import check_options, discover, open_recording
 
     settings, requests = targets_from(arguments)
@@ -55,16 +55,14 @@ def run(arguments: argparse.Namespace) -> int:
     for path, _, kind in sources:
         try:
             with ExitStack() as stack:
-                recording = positions = None
+                recording = rgbd = None
                 if kind != "picture":
                     recording = stack.enter_context(open_recording(path, arguments.topic))
-                    positions = stack.enter_context(
-                        open_positions(recording, depth_topics, settings)
-                    )
+                    rgbd = stack.enter_context(open_rgbd(recording, depth_topics, settings))
                 finder, out = finder or load_finder(settings, requests), outputs.get(path)
                 if recording:
                     search_recording(
-                        finder, recording, selection, out, positions, as_json=arguments.json
+                        finder, recording, selection, out, rgbd, as_json=arguments.json
                     )
                 else:
                     search_picture(finder, path, out, as_json=arguments.json)

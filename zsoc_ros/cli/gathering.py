@@ -10,9 +10,10 @@ import numpy as np
 
 from zsoc_ros.core.arrays import Floats
 from zsoc_ros.core.errors import ZsocError
+from zsoc_ros.core.frames import Frame
 from zsoc_ros.datasets.embedding import embed_pictures
 from zsoc_ros.models.encoders.caching_encoder import CachingEncoder
-from zsoc_ros.perception.finder import Finder
+from zsoc_ros.perception.finder import Finder, for_observing
 from zsoc_ros.progress import progress
 from zsoc_ros.settings import Settings
 from zsoc_ros.sources.discovery import SourceFile, decoded_frames, open_recording
@@ -30,9 +31,7 @@ log = logging.getLogger(__name__)
 
 class Gatherer:
     def __init__(self, settings: Settings, topic: str | None, selection: Selection) -> None:
-        # Nothing is decided here, so a model without a calibration will do.
-        bare = replace(settings, target="", negatives=(), targets_file="")
-        self._settings = replace(bare, guard=False, rule="anp", track=True)
+        self._settings = replace(for_observing(settings), track=True)
         self._topic, self._selection = topic, selection
         self._finder: Finder | None = None
         self.encoder = CachingEncoder(settings)
@@ -65,7 +64,7 @@ class Gatherer:
             except ZsocError as error:
                 log.warning("Skipped: %s", error)
                 continue
-            observed = self._loaded().observer.observe(rgb, extras=False)
+            observed = self._loaded().stills().process(Frame(rgb)).observations
             for number, each in enumerate(observed.items):
                 if each.embedding is not None:
                     yield path, str(number), each.embedding
@@ -75,7 +74,7 @@ class Gatherer:
         with open_recording(path, self._topic) as recording:
             stream = self._loaded().stream()
             for shot, rgb in decoded_frames(recording, self._selection):
-                for each in stream.observe(rgb, shot.stamp_ns, extras=False).items:
+                for each in stream.process(Frame(rgb, shot.stamp_ns)).observations.items:
                     if each.embedding is not None:
                         tracks[each.proposal.id or ""].add(each.embedding)
         for name, views in tracks.items():

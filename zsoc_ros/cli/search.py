@@ -6,10 +6,11 @@ from contextlib import nullcontext
 from pathlib import Path
 
 from zsoc_ros.cli.outputs import frame_writer, write_picture
+from zsoc_ros.core.frames import Frame, Geometry
 from zsoc_ros.core.results import Result
 from zsoc_ros.drawing import annotate
 from zsoc_ros.perception.finder import Finder
-from zsoc_ros.sources.bags.rgbd import RecordedPositions
+from zsoc_ros.sources.bags.rgbd import BagRgbd
 from zsoc_ros.sources.discovery import decoded_frames
 from zsoc_ros.sources.pictures import read_picture
 from zsoc_ros.sources.recordings import Recording, Selection
@@ -32,7 +33,7 @@ def search_recording(
     recording: Recording,
     selection: Selection,
     out: Path | None,
-    positions: RecordedPositions | None,
+    rgbd: BagRgbd | None,
     *,
     as_json: bool,
 ) -> None:
@@ -40,9 +41,9 @@ def search_recording(
     intervals = _Intervals(recording.path, [target.label for target in finder.targets])
     with frame_writer(out, recording, selection) if out else nullcontext() as write:
         for shot, rgb in decoded_frames(recording, selection):
-            result, frame_id = stream.update(rgb, shot.stamp_ns), None
-            if positions:
-                result, frame_id, *_ = positions.locate(shot, result)
+            found = rgbd.lookup(shot, rgb.shape[1], rgb.shape[0]) if rgbd else None
+            geometry, frame_id = found[:2] if found else (Geometry(), None)
+            result = stream.process(Frame(rgb, shot.stamp_ns, geometry)).result
             if as_json:
                 _print_json(recording.path, result, shot.time_ns / 1e9, frame_id)
             else:

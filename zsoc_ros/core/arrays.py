@@ -7,6 +7,7 @@ Rgb = NDArray[np.uint8]
 """Height x width x 3, red first."""
 
 Floats = NDArray[np.float32]
+Doubles = NDArray[np.float64]
 Indices = NDArray[np.intp]
 
 

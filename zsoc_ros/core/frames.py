@@ -1,15 +1,75 @@
 """A frame, and what is known of it before any target is considered."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from enum import Enum
+from typing import Protocol
 
 import numpy as np
 
-from zsoc_ros.core.arrays import Floats, Rgb
+from zsoc_ros.core.arrays import Doubles, Floats, Rgb
 from zsoc_ros.core.boxes import Box, Outline, clip_box
 from zsoc_ros.core.errors import ZsocError
 
 NS_PER_S = 1_000_000_000
+
+
+class Source(str, Enum):
+    """What made a box, and so how far it can be trusted."""
+
+    DETECTOR = "detector"
+    TOPIC = "topic"
+    FAINT = "faint"
+    """The detector, under its confidence."""
+    WHOLE_FRAME = "whole_frame"
+    """For an object that nothing boxed."""
+    ONLY_FRAME = "only_frame"
+    """The whole frame, where there is no detector."""
+
+    @property
+    def localized(self) -> bool:
+        """A whole frame says that the object is in view, but not where."""
+        return self not in (Source.WHOLE_FRAME, Source.ONLY_FRAME)
+
+    @property
+    def is_classified(self) -> bool:
+        """Its boxes' classes are more than a guess."""
+        return self in (Source.DETECTOR, Source.TOPIC)
+
+    @property
+    def is_fallback(self) -> bool:
+        """Its boxes are mostly empty: only the guard can judge them, and they are embedded last."""
+        return self in (Source.FAINT, Source.WHOLE_FRAME)
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A box that may hold an object."""
+
+    box: Box
+    detector_class: str | None
+    confidence: float
+    source: Source = Source.DETECTOR
+    outline: Outline | None = None
+    """Of the object's mask, from a detector that segments."""
+    id: str | None = None
+    """The track, or what another node calls the object."""
+
+
+class CameraModel(Protocol):
+    def rays(self, points: Doubles) -> Doubles:
+        """From points of the image, one to a row, to their x and y at a depth of one metre."""
+
+
+@dataclass(frozen=True, eq=False)
+class Geometry:
+    """What is known of a frame's place in space. Positions need the first two."""
+
+    depth_m: Floats | None = None
+    """Aligned to the image, at any resolution. NaN where it is unknown."""
+    camera: CameraModel | None = None
+    pose: Doubles | None = None
+    """The 4 x 4 matrix from the camera's optical frame to the frame of the positions."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,24 +77,13 @@ class Frame:
     rgb: Rgb
     stamp_ns: int | None = None
     """None for a still picture."""
-    source: str = ""
+    geometry: Geometry = field(default_factory=Geometry)
+    boxes: Sequence[Proposal] | None = None
+    """Those that another node found in it."""
 
-
-@dataclass(frozen=True)
-class Proposal:
-    """A detector's box."""
-
-    box: Box
-    detector_class: str | None
-    confidence: float
-    localized: bool = True
-    """False for the whole frame, which says that the object is in view but not where."""
-    outline: Outline | None = None
-    """Of the object's mask, from a detector that segments."""
-    id: str | None = None
-    """The track, or what another node calls the object."""
-    is_extra: bool = False
-    """A faint box or the fallback frame: too often empty for any but the guard to judge."""
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.rgb.shape[1], self.rgb.shape[0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +95,18 @@ class Observation:
     """The track's embeddings before this one that still count, the newest first."""
     steady: Proposal | None = None
     """The box with the class and confidence that its track has mostly had of late."""
+
+    @property
+    def source(self) -> Source:
+        return self.proposal.source
+
+    @property
+    def steady_box(self) -> Proposal:
+        return self.steady or self.proposal
+
+    @property
+    def crops(self) -> tuple[Floats, ...]:
+        return () if self.embedding is None else (self.embedding, *self.earlier)
 
 
 @dataclass(frozen=True, eq=False)

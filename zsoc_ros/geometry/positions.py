@@ -1,17 +1,16 @@
 """From a box and a depth image to a place, and to where a robot should stand."""
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from zsoc_ros.core.arrays import Floats
+from zsoc_ros.core.arrays import Doubles, Floats
 from zsoc_ros.core.boxes import Box, Outline
+from zsoc_ros.core.frames import CameraModel, Geometry
 from zsoc_ros.core.results import Result, SeenObject
-from zsoc_ros.geometry.transforms import Doubles
 
 _GRID = 64
 _LEAST_SAMPLES = 4
@@ -106,8 +105,6 @@ def _is_background(depth_m: Floats, box: Box, found_m: float) -> bool:
 
 
 Point = tuple[float, float, float]
-Rays = Callable[[Doubles], Doubles]
-"""From points of the image, one to a row, to their x and y at a depth of one metre."""
 
 # RViz and MoveIt refuse a box with a side of zero.
 _LEAST_SIZE_M = 0.01
@@ -120,18 +117,20 @@ class Approach(NamedTuple):
     yaw: float
 
 
-def with_positions(result: Result, depth_m: Floats, rays: Rays, camera_pose: Doubles) -> Result:
-    """Place the accepted objects. `depth_m` shows what the image shows, at any resolution."""
+def locate(result: Result, geometry: Geometry) -> Result:
+    """Give the accepted boxes their positions, if there are depth and a camera model."""
+    depth_m, camera = geometry.depth_m, geometry.camera
+    if depth_m is None or camera is None:
+        return result
+    pose = np.eye(4) if geometry.pose is None else geometry.pose
     scale = np.array(depth_m.shape[::-1]) / (result.width, result.height)
     objects = tuple(
-        _placed(seen, depth_m, scale, rays, camera_pose) if wants_position(seen) else seen
+        _placed(seen, depth_m, scale, camera, pose)
+        if seen.localized and seen.best.accepted
+        else seen
         for seen in result.objects
     )
     return replace(result, objects=objects)
-
-
-def wants_position(seen: SeenObject) -> bool:
-    return seen.localized and seen.best.accepted
 
 
 def approach(position: Point, camera: Point, standoff_m: float) -> Approach | None:
@@ -146,10 +145,10 @@ def approach(position: Point, camera: Point, standoff_m: float) -> Approach | No
 
 
 def _placed(
-    seen: SeenObject, depth_m: Floats, scale: Doubles, rays: Rays, camera_pose: Doubles
+    seen: SeenObject, depth_m: Floats, scale: Doubles, camera: CameraModel, camera_pose: Doubles
 ) -> SeenObject:
     box, (x, y) = seen.box, seen.box.center
-    edges = rays(np.array([(box.x0, y), (box.x1, y), (x, box.y0), (x, box.y1)]))
+    edges = camera.rays(np.array([(box.x0, y), (box.x1, y), (x, box.y0), (x, box.y1)]))
     low, high = edges[[0, 2], [0, 1]], edges[[1, 3], [0, 1]]
     if not np.all(high > low):
         return seen

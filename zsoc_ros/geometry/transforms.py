@@ -5,12 +5,10 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from zsoc_ros.core.arrays import Doubles
 from zsoc_ros.core.errors import ZsocError, did_you_mean
 from zsoc_ros.core.frames import NS_PER_S
-
-Doubles = NDArray[np.float64]
 
 # Longer than tf2's ten seconds, since a slow machine asks long after the frame was taken.
 _KEPT_NS = 60 * NS_PER_S

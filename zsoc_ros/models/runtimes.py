@@ -12,7 +12,6 @@ from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from pathlib import Path
 
-import cv2
 from threadpoolctl import ThreadpoolController
 
 from zsoc_ros.core.declarations import AUTO
@@ -83,6 +82,9 @@ _pools = cache(ThreadpoolController)
 
 def limit_threads(settings: Settings) -> None:
     """It holds for the whole process, as the same step in Ultralytics does."""
+    # Imported late, so that `zsoc doctor` can say that it is broken.
+    import cv2
+
     cv2.setNumThreads(1)
     if settings.threads:
         _pools().limit(limits=settings.threads, user_api="blas")

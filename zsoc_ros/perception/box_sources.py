@@ -1,90 +1,107 @@
-"""Chooses which of a detector's boxes are worth a crop."""
+"""Where boxes come from.
 
-from collections.abc import Iterable, Sequence
+To add a source, give it a `Source`, write its class, and list it in `make_box_sources`.
+"""
+
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Protocol
+from weakref import WeakKeyDictionary
 
-import numpy as np
+from zsoc_ros.core.boxes import Box
+from zsoc_ros.core.errors import ZsocError
+from zsoc_ros.core.frames import Frame, Proposal, Source, inside_frame
+from zsoc_ros.models.detectors.detector import Detector
+from zsoc_ros.settings import Settings, takes_boxes_from_topic
+from zsoc_ros.tracking.identity import adds_nothing, are_twins
 
-from zsoc_ros.core.arrays import Floats, Rgb
-from zsoc_ros.core.boxes import Region, crop_region, iou, nested
-from zsoc_ros.core.frames import Observation, Observations, Proposal, inside_frame
-from zsoc_ros.models.detectors.detector import Detector, whole_frame
-from zsoc_ros.models.encoders.encoder import Encoder
-from zsoc_ros.settings import Settings
-
-_TWIN_IOU = 0.9
-_FAINT_IOU = 0.5
 _FAINT_SIDE_PX = 16
 
-
-def without_twins(proposals: Iterable[Proposal]) -> list[Proposal]:
-    """A detector that wavers between two classes gives one box twice."""
-    kept: list[Proposal] = []
-    for proposal in proposals:
-        if all(iou(proposal.box, other.box) < _TWIN_IOU for other in kept):
-            kept.append(proposal)
-    return kept
+Detect = Callable[[Frame], list[Proposal]]
 
 
-def faint_extras(faint: Iterable[Proposal], chosen: list[Proposal], budget: int) -> list[Proposal]:
-    """Pick faint boxes that show something new: where a detector sees what it never learned."""
-    extras: list[Proposal] = []
-    for proposal in faint:
-        if len(extras) == budget:
-            break
-        is_legible = min(proposal.box.width, proposal.box.height) >= _FAINT_SIDE_PX
-        if is_legible and not any(_repeats(proposal, other) for other in chosen + extras):
-            extras.append(replace(proposal, is_extra=True))
-    return extras
+class BoxSource(Protocol):
+    source: Source
+
+    def propose(self, frame: Frame, earlier: Sequence[Proposal]) -> list[Proposal]:
+        """Return boxes inside the frame, beside those of the sources that came before."""
 
 
-def _repeats(proposal: Proposal, other: Proposal) -> bool:
-    is_alike = proposal.detector_class == other.detector_class
-    return iou(proposal.box, other.box) > _FAINT_IOU or (
-        is_alike and nested(proposal.box, other.box)
-    )
+def make_box_sources(detector: Detector | None, settings: Settings) -> list[BoxSource]:
+    if takes_boxes_from_topic(settings):
+        return [TopicBoxes(settings)]
+    if detector is None:
+        return [WholeFrame(Source.ONLY_FRAME)]
+    detect = _once_a_frame(detector)
+    sources: list[BoxSource] = [ConfidentBoxes(detect, settings), FaintBoxes(detect, settings)]
+    return [*sources, WholeFrame(Source.WHOLE_FRAME)] if settings.whole_frame else sources
 
 
-class Observer:
-    def __init__(self, detector: Detector, encoder: Encoder, settings: Settings) -> None:
-        self.detector = detector
-        self._encoder = encoder
-        self._settings = settings
+class ConfidentBoxes:
+    source = Source.DETECTOR
 
-    def observe(
-        self,
-        rgb: Rgb,
-        stamp_ns: int | None = None,
-        given: Sequence[Proposal] | None = None,
-        *,
-        extras: bool = True,
-    ) -> Observations:
-        """With `given`, look at those boxes and no others. Only the guard has use for `extras`."""
-        proposals = self.propose(rgb, given, extras=extras)
-        items = tuple(map(Observation, proposals, self.embed(rgb, proposals)))
-        return Observations(rgb.shape[1], rgb.shape[0], stamp_ns, items)
+    def __init__(self, detect: Detect, settings: Settings) -> None:
+        self._detect, self._settings = detect, settings
 
-    def embed(self, rgb: Rgb, proposals: Sequence[Proposal]) -> list[Floats]:
-        regions = [crop_region(proposal.box, rgb.shape[1], rgb.shape[0]) for proposal in proposals]
-        return list(self._encoder.embed_crops(rgb, regions)) if regions else []
+    def propose(self, frame: Frame, earlier: Sequence[Proposal]) -> list[Proposal]:
+        chosen: list[Proposal] = []
+        for proposal in self._detect(frame):
+            is_confident = proposal.confidence >= self._settings.detector_confidence
+            if is_confident and not any(are_twins(proposal, other) for other in chosen):
+                chosen.append(proposal)
+        return chosen[: self._settings.max_boxes]
 
-    def warm_up(self) -> None:
-        self._encoder.embed_crops(np.zeros((8, 8, 3), dtype=np.uint8), [Region(0, 0, 8, 8)])
 
-    def propose(
-        self, rgb: Rgb, given: Sequence[Proposal] | None, *, extras: bool
-    ) -> list[Proposal]:
-        height, width = rgb.shape[:2]
-        settings = self._settings
-        if given is not None:
-            return inside_frame(given, width, height)[: settings.max_boxes]
-        found = inside_frame(self.detector.detect(rgb), width, height)
-        if any(not each.localized for each in found):
-            return found
-        confident = [each for each in found if each.confidence >= settings.detector_confidence]
-        chosen = without_twins(confident)[: settings.max_boxes]
-        if extras:
-            chosen += faint_extras(found[len(confident) :], chosen, settings.faint_boxes)
-        if extras and settings.whole_frame:
-            chosen.append(replace(whole_frame(width, height), is_extra=True))
+class FaintBoxes:
+    """A few under the detector's confidence: there it sees things that it never learned."""
+
+    source = Source.FAINT
+
+    def __init__(self, detect: Detect, settings: Settings) -> None:
+        self._detect, self._settings = detect, settings
+
+    def propose(self, frame: Frame, earlier: Sequence[Proposal]) -> list[Proposal]:
+        chosen: list[Proposal] = []
+        for proposal in self._detect(frame):
+            if len(chosen) == self._settings.faint_boxes:
+                break
+            is_faint = proposal.confidence < self._settings.detector_confidence
+            is_legible = min(proposal.box.width, proposal.box.height) >= _FAINT_SIDE_PX
+            others = (*earlier, *chosen)
+            if is_faint and is_legible and not any(adds_nothing(proposal, it) for it in others):
+                chosen.append(replace(proposal, source=self.source))
         return chosen
+
+
+class WholeFrame:
+    def __init__(self, source: Source) -> None:
+        self.source = source
+
+    def propose(self, frame: Frame, earlier: Sequence[Proposal]) -> list[Proposal]:
+        return [Proposal(Box(0.0, 0.0, *map(float, frame.size)), None, 0.0, self.source)]
+
+
+class TopicBoxes:
+    """Another node's, which come with the frame."""
+
+    source = Source.TOPIC
+
+    def __init__(self, settings: Settings) -> None:
+        self._most = settings.max_boxes
+
+    def propose(self, frame: Frame, earlier: Sequence[Proposal]) -> list[Proposal]:
+        if frame.boxes is None:
+            raise ZsocError("the detector 'topic' works in the node only; choose another detector")
+        return inside_frame(frame.boxes, *frame.size)[: self._most]
+
+
+def _once_a_frame(detector: Detector) -> Detect:
+    """Two sources share one run of the network."""
+    known: WeakKeyDictionary[Frame, list[Proposal]] = WeakKeyDictionary()
+
+    def detect(frame: Frame) -> list[Proposal]:
+        if frame not in known:
+            known[frame] = inside_frame(detector.detect(frame.rgb), *frame.size)
+        return known[frame]
+
+    return detect

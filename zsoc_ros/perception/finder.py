@@ -1,14 +1,20 @@
-"""The pipeline that the node, the command line and every evaluation share."""
+"""The front of the package: it holds the models and the targets, and opens streams."""
 
-import numbers
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
-from zsoc_ros.core.arrays import Rgb
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from zsoc_ros.core import rules
+from zsoc_ros.core.arrays import Floats, Rgb
+from zsoc_ros.core.boxes import Region
 from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.core.frames import Observations, Proposal, checked_rgb
+from zsoc_ros.core.frames import Observations
 from zsoc_ros.core.results import Result
 from zsoc_ros.core.targets import (
     AnyRequest,
@@ -19,23 +25,22 @@ from zsoc_ros.core.targets import (
     TargetRequest,
     Targets,
 )
-from zsoc_ros.decision.decider import Judge
+from zsoc_ros.decision.decider import Decider, Query
 from zsoc_ros.models.calibration import find_calibration
 from zsoc_ros.models.detectors.detector import Detector, load_detector
 from zsoc_ros.models.encoders.encoder import Encoder, load_encoder
-from zsoc_ros.perception.box_sources import Observer
-from zsoc_ros.perception.stream import Follower
-from zsoc_ros.settings import Settings
-from zsoc_ros.targets.examples import Teacher
+from zsoc_ros.perception.box_sources import make_box_sources
+from zsoc_ros.perception.stream import Stream
+from zsoc_ros.settings import Settings, takes_boxes_from_topic, without_targets
+from zsoc_ros.targets.examples import ExampleTargetMaker
 from zsoc_ros.targets.maker import TargetMaker
+from zsoc_ros.targets.saved import SavedTargets
+from zsoc_ros.tracking.tracker import NoTracker, make_tracker
 from zsoc_ros.user_files import read_targets
 
 
 class Finder:
-    """Finds objects by name or by example. Targets may be changed from any thread, at any time.
-
-    What docs/python.md does not list serves this package's own tools, and may change.
-    """
+    """Finds objects by name or by example. Targets may be changed from any thread, at any time."""
 
     def __init__(
         self,
@@ -47,21 +52,27 @@ class Finder:
         settings = settings or Settings()
         requests = starting_requests(settings)
         detector = detector or load_detector(settings)
-        encoder = encoder or load_encoder(settings)
-        self._calibration = find_calibration(encoder.fingerprint, settings)
-        self.observer = Observer(detector, encoder, settings)
-        self.maker = TargetMaker(encoder, settings)
-        self.teacher = Teacher(detector, encoder)
-        self.judge = self._judge_under(settings)
-        self.maker.generator.announce()
+        self._encoder = encoder = encoder or load_encoder(settings)
+        self.fingerprint = encoder.fingerprint
+        """Of the only model under which the targets' vectors mean anything."""
+        self.class_names = tuple(detector.class_names) if detector else ()
+        if takes_boxes_from_topic(settings):
+            self.class_names = tuple(filter(None, settings.detections_classes))
+        self._calibration = cache(partial(find_calibration, encoder.fingerprint, settings))
+        self._sources = make_box_sources(detector, settings)
+        self._label_maker = TargetMaker(encoder, settings)
+        self.lexicon = self._label_maker.lexicon
+        self._example_maker = ExampleTargetMaker(detector, encoder)
+        self._decider = self._decider_under(settings)
+        self._label_maker.generator.announce()
         self._lock = threading.Lock()
         self._targets = Targets()
         if requests:
-            self._targets = self._targets.replaced([self._make(each) for each in requests])
+            self._targets = self._targets.replaced([self.make_target(each) for each in requests])
 
     @property
     def settings(self) -> Settings:
-        return self.judge.settings
+        return self._decider.settings
 
     @property
     def targets(self) -> Targets:
@@ -79,7 +90,7 @@ class Finder:
 
         Without `negatives` they are generated. After an error the targets are as they were.
         """
-        target = self.maker.make(TargetRequest.checked(label, negatives, min_score))
+        target = self._label_maker.make(TargetRequest.checked(label, negatives, min_score))
         self._put(target, add)
         return target
 
@@ -96,7 +107,8 @@ class Finder:
 
         `distance` is how far an image may be from the examples, as `zsoc threshold` gives it.
         """
-        target = self.teacher.make(ExampleRequest.checked(label, pictures, distance, min_score))
+        request = ExampleRequest.checked(label, pictures, distance, min_score)
+        target = self._example_maker.make(request)
         self._put(target, add)
         return target
 
@@ -108,20 +120,65 @@ class Finder:
         with self._lock:
             self._targets = self._targets.replaced([])
 
-    def find(self, rgb: Rgb) -> Result:
-        """Decide on one picture, and keep nothing of it."""
-        observe = partial(self.observer.observe, extras=self.judge.is_guarded)
-        return self._process(rgb, None, observe)
+    def find(
+        self,
+        rgb: Rgb,
+        *,
+        depth: ArrayLike | None = None,
+        camera: Any = None,
+        pose: ArrayLike | None = None,
+    ) -> Result:
+        """Decide on one picture, and keep nothing of it.
 
-    def stream(self) -> "Stream":
+        Accepted objects get positions from `depth`, which is aligned to the picture, and `camera`,
+        a 3 x 3 intrinsic matrix or a CameraInfo. They are in the camera's optical frame, or where
+        the 4 x 4 matrix `pose` takes them from there.
+        """
+        return self.stills().process_arrays(rgb, None, depth, camera, pose)
+
+    def stream(self) -> Stream:
         """Start on one camera's frames."""
-        return Stream(self)
+        return self.stream_with_ids(None)
+
+    # What follows serves this package's own tools, and may change.
+
+    def stream_with_ids(self, ids: Iterator[str] | None) -> Stream:
+        """Streams that share `ids` never give two tracks the same one."""
+        return Stream(self, self._sources, self._encoder, make_tracker(self.settings, ids))
+
+    def stills(self) -> Stream:
+        """Start on pictures that have nothing to do with one another."""
+        return Stream(self, self._sources, self._encoder, NoTracker())
+
+    @property
+    def is_guarded(self) -> bool:
+        return self._decider.is_guarded
+
+    def heeds_min_score(self, target: AnyTarget) -> bool:
+        return self._decider.heeds_min_score(target)
+
+    def decide(
+        self, observations: Observations, targets: Targets, queries: Sequence[Query] | None = None
+    ) -> Result:
+        return self._decider.decide(observations, targets, queries)
+
+    def decide_on_photos(self, images: Floats, target: Target) -> tuple[Floats, NDArray[np.bool_]]:
+        return self._decider.decide_on_photos(images, target)
+
+    def make_target(self, request: AnyRequest, stop: threading.Event | None = None) -> AnyTarget:
+        """Make a target without setting it. Setting `stop` ends a wait for the LLM."""
+        if isinstance(request, ExampleRequest):
+            return self._example_maker.make(request)
+        return self._label_maker.make(request, stop)
+
+    def read_saved(self, saved: SavedTargets) -> Targets | None:
+        return saved.read(self._label_maker)
 
     def apply(
         self, request: AnyRequest, *, add: bool, stop: threading.Event | None = None
     ) -> AnyTarget:
-        """Set a target of either kind. Setting `stop` ends a wait for the LLM."""
-        target = self._make(request, stop)
+        """Make a target of either kind, and set it."""
+        target = self.make_target(request, stop)
         self._put(target, add)
         return target
 
@@ -133,63 +190,30 @@ class Finder:
     def retune(self, settings: Settings) -> None:
         """Decide under other settings from the next frame on. Only the live ones may differ."""
         if settings != self.settings:
-            self.judge = self._judge_under(settings)
+            self._decider = self._decider_under(settings)
 
     def warm_up(self) -> None:
         """Do now what would slow down the first request or the first frame."""
-        self.maker.lexicon.load()
-        self.observer.warm_up()
-
-    def _make(self, request: AnyRequest, stop: threading.Event | None = None) -> AnyTarget:
-        if isinstance(request, ExampleRequest):
-            return self.teacher.make(request)
-        return self.maker.make(request, stop)
+        self.lexicon.load()
+        self._encoder.embed_crops(np.zeros((8, 8, 3), dtype=np.uint8), [Region(0, 0, 8, 8)])
 
     def _put(self, target: AnyTarget, add: bool) -> None:
         with self._lock:
             self._targets = self._targets.added(target) if add else self._targets.replaced([target])
 
-    def _judge_under(self, settings: Settings) -> Judge:
-        class_names = self.observer.detector.class_names
-        return Judge(settings, self._calibration, self.maker.lexicon, class_names)
-
-    def _process(
-        self, rgb: Rgb, stamp_ns: int | None, observe: Callable[[Rgb], Observations]
-    ) -> Result:
-        rgb = checked_rgb(rgb)
-        if self._targets:
-            observations = observe(rgb)
-        else:
-            observations = Observations(rgb.shape[1], rgb.shape[0], stamp_ns, ())
-        # The targets are read again: one that was set during the slow half counts already.
-        return self.judge.decide(observations, self._targets)
+    def _decider_under(self, settings: Settings) -> Decider:
+        # Read only if it counts, since `zsoc calibrate` must be able to replace a damaged one.
+        counts = (
+            settings.calibration or settings.guard or rules.needs_fixed_threshold(settings.rule)
+        )
+        calibration = self._calibration() if counts else None
+        return Decider(settings, calibration, self.lexicon, self.class_names)
 
 
-class Stream:
-    """One camera's frames, in order, on one thread."""
-
-    def __init__(self, finder: Finder, ids: Iterator[str] | None = None) -> None:
-        """Streams that share `ids` never give two tracks the same one."""
-        self._finder = finder
-        self._follower = Follower(finder.observer, finder.settings, ids)
-
-    def update(self, rgb: Rgb, stamp_ns: int) -> Result:
-        if not isinstance(stamp_ns, numbers.Integral):
-            raise ZsocError(f"stamp_ns must be a whole number of nanoseconds, not {stamp_ns!r}")
-        stamp_ns = int(stamp_ns)
-        return self._finder._process(rgb, stamp_ns, partial(self.observe, stamp_ns=stamp_ns))
-
-    def observe(
-        self,
-        rgb: Rgb,
-        stamp_ns: int,
-        given: Sequence[Proposal] | None = None,
-        *,
-        extras: bool | None = None,
-    ) -> Observations:
-        """Do the slow half of `update`, for a caller that decides by itself."""
-        extras = self._finder.judge.is_guarded if extras is None else extras
-        return self._follower.observe(rgb, stamp_ns, given, extras=extras)
+def for_observing(settings: Settings) -> Settings:
+    """Return settings for work that decides nothing, and so needs no calibration or LLM."""
+    undecided = replace(without_targets(settings), guard=False, rule="anp", calibration="")
+    return replace(undecided, negative_source="lexicon")
 
 
 def starting_requests(settings: Settings) -> list[AnyRequest]:

@@ -1,68 +1,130 @@
-"""Observes one camera's frames, and embeds an object and not every sighting of it."""
+"""The pipeline. The node, the command line and every evaluation run a frame through `process`."""
 
+import numbers
+import time
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple, Protocol
 
-from zsoc_ros.core.arrays import Rgb
-from zsoc_ros.core.frames import NS_PER_S, Observations, Proposal
-from zsoc_ros.perception.box_sources import Observer
+from numpy.typing import ArrayLike
+
+from zsoc_ros.core.arrays import Floats, Rgb
+from zsoc_ros.core.boxes import crop_region
+from zsoc_ros.core.errors import ZsocError
+from zsoc_ros.core.frames import Frame, Observations, Proposal, checked_rgb
+from zsoc_ros.core.results import Result
+from zsoc_ros.core.targets import Targets
+from zsoc_ros.geometry.cameras import checked_geometry
+from zsoc_ros.geometry.positions import locate
+from zsoc_ros.models.encoders.encoder import Encoder
+from zsoc_ros.perception.box_sources import BoxSource
 from zsoc_ros.settings import Settings
-from zsoc_ros.tracking.appearance import Scene
-from zsoc_ros.tracking.crop_budget import Budget
-from zsoc_ros.tracking.track import Track
-from zsoc_ros.tracking.tracker import Tracks, track_ids
+from zsoc_ros.tracking.tracker import Tracker
 
-# The longest that a still scene keeps its boxes without the detector.
-_STILL_S = 0.5
-# Too long for anything to be taken on trust, and longer than the slowest machine's frame.
-_PAUSE_NS = 30 * NS_PER_S
-# Some drivers leave the stamp at zero, and tracks must age all the same.
-_UNSTAMPED_GAP_S = 1 / 30
+STAGES = ("detect", "track", "embed", "decide")
 
 
-class Follower:
+class Search(Protocol):
+    """What may change between two frames. `Finder` is one."""
+
+    @property
+    def settings(self) -> Settings: ...
+
+    @property
+    def targets(self) -> Targets: ...
+
+    @property
+    def is_guarded(self) -> bool: ...
+
+    def decide(self, observations: Observations, targets: Targets) -> Result: ...
+
+
+class Processed(NamedTuple):
+    result: Result
+    observations: Observations
+    """Other targets can be decided on these, at almost no cost."""
+    crop_count: int
+    seconds: dict[str, float]
+    """For each of `STAGES`."""
+
+
+class Stream:
+    """One camera's frames, in order, on one thread."""
+
     def __init__(
-        self, observer: Observer, settings: Settings, ids: Iterator[str] | None = None
+        self, search: Search, sources: Sequence[BoxSource], encoder: Encoder, tracker: Tracker
     ) -> None:
-        self._observer, self._settings = observer, settings
-        self._ids = ids or track_ids(settings)
-        self._last: tuple[Scene, int] | None = None
-        self._now_s = 0.0
-        self._start_afresh()
+        self._search, self._sources = search, sources
+        self._encoder, self._tracker = encoder, tracker
 
-    def _start_afresh(self) -> None:
-        self._tracks, self._budget = Tracks(self._ids), Budget(self._settings.crop_budget)
-        self._in_view: list[Track] = []
-        self._detected: tuple[Scene, float, bool] | None = None
+    def process(
+        self, frame: Frame, targets: Targets | None = None, *, fallbacks: bool | None = None
+    ) -> Processed:
+        """Run the frame through every step, by default for the standing targets.
 
-    def observe(
-        self, rgb: Rgb, stamp_ns: int, given: Sequence[Proposal] | None, *, extras: bool
-    ) -> Observations:
-        if not self._settings.track:
-            return self._observer.observe(rgb, stamp_ns, given, extras=extras)
-        # Taken away until the frame is done, so that the one after a fault starts afresh.
-        scene, last, self._last = Scene.of(rgb), self._last, None
-        if last is None or not 0 <= stamp_ns - last[1] < _PAUSE_NS or scene.is_cut_from(last[0]):
-            self._start_afresh()
-        else:
-            self._now_s += (stamp_ns - last[1]) / NS_PER_S or _UNSTAMPED_GAP_S
-        if given is not None or not self._boxes_hold(rgb, scene, extras):
-            proposals = self._observer.propose(rgb, given, extras=extras)
-            self._in_view = self._tracks.update(rgb, proposals, self._now_s)
-            self._detected = scene, self._now_s, extras
-        if chosen := self._budget.choose(self._in_view, self._now_s):
-            embeddings = self._observer.embed(rgb, [track.proposal for track in chosen])
-            for track, embedding in zip(chosen, embeddings, strict=True):
-                track.take(embedding, self._now_s)
-        self._last = scene, stamp_ns
-        items = tuple(track.observation() for track in self._in_view)
-        return Observations(rgb.shape[1], rgb.shape[0], stamp_ns, items)
+        Fallback boxes are of use to the guard alone, so by default they come with it.
+        """
+        search, tracker, seconds = self._search, self._tracker, dict.fromkeys(STAGES, 0.0)
+        fallbacks = search.is_guarded if fallbacks is None else fallbacks
+        sources = tuple(each for each in self._sources if fallbacks or not each.source.is_fallback)
 
-    def _boxes_hold(self, rgb: Rgb, scene: Scene, extras: bool) -> bool:
-        if self._detected is None:
-            return False
-        then, then_s, had_extras = self._detected
-        is_recent = self._now_s - then_s < _STILL_S
-        is_still = is_recent and had_extras == extras and scene.is_still_since(then)
-        # A small or dark object can change without moving any cell of the scene.
-        boxed = (track for track in self._in_view if track.proposal.localized)
-        return is_still and not any(track.has_left(rgb) for track in boxed)
+        with _timed(seconds, "track"):
+            needs_boxes = tracker.advance(frame, sources)
+        if needs_boxes:
+            with _timed(seconds, "detect"):
+                proposals: list[Proposal] = []
+                for source in sources:
+                    proposals += source.propose(frame, proposals)
+            with _timed(seconds, "track"):
+                tracker.match(frame, proposals)
+        with _timed(seconds, "embed"):
+            embeddings = self._embed(frame, tracker.to_embed())
+        with _timed(seconds, "track"):
+            items = tracker.observations(embeddings)
+        with _timed(seconds, "decide"):
+            observations = Observations(*frame.size, frame.stamp_ns, items)
+            # Read this late so that a target that was set during the slow steps counts already.
+            result = search.decide(observations, search.targets if targets is None else targets)
+            result = locate(result, frame.geometry)
+        return Processed(result, observations, len(embeddings), seconds)
+
+    def update(
+        self,
+        rgb: Rgb,
+        stamp_ns: int,
+        *,
+        depth: ArrayLike | None = None,
+        camera: Any = None,
+        pose: ArrayLike | None = None,
+    ) -> Result:
+        """Take the camera's next picture. The keywords are those of `Finder.find`."""
+        if not isinstance(stamp_ns, numbers.Integral):
+            raise ZsocError(f"stamp_ns must be a whole number of nanoseconds, not {stamp_ns!r}")
+        return self.process_arrays(rgb, int(stamp_ns), depth, camera, pose)
+
+    def process_arrays(
+        self,
+        rgb: Rgb,
+        stamp_ns: int | None,
+        depth: ArrayLike | None,
+        camera: Any,
+        pose: ArrayLike | None,
+    ) -> Result:
+        """Check what a program hands over. With no target, no network runs."""
+        rgb, settings = checked_rgb(rgb), self._search.settings
+        size = rgb.shape[1], rgb.shape[0]
+        geometry = checked_geometry(depth, camera, pose, size, settings)
+        if not (targets := self._search.targets):
+            return Result(*size, stamp_ns, targets.revision, ())
+        return self.process(Frame(rgb, stamp_ns, geometry)).result
+
+    def _embed(self, frame: Frame, proposals: Sequence[Proposal]) -> list[Floats]:
+        regions = [crop_region(proposal.box, *frame.size) for proposal in proposals]
+        return list(self._encoder.embed_crops(frame.rgb, regions)) if regions else []
+
+
+@contextmanager
+def _timed(seconds: dict[str, float], stage: str) -> Iterator[None]:
+    started_s = time.perf_counter()
+    yield
+    seconds[stage] += time.perf_counter() - started_s

@@ -8,11 +8,10 @@ from typing import Any
 from rclpy.node import Node
 from std_msgs.msg import Header
 
-from zsoc_ros.core.arrays import Rgb
 from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.core.frames import Proposal, RateCap
+from zsoc_ros.core.frames import Frame, RateCap
 from zsoc_ros.core.targets import Targets
-from zsoc_ros.perception.finder import Stream
+from zsoc_ros.perception.stream import Stream
 from zsoc_ros.ros.camera import Camera
 from zsoc_ros.ros.debug_image import DebugImage
 from zsoc_ros.ros.diagnostics import Problem
@@ -21,12 +20,12 @@ from zsoc_ros.ros.models import Models
 from zsoc_ros.ros.other_detector import OtherDetector
 from zsoc_ros.ros.outputs import Outputs
 from zsoc_ros.ros.parameters import LiveSettings
-from zsoc_ros.ros.positions import Positions
+from zsoc_ros.ros.positions import Located, Positions
 from zsoc_ros.ros.transport import reuse_frame_memory
 from zsoc_ros.ros.watchdog import Watchdog
 from zsoc_ros.ros.worker import Arrival, BadFrameError, FrameWorker
+from zsoc_ros.settings import takes_boxes_from_topic
 from zsoc_ros.sources.image_messages import decode_message, stamp_ns
-from zsoc_ros.sources.rgbd import Located
 from zsoc_ros.tracking.tracker import track_ids
 
 _SILENT_S = 2.0
@@ -39,7 +38,7 @@ class Frames:
     ) -> None:
         self._models, self._outputs, self._settings = models, outputs, settings
         given = settings.current
-        is_fed = given.detector.lower() == "topic"
+        is_fed = takes_boxes_from_topic(given)
         self._other = OtherDetector(node, given, self._offer) if is_fed else None
         # Any image may turn out to be the one that the other node has boxed.
         self.camera = Camera(node, given.image_transport, self._on_image, depth=5 if is_fed else 1)
@@ -58,7 +57,7 @@ class Frames:
 
     def start(self) -> None:
         reuse_frame_memory()
-        self._stream = Stream(self._models.wait(), self._track_ids)
+        self._stream = self._models.wait().stream_with_ids(self._track_ids)
 
     def stop(self) -> None:
         with self._outputs.lock:
@@ -124,15 +123,17 @@ class Frames:
         if finder is None or stream is None:
             return
         depth = self._positions.match(stamp_ns(header))
-        rgb, given = self._read(arrival)
-        observations = stream.observe(rgb, stamp_ns(header), given)
+        # The frame goes without its depth, so that the 2D results never wait for it.
+        frame = self._read(arrival)
+        result, observations, *_ = stream.process(frame)
         self._models.recent_crops.add(observations)
         with self._outputs.lock:
             if stream is not self._stream:
                 return
             targets = finder.targets
+            if result.revision != targets.revision:
+                result = finder.decide(observations, targets)
             if targets:
-                result = finder.judge.decide(observations, targets)
                 self._outputs.publish_result(result, header)
         if targets and self._positions.has_depth:
             self._positions.place(result, header.frame_id, depth, partial(self._publish_3d, header))
@@ -140,19 +141,18 @@ class Frames:
         sought = search.admit(arrival.arrived_s) if search else Targets()
         if search and sought:
             add = partial(search.add, header, self._settings.current.confirm_frames)
-            self._positions.place(
-                finder.judge.decide(observations, sought), header.frame_id, depth, add
-            )
+            self._positions.place(finder.decide(observations, sought), header.frame_id, depth, add)
         shown = Targets(tuple({each.label: each for each in (*targets, *sought)}.values()))
-        self._debug_image.publish(rgb, header, partial(finder.judge.decide, observations, shown))
+        self._debug_image.publish(frame.rgb, header, partial(finder.decide, observations, shown))
 
-    def _read(self, arrival: Arrival) -> tuple[Rgb, list[Proposal] | None]:
+    def _read(self, arrival: Arrival) -> Frame:
         try:
             rgb = decode_message(arrival.image)
             height, width = rgb.shape[:2]
-            return rgb, self._other.proposals(arrival.boxes, width, height) if self._other else None
+            boxes = self._other.proposals(arrival.boxes, width, height) if self._other else None
         except ZsocError as error:
             raise BadFrameError(str(error)) from error
+        return Frame(rgb, stamp_ns(arrival.image.header), boxes=boxes)
 
     def _publish_3d(self, header: Header, located: Located) -> None:
         with self._outputs.lock:

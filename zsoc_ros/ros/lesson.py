@@ -52,7 +52,7 @@ class Lesson:
             remark = f"an estimate needs {LEAST_OBJECTS} recent tracks, and there are {len(crops)}"
             return replace(request, remark=remark)
         try:
-            estimator = choose_estimator(finder.teacher.fingerprint, finder.settings)
+            estimator = choose_estimator(finder.fingerprint, finder.settings)
             curves = estimator.curves(np.stack(crops))
         except ZsocError as error:
             return replace(request, remark=f"no estimate: {error}")

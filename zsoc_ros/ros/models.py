@@ -16,7 +16,7 @@ from zsoc_ros.models.runtimes import release_memory
 from zsoc_ros.perception.finder import Finder, starting_requests
 from zsoc_ros.ros.logs import following_steps
 from zsoc_ros.ros.parameters import LiveSettings
-from zsoc_ros.settings import DECLARATIONS, Settings
+from zsoc_ros.settings import DECLARATIONS, Settings, without_targets
 from zsoc_ros.targets.saved import SavedTargets
 from zsoc_ros.tracking.recent_crops import RecentCrops
 
@@ -114,7 +114,7 @@ class Models:
         if settings.target and not self.is_retargeted:
             # The parameters carry a target over a cleanup, but have no place for its min_score.
             requests[-1] = replace(requests[-1], min_score=self._min_scores.get(settings.target))
-        finder = Finder(replace(settings, target="", negatives=(), targets_file=""))
+        finder = Finder(without_targets(settings))
         finder.warm_up()
         self._set_first_targets(finder, requests)
         return finder
@@ -122,9 +122,9 @@ class Models:
     def _set_first_targets(self, finder: Finder, requests: list[AnyRequest]) -> None:
         saved = None
         if self._path:
-            fingerprint = finder.teacher.fingerprint
+            fingerprint = finder.fingerprint
             self._saved = SavedTargets(self._path, fingerprint, _requests(self._at_launch))
-            saved = None if self.is_retargeted else self._saved.read(finder.maker)
+            saved = None if self.is_retargeted else finder.read_saved(self._saved)
         if saved is None:
             for request in requests:
                 finder.apply(request, add=True)

@@ -12,15 +12,26 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from tf2_msgs.msg import TFMessage
 
 from zsoc_ros.core.results import Result
+from zsoc_ros.geometry.positions import Point, as_point, locate
 from zsoc_ros.ros.diagnostics import Problem
 from zsoc_ros.ros.inputs import Input, Latched
 from zsoc_ros.settings import Settings
 from zsoc_ros.sources.pairing import Match
-from zsoc_ros.sources.rgbd import WAIT_S, Located, Locator
+from zsoc_ros.sources.rgbd import WAIT_S, ImageHeader, RgbdBuffer
 
 _FAULT_LASTS_S = 10.0
 _SILENT_S = 5.0
 _TF_QUEUE = 100
+
+
+class Located(NamedTuple):
+    result: Result
+    frame_id: str
+    """Of the positions."""
+    camera: Point | None
+    """Where the camera was, if there is a `target_frame`."""
+    fault: str
+    """Why no object of this frame can have a position."""
 
 
 class _Waiting(NamedTuple):
@@ -35,7 +46,7 @@ class Positions:
     """Results are delivered in order, on whichever thread finds them ready."""
 
     def __init__(self, node: Node, settings: Settings) -> None:
-        self._locator = Locator(settings)
+        self._buffer = RgbdBuffer(settings)
         self._lock = threading.RLock()
         self._waiting: deque[_Waiting] = deque()
         self._fault, self._fault_s = "", 0.0
@@ -62,12 +73,12 @@ class Positions:
 
     @property
     def has_depth(self) -> bool:
-        return bool(self._depth.has_publisher or self._locator.depths)
+        return bool(self._depth.has_publisher or self._buffer.depths)
 
     def match(self, stamp_ns: int) -> Match[Any]:
         """Ask before inference, which may outlast the depth that is kept."""
         with self._lock:
-            return self._locator.depths.match(stamp_ns)
+            return self._buffer.depths.match(stamp_ns)
 
     def place(
         self, result: Result, frame_id: str, depth: Match[Any], deliver: Callable[[Located], None]
@@ -86,7 +97,7 @@ class Positions:
             if not is_active:
                 for each in self._while_active:
                     each.close()
-                self._locator.depths.clear()
+                self._buffer.depths.clear()
 
     def problems(self) -> Iterator[Problem]:
         if cause := self._depth.why_losing():
@@ -100,19 +111,20 @@ class Positions:
     def _deliver(self) -> None:
         while self._waiting:
             result, frame_id, depth, deliver, deadline_s = self._waiting[0]
+            image = ImageHeader(result.stamp_ns or 0, frame_id, result.width, result.height)
             is_overdue = time.monotonic() >= deadline_s
-            if not (is_overdue or self._locator.is_ready(result, frame_id, depth)):
+            if not (is_overdue or self._buffer.is_ready(image, depth)):
                 return
             self._waiting.popleft()
-            located = self._locator.locate(result, frame_id, depth)
+            geometry, frame_id, fault = self._buffer.lookup(image, depth)
             has_stopped = not self._depth.has_publisher or self._depth.silent_s > _SILENT_S
             if depth.gap_s is None or (has_stopped and depth.found is None):
-                located = located._replace(fault=self._why_no_depth())
+                fault = self._why_no_depth()
             elif not self._has_info:
-                cause = self._info.why_silent()
-                located = located._replace(fault=f"{cause}; start it, or remap camera_info")
-            self._fault, self._fault_s = located.fault, time.monotonic()
-            deliver(located)
+                fault = f"{self._info.why_silent()}; start it, or remap camera_info"
+            self._fault, self._fault_s = fault, time.monotonic()
+            camera = None if geometry.pose is None else as_point(geometry.pose[:3, 3])
+            deliver(Located(locate(result, geometry), frame_id, camera, fault))
 
     def _why_no_depth(self) -> str:
         fix = "" if self._depth.has_publisher else "; remap depth, or set depth_image_transport"
@@ -120,14 +132,14 @@ class Positions:
 
     def _on_depth(self, message: Any) -> None:
         with self._lock:
-            self._locator.add_depth(message)
+            self._buffer.add_depth(message)
             self._deliver()
 
     def _on_info(self, message: Any) -> None:
         with self._lock:
-            self._locator.add_camera_info(message)
+            self._buffer.add_camera_info(message)
             self._has_info = True
 
     def _on_tf(self, message: Any, *, is_static: bool) -> None:
         with self._lock:
-            self._locator.add_transforms(message, is_static=is_static)
+            self._buffer.add_transforms(message, is_static=is_static)

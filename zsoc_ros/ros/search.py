@@ -20,7 +20,8 @@ from zsoc_ros.geometry.positions import approach
 from zsoc_ros.perception.finder import Finder
 from zsoc_ros.ros import messages, messages_3d
 from zsoc_ros.ros.models import MIN_SCORE_IS_IDLE
-from zsoc_ros.sources.rgbd import WAIT_S, Located
+from zsoc_ros.ros.positions import Located
+from zsoc_ros.sources.rgbd import WAIT_S
 from zsoc_ros.tracking.confirmation import Confirmation
 
 Outcome = FindObject.Result
@@ -65,7 +66,7 @@ class Search:
         except Exception as error:
             self.end(Outcome.BAD_LABEL, f"cannot look for it: {describe(error)}")
             return
-        if target.min_score and not finder.judge.heeds_min_score(target):
+        if target.min_score and not finder.heeds_min_score(target):
             log.warning("The goal's %s", MIN_SCORE_IS_IDLE)
         with self._lock:
             self._deadline_s = time.monotonic() + (self.handle.request.timeout_s or math.inf)
@@ -115,7 +116,7 @@ class Search:
     def _target(self, finder: Finder) -> AnyTarget:
         taught = finder.targets.named(self.request.label)
         if not isinstance(taught, ExampleTarget):
-            return finder.maker.make(self.request, self._ended)
+            return finder.make_target(self.request, self._ended)
         if self.request.negatives:
             raise ZsocError(f"'{taught.label}' was taught by example, and takes no negatives")
         return replace(taught, min_score=self.request.min_score or taught.min_score)

@@ -110,7 +110,7 @@ class TargetServices:
 
 
 def _refuse_idle_min_score(finder: Finder, settings: Settings) -> None:
-    is_guarded = settings.guard and (finder.judge.is_guarded or not finder.settings.guard)
+    is_guarded = settings.guard and (finder.is_guarded or not finder.settings.guard)
     has_examples = any(isinstance(each, ExampleTarget) for each in finder.targets)
     if settings.min_score != finder.settings.min_score and not (is_guarded or has_examples):
         raise ZsocError(f"{MIN_SCORE_IS_IDLE}; turn it on first, or move fixed_threshold")

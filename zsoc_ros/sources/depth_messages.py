@@ -8,6 +8,7 @@ from PIL import UnidentifiedImageError
 
 from zsoc_ros.core.arrays import Floats
 from zsoc_ros.core.errors import ZsocError, first_line
+from zsoc_ros.geometry.cameras import depth_in_metres
 from zsoc_ros.sources.image_messages import read_pixels
 from zsoc_ros.sources.pictures import open_picture
 
@@ -15,19 +16,12 @@ _TYPES = {"16uc1": "u2", "mono16": "u2", "32fc1": "f4", "64fc1": "f8"}
 # compressed_depth_image_transport's header: a format, and two numbers that undo its quantising.
 _HEADER = struct.Struct("<iff")
 _PNG_MAGIC = b"\x89PNG"
-_SATURATED = 2**16 - 1
 
 
 def decode_depth(message: Any, depth_scale: float) -> Floats:
     """Return metres, with NaN where the depth is unknown."""
     pixels = _raw(message) if hasattr(message, "encoding") else _compressed(message)
-    with np.errstate(over="ignore", invalid="ignore"):
-        depth_m = pixels.astype(np.float32)
-    if pixels.dtype.kind != "f":
-        depth_m[pixels == _SATURATED] = 0
-        depth_m *= depth_scale
-    depth_m[~(np.isfinite(depth_m) & (depth_m > 0))] = np.nan
-    return depth_m
+    return depth_in_metres(pixels, depth_scale)
 
 
 def _raw(message: Any) -> np.ndarray:

@@ -5,7 +5,7 @@ from typing import Any
 
 from zsoc_ros.core.boxes import Box
 from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.core.frames import Proposal
+from zsoc_ros.core.frames import Proposal, Source
 from zsoc_ros.core.labels import MAX_LABEL_LENGTH
 from zsoc_ros.settings import Settings
 
@@ -28,7 +28,7 @@ def proposals_from(message: Any, width: int, height: int, settings: Settings) ->
             size_x, size_y = _upright_size(detection.bbox)
             box = Box(x, y, x, y).grown(size_x / scale_x / 2, size_y / scale_y / 2)
             name, score = _best_class(detection, settings.detections_classes)
-            proposals.append(Proposal(box, name, score, id=detection.id or None))
+            proposals.append(Proposal(box, name, score, Source.TOPIC, id=detection.id or None))
     return proposals
 
 

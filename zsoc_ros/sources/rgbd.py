@@ -1,15 +1,12 @@
-"""Gives results their positions, from the messages of a live robot or of a bag alike."""
+"""A frame's geometry, from the depth, camera info and tf messages of a robot or a bag."""
 
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from zsoc_ros.core.arrays import Floats
+from zsoc_ros.core.arrays import Doubles
 from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.core.results import Result
-from zsoc_ros.geometry.cameras import Lens, same_shape
-from zsoc_ros.geometry.positions import Point, as_point, with_positions
-from zsoc_ros.geometry.transforms import Doubles, Transform, TransformTree, UnknownTransformError
+from zsoc_ros.core.frames import Geometry
+from zsoc_ros.geometry.cameras import Camera, check_aligned
+from zsoc_ros.geometry.transforms import Transform, TransformTree, UnknownTransformError
 from zsoc_ros.settings import Settings
 from zsoc_ros.sources.depth_messages import decode_depth
 from zsoc_ros.sources.image_messages import stamp_ns
@@ -19,17 +16,22 @@ WAIT_S = 1.0
 """How long a result waits for its depth, camera info and transforms."""
 
 
-class Located(NamedTuple):
-    result: Result
+class ImageHeader(NamedTuple):
+    stamp_ns: int
+    frame_id: str
+    width: int
+    height: int
+
+
+class GeometryLookup(NamedTuple):
+    geometry: Geometry
     frame_id: str
     """Of the positions."""
-    camera: Point | None = None
-    """Where the camera was, if there is a `target_frame`."""
     fault: str = ""
     """Why no object of this frame can have a position."""
 
 
-class Locator:
+class RgbdBuffer:
     """Not thread-safe."""
 
     def __init__(self, settings: Settings) -> None:
@@ -55,51 +57,45 @@ class Locator:
                 Transform((shift.x, shift.y, shift.z), (turn.x, turn.y, turn.z, turn.w)),
             )
 
-    def is_ready(self, result: Result, frame_id: str, depth: Match[Any]) -> bool:
-        """Whether all has come that `locate` could use."""
+    def is_ready(self, image: ImageHeader, depth: Match[Any]) -> bool:
+        """Whether all has come that `lookup` could use."""
         if not depth.is_settled or self._info is None:
             return False
         try:
-            self._camera_pose(result, _name(frame_id))
+            self._camera_pose(image)
         except UnknownTransformError:
             return False
         return True
 
-    def locate(self, result: Result, frame_id: str, depth: Match[Any]) -> Located:
-        """`frame_id` is the image's, and `depth` is from `depths.match` for its stamp."""
+    def lookup(self, image: ImageHeader, depth: Match[Any]) -> GeometryLookup:
+        """`depth` is from `depths.match` for the image's stamp."""
         try:
-            return self._locate(result, _name(frame_id), depth)
+            geometry = self._geometry(image, depth)
         except ZsocError as error:
-            return Located(result, self._target_frame or _name(frame_id), fault=str(error))
+            frame_id = self._target_frame or _name(image.frame_id)
+            return GeometryLookup(Geometry(), frame_id, str(error))
+        return GeometryLookup(geometry, self._target_frame or self._camera_frame(image))
 
-    def _locate(self, result: Result, frame_id: str, depth: Match[Any]) -> Located:
+    def _geometry(self, image: ImageHeader, depth: Match[Any]) -> Geometry:
         _check_paired(depth)
         if self._info is None:
             raise ZsocError("no camera_info has come; give the one of the colour camera")
-        frame_id = frame_id or _name(self._info.header.frame_id)
+        frame_id, size = self._camera_frame(image), (image.width, image.height)
         _check_frame(depth.found, frame_id, "depth", "use depth that is aligned to the image")
         _check_frame(self._info, frame_id, "camera_info", "use this image's camera_info")
-        lens = Lens(self._info, result.width, result.height, rectified=self._settings.rectified)
-        pose = self._camera_pose(result, frame_id)
-        result = with_positions(result, self._aligned(depth.found, result), lens.rays, pose)
-        camera = as_point(pose[:3, 3]) if self._target_frame else None
-        return Located(result, self._target_frame or frame_id, camera)
+        camera = Camera.from_info(self._info, *size, rectified=self._settings.rectified)
+        pose = self._camera_pose(image)
+        depth_m = decode_depth(depth.found, self._settings.depth_scale)
+        check_aligned(depth_m, *size)
+        return Geometry(depth_m, camera, pose)
 
-    def _camera_pose(self, result: Result, frame_id: str) -> Doubles:
+    def _camera_frame(self, image: ImageHeader) -> str:
+        return _name(image.frame_id) or _name(self._info.header.frame_id)
+
+    def _camera_pose(self, image: ImageHeader) -> Doubles | None:
         if not self._target_frame:
-            return np.eye(4)
-        source = frame_id or _name(self._info.header.frame_id)
-        return self._tree.lookup(self._target_frame, source, result.stamp_ns or 0)
-
-    def _aligned(self, message: Any, result: Result) -> Floats:
-        depth_m = decode_depth(message, self._settings.depth_scale)
-        height, width = depth_m.shape
-        if not same_shape((width, height), (result.width, result.height)):
-            raise ZsocError(
-                f"the depth is {width}x{height} and the image {result.width}x{result.height}, "
-                "which is another view; use depth that is aligned to the image"
-            )
-        return depth_m
+            return None
+        return self._tree.lookup(self._target_frame, self._camera_frame(image), image.stamp_ns)
 
 
 def _check_paired(depth: Match[Any]) -> None:

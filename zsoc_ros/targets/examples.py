@@ -9,7 +9,7 @@ from zsoc_ros.core.arrays import Floats, Rgb
 from zsoc_ros.core.boxes import Region, crop_region
 from zsoc_ros.core.frames import Proposal, inside_frame
 from zsoc_ros.core.targets import VIEWS, ExampleRequest, ExampleTarget, distances_to_each
-from zsoc_ros.models.detectors.detector import Detector, OtherNode
+from zsoc_ros.models.detectors.detector import Detector
 from zsoc_ros.models.encoders.encoder import Encoder
 
 DEFAULT_DISTANCE = 0.6
@@ -19,11 +19,9 @@ _LEAST_SUBJECT_SHARE = 0.05
 log = logging.getLogger(__name__)
 
 
-class Teacher:
-    def __init__(self, detector: Detector, encoder: Encoder) -> None:
+class ExampleTargetMaker:
+    def __init__(self, detector: Detector | None, encoder: Encoder) -> None:
         self._detector, self._encoder = detector, encoder
-        self.fingerprint = encoder.fingerprint
-        """Of the only model under which the targets' vectors mean anything."""
 
     def make(self, request: ExampleRequest) -> ExampleTarget:
         subjects = [self._subject(rgb) for rgb in request.pictures]
@@ -49,7 +47,7 @@ class Teacher:
         )
 
     def _subject(self, rgb: Rgb) -> Proposal | None:
-        if isinstance(self._detector, OtherNode):
+        if self._detector is None:
             return None
         height, width = rgb.shape[:2]
         return subject_of(inside_frame(self._detector.detect(rgb), width, height), width, height)
@@ -70,7 +68,7 @@ def subject_of(proposals: Iterable[Proposal], width: int, height: int) -> Propos
         box = proposal.box
         off_x, off_y = abs(box.center[0] - width / 2), abs(box.center[1] - height / 2)
         is_central = off_x <= box.width / 4 and off_y <= box.height / 4
-        if proposal.localized and is_central and box.area >= _LEAST_SUBJECT_SHARE * width * height:
+        if is_central and box.area >= _LEAST_SUBJECT_SHARE * width * height:
             return proposal
     return None
 

@@ -1,15 +1,16 @@
-"""How a box looks, in brief: enough to notice a change at a thousandth of a crop's cost."""
+"""How a box or a frame looks, in brief: enough to notice a change, far cheaper than a crop."""
 
 import math
+from abc import ABC, abstractmethod
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from zsoc_ros.core.arrays import Floats, Rgb
-from zsoc_ros.core.frames import Proposal
+from zsoc_ros.core.arrays import Rgb
+from zsoc_ros.core.boxes import Box
 
-_BOX_CELLS, _FRAME_CELLS, _SAMPLES_A_CELL = 8, 16, 6
+_SAMPLES_A_CELL = 6
 _OTHER_THING_LEVELS = 100.0
 _LEVELS = 6
 # Sensor noise on a plain surface must not count as a change of its pattern.
@@ -17,43 +18,6 @@ _NOISE_LEVELS, _NOISE_SHARE = 3.0, 0.05
 # Each colour spills into its neighbours, or a shade at a level's edge would count as another.
 _SPILL = np.eye(_LEVELS) + 0.25 * (np.eye(_LEVELS, k=1) + np.eye(_LEVELS, k=-1))
 _SPILL_3D = np.kron(np.kron(_SPILL, _SPILL), _SPILL).astype(np.float32)
-
-
-class Look(NamedTuple):
-    layout: Floats
-    """The colour of each cell of a coarse grid."""
-    contrast: float
-    """How far the cells of an unrelated picture would be from these."""
-    palette: Floats
-    """The square root of each colour's share, which a change of pose leaves as it is."""
-    area: float
-    is_frame: bool
-
-    def layout_change(self, other: "Look") -> float:
-        """Return 0 for the same picture, and about 1 for an unrelated one."""
-        if self.is_frame:
-            # What matters in a whole frame may be a small part of it.
-            return cv2.norm(self.layout, other.layout, cv2.NORM_INF) / _OTHER_THING_LEVELS
-        difference = cv2.norm(self.layout, other.layout) / math.sqrt(self.layout.size)
-        return difference / ((self.contrast + other.contrast) / 2)
-
-    def palette_change(self, other: "Look") -> float:
-        """Return 0 for the same colours, and 1 if none is shared."""
-        return 1 - float(self.palette @ other.palette)
-
-
-def look_of(rgb: Rgb, proposal: Proposal) -> Look:
-    box, cells = proposal.box, _BOX_CELLS if proposal.localized else _FRAME_CELLS
-    x0, y0 = int(box.x0), int(box.y0)
-    crop = rgb[y0 : max(round(box.y1), y0 + 1), x0 : max(round(box.x1), x0 + 1)]
-    samples = cv2.resize(crop, (cells * _SAMPLES_A_CELL,) * 2, interpolation=cv2.INTER_LINEAR)
-    layout = cv2.resize(samples, (cells, cells), interpolation=cv2.INTER_AREA).astype(np.float32)
-    counts = cv2.calcHist([samples], [0, 1, 2], None, [_LEVELS] * 3, [0, 256] * 3)
-    shares = np.einsum("ij,j->i", _SPILL_3D, counts.ravel())  # @ would wake BLAS's threads.
-    brightness, spread = (float(each.mean()) for each in cv2.meanStdDev(layout))
-    contrast = math.sqrt(2) * spread + _NOISE_LEVELS + _NOISE_SHARE * brightness
-    return Look(layout, contrast, np.sqrt(shares / shares.sum()), box.area, not proposal.localized)
-
 
 _CELLS = (80, 45)
 _MIDDLE = np.s_[6:-6, 14:-14]
@@ -63,19 +27,65 @@ _STILL_CHANGE = 12
 _CUT_CHANGE, _CUT_CORRELATION = 20, 0.7
 
 
-class Scene(NamedTuple):
+class Appearance(ABC):
+    _cells: int
+
+    def __init__(self, rgb: Rgb, box: Box) -> None:
+        x0, y0, cells = int(box.x0), int(box.y0), self._cells
+        crop = rgb[y0 : max(round(box.y1), y0 + 1), x0 : max(round(box.x1), x0 + 1)]
+        samples = cv2.resize(crop, (cells * _SAMPLES_A_CELL,) * 2, interpolation=cv2.INTER_LINEAR)
+        layout = cv2.resize(samples, (cells, cells), interpolation=cv2.INTER_AREA)
+        self.layout = layout.astype(np.float32)
+        """The colour of each cell of a coarse grid."""
+        brightness, spread = (float(each.mean()) for each in cv2.meanStdDev(self.layout))
+        self.contrast = math.sqrt(2) * spread + _NOISE_LEVELS + _NOISE_SHARE * brightness
+        """How far the cells of an unrelated picture would be from these."""
+        counts = cv2.calcHist([samples], [0, 1, 2], None, [_LEVELS] * 3, [0, 256] * 3)
+        shares = np.einsum("ij,j->i", _SPILL_3D, counts.ravel())  # @ would wake BLAS's threads.
+        self.palette = np.sqrt(shares / shares.sum())
+        """The square root of each colour's share, which a change of pose leaves as it is."""
+        self.area = box.area
+
+    @abstractmethod
+    def layout_change(self, other: "Appearance") -> float:
+        """Return 0 for the same picture, and about 1 for an unrelated one."""
+
+    def palette_change(self, other: "Appearance") -> float:
+        """Return 0 for the same colours, and 1 if none is shared."""
+        return 1 - float(self.palette @ other.palette)
+
+
+class BoxAppearance(Appearance):
+    _cells = 8
+
+    def layout_change(self, other: Appearance) -> float:
+        difference = cv2.norm(self.layout, other.layout) / math.sqrt(self.layout.size)
+        return difference / ((self.contrast + other.contrast) / 2)
+
+
+class FrameAppearance(Appearance):
+    _cells = 16
+
+    def layout_change(self, other: Appearance) -> float:
+        # What matters in a whole frame may be a small part of it.
+        return cv2.norm(self.layout, other.layout, cv2.NORM_INF) / _OTHER_THING_LEVELS
+
+
+class Thumbnail(NamedTuple):
+    """Tells what has become of the frame as a whole: nothing, something, or everything."""
+
     shape: tuple[int, ...]
     cells: np.ndarray
 
     @classmethod
-    def of(cls, rgb: Rgb) -> "Scene":
+    def of(cls, rgb: Rgb) -> "Thumbnail":
         samples = cv2.resize(rgb, _SAMPLES, interpolation=cv2.INTER_LINEAR)
         return cls(rgb.shape, cv2.resize(samples, _CELLS, interpolation=cv2.INTER_AREA))
 
-    def is_still_since(self, other: "Scene") -> bool:
+    def is_still_since(self, other: "Thumbnail") -> bool:
         return cv2.norm(self.cells, other.cells, cv2.NORM_INF) < _STILL_CHANGE
 
-    def is_cut_from(self, other: "Scene") -> bool:
+    def is_cut_from(self, other: "Thumbnail") -> bool:
         if self.shape != other.shape:
             return True
         if cv2.norm(self.cells, other.cells, cv2.NORM_L1) < _CUT_CHANGE * self.cells.size:

@@ -13,12 +13,12 @@ _STARVED_S = 3.0
 # A track with no verdict needs its crop more than one whose verdict is merely old.
 _RENEWAL_DELAY_S = 1.0
 # After such a gap the next frame is far off too, so no confident box is left waiting for it.
-# The extras are, or a slow machine's own work would make every gap a long one.
+# Fallback boxes are, or a slow machine's own work would make every gap a long one.
 _LONG_GAP_S = 1.0
 
 
-class Budget:
-    """Confident boxes without an embedding come first. Extras and refreshes share a trickle."""
+class CropBudget:
+    """Confident boxes without an embedding come first. The rest share a trickle."""
 
     def __init__(self, crop_count: int) -> None:
         self._crop_count = crop_count
@@ -31,7 +31,7 @@ class Budget:
             return list(tracks)  # With nothing to go on, a frame is a still picture.
         chosen = self._within_budget(tracks, now_s, now_s - last_s)
         if now_s - last_s >= _LONG_GAP_S:
-            confident = [track for track in tracks if not track.proposal.is_extra]
+            confident = [track for track in tracks if not track.proposal.source.is_fallback]
             chosen += [track for track in confident if track.is_waiting or track.has_drifted]
         return list(dict.fromkeys(chosen))
 
@@ -53,7 +53,7 @@ class Budget:
 
 
 def _is_urgent(track: Track) -> bool:
-    return track.is_waiting and not track.proposal.is_extra
+    return track.is_waiting and not track.proposal.source.is_fallback
 
 
 def _is_due(track: Track, now_s: float) -> bool:

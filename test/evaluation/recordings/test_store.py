@@ -6,6 +6,7 @@ from support.evaluations import use_fake_models
 from support.fakes import fake_finder, scene
 
 from zsoc_ros import Settings
+from zsoc_ros.core.frames import Frame
 from zsoc_ros.evaluation.recordings.clips import Clip
 from zsoc_ros.evaluation.recordings.store import Store
 from zsoc_ros.sources.discovery import open_recording
@@ -49,7 +50,9 @@ def stored(models, tmp_path, labelled):
 
 def live(models):
     stream = fake_finder(detector=models.detector).stream()
-    return [plain(stream.observe(rgb, at * STEP_NS)) for at, rgb in enumerate(FILM)]
+    return [
+        plain(stream.process(Frame(rgb, at * STEP_NS)).observations) for at, rgb in enumerate(FILM)
+    ]
 
 
 def test_the_cache_gives_back_what_the_pipeline_observed(models, tmp_path):

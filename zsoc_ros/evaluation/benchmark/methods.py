@@ -13,14 +13,13 @@ from zsoc_ros.core.arrays import Floats, Indices
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.labels import prompt
 from zsoc_ros.core.targets import Target
-from zsoc_ros.models.calibration import GuardWeights
 from zsoc_ros.settings import Settings
 
 # The launch file lists the methods, on a Python that lacks what these need.
 if TYPE_CHECKING:
-    from zsoc_ros.decision.guard import Guard
+    from zsoc_ros.decision.decider import Decider
     from zsoc_ros.evaluation.benchmark.negatives import Retriever
-    from zsoc_ros.models.calibration import Calibration
+    from zsoc_ros.models.calibration import Calibration, GuardWeights
     from zsoc_ros.models.encoders.encoder import Encoder
     from zsoc_ros.targets.lexicon import Lexicon
 
@@ -47,10 +46,12 @@ class Tools:
         return fixed_threshold(self.settings, self.calibration)
 
     @cached_property
-    def guard(self) -> "Guard":
-        from zsoc_ros.decision.guard import Guard
+    def guard(self) -> "Decider":
+        from zsoc_ros.decision.decider import Decider
 
-        return Guard(fitted_guard(self.settings, self.calibration), self.lexicon)
+        fitted_guard(self.settings, self.calibration)
+        settings = replace(self.settings, rule="anp_ft", guard=True)
+        return Decider(settings, self.calibration, self.lexicon)
 
 
 class Queries(NamedTuple):
@@ -76,7 +77,7 @@ class Method(NamedTuple):
     """Which of `alpha`, `fixed_threshold`, `guard`, `negatives` and `shots` it depends on."""
 
 
-def fitted_guard(settings: Settings, calibration: "Calibration | None") -> GuardWeights:
+def fitted_guard(settings: Settings, calibration: "Calibration | None") -> "GuardWeights":
     if calibration is None or calibration.guard is None:
         raise ZsocError(f"{settings.model} has no fitted guard; fit one with zsoc calibrate")
     return calibration.guard
@@ -94,15 +95,11 @@ def _rule(rule: rules.Rule, tools: Tools, queries: Queries) -> Verdicts:
 
 
 def _guarded(tools: Tools, queries: Queries) -> Verdicts:
-    margin, guard = _rule("anp_ft", tools, queries).scores, tools.guard
-    min_score = tools.settings.min_score
-    batches = (slice(at, at + _GUARD_BATCH) for at in range(0, len(margin), _GUARD_BATCH))
     parts = [
-        guard.on_photos(guard.read(queries.images[rows]), queries.target, margin[rows], min_score)
-        for rows in batches
+        tools.guard.decide_on_photos(queries.images[at : at + _GUARD_BATCH], queries.target)
+        for at in range(0, len(queries.images), _GUARD_BATCH)
     ]
-    reasons = np.concatenate([part.reasons for part in parts])
-    return Verdicts(np.concatenate([part.scores for part in parts]), reasons == "accepted")
+    return Verdicts(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def _negated_prompt(rule: rules.Rule, tools: Tools, queries: Queries) -> Verdicts:

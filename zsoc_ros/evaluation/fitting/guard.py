@@ -14,13 +14,13 @@ from zsoc_ros.core.arrays import Floats
 from zsoc_ros.core.frames import Proposal
 from zsoc_ros.core.targets import TargetRequest
 from zsoc_ros.datasets.embedding import Embedded
-from zsoc_ros.decision.evidence import Reading, box_evidence
-from zsoc_ros.decision.guard import Guard
+from zsoc_ros.decision.evidence import box_evidence, picture_evidence
+from zsoc_ros.decision.relatives import TopWords, Vocabulary
 from zsoc_ros.evaluation.fitting.training_pairs import (
-    Lesson,
+    LabelPairs,
     ObservedScene,
-    photo_lessons,
-    scene_lessons,
+    photo_pairs,
+    scene_pairs,
 )
 from zsoc_ros.models.calibration import (
     BOX_EVIDENCE,
@@ -66,16 +66,16 @@ def fit_guard(
 ) -> GuardWeights:
     """`settings.fixed_threshold` must be set. With no scenes, boxes weigh as they do by default."""
     space = _image_space(np.concatenate([data.images for data in photos]))
-    examiner = _Examiner(space, encoder, settings)
+    gatherer = _EvidenceTables(space, encoder, settings)
     rng = np.random.default_rng(seed)
     tables = []
     for data in photos:
-        tables += examiner.tables(data.images, photo_lessons(data, encoder, rng))
+        tables += gatherer.tables(data.images, photo_pairs(data, encoder, rng))
     if scenes:
         items = [item for scene in scenes for item in scene.observations.items]
         images = np.array([item.embedding for item in items], dtype=np.float32)
         proposals = [item.proposal for item in items]
-        tables += examiner.tables(images, scene_lessons(scenes), proposals, scenes[0].class_names)
+        tables += gatherer.tables(images, scene_pairs(scenes), proposals, scenes[0].class_names)
     weights = _regress(_Table(*map(np.concatenate, zip(*tables, strict=True))))
     if scenes:
         weights["faint"] = round(weights["faint"] + _faint_prior(scenes), 4)
@@ -97,25 +97,27 @@ def _image_space(images: Floats) -> ImageSpace:
     return GuardWeights.from_json(GuardWeights(space, dict.fromkeys(_NAMES, 0.0)).to_json()).space
 
 
-class _Examiner:
-    """Gathers evidence with the pipeline's own targets and guard."""
+class _EvidenceTables:
+    """Gathers evidence with the pipeline's own code."""
 
     def __init__(self, space: ImageSpace, encoder: Encoder, settings: Settings) -> None:
         self._settings = settings
         self._maker = TargetMaker(encoder, replace(settings, negative_source="lexicon"))
-        self._guard = Guard(GuardWeights(space, {}), self._maker.lexicon)
+        self._vocabulary = Vocabulary(self._maker.lexicon, space)
 
     def tables(
         self,
         images: Floats,
-        lessons: Iterable[Lesson],
+        pairs: Iterable[LabelPairs],
         proposals: Sequence[Proposal] = (),
         class_names: tuple[str, ...] = (),
     ) -> list[_Table]:
         settings, tables = self._settings, []
-        parts = [self._guard.read(images[at : at + 512]) for at in range(0, len(images), 512)]
-        reading = Reading(*map(np.concatenate, zip(*parts, strict=True)))
-        for label, negatives, rows, is_right, weights in progress(lessons, "Weighing evidence"):
+        parts = [
+            self._vocabulary.top_words(images[at : at + 512]) for at in range(0, len(images), 512)
+        ]
+        top = TopWords(*map(np.concatenate, zip(*parts, strict=True)))
+        for label, negatives, rows, is_right, weights in progress(pairs, "Weighing evidence"):
             if not len(rows):
                 continue
             target = self._maker.make(TargetRequest(label, negatives))
@@ -128,8 +130,8 @@ class _Examiner:
                 settings.alpha,
             )
             margin = chosen @ target.vector - threshold
-            evidence = self._guard.evidence(
-                reading.rows(rows), self._guard.panel([target]), margin[None]
+            evidence = picture_evidence(
+                top.rows(rows), self._vocabulary.batch([target]), margin[None]
             )
             if not proposals:
                 tables.append(_Table(_columns(evidence), is_right, weights))
@@ -169,8 +171,8 @@ def _faint_prior(scenes: Sequence[ObservedScene]) -> float:
     is_object: dict[bool, list[bool]] = {False: [True, False], True: [True, False]}
     for scene in scenes:
         for item, matched in zip(scene.observations.items, scene.matches, strict=True):
-            if item.proposal.localized:
-                is_object[item.proposal.is_extra].append(matched is not None)
+            if item.source.localized:
+                is_object[item.source.is_fallback].append(matched is not None)
     return min(float(np.log(np.mean(is_object[True]) / np.mean(is_object[False]))), 0.0)
 
 

@@ -21,11 +21,10 @@ from zsoc_ros.evaluation.benchmark.tasks import Sampler, f1_by_threshold
 from zsoc_ros.evaluation.fitting.guard import fit_guard
 from zsoc_ros.evaluation.fitting.training_pairs import ObservedScene, observe_scenes
 from zsoc_ros.models.calibration import Calibration
-from zsoc_ros.models.detectors.detector import load_detector
 from zsoc_ros.models.encoders.caching_encoder import CachingEncoder
 from zsoc_ros.models.encoders.encoder import Encoder
 from zsoc_ros.models.runtimes import uses_openvino
-from zsoc_ros.perception.box_sources import Observer
+from zsoc_ros.perception.finder import Finder, for_observing
 from zsoc_ros.settings import Settings
 
 PLATEAU_DEPTH = 0.5
@@ -80,7 +79,7 @@ class SceneSource(NamedTuple):
     def observe(self, encoder: Encoder, settings: Settings) -> list[ObservedScene]:
         truth = read_box_truth(self.truth)
         scenes = islice(read_annotated_pictures(self.folder, truth), 0, None, self.every)
-        return observe_scenes(scenes, Observer(load_detector(settings), encoder, settings))
+        return observe_scenes(scenes, Finder(for_observing(settings), encoder=encoder))
 
 
 def calibrate(

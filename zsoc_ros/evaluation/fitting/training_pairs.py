@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 
 from zsoc_ros.core.arrays import Floats, Indices
 from zsoc_ros.core.boxes import Box, iou, shared_area
-from zsoc_ros.core.frames import Observations, Proposal
+from zsoc_ros.core.frames import Frame, Observations, Proposal
 from zsoc_ros.datasets.embedding import Embedded, embed_labels
 from zsoc_ros.datasets.truth.box_files import AnnotatedPicture
 from zsoc_ros.datasets.truth.boxes import TrueBox
 from zsoc_ros.evaluation.recordings.matching import MIN_IOU
 from zsoc_ros.models.encoders.encoder import Encoder
-from zsoc_ros.perception.box_sources import Observer
+from zsoc_ros.perception.finder import Finder
 from zsoc_ros.progress import progress
 from zsoc_ros.targets.lexicon import LEXICON_TEMPLATE
 from zsoc_ros.targets.wordnet import wordnet
@@ -34,13 +34,18 @@ class ObservedScene:
     def matches(self) -> list[str | None]:
         """For each observation, the label of the true box that it shows."""
         proposals = [item.proposal for item in self.observations.items]
-        return [true_label(each.box, self.truth) if each.localized else None for each in proposals]
+        return [
+            true_label(each.box, self.truth) if each.source.localized else None
+            for each in proposals
+        ]
 
 
-def observe_scenes(scenes: Iterable[AnnotatedPicture], observer: Observer) -> list[ObservedScene]:
-    class_names = tuple(observer.detector.class_names)
+def observe_scenes(scenes: Iterable[AnnotatedPicture], finder: Finder) -> list[ObservedScene]:
+    def observe(scene: AnnotatedPicture) -> Observations:
+        return finder.stills().process(Frame(scene.rgb), fallbacks=True).observations
+
     return [
-        ObservedScene(observer.observe(scene.rgb), scene.boxes, class_names)
+        ObservedScene(observe(scene), scene.boxes, finder.class_names)
         for scene in progress(scenes, "Observing scenes")
     ]
 
@@ -64,7 +69,7 @@ _SCENE_WEIGHT = 3.0
 _BROADEST_DEPTH = 4
 
 
-class Lesson(NamedTuple):
+class LabelPairs(NamedTuple):
     """One label's examples."""
 
     label: str
@@ -75,7 +80,7 @@ class Lesson(NamedTuple):
     weights: Floats
 
 
-def photo_lessons(data: Embedded, encoder: Encoder, rng: np.random.Generator) -> Iterator[Lesson]:
+def photo_pairs(data: Embedded, encoder: Encoder, rng: np.random.Generator) -> Iterator[LabelPairs]:
     """`rows` are rows of `data.images`."""
     of_rows = [data.dataset.labels[sample.leaf] for sample in data.dataset.samples]
     names, classes = np.unique(of_rows, return_inverse=True)
@@ -116,10 +121,10 @@ def photo_lessons(data: Embedded, encoder: Encoder, rng: np.random.Generator) ->
         choices = [[], wrong[:_NEGATIVE_COUNT], list(rng.permutation(wrong)[:_NEGATIVE_COUNT])]
         for chosen, share in zip(choices, _NEGATIVE_SHARES, strict=True):
             negatives = tuple(str(names[other]) for other in chosen)
-            yield Lesson(label, negatives, rows, is_right[classes[rows]], share * weights)
+            yield LabelPairs(label, negatives, rows, is_right[classes[rows]], share * weights)
 
 
-def scene_lessons(scenes: Sequence[ObservedScene]) -> Iterator[Lesson]:
+def scene_pairs(scenes: Sequence[ObservedScene]) -> Iterator[LabelPairs]:
     """`rows` count through the observations of all the scenes."""
     nouns = wordnet()
     boxes = [
@@ -144,7 +149,7 @@ def scene_lessons(scenes: Sequence[ObservedScene]) -> Iterator[Lesson]:
         right_count = max(int(is_right.sum()), 3)
         weight = _SCENE_WEIGHT * (right_count / 3) ** 0.5
         shares = np.where(is_right[rows], 0.5 / right_count, 0.5 / max(is_wrong.sum(), 1))
-        yield Lesson(label, (), rows, is_right[rows], (weight * shares).astype(np.float32))
+        yield LabelPairs(label, (), rows, is_right[rows], (weight * shares).astype(np.float32))
 
 
 def _misses(proposal: Proposal, scene: ObservedScene, labels: set[str]) -> bool:

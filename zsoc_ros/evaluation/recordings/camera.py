@@ -5,7 +5,8 @@ from itertools import takewhile
 
 from zsoc_ros.core.arrays import Rgb
 from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.core.frames import Observations
+from zsoc_ros.core.frames import Frame, Observations
+from zsoc_ros.core.targets import Targets
 from zsoc_ros.perception.finder import Finder
 from zsoc_ros.sources.recordings import Shot
 
@@ -17,8 +18,8 @@ class LazyCamera:
         self._stream, self._shots = finder.stream(), shots
         self._is_running = self._is_behind = False
         self.is_tracked = finder.settings.track
-        # Without tracking, extras change nothing else, so one entry serves with and without them.
-        self.has_extras = finder.judge.is_guarded or not self.is_tracked
+        # Without tracking, fallback boxes change nothing else, so one entry serves either way.
+        self.has_fallbacks = finder.is_guarded or not self.is_tracked
 
     def start(self, shot: Shot) -> None:
         """Rebuild the tracks as they were just before `shot`."""
@@ -40,4 +41,5 @@ class LazyCamera:
         self.observe(rgb, shot)
 
     def observe(self, rgb: Rgb, shot: Shot) -> Observations:
-        return self._stream.observe(rgb, shot.stamp_ns, extras=self.has_extras)
+        frame = Frame(rgb, shot.stamp_ns)
+        return self._stream.process(frame, Targets(), fallbacks=self.has_fallbacks).observations

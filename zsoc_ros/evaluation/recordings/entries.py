@@ -2,7 +2,7 @@
 
 import json
 from contextlib import suppress
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from zsoc_ros.cache import Cache, content_key
 from zsoc_ros.core.arrays import Floats
 from zsoc_ros.core.boxes import Box
-from zsoc_ros.core.frames import Observation, Observations, Proposal
+from zsoc_ros.core.frames import Observation, Observations, Proposal, Source
 
 LAYOUT = [[each.name for each in fields(kind)] for kind in (Proposal, Observation)]
 """Belongs in every key, so that entries of another layout are not found."""
@@ -43,7 +43,7 @@ class Entries:
             [
                 vars(item.proposal),
                 item.steady and vars(item.steady),
-                [name(it) for it in (item.embedding, *item.earlier) if it is not None],
+                [name(it) for it in item.crops],
             ]
             for item in seen.items
         ]
@@ -78,4 +78,5 @@ def as_json(content: object) -> bytes:
 
 def as_proposal(row: dict[str, Any]) -> Proposal:
     outline = row["outline"] and tuple(map(tuple, row["outline"]))
-    return Proposal(**{**row, "box": Box(*row["box"]), "outline": outline})
+    box, source = Box(*row["box"]), Source(row["source"])
+    return replace(Proposal(**row), box=box, source=source, outline=outline)

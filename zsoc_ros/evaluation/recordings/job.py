@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import replace
 
 from zsoc_ros.core.errors import ZsocError, did_you_mean
 from zsoc_ros.core.labels import plain
@@ -16,7 +15,7 @@ from zsoc_ros.evaluation.recordings.planning import make_plan
 from zsoc_ros.evaluation.recordings.report import Report, why_min_score_is_idle
 from zsoc_ros.evaluation.recordings.store import Store
 from zsoc_ros.progress import progress
-from zsoc_ros.settings import Settings
+from zsoc_ros.settings import Settings, without_targets
 
 FAILED_CHECK = 1
 
@@ -91,9 +90,9 @@ def _checked_requests(
 def _score(
     options: Options, settings: Settings, requests: Sequence[AnyRequest], plan: Plan
 ) -> Report:
-    store = Store(replace(settings, target="", negatives=(), targets_file=""))
+    store = Store(without_targets(settings))
     has_labels = any(isinstance(request, TargetRequest) for request in requests)
-    if options.false_per_minute and has_labels and not store.finder.judge.is_guarded:
+    if options.false_per_minute and has_labels and not store.finder.is_guarded:
         raise ZsocError(f"false_per_minute needs the guard: {why_min_score_is_idle(settings)}")
     for request in progress(requests, "Setting the targets"):
         store.finder.apply(request, add=True)

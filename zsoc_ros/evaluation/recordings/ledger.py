@@ -29,12 +29,12 @@ class Span(NamedTuple):
 
 class Ledger:
     def __init__(self, finder: Finder) -> None:
-        self._judge, self._targets = finder.judge, finder.targets
+        self._finder, self._targets = finder, finder.targets
         self.tallies = [
             Tally(
                 it,
                 it.min_score or finder.settings.min_score,
-                heeds_min_score=finder.judge.heeds_min_score(it),
+                heeds_min_score=finder.heeds_min_score(it),
             )
             for it in self._targets
         ]
@@ -68,11 +68,11 @@ class Ledger:
             for true in truth.in_pixels(observations.width, observations.height):
                 boxes.setdefault(plain(true.label), []).append(true)
         started_s = time.perf_counter()
-        result = self._judge.decide(observations, self._targets)
+        result = self._finder.decide(observations, self._targets)
         if observing_s is not None:
             self.latencies_s.append(observing_s + time.perf_counter() - started_s)
         self.times_s.append(shot.time_ns / NS_PER_S)
-        replayed = replay(self._judge, observations, self._targets, result)
+        replayed = replay(self._finder, observations, self._targets, result)
         for index, (tally, steps) in enumerate(zip(self.tallies, replayed, strict=True)):
             label, own = plain(tally.target.label), judged_for(result, index)
             if isinstance(truth, Annotation):

@@ -18,7 +18,7 @@ from zsoc_ros.models.detectors.detector import Detector, find_detector_files, lo
 from zsoc_ros.models.encoders.caching_encoder import CachingEncoder
 from zsoc_ros.models.encoders.encoder import Encoder
 from zsoc_ros.models.runtimes import runtime_name
-from zsoc_ros.settings import Settings
+from zsoc_ros.settings import Settings, takes_boxes_from_topic
 
 
 class ModelError(Exception):
@@ -96,14 +96,17 @@ class _TimedEncoder:
 class LazyDetector:
     def __init__(self, settings: Settings, meter: Meter) -> None:
         self._settings, self._meter, self._cache = settings, meter, Cache(settings)
-        self.fingerprint = files_key(_detector_files(settings), self._cache)
+        self.files = _detector_files(settings)
+        self.fingerprint = files_key(self.files, self._cache)
         bearing = runtime_name(settings), settings.detector_confidence, settings.faint_boxes, LAYOUT
         self._boxes_key = content_key("boxes", self.fingerprint, str(bearing))
 
     @cached_property
     def _detector(self) -> Detector:
         with _loading():
-            return load_detector(self._settings)
+            detector = load_detector(self._settings)
+        assert detector, "it is used only if it has files"
+        return detector
 
     @cached_property
     def class_names(self) -> Sequence[str]:
@@ -128,7 +131,7 @@ class LazyDetector:
 
 
 def _detector_files(settings: Settings) -> list[Path]:
-    if settings.detector.lower() == "topic":
+    if takes_boxes_from_topic(settings):
         raise ZsocError("only the live node takes boxes from a topic; set detector to weights")
     if (path := find_detector_files(settings)) is None:
         return []

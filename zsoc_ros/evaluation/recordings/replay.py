@@ -11,9 +11,9 @@ from itertools import count
 from zsoc_ros.core.frames import Observations
 from zsoc_ros.core.results import Result
 from zsoc_ros.core.targets import Targets
-from zsoc_ros.decision.decider import Judge
 from zsoc_ros.evaluation.recordings.curves import LOWEST_MIN_SCORE
 from zsoc_ros.evaluation.recordings.matching import Judged
+from zsoc_ros.perception.finder import Finder
 
 Steps = list[tuple[float, list[Judged]]]
 """A target's scores in the frame, from the highest down, with what each gives as min_score."""
@@ -24,16 +24,15 @@ def judged_for(result: Result, target_index: int) -> list[Judged]:
 
 
 def replay(
-    judge: Judge, observations: Observations, targets: Targets, result: Result
+    finder: Finder, observations: Observations, targets: Targets, result: Result
 ) -> Iterator[Steps]:
-    """Yield each target's steps. `result` is the judge's for the targets as they are."""
+    """Yield each target's steps. `result` is the finder's for the targets as they are."""
     judged = [judged_for(result, index) for index in range(len(targets))]
-    heeded = [judge.heeds_min_score(target) for target in targets]
+    heeded = [finder.heeds_min_score(target) for target in targets]
     scores = [_scores(own) if heeds else [] for own, heeds in zip(judged, heeded, strict=True)]
     pairs = zip(targets, scores, strict=True)
-    questions = [(target, score) for target, own in pairs for score in own]
-    objects = judge.answer(observations, targets, questions)
-    again, indices = replace(result, objects=objects), count()
+    queries = [(target, score) for target, own in pairs for score in own]
+    again, indices = finder.decide(observations, targets, queries), count()
     for first, heeds, own in zip(judged, heeded, scores, strict=True):
         yield [(it, judged_for(again, next(indices))) for it in own] if heeds else by_score(first)
 

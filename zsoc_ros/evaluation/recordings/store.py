@@ -8,8 +8,9 @@ from typing import NamedTuple
 from zsoc_ros import __version__
 from zsoc_ros.cache import Cache, content_key
 from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.core.frames import Observations
+from zsoc_ros.core.frames import Frame, Observations
 from zsoc_ros.core.labels import prompt
+from zsoc_ros.core.targets import Targets
 from zsoc_ros.evaluation.recordings.camera import LazyCamera
 from zsoc_ros.evaluation.recordings.clips import Clip, FrameTruth
 from zsoc_ros.evaluation.recordings.content import files_key
@@ -48,7 +49,9 @@ class Store:
         self._entries = Entries(self._cache)
         detector = LazyDetector(settings, self._meter)
         self._encoder = encoder = MeteredEncoder(settings, self._meter)
-        self.finder = Finder(settings, encoder=encoder, detector=detector)
+        self.finder = Finder(
+            settings, encoder=encoder, detector=detector if detector.files else None
+        )
         self.reused_count = 0
         related = {
             name: getattr(settings, name)
@@ -72,7 +75,7 @@ class Store:
         assert truth is not None
         key = content_key(self._key, files_key([clip.path], self._cache))
         if not (entry := self._recall(key)):
-            entry = self._keep(key, partial(self.finder.observer.observe, shot.decode()))
+            entry = self._keep(key, partial(self._observe_picture, Frame(shot.decode())))
         yield self._observed(shot, truth, entry)
 
     def keep_texts(self, labels: Sequence[str]) -> None:
@@ -86,6 +89,9 @@ class Store:
             texts |= {prompt(template, it) for label in labels for it in (label, *contrasts(label))}
             self._encoder.embed_texts(sorted(texts))
 
+    def _observe_picture(self, frame: Frame) -> Observations:
+        return self.finder.stills().process(frame, Targets(), fallbacks=True).observations
+
     def _frames(self, clip: Clip, recording: Recording, selection: Selection) -> Iterator[Observed]:
         content = content_key(__version__, files_key(recording.files, self._cache), recording.topic)
 
@@ -94,8 +100,8 @@ class Store:
             return selection.thin(window, recording)
 
         camera = LazyCamera(self.finder, shots)
-        # With tracking, what is observed depends on every frame before, and on the extras.
-        key = first_key = content_key(self._key, content, str(camera.has_extras))
+        # With tracking, what is observed depends on every frame before, and on the fallback boxes.
+        key = first_key = content_key(self._key, content, str(camera.has_fallbacks))
         bad_frames = BadFrames(recording)
         good_count = unlabelled_count = 0
         for shot in progress(shots(), clip.path.name, selection.expected_count(recording)):
@@ -130,9 +136,9 @@ class Store:
         if seconds is None:
             return Observed(shot, truth, seen, None)
         share = 1.0
-        if seen.items and not self.finder.judge.is_guarded:
-            # A robot without the guard would not have embedded the extras.
-            share = sum(not item.proposal.is_extra for item in seen.items) / len(seen.items)
+        if seen.items and not self.finder.is_guarded:
+            # A robot without the guard would not have embedded the fallback boxes.
+            share = sum(not item.source.is_fallback for item in seen.items) / len(seen.items)
         return Observed(shot, truth, seen, seconds.detecting + share * seconds.embedding)
 
     def _recall(self, key: bytes) -> Entry | None:

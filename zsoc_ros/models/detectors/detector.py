@@ -5,15 +5,14 @@ from pathlib import Path
 from typing import Protocol
 
 from zsoc_ros.core.arrays import Rgb
-from zsoc_ros.core.boxes import Box
-from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.frames import Proposal
 from zsoc_ros.models import hub
 from zsoc_ros.models.detectors.yolo_weights import find_yolo_weights
 from zsoc_ros.models.runtimes import torch_as_fallback, uses_openvino
-from zsoc_ros.settings import Settings
+from zsoc_ros.settings import Settings, takes_boxes_from_topic
 
 FAINT_CONFIDENCE = 0.03
+_TRANSFORMERS_FILES = ("config.json", "preprocessor_config.json", "model.safetensors")
 
 
 class Detector(Protocol):
@@ -24,34 +23,11 @@ class Detector(Protocol):
         """Return boxes in the pixels of `rgb`. Threads may call this at once."""
 
 
-def whole_frame(width: int, height: int) -> Proposal:
-    return Proposal(Box(0.0, 0.0, float(width), float(height)), None, 0.0, localized=False)
-
-
-class WholeFrame:
-    """`detector: none`."""
-
-    class_names: Sequence[str] = ()
-
-    def detect(self, rgb: Rgb) -> list[Proposal]:
-        return [whole_frame(rgb.shape[1], rgb.shape[0])]
-
-
-class OtherNode:
-    """`detector: topic`. The boxes are given with each frame, so only their names are here."""
-
-    def __init__(self, class_names: Sequence[str]) -> None:
-        self.class_names = tuple(name for name in class_names if name)
-
-    def detect(self, rgb: Rgb) -> list[Proposal]:
-        raise ZsocError("the detector 'topic' works in the node only; choose another detector")
-
-
-def load_detector(settings: Settings) -> Detector:
+def load_detector(settings: Settings) -> Detector | None:
+    """`none` and `topic` have no network."""
     # Each library takes seconds to import, so only the chosen one is.
     if (weights := find_detector_files(settings)) is None:
-        is_fed = settings.detector.lower() == "topic"
-        return OtherNode(settings.detections_classes) if is_fed else WholeFrame()
+        return None
     confidence = settings.detector_confidence
     if settings.faint_boxes:
         confidence = min(confidence, FAINT_CONFIDENCE)
@@ -70,12 +46,9 @@ def load_detector(settings: Settings) -> Detector:
     return Yolo(weights, confidence, settings)
 
 
-_TRANSFORMERS_FILES = ("config.json", "preprocessor_config.json", "model.safetensors")
-
-
 def find_detector_files(settings: Settings) -> Path | None:
     """Return its file or folder, downloading what is missing. `none` and `topic` have neither."""
-    if settings.detector.lower() in ("none", "topic"):
+    if settings.detector.lower() == "none" or takes_boxes_from_topic(settings):
         return None
     if not settings.detector.startswith("hf:"):
         return find_yolo_weights(settings)

@@ -1,4 +1,4 @@
-"""Positions for the frames of a bag, from its depth, camera info and tf."""
+"""The geometry of a bag's frames, from its depth, camera info and tf."""
 
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
@@ -6,13 +6,12 @@ from typing import NamedTuple
 
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.frames import NS_PER_S
-from zsoc_ros.core.results import Result
 from zsoc_ros.settings import Settings
 from zsoc_ros.sources.bags.camera import BagCamera
 from zsoc_ros.sources.bags.reader import Bag, Message
 from zsoc_ros.sources.bags.schemas import COMPRESSED_IMAGE, IMAGE
 from zsoc_ros.sources.recordings import Recording, Shot
-from zsoc_ros.sources.rgbd import WAIT_S, Located, Locator
+from zsoc_ros.sources.rgbd import WAIT_S, GeometryLookup, ImageHeader, RgbdBuffer
 from zsoc_ros.sources.times import clock
 
 _CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
@@ -27,12 +26,12 @@ class DepthTopics(NamedTuple):
     """None: the one beside the image's topic."""
 
 
-class RecordedPositions:
+class BagRgbd:
     """Reads as far ahead of each frame as the node would wait. Close it after use."""
 
     def __init__(self, bag: Bag, image_topic: str, wanted: DepthTopics, settings: Settings) -> None:
         self._bag = bag
-        self._locator = Locator(settings)
+        self._buffer = RgbdBuffer(settings)
         self._depth = _choose(bag, wanted.depth, (IMAGE, COMPRESSED_IMAGE), "--depth-topic")
         info = wanted.info or _info_beside(bag, image_topic)
         self._info = _choose(bag, info, (_CAMERA_INFO,), "--info-topic")
@@ -41,22 +40,23 @@ class RecordedPositions:
         self._read_ns = -1
         self._frame_count = self._fault_count = 0
 
-    def locate(self, shot: Shot, result: Result) -> Located:
+    def lookup(self, shot: Shot, width: int, height: int) -> GeometryLookup:
         """Call it in the order of the frames."""
         self._messages = self._messages or self._read(max(shot.time_ns - _LEAD_NS, 0))
-        depth = self._locator.depths.match(shot.stamp_ns)
+        image = ImageHeader(shot.stamp_ns, shot.frame_id, width, height)
+        depth = self._buffer.depths.match(shot.stamp_ns)
         while self._read_ns <= shot.time_ns + WAIT_S * NS_PER_S:
-            if self._locator.is_ready(result, shot.frame_id, depth):
+            if self._buffer.is_ready(image, depth):
                 break
             if (message := next(self._messages, None)) is None:
                 break
             self._take(message)
-        located = self._locator.locate(result, shot.frame_id, depth)
+        found = self._buffer.lookup(image, depth)
         self._frame_count += 1
-        self._fault_count += bool(located.fault)
-        if located.fault and self._fault_count == 1:
-            self._bag.warn(f"no positions at {clock(shot.time_ns)}: {located.fault}")
-        return located
+        self._fault_count += bool(found.fault)
+        if found.fault and self._fault_count == 1:
+            self._bag.warn(f"no positions at {clock(shot.time_ns)}: {found.fault}")
+        return found
 
     def close(self) -> None:
         if self._messages:
@@ -73,19 +73,19 @@ class RecordedPositions:
     def _take(self, message: Message) -> None:
         topic, self._read_ns, content = message
         if topic == self._depth:
-            self._locator.add_depth(content)
+            self._buffer.add_depth(content)
         elif topic == self._info:
-            self._locator.add_camera_info(content)
+            self._buffer.add_camera_info(content)
         else:
-            self._locator.add_transforms(content, is_static=_is_static(topic))
+            self._buffer.add_transforms(content, is_static=_is_static(topic))
 
 
 @contextmanager
-def open_positions(
+def open_rgbd(
     recording: Recording, wanted: DepthTopics | None, settings: Settings
-) -> Iterator[RecordedPositions | None]:
+) -> Iterator[BagRgbd | None]:
     if wanted and isinstance(recording, BagCamera):
-        with closing(RecordedPositions(recording.bag, recording.topic, wanted, settings)) as it:
+        with closing(BagRgbd(recording.bag, recording.topic, wanted, settings)) as it:
             yield it
     else:
         yield None
