@@ -1,4 +1,4 @@
-"""Prints the table of docs/examples.md.
+"""Prints the table of "Targets by example" in docs/results.md.
 
     ./run python benchmarks/examples.py DATA/classes/grocery
 

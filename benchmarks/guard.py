@@ -1,4 +1,4 @@
-"""Prints the table of docs/guard.md.
+"""Prints the guard's tables in docs/results.md.
 
     ./run python benchmarks/guard.py DATA
 

@@ -1,4 +1,4 @@
-"""Prints the tables of docs/speed.md. Run it with nothing else running.
+"""Prints the speed tables in docs/results.md. Run it with nothing else running.
 
     ./run python benchmarks/speed.py DATA
 

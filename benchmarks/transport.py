@@ -1,4 +1,4 @@
-"""Prints the table of docs/node.md: how many of 90 frames at 30 Hz reach another process.
+"""Prints a table of docs/results.md: how many of 90 frames at 30 Hz reach another process.
 
 ./run python benchmarks/transport.py
 """

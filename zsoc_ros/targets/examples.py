@@ -13,7 +13,7 @@ from zsoc_ros.models.detectors.detector import Detector
 from zsoc_ros.models.encoders.encoder import Encoder
 
 DEFAULT_DISTANCE = 0.6
-"""For want of one from the robot's own images. docs/examples.md says what it gives."""
+"""For want of one from the robot's own images. docs/results.md says what it gives."""
 _LEAST_SUBJECT_SHARE = 0.05
 
 log = logging.getLogger(__name__)
