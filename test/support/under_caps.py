@@ -16,8 +16,7 @@ from zsoc_ros.core.labels import clean_label
 from zsoc_ros.datasets.truth.box_files import read_box_truth
 from zsoc_ros.datasets.truth.intervals import read_intervals
 from zsoc_ros.models.calibration import Calibration
-from zsoc_ros.sources.bags.records import Channel, Record
-from zsoc_ros.sources.bags.schemas import IMAGE, deserialize, standard_types
+from zsoc_ros.sources.bags.schemas import IMAGE, Channel, Record, deserialize, standard_types
 from zsoc_ros.sources.depth_messages import decode_depth
 from zsoc_ros.sources.image_messages import decode_message
 from zsoc_ros.sources.pictures import read_picture

@@ -12,6 +12,8 @@ from zsoc_ros.core.boxes import Box, Outline
 from zsoc_ros.core.frames import CameraModel, Geometry
 from zsoc_ros.core.results import Result, SeenObject
 
+Point = tuple[float, float, float]
+
 _GRID = 64
 _LEAST_SAMPLES = 4
 # More than a pole or a table's edge in front covers, and less than the object in a loose box.
@@ -20,6 +22,9 @@ _SPAN = 0.6
 # least, for the sensor's noise, as a share of its depth.
 _THICKNESS, _NOISE = 0.25, 0.05
 _SURROUNDINGS = 0.15
+# RViz and MoveIt refuse a box with a side of zero.
+_LEAST_SIZE_M = 0.01
+_LEAST_BEARING_M = 0.01
 
 
 class Surface(NamedTuple):
@@ -27,6 +32,65 @@ class Surface(NamedTuple):
     """The median over the object, along the optical axis."""
     thickness_m: float
     """From the nearest to the farthest of what is seen of it, outliers aside."""
+
+
+class Approach(NamedTuple):
+    x: float
+    y: float
+    yaw: float
+
+
+def locate(result: Result, geometry: Geometry) -> Result:
+    """Give the accepted boxes their positions, if there are depth and a camera model."""
+    depth_m, camera = geometry.depth_m, geometry.camera
+    if depth_m is None or camera is None:
+        return result
+    pose = np.eye(4) if geometry.pose is None else geometry.pose
+    scale = np.array(depth_m.shape[::-1]) / (result.width, result.height)
+    objects = tuple(
+        _placed(seen, depth_m, scale, camera, pose)
+        if seen.localized and seen.best.accepted
+        else seen
+        for seen in result.objects
+    )
+    return replace(result, objects=objects)
+
+
+def approach(position: Point, camera: Point, standoff_m: float) -> Approach | None:
+    """Face the object from the camera's side. Straight above it, a camera has no side."""
+    dx, dy = position[0] - camera[0], position[1] - camera[1]
+    if math.hypot(dx, dy) < _LEAST_BEARING_M:
+        return None
+    yaw = math.atan2(dy, dx)
+    return Approach(
+        position[0] - standoff_m * math.cos(yaw), position[1] - standoff_m * math.sin(yaw), yaw
+    )
+
+
+def as_point(vector: Doubles) -> Point:
+    return float(vector[0]), float(vector[1]), float(vector[2])
+
+
+def _placed(
+    seen: SeenObject, depth_m: Floats, scale: Doubles, camera: CameraModel, camera_pose: Doubles
+) -> SeenObject:
+    box, (x, y) = seen.box, seen.box.center
+    edges = camera.rays(np.array([(box.x0, y), (box.x1, y), (x, box.y0), (x, box.y1)]))
+    low, high = edges[[0, 2], [0, 1]], edges[[1, 3], [0, 1]]
+    if not np.all(high > low):
+        return seen
+    surface = object_surface(
+        depth_m,
+        Box(*np.tile(scale, 2) * box),
+        tuple(map(tuple, scale * seen.outline)) if seen.outline else None,
+        width_per_m=math.sqrt(np.prod(high - low)),
+    )
+    if surface is None:
+        return seen
+    rotation, translation = camera_pose[:3, :3], camera_pose[:3, 3]
+    position = rotation @ np.append((low + high) / 2, 1) * surface.depth_m + translation
+    size = np.abs(rotation) @ np.append((high - low) * surface.depth_m, surface.thickness_m)
+    return replace(seen, position=as_point(position), size=as_point(size.clip(_LEAST_SIZE_M)))
 
 
 def object_surface(
@@ -102,69 +166,3 @@ def _is_background(depth_m: Floats, box: Box, found_m: float) -> bool:
     samples = _sample(depth_m, *_grid(wider))
     rim = np.concatenate([samples[0], samples[-1], samples[:, 0], samples[:, -1]])
     return bool(np.mean(rim < found_m * (1 + _NOISE)) > 0.25)
-
-
-Point = tuple[float, float, float]
-
-# RViz and MoveIt refuse a box with a side of zero.
-_LEAST_SIZE_M = 0.01
-_LEAST_BEARING_M = 0.01
-
-
-class Approach(NamedTuple):
-    x: float
-    y: float
-    yaw: float
-
-
-def locate(result: Result, geometry: Geometry) -> Result:
-    """Give the accepted boxes their positions, if there are depth and a camera model."""
-    depth_m, camera = geometry.depth_m, geometry.camera
-    if depth_m is None or camera is None:
-        return result
-    pose = np.eye(4) if geometry.pose is None else geometry.pose
-    scale = np.array(depth_m.shape[::-1]) / (result.width, result.height)
-    objects = tuple(
-        _placed(seen, depth_m, scale, camera, pose)
-        if seen.localized and seen.best.accepted
-        else seen
-        for seen in result.objects
-    )
-    return replace(result, objects=objects)
-
-
-def approach(position: Point, camera: Point, standoff_m: float) -> Approach | None:
-    """Face the object from the camera's side. Straight above it, a camera has no side."""
-    dx, dy = position[0] - camera[0], position[1] - camera[1]
-    if math.hypot(dx, dy) < _LEAST_BEARING_M:
-        return None
-    yaw = math.atan2(dy, dx)
-    return Approach(
-        position[0] - standoff_m * math.cos(yaw), position[1] - standoff_m * math.sin(yaw), yaw
-    )
-
-
-def _placed(
-    seen: SeenObject, depth_m: Floats, scale: Doubles, camera: CameraModel, camera_pose: Doubles
-) -> SeenObject:
-    box, (x, y) = seen.box, seen.box.center
-    edges = camera.rays(np.array([(box.x0, y), (box.x1, y), (x, box.y0), (x, box.y1)]))
-    low, high = edges[[0, 2], [0, 1]], edges[[1, 3], [0, 1]]
-    if not np.all(high > low):
-        return seen
-    surface = object_surface(
-        depth_m,
-        Box(*np.tile(scale, 2) * box),
-        tuple(map(tuple, scale * seen.outline)) if seen.outline else None,
-        width_per_m=math.sqrt(np.prod(high - low)),
-    )
-    if surface is None:
-        return seen
-    rotation, translation = camera_pose[:3, :3], camera_pose[:3, 3]
-    position = rotation @ np.append((low + high) / 2, 1) * surface.depth_m + translation
-    size = np.abs(rotation) @ np.append((high - low) * surface.depth_m, surface.thickness_m)
-    return replace(seen, position=as_point(position), size=as_point(size.clip(_LEAST_SIZE_M)))
-
-
-def as_point(vector: Doubles) -> Point:
-    return float(vector[0]), float(vector[1]), float(vector[2])

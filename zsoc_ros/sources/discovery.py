@@ -9,8 +9,7 @@ from zsoc_ros.core.arrays import Rgb
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.progress import progress
 from zsoc_ros.sources.bags.camera import BagCamera
-from zsoc_ros.sources.bags.layout import METADATA, is_bag
-from zsoc_ros.sources.bags.reader import Bag
+from zsoc_ros.sources.bags.reader import METADATA, Bag, is_bag
 from zsoc_ros.sources.pictures import is_picture
 from zsoc_ros.sources.recordings import BadFrames, Recording, Selection, Shot
 from zsoc_ros.sources.videos import Video, is_video

@@ -19,11 +19,37 @@ _DEPTH_MARKS = ("16uc1", "16sc1", "32fc1", "64fc1", "compresseddepth")
 _FIRST_LOOK_NS = 2 * NS_PER_S
 
 
+class BagCamera:
+    def __init__(self, bag: Bag, topic: str | None = None) -> None:
+        self.bag = bag
+        self.topic = choose_image_topic(bag, topic)
+        self.path, self.warnings = bag.path, bag.warnings
+        self.files = [*bag.files, *filter(None, map(journal_of, bag.files))]
+        self.start_ns, self.duration_ns = bag.start_ns, bag.duration_ns
+        intervals = bag.topics[self.topic].message_count - 1
+        self.rate_hz = (
+            intervals * NS_PER_S / bag.duration_ns if intervals * bag.duration_ns else 1.0
+        )
+
+    def shots(self, start_ns: int, end_ns: int | None) -> Iterator[Shot]:
+        last_ns, tie = None, 0
+        for _, time_ns, image in self.bag.messages([self.topic], start_ns, end_ns):
+            last_ns, tie = time_ns, tie + 1 if time_ns == last_ns else 0
+            decode = partial(decode_message, image)
+            yield Shot(time_ns, stamp_ns(image.header), image.header.frame_id, decode, image, tie)
+
+    def warn(self, text: str) -> None:
+        self.bag.warn(text)
+
+    def close(self) -> None:
+        self.bag.close()
+
+
 def choose_image_topic(bag: Bag, wanted: str | None = None) -> str:
     """Without `wanted`, take the only colour topic, or if there is none the only grey one."""
     images = [name for name, topic in bag.topics.items() if topic.type in (IMAGE, COMPRESSED_IMAGE)]
     if not images:
-        raise ZsocError(f"{bag.path} has no image topic; it has {list_topics(bag)}")
+        raise ZsocError(f"{bag.path} has no image topic; it has {_list_topics(bag)}")
     if wanted and (found := bag.resolve(wanted) or "") in images:
         if _kinds(bag, [found])[found] == "depth":
             raise ZsocError(f"{found} in {bag.path} is depth; choose a colour or grey topic")
@@ -41,7 +67,7 @@ def choose_image_topic(bag: Bag, wanted: str | None = None) -> str:
     raise ZsocError(f"{bag.path} has no colour or grey camera topic, only {listing}")
 
 
-def list_topics(bag: Bag) -> str:
+def _list_topics(bag: Bag) -> str:
     names = [f"{name} ({topic.type})" for name, topic in bag.topics.items()]
     more = f" and {len(names) - _MOST_LISTED} more" if len(names) > _MOST_LISTED else ""
     return ", ".join(names[:_MOST_LISTED]) + more or "no messages"
@@ -71,29 +97,3 @@ def _kind(topic: str, message: Any) -> str:
     if "debug_image" in topic.split("/"):
         return "drawn on"
     return "grey" if is_grey else "colour"
-
-
-class BagCamera:
-    def __init__(self, bag: Bag, topic: str | None = None) -> None:
-        self.bag = bag
-        self.topic = choose_image_topic(bag, topic)
-        self.path, self.warnings = bag.path, bag.warnings
-        self.files = [*bag.files, *filter(None, map(journal_of, bag.files))]
-        self.start_ns, self.duration_ns = bag.start_ns, bag.duration_ns
-        intervals = bag.topics[self.topic].message_count - 1
-        self.rate_hz = (
-            intervals * NS_PER_S / bag.duration_ns if intervals * bag.duration_ns else 1.0
-        )
-
-    def shots(self, start_ns: int, end_ns: int | None) -> Iterator[Shot]:
-        last_ns, tie = None, 0
-        for _, time_ns, image in self.bag.messages([self.topic], start_ns, end_ns):
-            last_ns, tie = time_ns, tie + 1 if time_ns == last_ns else 0
-            decode = partial(decode_message, image)
-            yield Shot(time_ns, stamp_ns(image.header), image.header.frame_id, decode, image, tie)
-
-    def warn(self, text: str) -> None:
-        self.bag.warn(text)
-
-    def close(self) -> None:
-        self.bag.close()

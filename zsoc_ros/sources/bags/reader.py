@@ -1,19 +1,27 @@
 """A bag as one stream of messages, whatever its format and however many files it has."""
 
+import heapq
 import logging
+import re
 from collections import Counter
-from collections.abc import Collection, Generator, Iterator
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator
 from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import yaml
+
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.sources.bags import storage
 from zsoc_ros.sources.bags.compression import NoRoomError, Unpacker, is_packed
-from zsoc_ros.sources.bags.layout import find_layout
-from zsoc_ros.sources.bags.records import NEVER_NS, Record, Survey, merged
-from zsoc_ros.sources.bags.schemas import deserialize
+from zsoc_ros.sources.bags.schemas import Channel, Record, deserialize
+from zsoc_ros.sources.bags.storage import NEVER_NS, Survey
+from zsoc_ros.yaml_files import load_yaml
+
+METADATA = "metadata.yaml"
+_FILE = re.compile(r"[^.].*\.(bag(\.active)?|(db3|mcap)(\.zstd)?)", re.IGNORECASE)
+_PART = re.compile(r"(.+)_(\d+)\.(db3|mcap)(\.zstd)?")
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +43,7 @@ class Bag:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.files, stated, warnings = find_layout(path)
+        self.files, stated, warnings = _find_layout(path)
         self.warnings: list[str] = []
         self._unpacker = Unpacker()
         self._surveys: dict[Path, Survey] = {}
@@ -77,7 +85,7 @@ class Bag:
             if outline.start_ns <= last_ns and outline.end_ns >= first_ns
         ]
         unreadable: set[str] = set()
-        with closing(merged(parts)) as records:
+        with closing(_merged(parts)) as records:
             for record in records:
                 topic = record.channel.topic
                 try:
@@ -130,3 +138,94 @@ def _topics(surveys: Collection[Survey]) -> dict[str, Topic]:
             counts[channel.topic] += count
             types[channel.topic] = channel.type
     return {name: Topic(types[name], counts[name]) for name in sorted(counts)}
+
+
+def _merged(
+    parts: Iterable[tuple[int, Callable[[], Iterator[Record]]]],
+) -> Generator[Record, None, None]:
+    """Merge (start, opener) pairs by time. None is opened before its start is reached."""
+
+    def timed(
+        start_ns: int, opener: Callable[[], Iterator[Record]]
+    ) -> Iterator[tuple[int, Record | None]]:
+        yield start_ns, None
+        yield from ((record.time_ns, record) for record in opener())
+
+    streams = [timed(*part) for part in sorted(parts, key=lambda part: part[0])]
+    yield from (record for _, record in heapq.merge(*streams, key=lambda pair: pair[0]) if record)
+
+
+def is_bag(path: Path) -> bool:
+    """A folder is a bag if it has rosbag2's metadata, or parts that are numbered from 0."""
+    if not path.is_dir():
+        return bool(_FILE.fullmatch(path.name))
+    files = _storage_files(path)
+    if (path / METADATA).is_file() and (files or _metadata(path)):
+        return True
+    parts = [part for file in files if (part := _PART.fullmatch(file.name))]
+    is_one_run = len(parts) == len(files) and len({part[1] for part in parts}) == 1
+    is_leaf = is_one_run and not any(each.is_dir() for each in path.iterdir())
+    return is_leaf and any(int(part[2]) == 0 for part in parts)
+
+
+class _Layout(NamedTuple):
+    files: list[Path]
+    stated: dict[Path, Survey]
+    """What the metadata says of each file, where it says enough."""
+    warnings: list[str]
+
+
+def _find_layout(path: Path) -> _Layout:
+    if not path.is_dir():
+        return _Layout([path], {}, [])
+    present = {_part_name(file): file for file in reversed(_storage_files(path))}
+    metadata = _metadata(path)
+    listed = [_part_name(Path(str(name))) for name in metadata.get("relative_file_paths") or ()]
+    if not present:
+        raise ZsocError(f"{path} has no .mcap or .db3 file; copy the whole bag")
+    if not any(name in present for name in listed):
+        warning = f"there is no usable {METADATA}, so every file is read as a part"
+        return _Layout(sorted(present.values()), {}, [warning] if len(present) > 1 else [])
+    missing = [f"the part {name} is missing" for name in listed if name not in present]
+    files = [present[name] for name in dict.fromkeys(listed) if name in present]
+    return _Layout(files, {} if missing else _stated(metadata, files), missing)
+
+
+def _storage_files(folder: Path) -> list[Path]:
+    try:
+        return sorted(
+            each for each in folder.iterdir() if _FILE.fullmatch(each.name) and each.is_file()
+        )
+    except OSError as error:
+        raise ZsocError(f"cannot read {folder}: {error.strerror}") from error
+
+
+def _part_name(file: Path) -> str:
+    return file.name.removesuffix(".zstd")
+
+
+def _metadata(folder: Path) -> dict[str, Any]:
+    try:
+        return dict(load_yaml(folder / METADATA, yaml.SafeLoader)["rosbag2_bagfile_information"])
+    except (ZsocError, KeyError, TypeError, ValueError):
+        return {}
+
+
+def _stated(metadata: dict[str, Any], files: list[Path]) -> dict[Path, Survey]:
+    """Topics are counted for the bag as a whole, so the first file gets all of the counts."""
+    surveys: dict[Path, Survey] = {}
+    try:
+        counts: Counter[Channel] = Counter()
+        for entry in metadata["topics_with_message_count"]:
+            topic = entry["topic_metadata"]
+            counts[Channel(topic["name"], topic["type"], "cdr")] += int(entry["message_count"])
+        entries = {_part_name(Path(entry["path"])): entry for entry in metadata["files"]}
+        for file in files:
+            entry = entries[_part_name(file)]
+            surveys[file] = survey = Survey(Counter() if surveys else counts)
+            if entry["message_count"]:
+                survey.start_ns = int(entry["starting_time"]["nanoseconds_since_epoch"])
+                survey.end_ns = survey.start_ns + int(entry["duration"]["nanoseconds"])
+    except (KeyError, TypeError, ValueError):
+        return {}
+    return surveys

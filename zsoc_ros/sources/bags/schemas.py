@@ -1,7 +1,7 @@
-"""Message types, and from a record's bytes to a message."""
+"""A bag's records, their types, and from a record's bytes to a message."""
 
 from functools import cache, lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
@@ -9,13 +9,28 @@ from rosbags.typesys.store import Typestore
 from zsoc_ros.core.errors import ZsocError, first_line
 from zsoc_ros.files import DATA_DIR
 from zsoc_ros.sources.bags.compression import ZSTD_MAGIC, inflate
-from zsoc_ros.sources.bags.records import Channel, Record
 
 IMAGE = "sensor_msgs/msg/Image"
 COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
 DETECTIONS = "vision_msgs/msg/Detection2DArray"
 # ROS 1 lays these out as ROS 2 does, so they can come out with ROS 2's field names.
 _SAME_IN_ROS1 = (IMAGE, COMPRESSED_IMAGE, "sensor_msgs/msg/CameraInfo", "tf2_msgs/msg/TFMessage")
+
+
+class Channel(NamedTuple):
+    topic: str
+    type: str
+    """In ROS 2's spelling, such as sensor_msgs/msg/Image."""
+    encoding: str
+    """'cdr', 'ros1', or one that cannot be read."""
+    definition: str = ""
+
+
+class Record(NamedTuple):
+    time_ns: int
+    """When it was recorded, on the recorder's clock."""
+    channel: Channel
+    data: bytes
 
 
 @cache

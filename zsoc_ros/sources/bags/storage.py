@@ -1,7 +1,10 @@
 """One file of a bag: through its index where rosbags can read that, else by scanning."""
 
-from collections.abc import Callable, Collection, Iterator
+import heapq
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +16,26 @@ from rosbags.rosbag2.storage_sqlite3 import Sqlite3Reader
 from zsoc_ros.core.errors import ZsocError, first_line
 from zsoc_ros.progress import progress
 from zsoc_ros.sources.bags import scanning
-from zsoc_ros.sources.bags.records import Channel, Record, Survey, in_time_order
+from zsoc_ros.sources.bags.schemas import Channel, Record
 
+NEVER_NS = 2**63 - 1
 _FORMATS: dict[bytes, tuple[Any, Callable[[Path], Iterator[Record]]]] = {
     scanning.MCAP_MAGIC: (McapReader, scanning.scan_mcap),
     scanning.ROS1_MAGIC: (rosbag1.Reader, scanning.scan_ros1),
     scanning.SQLITE_MAGIC: (Sqlite3Reader, scanning.scan_sqlite),
 }
+
+
+@dataclass
+class Survey:
+    """What one file holds."""
+
+    counts: Counter[Channel] = field(default_factory=Counter)
+    start_ns: int = NEVER_NS
+    end_ns: int = 0
+    lateness_ns: int | None = None
+    """How far out of time order the records lie, or None if an index orders them."""
+    damage: str = ""
 
 
 def survey(path: Path) -> Survey:
@@ -51,7 +67,7 @@ def records(
     reader_type, scan = _format_of(path)
     if found.lateness_ns is not None:
         wanted = (each for each in _until_damage(scan(path)) if each.channel.topic in topics)
-        for record in in_time_order(wanted, found.lateness_ns):
+        for record in _in_time_order(wanted, found.lateness_ns):
             if record.time_ns > end_ns:
                 return
             if record.time_ns >= start_ns:
@@ -65,6 +81,16 @@ def records(
 
 def describe_damage(error: Exception) -> str:
     return "cut short" if isinstance(error, EOFError) else f"damaged ({first_line(error)})"
+
+
+def _in_time_order(records: Iterable[Record], lateness_ns: int) -> Iterator[Record]:
+    """Sort records of which none is older than an earlier one by more than `lateness_ns`."""
+    waiting: list[tuple[int, int, Record]] = []
+    for number, record in enumerate(records):
+        heapq.heappush(waiting, (record.time_ns, number, record))
+        while waiting and waiting[0][0] <= record.time_ns - lateness_ns:
+            yield heapq.heappop(waiting)[2]
+    yield from (record for _, _, record in sorted(waiting))
 
 
 def _until_damage(scanned: Iterator[Record]) -> Iterator[Record]:
