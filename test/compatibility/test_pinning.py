@@ -27,10 +27,12 @@ def test_a_break_fails_and_cannot_be_recorded(later, cause):
     assert pinning.recorded("commands") == FIRST
 
 
-def test_an_addition_fails_until_it_is_recorded(monkeypatch):
-    later = FIRST | {"doctor": {}}
+def test_an_addition_fails_until_it_is_appended(monkeypatch, tmp_path):
+    later = {"find": FIRST["find"] | {"flags": ["--json", "--out", "--every"]}, "doctor": {}}
+    before = (tmp_path / "commands.yaml").read_text()
     with monkeypatch.context() as patch, pytest.raises(AssertionError, match="make these public"):
         patch.delenv("RECORD_INTERFACE")
         pinning.check("commands", later)
     pinning.check("commands", later)
     assert pinning.recorded("commands") == later
+    assert (tmp_path / "commands.yaml").read_text().startswith(before)

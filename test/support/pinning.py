@@ -1,9 +1,11 @@
 """Holds a description of the interface against the record of it. docs/compatibility.md has more.
 
 In a description, a mapping may gain keys and a list may gain items. Anything else must stay.
+Gains are appended to the record as one more YAML document, so no line of it ever changes.
 """
 
 import os
+from functools import reduce
 from pathlib import Path
 
 import yaml
@@ -17,7 +19,20 @@ _JSON_TYPES = {bool: "boolean", int: "number", float: "number", str: "string", l
 
 def recorded(name):
     path = RECORDS / f"{name}.yaml"
-    return yaml.safe_load(path.read_text()) if path.exists() else {}
+    return reduce(_joined, yaml.safe_load_all(path.read_text()), {}) if path.exists() else {}
+
+
+def _joined(old, new):
+    if isinstance(old, dict):
+        return old | {key: _joined(old[key], it) if key in old else it for key, it in new.items()}
+    return old + new
+
+
+def _gains(new, old):
+    if isinstance(old, dict):
+        changed = {key: it for key, it in new.items() if list(missing({key: it}, old))}
+        return {key: _gains(it, old[key]) if key in old else it for key, it in changed.items()}
+    return [item for item in new if item not in old]
 
 
 def missing(wanted, present, place=""):
@@ -40,8 +55,9 @@ def check(name, description):
     assert not lost, "\n  ".join([f"This breaks the promise in {name}.yaml:", *lost])
     added = list(missing(description, record))
     if added and os.environ.get("RECORD_INTERFACE"):
-        text = yaml.dump(description, Dumper=_Dumper, default_flow_style=False, width=96)
-        (RECORDS / f"{name}.yaml").write_text(text)
+        layout = {"default_flow_style": False, "explicit_start": True, "width": 96}
+        with (RECORDS / f"{name}.yaml").open("a") as file:
+            yaml.dump(_gains(description, record), file, _Dumper, **layout)
     else:
         assert not added, "\n  ".join([f"To make these public, run {RECORD_COMMAND}", *added])
 

@@ -167,3 +167,18 @@ threshold:
     --topic: [one value]
     --tpr: [one value]
     SOURCE: [one value, several values]
+---
+demo:
+  settings: [--image-rotation]
+doctor:
+  settings: [--image-rotation]
+evaluate:
+  settings: [--image-rotation]
+find:
+  settings: [--image-rotation]
+negatives:
+  settings: [--image-rotation]
+prepare:
+  settings: [--image-rotation]
+speed:
+  settings: [--image-rotation]

@@ -7,7 +7,7 @@ Finder:
     takes: []
   find:
     requires: rgb
-    takes: [1 rgb, keyword depth=None, keyword camera=None, keyword pose=None]
+    takes: [1 rgb]
   remove_target:
     requires: label
     takes: [1 label]
@@ -46,7 +46,7 @@ a decision:
 a stream:
   update:
     requires: rgb stamp_ns
-    takes: [1 rgb, 2 stamp_ns, keyword depth=None, keyword camera=None, keyword pose=None]
+    takes: [1 rgb, 2 stamp_ns]
 a target:
   label: str
   min_score: float
@@ -63,7 +63,15 @@ an object:
   id: str
   label: str
   localized: bool
-  position: tuple
   score: float
-  size: tuple
 zsoc_ros: [Finder, Result, Settings, ZsocError]
+---
+Finder:
+  find:
+    takes: [keyword depth=None, keyword camera=None, keyword pose=None]
+a stream:
+  update:
+    takes: [keyword depth=None, keyword camera=None, keyword pose=None]
+an object:
+  position: tuple
+  size: tuple

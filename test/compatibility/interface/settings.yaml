@@ -170,3 +170,8 @@ watchdog_s:
 whole_frame:
   default: true
   type: bool
+---
+image_rotation:
+  choices: [auto, '0', '90', '180', '270']
+  default: auto
+  type: str
