@@ -67,6 +67,11 @@ class Settings:
     max_boxes: int = _setting(
         32, "The most boxes looked at in a frame, the most confident first.", limits=(1, 300)
     )
+    image_rotation: Literal["auto", "0", "90", "180", "270"] = _setting(
+        "auto",
+        "How many degrees clockwise the picture must turn to be upright. `auto` takes that from "
+        "tf. Results stay in the picture's own pixels.",
+    )
     device: str = _setting(AUTO, "`cpu`, `cuda` or `cuda:N`. `auto` takes CUDA if it is there.")
     runtime: Literal["auto", "torch", "openvino"] = _setting(
         "auto",
@@ -248,6 +253,11 @@ def changed(settings: Settings, values: Mapping[str, Any]) -> Settings:
 
 def takes_boxes_from_topic(settings: Settings) -> bool:
     return settings.detector.lower() == "topic"
+
+
+def quarter_turns(settings: Settings) -> int | None:
+    """Return `image_rotation` as a `Frame` takes it, or None if tf is to say."""
+    return None if settings.image_rotation == AUTO else -int(settings.image_rotation) // 90 % 4
 
 
 def without_targets(settings: Settings) -> Settings:

@@ -1,6 +1,10 @@
 import logging
+from dataclasses import replace
 
+import numpy as np
+import pytest
 from support.fakes import BlobDetector, ColourEncoder, fake_finder, observe, scene
+from support.rgbd import box_of
 
 from zsoc_ros import Finder, Settings
 from zsoc_ros.core.boxes import Box
@@ -45,3 +49,17 @@ def test_a_model_with_no_guard_runs_the_rule_alone_and_warns(caplog):
     assert "no fitted guard" in caplog.text
     (seen,) = finder.find(scene(("apple", (10, 10, 40, 40)))).objects
     assert seen.best.accepted
+
+
+@pytest.mark.parametrize("degrees", [90, 180, 270])
+def test_the_networks_see_a_turned_picture_upright_and_boxes_stay_in_its_pixels(degrees):
+    class Picky(BlobDetector):
+        def detect(self, rgb):
+            assert np.array_equal(rgb, upright)
+            return [replace(it, outline=(it.box[:2],)) for it in super().detect(rgb)]
+
+    upright = scene(("mug", (10, 20, 40, 70)), ("apple", (100, 60, 140, 100)))
+    rgb = np.rot90(upright, degrees // 90)
+    (mug,) = fake_finder(detector=Picky(), target="mug", image_rotation=degrees).find(rgb).accepted
+    assert mug.box == box_of(rgb[..., 2:])
+    assert mug.outline == ({90: (20, 150), 180: (150, 100), 270: (100, 10)}[degrees],)

@@ -76,6 +76,17 @@ def nested(a: Box, b: Box) -> bool:
     return shared_area(a, b) > 0.8 * min(a.area, b.area)
 
 
+def turned_point(x: float, y: float, turns: int, width: int, height: int) -> tuple[float, float]:
+    """Follow a point through `np.rot90(picture, turns)`."""
+    return ((x, y), (y, width - x), (width - x, height - y), (height - y, x))[turns % 4]
+
+
+def turned_box(box: Box, turns: int, width: int, height: int) -> Box:
+    corners = (turned_point(x, y, turns, width, height) for x, y in (box[:2], box[2:]))
+    xs, ys = zip(*corners, strict=True)
+    return Box(min(xs), min(ys), max(xs), max(ys))
+
+
 def crop_region(box: Box, width: int, height: int) -> Region:
     """Return all of `box` and a thin margin, as far as the image goes."""
     x, y = (max(_MARGIN_SHARE * side, _LEAST_MARGIN_PX) for side in (box.width, box.height))

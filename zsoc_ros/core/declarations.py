@@ -79,7 +79,7 @@ class Declaration:
     def _text(self, value: object) -> str:
         if value is None and self.default == "":
             return ""
-        if not isinstance(value, str | os.PathLike):
+        if not (isinstance(value, str | os.PathLike) or str(value) in self.choices):
             raise self._refusal(value, "text (put it in quotes)")
         text = str(value).strip()
         if not self.choices:

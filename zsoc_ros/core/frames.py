@@ -3,12 +3,21 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
 
 from zsoc_ros.core.arrays import Doubles, Floats, Rgb
-from zsoc_ros.core.boxes import Box, Outline, clip_box
+from zsoc_ros.core.boxes import (
+    Box,
+    Outline,
+    Region,
+    clip_box,
+    crop_region,
+    turned_box,
+    turned_point,
+)
 from zsoc_ros.core.errors import ZsocError
 
 NS_PER_S = 1_000_000_000
@@ -80,10 +89,28 @@ class Frame:
     geometry: Geometry = field(default_factory=Geometry)
     boxes: Sequence[Proposal] | None = None
     """Those that another node found in it."""
+    quarter_turns: int = 0
+    """Anticlockwise, to stand it upright for the networks. Boxes stay in the pixels of `rgb`."""
 
     @property
     def size(self) -> tuple[int, int]:
         return self.rgb.shape[1], self.rgb.shape[0]
+
+    @cached_property
+    def upright(self) -> Rgb:
+        return np.ascontiguousarray(np.rot90(self.rgb, self.quarter_turns))
+
+    def upright_crop(self, box: Box) -> Region:
+        upright_box = turned_box(box, self.quarter_turns, *self.size)
+        return crop_region(upright_box, *self.upright.shape[1::-1])
+
+    def from_upright(self, found: Proposal) -> Proposal:
+        """Bring what a network found in `upright` to the pixels of `rgb`."""
+        if not self.quarter_turns:
+            return found
+        back = -self.quarter_turns, *self.upright.shape[1::-1]
+        outline = found.outline and tuple(turned_point(*it, *back) for it in found.outline)
+        return replace(found, box=turned_box(found.box, *back), outline=outline)
 
 
 @dataclass(frozen=True, eq=False)

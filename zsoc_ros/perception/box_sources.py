@@ -101,7 +101,8 @@ def _once_a_frame(detector: Detector) -> Detect:
 
     def detect(frame: Frame) -> list[Proposal]:
         if frame not in known:
-            known[frame] = inside_frame(detector.detect(frame.rgb), *frame.size)
+            found = map(frame.from_upright, detector.detect(frame.upright))
+            known[frame] = inside_frame(found, *frame.size)
         return known[frame]
 
     return detect

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple, Protocol
 from numpy.typing import ArrayLike
 
 from zsoc_ros.core.arrays import Floats, Rgb
-from zsoc_ros.core.boxes import crop_region
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.frames import Frame, Observations, Proposal, checked_rgb
 from zsoc_ros.core.results import Result
@@ -18,7 +17,7 @@ from zsoc_ros.geometry.cameras import checked_geometry
 from zsoc_ros.geometry.positions import locate
 from zsoc_ros.models.encoders.encoder import Encoder
 from zsoc_ros.perception.box_sources import BoxSource
-from zsoc_ros.settings import Settings
+from zsoc_ros.settings import Settings, quarter_turns
 from zsoc_ros.tracking.tracker import Tracker
 
 STAGES = ("detect", "track", "embed", "decide")
@@ -116,11 +115,12 @@ class Stream:
         geometry = checked_geometry(depth, camera, pose, size, settings)
         if not (targets := self._search.targets):
             return Result(*size, stamp_ns, targets.revision, ())
-        return self.process(Frame(rgb, stamp_ns, geometry)).result
+        turns = quarter_turns(settings) or 0
+        return self.process(Frame(rgb, stamp_ns, geometry, quarter_turns=turns)).result
 
     def _embed(self, frame: Frame, proposals: Sequence[Proposal]) -> list[Floats]:
-        regions = [crop_region(proposal.box, *frame.size) for proposal in proposals]
-        return list(self._encoder.embed_crops(frame.rgb, regions)) if regions else []
+        regions = [frame.upright_crop(proposal.box) for proposal in proposals]
+        return list(self._encoder.embed_crops(frame.upright, regions)) if regions else []
 
 
 @contextmanager
