@@ -126,7 +126,7 @@ def test_without_a_target_every_label_of_the_truth_is_one(evaluate):
 
 
 def test_another_label_or_rule_neither_reads_frames_nor_detects(evaluate, models, monkeypatch):
-    monkeypatch.setattr("zsoc_ros.evaluation.recordings.listing.PAGE_FRAMES", 10)
+    monkeypatch.setattr("zsoc_ros.evaluation.recordings.observing.PAGE_FRAMES", 10)
     Path("truth.csv").write_text(TRUTH + "0.3,0.4,apple")
     first = document(evaluate("run --truth truth.csv --json"))
     assert (first["frames_from_cache"], models.detector.calls) == (0, 3)
@@ -172,7 +172,7 @@ def test_whatever_bears_on_observing_is_observed_again(evaluate, models, change)
 
 
 def test_an_interrupted_run_resumes_with_the_tracks_that_it_had(evaluate, models, monkeypatch):
-    monkeypatch.setattr("zsoc_ros.evaluation.recordings.listing.PAGE_FRAMES", 7)
+    monkeypatch.setattr("zsoc_ros.evaluation.recordings.observing.PAGE_FRAMES", 7)
     write_bag("moving", filmed(moving_mug(30)))
     detect = models.detector.detect
 

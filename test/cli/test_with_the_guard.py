@@ -11,7 +11,7 @@ from support.fakes import scene
 
 from zsoc_ros.core.boxes import Box
 from zsoc_ros.core.frames import Proposal
-from zsoc_ros.evaluation.recordings import models as lazy_models
+from zsoc_ros.evaluation.recordings import cached_models
 from zsoc_ros.evaluation.recordings.report import Report
 from zsoc_ros.models.calibration import (
     BOX_EVIDENCE,
@@ -73,19 +73,19 @@ def labelled(*frames):
 def test_the_curve_is_what_a_run_at_each_min_score_gives(run, monkeypatch, truth, weights):
     labelled((MUG, True), (MUG, True), (APPLE, False))
     Path("truth.csv").write_text("0,0.1,mug")
-    tallies = []
+    per_target = []
 
     def report(*parts):
-        tallies.extend(parts[3].tallies)
+        per_target.extend(parts[3].per_target)
         return Report(*parts)
 
     monkeypatch.setattr("zsoc_ros.evaluation.recordings.job.Report", report)
     for min_score in (0.9, 0.99, 0.95, 0.6, 0.1):
         run(f"evaluate run --truth {truth} --min-score {min_score} --target cucumber", **weights)
-        assert [it.curve().at(min_score) for it in tallies[:2]] == [
-            it.counts for it in tallies[-2:]
+        assert [it.curve().at(min_score) for it in per_target[:2]] == [
+            it.counts for it in per_target[-2:]
         ]
-    assert len({tally.counts for tally in tallies[1::2]}) > 1
+    assert len({metrics.counts for metrics in per_target[1::2]}) > 1
 
 
 def test_the_recommended_targets_file_gives_what_the_check_promised(run):
@@ -116,7 +116,7 @@ def test_a_written_bag_is_a_perfect_baseline_and_intervals_name_whole_frames(run
 
 def test_latency_without_the_guard_leaves_out_its_extra_crops(run, monkeypatch):
     labelled((MUG, True))
-    monkeypatch.setattr(lazy_models.Meter, "seconds", lazy_models.Seconds(1000, 3000))
+    monkeypatch.setattr(cached_models.NetworkTimer, "seconds", cached_models.Seconds(1000, 3000))
     for flag, seconds in (("--guard", 4000), ("--no-guard", 2000)):
         report = json.loads(run(f"evaluate run --truth /truth --no-track --json {flag}"))
         latency = report["latency_ms"]

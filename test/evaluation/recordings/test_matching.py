@@ -5,16 +5,16 @@ from pycocotools.cocoeval import COCOeval
 from zsoc_ros.core.boxes import Box
 from zsoc_ros.core.results import Decision, SeenObject
 from zsoc_ros.datasets.truth.boxes import TrueBox
-from zsoc_ros.evaluation.recordings.matching import Judged, by_boxes, by_presence
-from zsoc_ros.evaluation.recordings.replay import by_score
-from zsoc_ros.evaluation.recordings.tally import Tally
+from zsoc_ros.evaluation.recordings.matching import Candidate, by_boxes, by_presence
+from zsoc_ros.evaluation.recordings.metrics import TargetMetrics
+from zsoc_ros.evaluation.recordings.scoring import by_score
 
 HERE, THERE = Box(0, 0, 10, 10), Box(50, 50, 60, 60)
 
 
 def judged(box, score, reason="accepted", localized=True):
     decision = Decision("mug", reason, score, 0.5, 0, 0, "")
-    return Judged(SeenObject(box, (decision,), localized=localized), decision)
+    return Candidate(SeenObject(box, (decision,), localized=localized), decision)
 
 
 def coco_counts(frames, min_score):
@@ -63,24 +63,22 @@ def test_counts_agree_with_pycocotools_at_any_min_score():
         )
         for n in range(200)
     ]
-    verdicts = [by_boxes(*frame) for frame in frames]
-    counts = np.sum(
-        [(it.hit_count, len(it.false_finds), len(it.misses)) for it in verdicts], axis=0
-    )
+    matches = [by_boxes(*frame) for frame in frames]
+    counts = np.sum([(it.hit_count, len(it.false_finds), len(it.misses)) for it in matches], axis=0)
     assert min(counts) > 40
     assert tuple(counts) == coco_counts(frames, 0.5)
-    tally = Tally(None, 0.5)
-    for verdict, (found, truth) in zip(verdicts, frames, strict=True):
-        tally.add(verdict, [(score, by_boxes(each, truth)) for score, each in by_score(found)])
-    curve = tally.curve()
+    metrics = TargetMetrics(None, 0.5)
+    for match, (found, truth) in zip(matches, frames, strict=True):
+        metrics.add(match, [(score, by_boxes(each, truth)) for score, each in by_score(found)])
+    curve = metrics.curve()
     for min_score in (0.1, 0.5, 0.9):
         assert curve.at(min_score) == coco_counts(frames, min_score)
 
 
 def test_a_miss_was_boxed_only_if_a_rejected_box_fits_it():
     truth = [TrueBox("mug", HERE), TrueBox("mug", THERE)]
-    verdict = by_boxes([judged(HERE, 0.2, "guard")], truth)
-    assert [(miss.box, bool(miss.rejected)) for miss in verdict.misses] == [
+    match = by_boxes([judged(HERE, 0.2, "guard")], truth)
+    assert [(miss.box, bool(miss.rejected)) for miss in match.misses] == [
         (HERE, True),
         (THERE, False),
     ]
@@ -90,6 +88,6 @@ def test_a_whole_frame_counts_for_intervals_and_not_for_boxes():
     whole = [judged(HERE, 0.9, localized=False)]
     assert by_presence(whole, is_in_view=True).hit_count == 1
     assert by_presence(whole, is_in_view=False).false_finds == whole
-    verdict = by_boxes(whole, [TrueBox("mug", Box(0, 0, 10, 9))])
-    assert verdict.has_whole_frame_find
-    assert (verdict.hit_count, verdict.false_finds, verdict.misses[0].rejected) == (0, [], None)
+    match = by_boxes(whole, [TrueBox("mug", Box(0, 0, 10, 9))])
+    assert match.has_whole_frame_find
+    assert (match.hit_count, match.false_finds, match.misses[0].rejected) == (0, [], None)

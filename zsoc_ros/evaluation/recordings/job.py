@@ -7,13 +7,12 @@ from contextlib import ExitStack
 from zsoc_ros.core.errors import ZsocError, did_you_mean
 from zsoc_ros.core.labels import plain
 from zsoc_ros.core.targets import MAX_TARGETS, AnyRequest, TargetRequest
-from zsoc_ros.evaluation.recordings.clips import Plan
-from zsoc_ros.evaluation.recordings.ledger import Ledger
-from zsoc_ros.evaluation.recordings.models import ModelError
+from zsoc_ros.evaluation.recordings.cached_models import ModelError
+from zsoc_ros.evaluation.recordings.observing import CachingObserver
 from zsoc_ros.evaluation.recordings.options import Options
-from zsoc_ros.evaluation.recordings.planning import make_plan
+from zsoc_ros.evaluation.recordings.planning import Plan, make_plan
 from zsoc_ros.evaluation.recordings.report import Report, why_min_score_is_idle
-from zsoc_ros.evaluation.recordings.store import Store
+from zsoc_ros.evaluation.recordings.scoring import Scorer
 from zsoc_ros.progress import progress
 from zsoc_ros.settings import Settings, without_targets
 
@@ -90,30 +89,30 @@ def _checked_requests(
 def _score(
     options: Options, settings: Settings, requests: Sequence[AnyRequest], plan: Plan
 ) -> Report:
-    store = Store(without_targets(settings))
+    observer = CachingObserver(without_targets(settings))
     has_labels = any(isinstance(request, TargetRequest) for request in requests)
-    if options.false_per_minute and has_labels and not store.finder.is_guarded:
+    if options.false_per_minute and has_labels and not observer.finder.is_guarded:
         raise ZsocError(f"false_per_minute needs the guard: {why_min_score_is_idle(settings)}")
     for request in progress(requests, "Setting the targets"):
-        store.finder.apply(request, add=True)
-    ledger = Ledger(store.finder)
+        observer.finder.apply(request, add=True)
+    scorer = Scorer(observer.finder)
     has_own_bars = any(clip.recording for clip in plan.clips)
     for clip in plan.clips if has_own_bars else progress(plan.clips, "Pictures"):
         try:
-            ledger.add(clip, store.observe(clip, options.selection))
+            scorer.add(clip, observer.observe(clip, options.selection))
         except ZsocError as error:
             plan.skip(error)
         if clip.recording and len(plan.clips) > 1:
             clip.recording.close()
     if labels := list(_truth_labels(plan).values()):
-        store.keep_texts(labels[:MAX_TARGETS])
-    if not ledger.spans:
+        observer.keep_texts(labels[:MAX_TARGETS])
+    if not scorer.spans:
         raise ZsocError("every source was skipped, as said above")
     # A budget needs no truth, but a check of F1 that cannot fail must not pass.
     needs_truth = options.fail_under or not options.false_per_minute
-    if needs_truth and not any(any(tally.true_counts) for tally in ledger.tallies):
+    if needs_truth and not any(any(metrics.true_counts) for metrics in scorer.per_target):
         raise ZsocError(
-            f"the truth {options.truth} has no target in any of the {len(ledger.times_s)} frames "
+            f"the truth {options.truth} has no target in any of the {len(scorer.times_s)} frames "
             "that were looked at; check its times, and the choice of frames"
         )
-    return Report(options, settings, plan, ledger, store.reused_count)
+    return Report(options, settings, plan, scorer, observer.reused_count)

@@ -12,22 +12,26 @@ MIN_IOU = 0.5
 _SAME_BOX_IOU = 0.999
 
 
-class Judged(NamedTuple):
+class Candidate(NamedTuple):
     seen: SeenObject
     decision: Decision
+
+
+Steps = list[tuple[float, list[Candidate]]]
+"""A target's scores in the frame, from the highest down, with what each gives as min_score."""
 
 
 class Miss(NamedTuple):
     box: Box | None
     """The true box, if the truth has boxes."""
-    rejected: Judged | None
+    rejected: Candidate | None
     """The box that might have been accepted. None: the object was never boxed."""
 
 
 @dataclass
-class Verdict:
+class FrameMatch:
     true_count: int
-    false_finds: list[Judged] = field(default_factory=list)
+    false_finds: list[Candidate] = field(default_factory=list)
     misses: list[Miss] = field(default_factory=list)
     has_crowd: bool = False
     has_whole_frame_find: bool = False
@@ -42,36 +46,36 @@ class Verdict:
         return bool(self.true_count) or self.has_crowd
 
 
-def by_presence(judged: Sequence[Judged], is_in_view: bool) -> Verdict:
+def by_presence(judged: Sequence[Candidate], is_in_view: bool) -> FrameMatch:
     """The frame is the unit: any accepted box is a find, wherever it lies."""
-    verdict, ranked = Verdict(int(is_in_view)), _ranked(judged)
+    match, ranked = FrameMatch(int(is_in_view)), _ranked(judged)
     accepted = [each for each in ranked if each.decision.accepted]
     if is_in_view and not accepted:
-        verdict.misses = [Miss(None, next((each for each in ranked if each.seen.localized), None))]
+        match.misses = [Miss(None, next((each for each in ranked if each.seen.localized), None))]
     elif not is_in_view:
-        verdict.false_finds = accepted[:1]
-    return verdict
+        match.false_finds = accepted[:1]
+    return match
 
 
-def by_boxes(judged: Sequence[Judged], truth: Sequence[TrueBox]) -> Verdict:
+def by_boxes(judged: Sequence[Candidate], truth: Sequence[TrueBox]) -> FrameMatch:
     """COCO's rules: the surest box chooses first, and a spare one inside a crowd is ignored."""
     boxes = [true.box for true in truth if not true.crowd]
     crowds = [true.box for true in truth if true.crowd]
     ranked = _ranked([each for each in judged if _can_match(each.seen, boxes)])
-    verdict = Verdict(len(boxes), has_crowd=bool(crowds))
-    verdict.has_whole_frame_find = any(
+    match = FrameMatch(len(boxes), has_crowd=bool(crowds))
+    match.has_whole_frame_find = any(
         each.decision.accepted and not _can_match(each.seen, boxes) for each in judged
     )
     finds, missed = _match([each for each in ranked if each.decision.accepted], boxes, crowds)
-    verdict.false_finds = [each for each, is_right in finds if not is_right]
+    match.false_finds = [each for each, is_right in finds if not is_right]
     rejected = [each for each in ranked if not each.decision.accepted]
     for box in missed:
         fitting = (each for each in rejected if iou(each.seen.box, box) >= MIN_IOU)
-        verdict.misses.append(Miss(box, next(fitting, None)))
-    return verdict
+        match.misses.append(Miss(box, next(fitting, None)))
+    return match
 
 
-def _ranked(judged: Sequence[Judged]) -> list[Judged]:
+def _ranked(judged: Sequence[Candidate]) -> list[Candidate]:
     return sorted(judged, key=lambda each: -each.decision.score)
 
 
@@ -81,8 +85,8 @@ def _can_match(seen: SeenObject, boxes: list[Box]) -> bool:
 
 
 def _match(
-    ranked: list[Judged], boxes: list[Box], crowds: list[Box]
-) -> tuple[list[tuple[Judged, bool]], list[Box]]:
+    ranked: list[Candidate], boxes: list[Box], crowds: list[Box]
+) -> tuple[list[tuple[Candidate, bool]], list[Box]]:
     """Return the finds that count, each with whether it is right, and the true boxes left."""
     finds, left = [], list(boxes)
     for each in ranked:

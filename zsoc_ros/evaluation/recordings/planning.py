@@ -1,6 +1,8 @@
-"""Puts each source together with its truth."""
+"""What an evaluation goes through: each camera or picture, put together with its truth."""
 
-from collections.abc import Callable, Sequence
+import logging
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path, PurePath
 
@@ -8,7 +10,6 @@ from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.datasets.truth.box_files import read_box_truth
 from zsoc_ros.datasets.truth.boxes import Annotation, BoxTruth, read_detections
 from zsoc_ros.datasets.truth.intervals import Interval, Timeline, read_intervals, rows_by_source
-from zsoc_ros.evaluation.recordings.clips import Clip, Plan
 from zsoc_ros.evaluation.recordings.options import Options
 from zsoc_ros.sources.bags.camera import BagCamera
 from zsoc_ros.sources.bags.reader import Bag
@@ -16,9 +17,56 @@ from zsoc_ros.sources.discovery import SourceFile, check_options, discover
 from zsoc_ros.sources.recordings import Recording, Shot
 from zsoc_ros.sources.videos import Video
 
+FrameTruth = Annotation | Mapping[str, int]
+"""Boxes; or the plain labels in view, each with the time at which it came into view."""
 _BOX_SUFFIXES = (".json", ".yaml", ".yml")
 _SPREADSHEETS = (".xlsx", ".xls", ".ods")
 _NO_MINUTES = "false_per_minute needs a video or a bag, since pictures have no times"
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class Clip:
+    """One camera of one recording, or one picture."""
+
+    path: Path
+    recording: Recording | None
+    truth_at: Callable[[Shot], FrameTruth | None]
+    """None for a frame that is not labelled."""
+    labels: Iterable[str]
+
+
+@dataclass
+class Plan:
+    """A source that fails is set aside, unless it is the only one."""
+
+    source_count: int
+    has_boxes: bool = True
+    clips: list[Clip] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def skip(self, error: ZsocError) -> None:
+        if self.source_count == 1:
+            raise error
+        log.warning("Skipped: %s", error)
+        self.skipped.append(str(error))
+
+    def note(self, text: str) -> None:
+        log.warning("%s", text)
+        self.notes.append(text)
+
+    def add(self, make_clips: Callable[[], Sequence[Clip]]) -> None:
+        try:
+            clips = make_clips()
+        except ZsocError as error:
+            self.skip(error)
+            return
+        self.clips += clips
+        for clip in clips if self.source_count > 1 else ():
+            if clip.recording:
+                clip.recording.close()
 
 
 def make_plan(options: Options) -> Plan:
@@ -64,10 +112,10 @@ def _with_nothing(sources: list[SourceFile], options: Options) -> Plan:
 def _with_topic(sources: list[SourceFile], options: Options) -> Plan:
     def clips(source: SourceFile) -> list[Clip]:
         bag = Bag(source.path)
-        sheets = read_detections(bag, options.truth)
-        labels = {true.label for sheet in sheets.values() for true in sheet.boxes}
+        annotations = read_detections(bag, options.truth)
+        labels = {true.label for annotation in annotations.values() for true in annotation.boxes}
         camera = BagCamera(bag, options.topic)
-        return [Clip(bag.path, camera, lambda shot: sheets.get(shot.stamp_ns), sorted(labels))]
+        return [Clip(bag.path, camera, lambda shot: annotations.get(shot.stamp_ns), sorted(labels))]
 
     bags = [source for source in sources if source.kind == "bag"]
     if not bags or PurePath(options.truth).suffix:
@@ -76,8 +124,8 @@ def _with_topic(sources: list[SourceFile], options: Options) -> Plan:
 
 
 def _with_boxes(sources: list[SourceFile], truth: BoxTruth, options: Options) -> Plan:
-    def of_picture(sheet: Annotation, _shot: Shot) -> Annotation:
-        return sheet
+    def of_picture(annotation: Annotation, _shot: Shot) -> Annotation:
+        return annotation
 
     def of_frame(shot: Shot) -> Annotation | None:
         names = PurePath(str(shot.stamp_ns)), PurePath(shot.frame_id)
@@ -88,12 +136,14 @@ def _with_boxes(sources: list[SourceFile], truth: BoxTruth, options: Options) ->
         return [Clip(source.path, camera, of_frame, truth.labels)]
 
     if pictures := [source.path for source in sources if source.kind == "picture"]:
-        plan, sheets = Plan(len(pictures)), truth.match(pictures)
-        for path, sheet in sheets.items():
-            labels = [true.label for true in sheet.boxes]
-            plan.clips.append(Clip(path, None, partial(of_picture, sheet), labels))
-        if len(sheets) < len(sources):
-            plan.note(f"{len(sources) - len(sheets)} files are not in the truth, and not scored")
+        plan, annotations = Plan(len(pictures)), truth.match(pictures)
+        for path, annotation in annotations.items():
+            labels = [true.label for true in annotation.boxes]
+            plan.clips.append(Clip(path, None, partial(of_picture, annotation), labels))
+        if len(annotations) < len(sources):
+            plan.note(
+                f"{len(sources) - len(annotations)} files are not in the truth, and not scored"
+            )
         return plan
     bags = [source for source in sources if source.kind == "bag"]
     if not bags:

@@ -9,13 +9,16 @@ import numpy as np
 
 from zsoc_ros import __version__
 from zsoc_ros.core.targets import ExampleTarget
-from zsoc_ros.evaluation.recordings.budget import Budget, within_budget
-from zsoc_ros.evaluation.recordings.clips import Plan
-from zsoc_ros.evaluation.recordings.curves import Counts, ratio, rounded
-from zsoc_ros.evaluation.recordings.ledger import Ledger, Span
+from zsoc_ros.evaluation.recordings.metrics import Counts, TargetMetrics, ratio, rounded
+from zsoc_ros.evaluation.recordings.min_score import (
+    RateThreshold,
+    Recommendation,
+    min_score_for_rate,
+    recommend,
+)
 from zsoc_ros.evaluation.recordings.options import Options
-from zsoc_ros.evaluation.recordings.recommendation import Recommendation, recommend
-from zsoc_ros.evaluation.recordings.tally import Tally
+from zsoc_ros.evaluation.recordings.planning import Plan
+from zsoc_ros.evaluation.recordings.scoring import Scorer, Span
 from zsoc_ros.settings import DECLARATIONS, Settings
 
 FORMAT_VERSION = 1
@@ -28,31 +31,33 @@ class Report:
     options: Options
     settings: Settings
     plan: Plan
-    ledger: Ledger
+    scorer: Scorer
     reused_count: int
 
     @cached_property
     def recommendations(self) -> list[Recommendation]:
-        starts = [span.frames.start for span in self.ledger.spans]
+        starts = [span.frames.start for span in self.scorer.spans]
         idle = Recommendation(None, why_min_score_is_idle(self.settings))
-        return [recommend(it, starts) if it.heeds_min_score else idle for it in self.ledger.tallies]
+        return [
+            recommend(it, starts) if it.heeds_min_score else idle for it in self.scorer.per_target
+        ]
 
     @cached_property
-    def budgets(self) -> list[Budget | None]:
+    def budgets(self) -> list[RateThreshold | None]:
         rate, tracks = (
             self.options.false_per_minute,
-            [it.false_tracks for it in self.ledger.tallies],
+            [it.false_tracks for it in self.scorer.per_target],
         )
-        return [within_budget(it.peaks, it.minutes, rate) if rate else None for it in tracks]
+        return [min_score_for_rate(it.peaks, it.minutes, rate) if rate else None for it in tracks]
 
     @cached_property
     def duration_s(self) -> float:
-        return sum(span.duration_s for span in self.ledger.spans)
+        return sum(span.duration_s for span in self.scorer.spans)
 
     @property
     def failure(self) -> str:
         """Why the run fails as a regression test, or nothing."""
-        scores = {tally.target.label: tally.counts.f1 for tally in self.ledger.tallies}
+        scores = {metrics.target.label: metrics.counts.f1 for metrics in self.scorer.per_target}
         limit = self.options.fail_under
         low = [f"{label} {f1:.3f}" for label, f1 in scores.items() if f1 is not None and f1 < limit]
         causes = [f"F1 is under {limit:g}: {', '.join(low)}"] if low else []
@@ -63,22 +68,22 @@ class Report:
 
     @cached_property
     def document(self) -> dict[str, Any]:
-        ledger, tallies = self.ledger, self.ledger.tallies
-        pooled = Counts(*map(sum, zip(*(tally.counts for tally in tallies), strict=True)))
-        f1s = [f1 for tally in tallies if (f1 := tally.counts.f1) is not None]
-        rows = zip(tallies, self.recommendations, self.budgets, strict=True)
+        scorer, per_target = self.scorer, self.scorer.per_target
+        pooled = Counts(*map(sum, zip(*(metrics.counts for metrics in per_target), strict=True)))
+        f1s = [f1 for metrics in per_target if (f1 := metrics.counts.f1) is not None]
+        rows = zip(per_target, self.recommendations, self.budgets, strict=True)
         return {
             "format_version": FORMAT_VERSION,
             "version": __version__,
             "truth": self.options.truth or None,
             "unit": "boxes" if self.plan.has_boxes else "frames",
-            "frames": len(ledger.times_s),
+            "frames": len(scorer.times_s),
             "frames_from_cache": self.reused_count,
             "duration_s": rounded(self.duration_s or None),
-            "latency_ms": _latency_ms(np.array(ledger.latencies_s)),
+            "latency_ms": _latency_ms(np.array(scorer.latencies_s)),
             "overall": pooled.to_json() | {"macro_f1": rounded(fmean(f1s) if f1s else None)},
             "targets": [self._target(*row) for row in rows],
-            "recordings": [self._recording(span) for span in ledger.spans if span.clip.recording],
+            "recordings": [self._recording(span) for span in scorer.spans if span.clip.recording],
             "skipped": self.plan.skipped,
             "notes": self.plan.notes,
             "selection": asdict(self.options.selection),
@@ -90,24 +95,26 @@ class Report:
         }
 
     def _target(
-        self, tally: Tally, recommendation: Recommendation, budget: Budget | None
+        self, metrics: TargetMetrics, recommendation: Recommendation, budget: RateThreshold | None
     ) -> dict[str, Any]:
-        counts, delays_s, watched_s = tally.counts, tally.first_finds_s, self.ledger.watched_s
-        is_timed = any(span.clip.recording for span in self.ledger.spans)
+        counts, delays_s, watched_s = metrics.counts, metrics.first_finds_s, self.scorer.watched_s
+        is_timed = any(span.clip.recording for span in self.scorer.spans)
         return {
-            "label": tally.target.label,
+            "label": metrics.target.label,
             **counts.to_json(),
-            "never_boxed": tally.never_boxed,
-            "boxed_but_rejected": counts.false_negatives - tally.never_boxed,
-            "whole_frame_true": tally.whole_frame_true if self.plan.has_boxes else None,
-            "whole_frame_false": tally.whole_frame_false if self.plan.has_boxes else None,
-            "false_finds_per_minute": rounded(ratio(60 * tally.false_sightings, watched_s)),
-            "appearances": tally.appearances if is_timed else None,
+            "never_boxed": metrics.never_boxed,
+            "boxed_but_rejected": counts.false_negatives - metrics.never_boxed,
+            "whole_frame_true": metrics.whole_frame_true if self.plan.has_boxes else None,
+            "whole_frame_false": metrics.whole_frame_false if self.plan.has_boxes else None,
+            "false_finds_per_minute": rounded(ratio(60 * metrics.false_sightings, watched_s)),
+            "appearances": metrics.appearances if is_timed else None,
             "appearances_found": len(delays_s) if is_timed else None,
             "time_to_first_find_s": rounded(median(delays_s)) if delays_s else None,
-            "negatives": tally.target.negatives,
-            "distance": tally.target.distance if isinstance(tally.target, ExampleTarget) else None,
-            "min_score": tally.min_score if tally.heeds_min_score else None,
+            "negatives": metrics.target.negatives,
+            "distance": metrics.target.distance
+            if isinstance(metrics.target, ExampleTarget)
+            else None,
+            "min_score": metrics.min_score if metrics.heeds_min_score else None,
             "recommendation": recommendation.to_json(),
             "budget": budget and budget.to_json(),
         }
@@ -118,7 +125,7 @@ class Report:
         hits, false, true = np.sum(
             [
                 [sum(each[frames]) for each in (it.hit_counts, it.false_counts, it.true_counts)]
-                for it in self.ledger.tallies
+                for it in self.scorer.per_target
             ],
             axis=0,
         ).tolist()

@@ -1,22 +1,28 @@
 """Observes each frame once: boxes and embeddings are kept for any later target or rule."""
 
+import itertools
 import json
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import takewhile
 from typing import NamedTuple
 
 from zsoc_ros import __version__
-from zsoc_ros.cache import Cache, content_key
+from zsoc_ros.cache import Cache, content_key, files_key
+from zsoc_ros.core.arrays import Rgb
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.frames import Frame, Observations
 from zsoc_ros.core.labels import prompt
 from zsoc_ros.core.targets import Targets
-from zsoc_ros.evaluation.recordings.camera import LazyCamera
-from zsoc_ros.evaluation.recordings.clips import Clip, FrameTruth
-from zsoc_ros.evaluation.recordings.content import files_key
-from zsoc_ros.evaluation.recordings.entries import LAYOUT, Entries, Entry
-from zsoc_ros.evaluation.recordings.listing import listed_shots
-from zsoc_ros.evaluation.recordings.models import LazyDetector, Meter, MeteredEncoder
+from zsoc_ros.evaluation.recordings.cached_models import (
+    LAYOUT,
+    Entries,
+    Entry,
+    LazyDetector,
+    LazyEncoder,
+    NetworkTimer,
+)
+from zsoc_ros.evaluation.recordings.planning import Clip, FrameTruth
 from zsoc_ros.perception.finder import Finder
 from zsoc_ros.progress import progress
 from zsoc_ros.settings import DECLARATIONS, Settings
@@ -33,6 +39,7 @@ _UNRELATED_TO_OBSERVING = frozenset(
     | {"target_frame", "depth_scale", "rectified", "sync_tolerance_s"}
     | {"model_dir", "cache_dir", "cache_max_mb", "offline"}
 )
+PAGE_FRAMES = 500
 
 
 class Observed(NamedTuple):
@@ -43,12 +50,12 @@ class Observed(NamedTuple):
     """What observing takes under these settings, going by the run that did it."""
 
 
-class Store:
+class CachingObserver:
     def __init__(self, settings: Settings) -> None:
-        self._cache, self._meter = Cache(settings), Meter()
+        self._cache, self._timer = Cache(settings), NetworkTimer()
         self._entries = Entries(self._cache)
-        detector = LazyDetector(settings, self._meter)
-        self._encoder = encoder = MeteredEncoder(settings, self._meter)
+        detector = LazyDetector(settings, self._timer)
+        self._encoder = encoder = LazyEncoder(settings, self._timer)
         self.finder = Finder(
             settings, encoder=encoder, detector=detector if detector.files else None
         )
@@ -83,7 +90,7 @@ class Store:
 
         Only a run that had crops to embed does it: beside those, the texts are cheap.
         """
-        if self._meter.crop_count:
+        if self._timer.crop_count:
             template = self.finder.settings.template
             texts = {prompt(LEXICON_TEMPLATE, label) for label in labels}
             texts |= {prompt(template, it) for label in labels for it in (label, *contrasts(label))}
@@ -99,27 +106,27 @@ class Store:
             window = listed_shots(recording, selection, self._cache, content)
             return selection.thin(window, recording)
 
-        camera = LazyCamera(self.finder, shots)
+        stream = ResumableStream(self.finder, shots)
         # With tracking, what is observed depends on every frame before, and on the fallback boxes.
-        key = first_key = content_key(self._key, content, str(camera.has_fallbacks))
+        key = first_key = content_key(self._key, content, str(stream.has_fallbacks))
         bad_frames = BadFrames(recording)
         good_count = unlabelled_count = 0
         for shot in progress(shots(), clip.path.name, selection.expected_count(recording)):
-            key = content_key(key if camera.is_tracked else first_key, str(shot.place))
+            key = content_key(key if stream.is_tracked else first_key, str(shot.place))
             if (truth := clip.truth_at(shot)) is None:
                 unlabelled_count += 1
-                camera.pass_over(shot)
+                stream.pass_over(shot)
                 continue
             if entry := self._recall(key):
-                camera.pass_over(shot)
+                stream.pass_over(shot)
             else:
                 try:
                     rgb = shot.decode()
                 except ZsocError as error:
                     bad_frames.add(shot, error)
                     continue
-                camera.start(shot)
-                entry = self._keep(key, partial(camera.observe, rgb, shot))
+                stream.start(shot)
+                entry = self._keep(key, partial(stream.observe, rgb, shot))
             good_count += 1
             yield self._observed(shot, truth, entry)
         bad_frames.report(good_count)
@@ -147,7 +154,80 @@ class Store:
         return entry
 
     def _keep(self, key: bytes, observe: Callable[[], Observations]) -> Entry:
-        self._meter.reset()
-        entry = Entry(observe(), self._meter.seconds)
+        self._timer.reset()
+        entry = Entry(observe(), self._timer.seconds)
         self._entries.put(key, entry)
         return entry
+
+
+class ResumableStream:
+    """A stream that starts only when the cache lacks a frame, and from then on sees them all."""
+
+    def __init__(self, finder: Finder, shots: Callable[[], Iterator[Shot]]) -> None:
+        self._stream, self._shots = finder.stream(), shots
+        self._is_running = self._is_behind = False
+        self.is_tracked = finder.settings.track
+        # Without tracking, fallback boxes change nothing else, so one entry serves either way.
+        self.has_fallbacks = finder.is_guarded or not self.is_tracked
+
+    def start(self, shot: Shot) -> None:
+        """Rebuild the tracks as they were just before `shot`."""
+        self._is_running = self.is_tracked
+        if self._is_running and self._is_behind:
+            self._is_behind = False
+            for earlier in takewhile(lambda each: each.place < shot.place, self._shots()):
+                self.pass_over(earlier)
+
+    def pass_over(self, shot: Shot) -> None:
+        """Take a frame that only the tracks need."""
+        if not self._is_running:
+            self._is_behind = True
+            return
+        try:
+            rgb = shot.decode()
+        except ZsocError:
+            return
+        self.observe(rgb, shot)
+
+    def observe(self, rgb: Rgb, shot: Shot) -> Observations:
+        frame = Frame(rgb, shot.stamp_ns)
+        return self._stream.process(frame, Targets(), fallbacks=self.has_fallbacks).observations
+
+
+def listed_shots(
+    recording: Recording, selection: Selection, cache: Cache, recording_key: bytes
+) -> Iterator[Shot]:
+    """Yield the frames between the selection's ends, from the cache's list of them if it has one.
+
+    So a second run need not read the recording. Decoding a listed frame reads up to it.
+    """
+    window = selection.start_ns, selection.end_ns
+    live = recording.shots(*window)
+    last_place = (-1, 0)
+
+    def decode_at(place: tuple[int, int]) -> Rgb:
+        for shot in live:
+            if shot.place == place:
+                return shot.decode()
+        raise ZsocError("the recording has changed while it was read")
+
+    for number in itertools.count():
+        key = content_key("frames", recording_key, str(window), str(number))
+        if known := cache.get([key]):
+            rows, warnings = json.loads(known[key])
+            for time_ns, tie, stamp_ns, frame_id in rows:
+                last_place = time_ns, tie
+                yield Shot(time_ns, stamp_ns, frame_id, partial(decode_at, last_place), tie=tie)
+            for warning in warnings:
+                recording.warn(warning)
+        else:
+            rows = []
+            for shot in live:
+                if shot.place > last_place:
+                    rows.append((*shot.place, shot.stamp_ns, shot.frame_id))
+                    yield shot
+                if len(rows) == PAGE_FRAMES:
+                    break
+            cache.put({key: json.dumps([rows, recording.warnings]).encode()})
+        if len(rows) < PAGE_FRAMES:
+            return

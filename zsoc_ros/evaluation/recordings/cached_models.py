@@ -1,31 +1,107 @@
-"""The networks as an evaluation needs them: loaded only if the cache falls short, and timed."""
+"""The networks as an evaluation needs them: loaded only if the cache falls short, and timed.
+
+Also the form in which their outputs lie in the cache.
+"""
 
 import json
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import fields, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any, NamedTuple
 
-from zsoc_ros.cache import Cache, content_key
+import numpy as np
+
+from zsoc_ros.cache import Cache, content_key, files_key
 from zsoc_ros.core.arrays import Floats, Rgb
-from zsoc_ros.core.boxes import Region
+from zsoc_ros.core.boxes import Box, Region
 from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.core.frames import Proposal
-from zsoc_ros.evaluation.recordings.content import files_key
-from zsoc_ros.evaluation.recordings.entries import LAYOUT, Seconds, as_json, as_proposal
+from zsoc_ros.core.frames import Observation, Observations, Proposal, Source
 from zsoc_ros.models.detectors.detector import Detector, find_detector_files, load_detector
 from zsoc_ros.models.encoders.caching_encoder import CachingEncoder
 from zsoc_ros.models.encoders.encoder import Encoder
 from zsoc_ros.models.runtimes import runtime_name
 from zsoc_ros.settings import Settings, takes_boxes_from_topic
 
+LAYOUT = [[each.name for each in fields(kind)] for kind in (Proposal, Observation)]
+"""Belongs in every key, so that entries of another layout are not found."""
+
+
+class Seconds(NamedTuple):
+    detecting: float
+    embedding: float
+
+
+class Entry(NamedTuple):
+    observations: Observations
+    seconds: Seconds | None
+
+
+class Entries:
+    """Frames' observations. An embedding that many frames share is kept once."""
+
+    def __init__(self, cache: Cache) -> None:
+        self._cache = cache
+        self._last_vectors: dict[bytes, bytes] = {}
+
+    def put(self, key: bytes, entry: Entry) -> None:
+        seen, vectors = entry.observations, {}
+
+        def name(vector: Floats) -> str:
+            vector_key = content_key("vector", vector.tobytes())
+            vectors[vector_key] = vector.tobytes()
+            return vector_key.hex()
+
+        rows = [
+            [
+                vars(item.proposal),
+                item.steady and vars(item.steady),
+                [name(it) for it in item.crops],
+            ]
+            for item in seen.items
+        ]
+        facts = as_json([seen.width, seen.height, seen.stamp_ns, entry.seconds, rows])
+        new = {each: vectors[each] for each in vectors.keys() - self._last_vectors}
+        self._cache.put({**new, key: facts})
+        self._last_vectors = vectors
+
+    def get(self, key: bytes) -> Entry | None:
+        with suppress(KeyError):  # The cache may have dropped the frame, or one of its vectors.
+            width, height, stamp_ns, seconds, rows = json.loads(self._cache.get([key])[key])
+            keys = {bytes.fromhex(name) for *_, names in rows for name in names}
+            unknown = list(keys - self._last_vectors.keys())
+            known = self._last_vectors | (self._cache.get(unknown) if unknown else {})
+            self._last_vectors = {each: known[each] for each in keys}
+            items = tuple(self._item(*row) for row in rows)
+            observations = Observations(width, height, stamp_ns, items)
+            return Entry(observations, seconds and Seconds(*seconds))
+        return None
+
+    def _item(self, proposal: Any, steady: Any, names: list[str]) -> Observation:
+        vectors = [np.frombuffer(self._last_vectors[bytes.fromhex(it)], np.float32) for it in names]
+        newest = vectors[0] if vectors else None
+        return Observation(
+            as_proposal(proposal), newest, tuple(vectors[1:]), steady and as_proposal(steady)
+        )
+
+
+def as_json(content: object) -> bytes:
+    return json.dumps(content, default=lambda number: number.item()).encode()
+
+
+def as_proposal(row: dict[str, Any]) -> Proposal:
+    outline = row["outline"] and tuple(map(tuple, row["outline"]))
+    box, source = Box(*row["box"]), Source(row["source"])
+    return replace(Proposal(**row), box=box, source=source, outline=outline)
+
 
 class ModelError(Exception):
     """Carries a model's `ZsocError` past the handlers that would blame one source for it."""
 
 
-class Meter:
+class NetworkTimer:
     """The time that the networks spend on one frame, without loading them or the cache."""
 
     def __init__(self) -> None:
@@ -59,26 +135,26 @@ def _loading() -> Iterator[None]:
         raise ModelError(error) from error
 
 
-class MeteredEncoder(CachingEncoder):
-    def __init__(self, settings: Settings, meter: Meter) -> None:
+class LazyEncoder(CachingEncoder):
+    def __init__(self, settings: Settings, timer: NetworkTimer) -> None:
         super().__init__(settings)
-        self._meter = meter
+        self._timer = timer
 
     @cached_property
     def _encoder(self) -> Encoder:
         with _loading():
-            return _TimedEncoder(super()._encoder, self._meter)
+            return _TimedEncoder(super()._encoder, self._timer)
 
     def embed_crops(self, rgb: Rgb, regions: Sequence[Region]) -> Floats:
-        expected_count = self._meter.crop_count + len(regions)
+        expected_count = self._timer.crop_count + len(regions)
         vectors = super().embed_crops(rgb, regions)
-        self._meter.has_cached_crops = self._meter.crop_count < expected_count
+        self._timer.has_cached_crops = self._timer.crop_count < expected_count
         return vectors
 
 
 class _TimedEncoder:
-    def __init__(self, encoder: Encoder, meter: Meter) -> None:
-        self._encoder, self._meter = encoder, meter
+    def __init__(self, encoder: Encoder, timer: NetworkTimer) -> None:
+        self._encoder, self._timer = encoder, timer
         self.fingerprint, self.runtime = encoder.fingerprint, encoder.runtime
 
     def embed_texts(self, texts: Sequence[str]) -> Floats:
@@ -88,14 +164,14 @@ class _TimedEncoder:
         return self._encoder.embed_photos(photos)
 
     def embed_crops(self, rgb: Rgb, regions: Sequence[Region]) -> Floats:
-        self._meter.crop_count += len(regions)
-        with self._meter.running("embedding"):
+        self._timer.crop_count += len(regions)
+        with self._timer.running("embedding"):
             return self._encoder.embed_crops(rgb, regions)
 
 
 class LazyDetector:
-    def __init__(self, settings: Settings, meter: Meter) -> None:
-        self._settings, self._meter, self._cache = settings, meter, Cache(settings)
+    def __init__(self, settings: Settings, timer: NetworkTimer) -> None:
+        self._settings, self._timer, self._cache = settings, timer, Cache(settings)
         self.files = _detector_files(settings)
         self.fingerprint = files_key(self.files, self._cache)
         bearing = runtime_name(settings), settings.detector_confidence, settings.faint_boxes, LAYOUT
@@ -120,11 +196,11 @@ class LazyDetector:
         """Cached, so that tracks can be rebuilt up to the frame at which a run was interrupted."""
         key = content_key(self._boxes_key, str(rgb.shape), rgb.tobytes())
         known = self._cache.get([key])
-        self._meter.has_cached_boxes = bool(known)
+        self._timer.has_cached_boxes = bool(known)
         if known:
             return list(map(as_proposal, json.loads(known[key])))
         detector = self._detector
-        with self._meter.running("detecting"):
+        with self._timer.running("detecting"):
             proposals = detector.detect(rgb)
         self._cache.put({key: as_json(list(map(vars, proposals)))})
         return proposals

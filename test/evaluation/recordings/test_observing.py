@@ -7,8 +7,8 @@ from support.fakes import fake_finder, scene
 
 from zsoc_ros import Settings
 from zsoc_ros.core.frames import Frame
-from zsoc_ros.evaluation.recordings.clips import Clip
-from zsoc_ros.evaluation.recordings.store import Store
+from zsoc_ros.evaluation.recordings.observing import CachingObserver
+from zsoc_ros.evaluation.recordings.planning import Clip
 from zsoc_ros.sources.discovery import open_recording
 from zsoc_ros.sources.recordings import Selection
 
@@ -38,14 +38,14 @@ def stored(models, tmp_path, labelled):
     )
     if not (tmp_path / "run").exists():
         write_bag(tmp_path / "run", filmed(FILM))
-    store = Store(settings)
+    observer = CachingObserver(settings)
     with open_recording(tmp_path / "run") as recording:
 
         def truth_at(shot):
             return {} if shot.time_ns // STEP_NS in labelled else None
 
-        frames = store.observe(Clip(recording.path, recording, truth_at, ()), Selection())
-        return [plain(frame.observations) for frame in frames], store.reused_count
+        frames = observer.observe(Clip(recording.path, recording, truth_at, ()), Selection())
+        return [plain(frame.observations) for frame in frames], observer.reused_count
 
 
 def live(models):
