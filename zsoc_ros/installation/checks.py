@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 _JETSON_RELEASE = Path("/etc/nv_tegra_release")
 _NVIDIA_DEVICE = Path("/dev/nvidiactl")
 _PACKAGES = (
+    "av",
     "huggingface_hub",
     "jinja2",
     "open_clip",
