@@ -16,9 +16,8 @@ from pathlib import Path
 
 from zsoc_ros import Finder, Settings
 from zsoc_ros.core.targets import TargetRequest
-from zsoc_ros.evaluation.speed.footage import Footage
-from zsoc_ros.evaluation.speed.job import measure_speed
-from zsoc_ros.evaluation.speed.terminal import print_report
+from zsoc_ros.evaluation.speed.job import measure_speed, print_report
+from zsoc_ros.evaluation.speed.timing import Footage
 from zsoc_ros.models.detectors.detector import load_detector
 from zsoc_ros.models.encoders.encoder import load_encoder
 

@@ -1,19 +1,30 @@
-"""Reading what people type, and writing files that a crash cannot leave half done."""
+"""Reading files within limits, and writing files that a crash cannot leave half done."""
 
 import codecs
+import fcntl
 import json
 import os
+import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+import yaml
+
 from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.scratch import scratch_folder
 
 DATA_DIR = Path(__file__).parent / "data"
 MAX_TEXT_BYTES = 16_000_000
+
+MAX_YAML_BYTES = 4_000_000
+MAX_DEPTH = 50
+MAX_VALUES = 200_000
+_QUICK_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+
+_SCRATCH_PREFIX = ".zsoc-scratch-"
 
 
 @contextmanager
@@ -104,3 +115,82 @@ def read_json(
     path: Path, *, newest_version: int, max_bytes: int = MAX_TEXT_BYTES
 ) -> dict[str, Any]:
     return check_format_version(parse_json(path, max_bytes=max_bytes), path, newest=newest_version)
+
+
+def load_yaml(path: Path, loader: Any) -> Any:
+    """The limits are there because a few lines of aliases can stand for gigabytes."""
+    text = read_text(path, max_bytes=MAX_YAML_BYTES)
+    try:
+        _check_extent(text, path)
+        return yaml.load(text, Loader=loader)
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise ZsocError(f"{path}{line} is not valid YAML: {error.problem}") from error
+    except (yaml.YAMLError, RecursionError, ValueError) as error:
+        raise ZsocError(f"{path} is not YAML text; is it the right file?") from error
+
+
+def _check_extent(text: str, path: Path) -> None:
+    """Measure the document as if its aliases were written out, without building it."""
+    values = characters = 0
+    anchored: dict[str | None, tuple[int, int]] = {}
+    unclosed: list[tuple[str | None, int, int]] = []
+    for event in yaml.parse(text, Loader=_QUICK_LOADER):
+        added = 0, 0
+        if isinstance(event, yaml.CollectionStartEvent):
+            unclosed.append((event.anchor, values, characters))
+            # Until it closes, an alias to it would hold itself.
+            anchored[event.anchor], added = (MAX_VALUES + 1, 0), (1, 0)
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, values_before, characters_before = unclosed.pop()
+            anchored[anchor] = values - values_before, characters - characters_before
+        elif isinstance(event, yaml.ScalarEvent):
+            anchored[event.anchor] = added = 1, len(event.value)
+        elif isinstance(event, yaml.AliasEvent):
+            added = anchored.get(event.anchor, added)
+        values, characters = values + added[0], characters + added[1]
+        if len(unclosed) > MAX_DEPTH:
+            raise ZsocError(f"{path} is nested over {MAX_DEPTH} deep; is it the right file?")
+        if values > MAX_VALUES or characters > MAX_YAML_BYTES:
+            raise ZsocError(
+                f"{path} is over {MAX_VALUES:,} values or {MAX_YAML_BYTES // 1_000_000} MB with "
+                "its aliases written out; is it the right file?"
+            )
+
+
+@contextmanager
+def scratch_folder(parent: Path) -> Iterator[Path]:
+    """Yield a hidden folder in `parent`. It is locked while in use, so an unlocked one is stale."""
+    _sweep(parent)
+    folder, lock = _make_locked(parent)
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+        os.close(lock)
+
+
+def _make_locked(parent: Path) -> tuple[Path, int]:
+    # Another process may sweep the folder away before it is locked.
+    while True:
+        folder = Path(tempfile.mkdtemp(prefix=_SCRATCH_PREFIX, dir=parent))
+        with suppress(FileNotFoundError):
+            lock = os.open(folder, os.O_RDONLY)
+            with suppress(OSError):  # A file system without locks cannot be swept either.
+                fcntl.flock(lock, fcntl.LOCK_EX)
+            if folder.is_dir():
+                return folder, lock
+            os.close(lock)
+
+
+# Once for each folder, or writing many pictures into one would list it for each.
+@lru_cache(maxsize=1024)
+def _sweep(parent: Path) -> None:
+    for folder in parent.glob(f"{_SCRATCH_PREFIX}*"):
+        with suppress(OSError):
+            lock = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                shutil.rmtree(folder)
+            finally:
+                os.close(lock)

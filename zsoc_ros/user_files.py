@@ -9,10 +9,9 @@ import yaml
 
 from zsoc_ros.core.errors import ZsocError, did_you_mean
 from zsoc_ros.core.targets import MAX_TARGETS, AnyRequest, ExampleRequest, TargetRequest
-from zsoc_ros.files import check_format_version
+from zsoc_ros.files import check_format_version, load_yaml
 from zsoc_ros.settings import DECLARATIONS
 from zsoc_ros.sources.pictures import read_examples
-from zsoc_ros.yaml_files import load_yaml
 
 TARGETS_FORMAT_VERSION = 1
 MAX_PICTURES_IN_A_FILE = 400

@@ -4,7 +4,7 @@ import cv2
 from support.pictures import COFFEE
 from support.pinning import check, json_shape
 
-from zsoc_ros.evaluation.speed.terminal import print_report
+from zsoc_ros.evaluation.speed.job import print_report
 
 
 def test_three_approaches_are_timed_and_compared(

@@ -10,7 +10,7 @@ from support.class_folders import use_encoder
 from support.clusters import PixelEncoder, clouds, paint_clouds, save_clouds, train_briefly
 from support.fakes import ColourEncoder, fake_finder, scene
 
-from zsoc_ros.cli import gathering
+from zsoc_ros.thresholds import source_embedder
 from zsoc_ros.thresholds.embeddings_file import Embeddings
 
 
@@ -61,7 +61,7 @@ def test_weights_for_another_model_are_trained_and_then_found(zsoc, folder, tmp_
 
 def test_a_bag_counts_objects_and_not_frames(zsoc, tmp_path, monkeypatch):
     use_encoder(ColourEncoder(), monkeypatch.setattr)
-    monkeypatch.setattr(gathering, "Finder", lambda _: fake_finder())
+    monkeypatch.setattr(source_embedder, "Finder", lambda _: fake_finder())
     frames = [
         scene(("mug", (10 + step, 20, 40 + step, 60)), ("apple", (100, 70, 150, 110)))
         for step in range(45)
@@ -78,7 +78,7 @@ def test_a_bag_counts_objects_and_not_frames(zsoc, tmp_path, monkeypatch):
 
 
 def test_a_track_gives_a_few_views_from_start_to_end():
-    views = gathering._Views()
+    views = source_embedder._TrackSamples()
     for frame in range(3000):
         views.add(np.array([frame // 10]))
     assert [int(each[0]) for each in views.kept] == [0, 128, 256]

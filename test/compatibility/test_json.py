@@ -13,7 +13,7 @@ from support.fakes import scene
 from support.pinning import check, json_shape
 
 from zsoc_ros.evaluation.benchmark.options import SWEEPS
-from zsoc_ros.thresholds.methods import DEFAULT
+from zsoc_ros.thresholds import DEFAULT
 
 MUG = scene(("mug", (20, 40, 60, 100)))
 FILM = [scene(), MUG, MUG, MUG, *[scene()] * 3, MUG, MUG, scene()]

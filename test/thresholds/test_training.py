@@ -9,7 +9,7 @@ from zsoc_ros.thresholds.features import SAMPLE_SIZE, SampleFeatures
 from zsoc_ros.thresholds.labelled import split_for_training, true_curves
 from zsoc_ros.thresholds.opengcn import GRAPH_SIZE, OpenGcn
 from zsoc_ros.thresholds.training import batches
-from zsoc_ros.thresholds.training.mixtures import mixture
+from zsoc_ros.thresholds.training.batches import mixture
 from zsoc_ros.thresholds.training.networks import balanced_loss, curve_loss
 from zsoc_ros.thresholds.training.trainer import Trainer
 

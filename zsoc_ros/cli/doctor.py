@@ -4,8 +4,8 @@ import argparse
 from collections import Counter
 
 from zsoc_ros.cli.options import add_settings, settings_from
+from zsoc_ros.installation.checks import Status
 from zsoc_ros.installation.doctor import run_checks
-from zsoc_ros.installation.findings import Status
 
 FAILED = 1
 

@@ -6,9 +6,14 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from zsoc_ros.cli.depth_options import add_depth_options, depth_topics_from
 from zsoc_ros.cli.options import add_settings
-from zsoc_ros.cli.source_options import add_source_options, selection_from, targets_from
+from zsoc_ros.cli.source_options import (
+    add_depth_options,
+    add_source_options,
+    depth_topics_from,
+    selection_from,
+    targets_from,
+)
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.targets import AnyRequest
 from zsoc_ros.settings import Settings

@@ -1,4 +1,4 @@
-"""Parses the command line, runs one verb, and turns errors into an exit status."""
+"""Parses the command line, runs one verb, and turns errors and signals into an exit status."""
 
 import argparse
 import importlib
@@ -6,14 +6,13 @@ import logging
 import os
 import signal
 import sys
-from collections.abc import Sequence
-from types import ModuleType
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from types import FrameType, ModuleType
 from typing import NoReturn
 
 from zsoc_ros import __version__
-from zsoc_ros.cli.signals import exiting_on_signal
-from zsoc_ros.core.errors import ZsocError, did_you_mean
-from zsoc_ros.installation.findings import explain_import
+from zsoc_ros.core.errors import ZsocError, did_you_mean, explain_import
 
 # Each is a module of this package.
 VERBS = (
@@ -39,7 +38,7 @@ class _Parser(argparse.ArgumentParser):
 def main(argv: Sequence[str] | None = None) -> int:
     _log_to_standard_error()
     try:
-        with exiting_on_signal():
+        with _exiting_on_signal():
             arguments = _parse(sys.argv[1:] if argv is None else argv)
             status = int(_verb(arguments.verb).run(arguments))
             sys.stdout.flush()
@@ -102,3 +101,30 @@ def _log_to_standard_error() -> None:
     logger.setLevel(logging.INFO)
     # FFmpeg would print its own line beside ours for a broken video.
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+
+
+@contextmanager
+def _exiting_on_signal() -> Iterator[None]:
+    """A signal ends the block with an exception, so that half-written files are cleared away."""
+    received: list[int] = []
+
+    def leave(number: int, _frame: FrameType | None) -> None:
+        received.append(number)
+        raise KeyboardInterrupt if number == signal.SIGINT else SystemExit(128 + number)
+
+    # A shell has its background jobs ignore Ctrl-C.
+    earlier = {
+        number: signal.signal(number, leave)
+        for number in (signal.SIGINT, signal.SIGTERM)
+        if signal.getsignal(number) != signal.SIG_IGN
+    }
+    try:
+        yield
+    except Exception:
+        # A C extension turns whatever interrupts its import into an error of its own.
+        if received:
+            leave(received[0], None)
+        raise
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)

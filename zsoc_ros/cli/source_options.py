@@ -1,8 +1,10 @@
-"""The flags that `find` and `evaluate` share: what to look for, and in which frames."""
+"""The flags that commands share: what to look for, in which frames, and with which depth."""
 
 import argparse
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from zsoc_ros.cli.options import given_flags, settings_from
 from zsoc_ros.core.errors import ZsocError
@@ -13,6 +15,10 @@ from zsoc_ros.settings import Settings
 from zsoc_ros.sources.pictures import read_examples
 from zsoc_ros.sources.recordings import Selection
 from zsoc_ros.sources.times import parse_time
+
+if TYPE_CHECKING:
+    from zsoc_ros.sources.bags.rgbd import DepthTopics
+    from zsoc_ros.sources.discovery import SourceFile
 
 
 def add_source_options(parser: argparse.ArgumentParser) -> None:
@@ -88,3 +94,25 @@ def _time(text: str) -> int:
         return parse_time(text)
     except ZsocError as error:
         raise argparse.ArgumentTypeError(str(error)) from error
+
+
+def add_depth_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("positions, in bags")
+    group.add_argument("--depth-topic", metavar="TOPIC", help="Depth that is aligned to the image.")
+    group.add_argument(
+        "--info-topic", metavar="TOPIC", help="The image's camera_info, if it is not beside it."
+    )
+
+
+def depth_topics_from(
+    arguments: argparse.Namespace, sources: Sequence["SourceFile"]
+) -> "DepthTopics | None":
+    from zsoc_ros.sources.bags.rgbd import DepthTopics
+
+    if not arguments.depth_topic:
+        if arguments.info_topic or given_flags(arguments).get("target_frame"):
+            raise ZsocError("positions need depth; add --depth-topic")
+        return None
+    if all(source.kind != "bag" for source in sources):
+        raise ZsocError("a depth topic is given, but no source is a bag; leave it out")
+    return DepthTopics(arguments.depth_topic, arguments.info_topic)

@@ -28,9 +28,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from zsoc_ros.evaluation.speed.footage import footage_of
-    from zsoc_ros.evaluation.speed.job import measure_speed
-    from zsoc_ros.evaluation.speed.terminal import print_report
+    from zsoc_ros.evaluation.speed.job import measure_speed, print_report
+    from zsoc_ros.evaluation.speed.timing import footage_of
     from zsoc_ros.sources.discovery import check_options, discover
 
     if arguments.sample < 1:

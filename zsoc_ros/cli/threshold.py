@@ -11,8 +11,8 @@ from zsoc_ros.cli.source_options import add_frame_options, selection_from
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.files import check_writable
 from zsoc_ros.settings import DECLARATIONS, Settings
+from zsoc_ros.thresholds import CLUSTERS, DEFAULT, ESTIMATORS
 from zsoc_ros.thresholds.embeddings_file import SUFFIX, Embeddings, is_embeddings_file
-from zsoc_ros.thresholds.methods import CLUSTERS, DEFAULT, ESTIMATORS
 
 if TYPE_CHECKING:
     from zsoc_ros.thresholds.estimate import Estimator
@@ -69,17 +69,17 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _embedded(arguments: argparse.Namespace, settings: Settings) -> tuple[Embeddings, "Estimator"]:
-    from zsoc_ros.cli.gathering import Gatherer
     from zsoc_ros.sources.discovery import check_options, discover
     from zsoc_ros.thresholds.estimate import check_count, choose_estimator
+    from zsoc_ros.thresholds.source_embedder import SourceEmbedder
 
     sources, selection = discover(arguments.sources), selection_from(arguments, settings)
     check_options(sources, arguments.topic, selection)
     if not arguments.boxes and all(source.kind == "picture" for source in sources):
         check_count(len(sources))
-    gatherer = Gatherer(settings, arguments.topic, selection)
-    estimator = choose_estimator(gatherer.encoder.fingerprint, settings, arguments.method)
-    return gatherer.gather(sources, boxes=arguments.boxes), estimator
+    embedder = SourceEmbedder(settings, arguments.topic, selection)
+    estimator = choose_estimator(embedder.encoder.fingerprint, settings, arguments.method)
+    return embedder.embed(sources, boxes=arguments.boxes), estimator
 
 
 def _saved(arguments: argparse.Namespace, settings: Settings) -> tuple[Embeddings, "Estimator"]:

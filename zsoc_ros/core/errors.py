@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+REINSTALL = "install the Python packages again, with ./run or pip (docs/install.md)"
+
 
 class ZsocError(Exception):
     """A fault that the user can mend. The message is one line: the cause, then the fix."""
@@ -19,6 +21,16 @@ def describe(error: BaseException) -> str:
     if isinstance(error, ZsocError):
         return str(error)
     return f"{type(error).__name__}: {first_line(error)}"
+
+
+def explain_import(error: ImportError) -> str:
+    """Describe a failed import and its fix in one line."""
+    if any(name in str(error) for name in ("libGL", "libxcb", "libglib", "libgthread")):
+        return (
+            f"OpenCV needs a screen's libraries ({describe(error)}); run sudo apt-get install "
+            "libgl1 libglib2.0-0, or pip install --force-reinstall --no-deps opencv-python-headless"
+        )
+    return f"{describe(error)}; {REINSTALL}"
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:

@@ -14,12 +14,11 @@ from dataclasses import replace
 from importlib.util import find_spec
 from logging.handlers import BufferingHandler
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from zsoc_ros import __version__, folders
 from zsoc_ros.core.declarations import AUTO
-from zsoc_ros.core.errors import ZsocError, describe
-from zsoc_ros.installation.findings import REINSTALL, Finding, explain_import
+from zsoc_ros.core.errors import REINSTALL, ZsocError, describe, explain_import
 from zsoc_ros.ros.transport import LOSS_ADVICE
 from zsoc_ros.settings import Settings
 
@@ -53,6 +52,14 @@ _INTERFACES = {
 _SLOW_HZ = 2.0
 # Fast DDS's shared-memory segment, by default.
 _SEGMENT_BYTES = 512 * 1024
+
+Status = Literal["ok", "skip", "warn", "FAIL"]
+
+
+class Finding(NamedTuple):
+    status: Status
+    text: str
+    """One line. For a warning or a failure: the cause, then the fix."""
 
 
 def python(_settings: Settings) -> Iterator[Finding]:

@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from multiprocessing.connection import Connection
 
-from zsoc_ros.core.errors import ZsocError, describe
+from zsoc_ros.core.errors import REINSTALL, ZsocError, describe
 from zsoc_ros.installation import checks
-from zsoc_ros.installation.findings import REINSTALL, Finding
+from zsoc_ros.installation.checks import Finding
 from zsoc_ros.settings import Settings
 
 Check = Callable[[Settings], Iterable[Finding]]

@@ -14,9 +14,9 @@ import numpy as np
 from zsoc_ros.core.arrays import Floats, Indices, sigmoid, unit
 from zsoc_ros.core.errors import ZsocError, first_line
 from zsoc_ros.settings import Settings
+from zsoc_ros.thresholds import CLUSTERS, DEFAULT, ESTIMATORS, NEIGHBOURS, OPENGCN
 from zsoc_ros.thresholds.curves import Curves, PairCounts, distances
 from zsoc_ros.thresholds.features import SAMPLE_SIZE, Hierarchy, SampleFeatures
-from zsoc_ros.thresholds.methods import CLUSTERS, DEFAULT, ESTIMATORS, NEIGHBOURS, OPENGCN
 from zsoc_ros.thresholds.weights_file import (
     REMEDY,
     Tensors,

@@ -62,7 +62,7 @@ def test_each_zero_shot_method_is_its_equation(muddled, encoder):
     settings = replace(SETTINGS, alpha=0.3)
     (section,) = benchmark(muddled, settings, methods=tuple(METHODS.keys() - {"guarded"})).sections
     experiment = section.experiment
-    lexicon, tasks = experiment.tools.lexicon, experiment.tasks()
+    lexicon, tasks = experiment.context.lexicon, experiment.tasks()
     for number in range(4):
         (label,), images = tasks.targets[number], experiment.data.images[tasks.queries[number]]
         names = [label, *sorted({"apple", "cucumber", "mug"} - {label})]
@@ -85,7 +85,7 @@ def test_each_zero_shot_method_is_its_equation(muddled, encoder):
 
 def test_retrieval_looks_past_a_shortlist_of_the_targets_own_kinds(muddled):
     experiment = benchmark(muddled, methods=("ft",)).sections[0].experiment
-    retriever, lexicon = experiment.tools.retriever, experiment.tools.lexicon
+    retriever, lexicon = experiment.context.retriever, experiment.context.lexicon
     words, _ = retriever._shortlists
     allowed = retriever._allowed_for("apple")
     allowed[words[0]] = False

@@ -2,7 +2,7 @@ import pytest
 
 from zsoc_ros.core.boxes import Box
 from zsoc_ros.evaluation.speed.agreement import Accept, Agreement, Comparison
-from zsoc_ros.evaluation.speed.footage import spread
+from zsoc_ros.evaluation.speed.timing import spread
 
 
 def mugs(marks):

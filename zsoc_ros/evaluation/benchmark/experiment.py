@@ -12,7 +12,7 @@ from zsoc_ros.core.arrays import Floats
 from zsoc_ros.core.targets import Target
 from zsoc_ros.datasets.class_folders import Node
 from zsoc_ros.datasets.embedding import Embedded
-from zsoc_ros.evaluation.benchmark.methods import METHODS, ONE_CLASS_SVM, Queries, Tools
+from zsoc_ros.evaluation.benchmark.methods import METHODS, ONE_CLASS_SVM, Context, Queries
 from zsoc_ros.evaluation.benchmark.negatives import Labeller, TargetSource
 from zsoc_ros.evaluation.benchmark.tasks import (
     Percents,
@@ -55,7 +55,7 @@ class Experiment:
     data: Embedded
     label: Labeller
     source: TargetSource
-    tools: Tools
+    context: Context
     sampler: Sampler
     shots: int
     negative_limit: int | None = None
@@ -100,7 +100,7 @@ class Experiment:
                 queries = Queries(
                     self.targets[node], images[rows], rows, images[tasks.shots[group[0]]]
                 )
-                verdicts = method.decide(self.tools, queries)
+                verdicts = method.decide(self.context, queries)
                 scores[group] = verdicts.scores[places].reshape(len(group), -1)
                 accepts[group] = verdicts.accepts[places].reshape(len(group), -1)
         return Predictions(tasks, scores, accepts)
@@ -129,8 +129,8 @@ def _positive_rate(base: Experiment, predictions: Mapping[str, Predictions]) -> 
 def _alpha(base: Experiment, predictions: Mapping[str, Predictions]) -> Iterator[Record]:
     """Figure 7."""
     for alpha in progress(ALPHAS, "Sweeping alpha"):
-        tools = replace(base.tools, settings=changed(base.tools.settings, {"alpha": alpha}))
-        yield from _points(replace(base, tools=tools), _using("alpha", predictions), alpha)
+        context = replace(base.context, settings=changed(base.context.settings, {"alpha": alpha}))
+        yield from _points(replace(base, context=context), _using("alpha", predictions), alpha)
 
 
 def _negative_count(base: Experiment, predictions: Mapping[str, Predictions]) -> Iterator[Record]:

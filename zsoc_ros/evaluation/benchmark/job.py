@@ -9,7 +9,7 @@ from zsoc_ros.datasets.embedding import embed_dataset
 from zsoc_ros.datasets.published import INATURALIST, CommonNames, read_dataset
 from zsoc_ros.decision.decider import fixed_threshold
 from zsoc_ros.evaluation.benchmark.experiment import SWEEP_FUNCTIONS, Experiment
-from zsoc_ros.evaluation.benchmark.methods import METHODS, Tools, fitted_guard
+from zsoc_ros.evaluation.benchmark.methods import METHODS, Context, fitted_guard
 from zsoc_ros.evaluation.benchmark.negatives import Retriever, TargetSource
 from zsoc_ros.evaluation.benchmark.options import Options
 from zsoc_ros.evaluation.benchmark.report import Report, Section, new_report
@@ -43,7 +43,7 @@ def run_benchmark(options: Options, settings: Settings) -> Report:
             data=data,
             label=own_names.label if own_names else dataset.labels.__getitem__,
             source=source,
-            tools=Tools(settings, calibration, encoder, source.lexicon, retriever),
+            context=Context(settings, calibration, encoder, source.lexicon, retriever),
             sampler=Sampler(options.tasks, options.positive_rate, options.seed, tuple(levels)),
             shots=options.shots,
         )

@@ -30,7 +30,7 @@ _GUARD_BATCH = 500
 
 
 @dataclass(frozen=True)
-class Tools:
+class Context:
     """What a method can draw on, beside the queries."""
 
     settings: Settings
@@ -72,7 +72,7 @@ class Verdicts(NamedTuple):
 
 
 class Method(NamedTuple):
-    decide: Callable[[Tools, Queries], Verdicts]
+    decide: Callable[[Context, Queries], Verdicts]
     uses: tuple[str, ...] = ()
     """Which of `alpha`, `fixed_threshold`, `guard`, `negatives` and `shots` it depends on."""
 
@@ -88,36 +88,36 @@ def _against(thresholds: Floats, queries: Queries) -> Verdicts:
     return Verdicts(similarity - thresholds, rules.accepts(similarity, thresholds))
 
 
-def _rule(rule: rules.Rule, tools: Tools, queries: Queries) -> Verdicts:
-    fixed = tools.fixed if rules.needs_fixed_threshold(rule) else None
-    negatives, alpha = queries.target.negative_vectors, tools.settings.alpha
+def _rule(rule: rules.Rule, context: Context, queries: Queries) -> Verdicts:
+    fixed = context.fixed if rules.needs_fixed_threshold(rule) else None
+    negatives, alpha = queries.target.negative_vectors, context.settings.alpha
     return _against(rules.thresholds(rule, queries.images, negatives, fixed, alpha), queries)
 
 
-def _guarded(tools: Tools, queries: Queries) -> Verdicts:
+def _guarded(context: Context, queries: Queries) -> Verdicts:
     parts = [
-        tools.guard.decide_on_photos(queries.images[at : at + _GUARD_BATCH], queries.target)
+        context.guard.decide_on_photos(queries.images[at : at + _GUARD_BATCH], queries.target)
         for at in range(0, len(queries.images), _GUARD_BATCH)
     ]
     return Verdicts(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _negated_prompt(rule: rules.Rule, tools: Tools, queries: Queries) -> Verdicts:
-    negated = tools.encoder.embed_texts([prompt(NEGATED_TEMPLATE, queries.target.label)])
+def _negated_prompt(rule: rules.Rule, context: Context, queries: Queries) -> Verdicts:
+    negated = context.encoder.embed_texts([prompt(NEGATED_TEMPLATE, queries.target.label)])
     target = replace(queries.target, negative_vectors=negated)
-    return _rule(rule, tools, queries._replace(target=target))
+    return _rule(rule, context, queries._replace(target=target))
 
 
-def _retrieved_words(tools: Tools, queries: Queries) -> Verdicts:
-    return _against(tools.retriever.thresholds(queries.target.label, queries.rows), queries)
+def _retrieved_words(context: Context, queries: Queries) -> Verdicts:
+    return _against(context.retriever.thresholds(queries.target.label, queries.rows), queries)
 
 
-def _retrieved_words_ft(tools: Tools, queries: Queries) -> Verdicts:
-    adaptive = tools.retriever.thresholds(queries.target.label, queries.rows)
-    return _against(rules.with_ft(adaptive, tools.fixed, tools.settings.alpha), queries)
+def _retrieved_words_ft(context: Context, queries: Queries) -> Verdicts:
+    adaptive = context.retriever.thresholds(queries.target.label, queries.rows)
+    return _against(rules.with_ft(adaptive, context.fixed, context.settings.alpha), queries)
 
 
-def _one_class_svm(_tools: Tools, queries: Queries) -> Verdicts:
+def _one_class_svm(_context: Context, queries: Queries) -> Verdicts:
     from sklearn.svm import OneClassSVM
 
     # The paper gives no hyperparameters, so these are scikit-learn's own.

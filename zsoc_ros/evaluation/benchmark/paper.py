@@ -45,11 +45,11 @@ def compare(experiment: Experiment) -> dict[str, Any] | None:
 
 def fitted_on(experiment: Experiment) -> list[dict[str, Any]]:
     """Return the data sets behind the fixed threshold, as far as its calibration says."""
-    return calibrated_on(experiment) if experiment.tools.settings.fixed_threshold is None else []
+    return calibrated_on(experiment) if experiment.context.settings.fixed_threshold is None else []
 
 
 def calibrated_on(experiment: Experiment) -> list[dict[str, Any]]:
-    if (calibration := experiment.tools.calibration) is None:
+    if (calibration := experiment.context.calibration) is None:
         return []
     provenance: object = calibration.provenance
     listed = provenance.get("datasets") if isinstance(provenance, dict) else None
@@ -57,7 +57,7 @@ def calibrated_on(experiment: Experiment) -> list[dict[str, Any]]:
 
 
 def _differences(experiment: Experiment, name: str) -> list[str]:
-    settings, sampler, data = experiment.tools.settings, experiment.sampler, experiment.data
+    settings, sampler, data = experiment.context.settings, experiment.sampler, experiment.data
     # A few of SUN397's files do not decode.
     is_whole = data.dataset.layout == name and len(data.images) > 0.99 * _IMAGE_COUNTS.get(name, 0)
     from_gpt4 = settings.llm_model.startswith("gpt-4") and all(

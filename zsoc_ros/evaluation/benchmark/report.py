@@ -177,7 +177,9 @@ def _method_notes(section: Section) -> list[str]:
                 f"topped up its answer on {mixed - failed}."
             )
     if "guarded" in section.predictions:
-        notes.append(f"guarded accepts at a min_score of {experiment.tools.settings.min_score:g}.")
+        notes.append(
+            f"guarded accepts at a min_score of {experiment.context.settings.min_score:g}."
+        )
     for name, predicted in section.predictions.items():
         short = sum(len(shots) < experiment.shots for shots in predicted.tasks.shots)
         if "shots" in METHODS[name].uses and short:

@@ -2,24 +2,16 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 from zsoc_ros.core.arrays import Rgb
-from zsoc_ros.core.boxes import Box, iou
-from zsoc_ros.core.results import Result
-from zsoc_ros.evaluation.speed.footage import Footage
+from zsoc_ros.core.boxes import iou
+from zsoc_ros.evaluation.speed.timing import Accept, Footage, accepts_in
 from zsoc_ros.models.encoders.caching_encoder import CachingEncoder
 from zsoc_ros.perception.finder import Finder
 from zsoc_ros.settings import Settings
 
 BRIEF_FRAMES = 5
 _SAME_BOX_IOU = 0.5
-
-
-class Accept(NamedTuple):
-    label: str
-    box: Box
-    localized: bool
 
 
 @dataclass
@@ -29,15 +21,6 @@ class Agreement:
     differing: int = 0
     lasting: int = 0
     """Those of `differing` that differ for more than `BRIEF_FRAMES` frames running."""
-
-
-def accepts_in(result: Result) -> list[Accept]:
-    return [
-        Accept(decision.label, seen.box, seen.localized)
-        for seen in result.objects
-        for decision in seen.decisions
-        if decision.accepted
-    ]
 
 
 def run_reference(

@@ -1,4 +1,4 @@
-"""Runs the approaches one after another, and sums them up."""
+"""Runs the approaches one after another, sums them up, and prints the tables."""
 
 import logging
 import multiprocessing
@@ -15,11 +15,21 @@ from statistics import geometric_mean
 from typing import Any, TypeVar
 
 import numpy as np
+from rich import box
+from rich.console import Console
+from rich.markup import escape
+from rich.table import Table
 
 from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.evaluation.speed.agreement import run_reference
-from zsoc_ros.evaluation.speed.contenders import Timings, run_detector, run_plain, run_product
-from zsoc_ros.evaluation.speed.footage import Footage, spread
+from zsoc_ros.evaluation.speed.agreement import BRIEF_FRAMES, run_reference
+from zsoc_ros.evaluation.speed.timing import (
+    Footage,
+    Timings,
+    run_detector,
+    run_plain,
+    run_product,
+    spread,
+)
 from zsoc_ros.perception.finder import Finder
 from zsoc_ros.settings import Settings
 
@@ -28,6 +38,10 @@ BASELINES = ("plain", "detector_alone")
 # The detector alone is quick enough for a larger sample.
 _DETECTOR_SAMPLES = 3
 
+
+_NAMES = {"product": "zsoc", "plain": "plain", "detector_alone": "detector alone"}
+_STAGES = ("detect", "track", "embed", "decide", "frame")
+
 log = logging.getLogger(__name__)
 
 
@@ -35,19 +49,23 @@ def measure_speed(
     settings: Settings, footage: Sequence[Footage], sample_size: int
 ) -> dict[str, Any]:
     footage = [piece.with_pictures_sampled(sample_size) for piece in footage]
-    _apart("Getting the models ready", _get_ready, settings)
+    _in_subprocess("Getting the models ready", _get_ready, settings)
     started_s = time.monotonic()
-    product = _apart("Timing the product", run_product, settings, footage)
+    product = _in_subprocess("Timing the product", run_product, settings, footage)
     counts = [len(timings.frames) for timings in product.timings]
     samples = [spread(count, sample_size) for count in counts]
     larger = [spread(count, _DETECTOR_SAMPLES * sample_size) for count in counts]
     runs = {
         "product": product,
-        "plain": _apart("Timing the plain approach", run_plain, settings, footage, samples),
-        "detector_alone": _apart("Timing the detector", run_detector, settings, footage, larger),
+        "plain": _in_subprocess("Timing the plain approach", run_plain, settings, footage, samples),
+        "detector_alone": _in_subprocess(
+            "Timing the detector", run_detector, settings, footage, larger
+        ),
     }
     accepts = [timings.accepts for timings in product.timings]
-    agreements = _apart("Comparing decisions", run_reference, settings, footage, samples, accepts)
+    agreements = _in_subprocess(
+        "Comparing decisions", run_reference, settings, footage, samples, accepts
+    )
     sources: list[dict[str, Any]] = [
         {
             "source": piece.name,
@@ -75,7 +93,7 @@ def _get_ready(settings: Settings) -> None:
     Finder(settings).warm_up()
 
 
-def _apart(description: str, work: Callable[..., Value], *arguments: object) -> Value:
+def _in_subprocess(description: str, work: Callable[..., Value], *arguments: object) -> Value:
     log.info("%s", description)
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _set_up_child) as pool:
         try:
@@ -111,3 +129,32 @@ def _summary(timings: Timings) -> dict[str, Any]:
 def _processor() -> str:
     name = Path("/proc/cpuinfo").read_text().partition("model name")[2].partition("\n")[0]
     return name.strip("\t :") or platform.machine()
+
+
+def print_report(report: dict[str, Any]) -> None:
+    console = Console(highlight=False, width=max(Console().width, 140))
+    console.print(escape(f"{report['processor']}, {report['cores']} cores, {report['runtime']}"))
+    for source in report["sources"]:
+        console.print(_table(source))
+        agreement = source["agreement"]
+        console.print(
+            f"Of {agreement['accepted']} sampled accepts, {agreement['differing']} differ from the "
+            f"float32 reference, {agreement['lasting']} for more than {BRIEF_FRAMES} frames\n"
+        )
+    ratios = (f"{ratio:.2f}x {_NAMES[name]}" for name, ratio in report["speedup"].items())
+    memory = (f"{_NAMES[name]} {mb:.0f} MB" for name, mb in report["peak_memory_mb"].items())
+    console.print(f"Speed: {', '.join(ratios)}")
+    console.print(f"Peak memory: {', '.join(memory)}")
+    console.print(f"Warm start to the first result: {report['first_result_s']:.1f} s")
+
+
+def _table(source: dict[str, Any]) -> Table:
+    title = escape(f"{source['source']} (stages in ms: median / 99th percentile)")
+    table = Table("", "timed", "frames/s", "crops/frame", *_STAGES, title=title, box=box.SIMPLE)
+    for key, name in _NAMES.items():
+        row = source[key]
+        latencies = map(row["latency_ms"].get, _STAGES)
+        stages = (f"{it['median']:.1f} / {it['p99']:.1f}" if it else "" for it in latencies)
+        figures = str(row["frames"]), f"{row['rate_hz']:.1f}", f"{row['crops_per_frame']:.2f}"
+        table.add_row(name, *figures, *stages)
+    return table

@@ -18,9 +18,10 @@ from zsoc_ros.models.encoders.encoder import Encoder
 from zsoc_ros.progress import progress
 from zsoc_ros.settings import Settings
 from zsoc_ros.sources.pictures import read_picture
+from zsoc_ros.thresholds import DEFAULT
 from zsoc_ros.thresholds.benchmark.methods import Method, Split, unlabelled
 from zsoc_ros.thresholds.benchmark.options import SHIPPED, Options
-from zsoc_ros.thresholds.benchmark.report import Report, Run
+from zsoc_ros.thresholds.benchmark.report import Report, Run, write_report
 from zsoc_ros.thresholds.estimate import LEARNED, LEAST_OBJECTS, Estimator
 from zsoc_ros.thresholds.labelled import (
     LabelledVectors,
@@ -30,7 +31,6 @@ from zsoc_ros.thresholds.labelled import (
     split_for_training,
     true_curves,
 )
-from zsoc_ros.thresholds.methods import DEFAULT
 from zsoc_ros.thresholds.weights_file import find_threshold_weights
 
 _SHARES = (0.5, 0.25, 0.25)
@@ -69,8 +69,6 @@ def run_benchmark(options: Options, settings: Settings) -> Report:
             runs += _evaluate(Split(training, calibration, axes, seed), others, options, settings)
     report = Report(runs, options, datasets)
     if options.out:
-        from zsoc_ros.thresholds.benchmark.report_files import write_report
-
         write_report(report, Path(options.out).expanduser())
     return report
 

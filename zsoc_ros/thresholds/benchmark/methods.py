@@ -11,11 +11,11 @@ from sklearn.isotonic import IsotonicRegression
 from sklearn.linear_model import LogisticRegression
 
 from zsoc_ros.core.arrays import Floats, Indices
+from zsoc_ros.thresholds import CLUSTERS, NEIGHBOURS, OPENGCN
 from zsoc_ros.thresholds.benchmark.options import CLUSTERINGS, JOINT, TRAINING_CURVE
 from zsoc_ros.thresholds.curves import Curves, Doubles, PairCounts, distances, mae_comb
 from zsoc_ros.thresholds.estimate import Estimator
 from zsoc_ros.thresholds.labelled import LabelledVectors, joined, true_curves
-from zsoc_ros.thresholds.methods import CLUSTERS, NEIGHBOURS, OPENGCN
 from zsoc_ros.thresholds.weights_file import Tensors, ThresholdWeights
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from typing import Any
 from zsoc_ros.core.declarations import Declaration
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.evaluation.benchmark.options import checked_number, chosen
-from zsoc_ros.thresholds.methods import ESTIMATORS
+from zsoc_ros.thresholds import ESTIMATORS
 
 SCENARIOS = {"same": "SameDist", "shift": "ShiftDist", "diff": "DiffDist"}
 TRAINING_CURVE = "training_curve"

@@ -14,13 +14,13 @@ import torch
 from zsoc_ros.core.arrays import Floats
 from zsoc_ros.evaluation.benchmark.report import versions
 from zsoc_ros.settings import Settings
+from zsoc_ros.thresholds import NEIGHBOURS, OPENGCN
 from zsoc_ros.thresholds.labelled import (
     LabelledVectors,
     VectorDataset,
     find_axes,
     split_for_training,
 )
-from zsoc_ros.thresholds.methods import NEIGHBOURS, OPENGCN
 from zsoc_ros.thresholds.opengcn import OpenGcn
 from zsoc_ros.thresholds.training.batches import Batches, draw_batches
 from zsoc_ros.thresholds.training.networks import (

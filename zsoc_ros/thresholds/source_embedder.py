@@ -1,4 +1,4 @@
-"""Embeds what `zsoc threshold` is pointed at."""
+"""Embeds the pictures, their boxes, or the tracks in recordings, for `zsoc threshold`."""
 
 import logging
 from collections import defaultdict
@@ -29,14 +29,14 @@ Row = tuple[Path, str, Floats]
 log = logging.getLogger(__name__)
 
 
-class Gatherer:
+class SourceEmbedder:
     def __init__(self, settings: Settings, topic: str | None, selection: Selection) -> None:
         self._settings = replace(for_observing(settings), track=True)
         self._topic, self._selection = topic, selection
         self._finder: Finder | None = None
         self.encoder = CachingEncoder(settings)
 
-    def gather(self, sources: Sequence[SourceFile], *, boxes: bool) -> Embeddings:
+    def embed(self, sources: Sequence[SourceFile], *, boxes: bool) -> Embeddings:
         # One growing buffer: a list of rows would need twice the memory when it is stacked.
         paths, groups, buffer = [], [], bytearray()
         for path, name, vector in self._rows(sources, boxes):
@@ -70,7 +70,7 @@ class Gatherer:
                     yield path, str(number), each.embedding
 
     def _tracks(self, path: Path) -> Iterator[Row]:
-        tracks: dict[str, _Views] = defaultdict(_Views)
+        tracks: dict[str, _TrackSamples] = defaultdict(_TrackSamples)
         with open_recording(path, self._topic) as recording:
             stream = self._loaded().stream()
             for shot, rgb in decoded_frames(recording, self._selection):
@@ -85,7 +85,7 @@ class Gatherer:
         return self._finder
 
 
-class _Views:
+class _TrackSamples:
     """A few embeddings, spread evenly over a track of any length."""
 
     def __init__(self) -> None:

@@ -1,21 +1,91 @@
-"""The three approaches. Each function has a process to itself, so that its memory is its own."""
+"""Times three approaches on the same footage: the product, the plain one, and the detector alone.
+
+Each `run_` function is given a process to itself, so that its memory is its own.
+"""
 
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
+from zsoc_ros.core.boxes import Box
 from zsoc_ros.core.frames import Frame
 from zsoc_ros.core.results import Result
-from zsoc_ros.evaluation.speed.agreement import Accept, accepts_in
-from zsoc_ros.evaluation.speed.footage import Footage
+from zsoc_ros.core.targets import AnyRequest
 from zsoc_ros.models.detectors.detector import load_detector
 from zsoc_ros.models.encoders.encoder import load_encoder
 from zsoc_ros.perception.finder import Finder, for_observing
 from zsoc_ros.perception.stream import STAGES, Stream
+from zsoc_ros.progress import progress
 from zsoc_ros.settings import DECLARATIONS, Settings
+from zsoc_ros.sources.discovery import SourceFile, decoded_frames, open_recording
+from zsoc_ros.sources.pictures import read_picture
+from zsoc_ros.sources.recordings import Selection
+
+
+@dataclass(frozen=True)
+class Footage:
+    requests: Sequence[AnyRequest]
+    recording: Path | None = None
+    pictures: Sequence[Path] = ()
+    topic: str | None = None
+    selection: Selection = field(default_factory=Selection)
+
+    @property
+    def name(self) -> str:
+        return self.recording.name if self.recording else "pictures"
+
+    def with_pictures_sampled(self, size: int) -> "Footage":
+        """Every approach must see the same pictures, since their boxes differ so in number."""
+        chosen = sorted(spread(len(self.pictures), size))
+        return replace(self, pictures=[self.pictures[at] for at in chosen])
+
+    def frames(self) -> Iterator[Frame]:
+        if self.recording is None:
+            yield from (Frame(read_picture(path)) for path in progress(self.pictures, self.name))
+            return
+        with open_recording(self.recording, self.topic) as recording:
+            for shot, rgb in decoded_frames(recording, self.selection):
+                yield Frame(rgb, shot.stamp_ns)
+
+
+def footage_of(
+    sources: Sequence[SourceFile],
+    requests: Sequence[AnyRequest],
+    topic: str | None,
+    selection: Selection,
+) -> list[Footage]:
+    footage = [
+        Footage(requests, source.path, topic=topic, selection=selection)
+        for source in sources
+        if source.kind != "picture"
+    ]
+    pictures = [source.path for source in sources if source.kind == "picture"]
+    return footage + ([Footage(requests, pictures=pictures)] if pictures else [])
+
+
+def spread(frame_count: int, sample_size: int) -> set[int]:
+    """Return the numbers of frames that lie evenly over the footage."""
+    size = min(sample_size, frame_count)
+    return {int((at + 0.5) * frame_count / size) for at in range(size)}
+
+
+class Accept(NamedTuple):
+    label: str
+    box: Box
+    localized: bool
+
+
+def accepts_in(result: Result) -> list[Accept]:
+    return [
+        Accept(decision.label, seen.box, seen.localized)
+        for seen in result.objects
+        for decision in seen.decisions
+        if decision.accepted
+    ]
 
 
 @dataclass
@@ -37,7 +107,7 @@ class Timings:
 
 
 @dataclass
-class Run:
+class TimedRun:
     timings: list[Timings]
     peak_memory_mb: float
     runtime: str = ""
@@ -45,11 +115,11 @@ class Run:
     """On the steady clock, which all processes share."""
 
 
-def run_product(settings: Settings, footage: Sequence[Footage]) -> Run:
+def run_product(settings: Settings, footage: Sequence[Footage]) -> TimedRun:
     encoder = load_encoder(settings)
     finder = Finder(settings, encoder=encoder)
     finder.warm_up()
-    run = Run([], 0.0, encoder.runtime)
+    run = TimedRun([], 0.0, encoder.runtime)
     for piece in footage:
         finder.clear_targets()
         for request in piece.requests:
@@ -63,7 +133,9 @@ def run_product(settings: Settings, footage: Sequence[Footage]) -> Run:
     return replace(run, peak_memory_mb=_peak_memory_mb())
 
 
-def run_plain(settings: Settings, footage: Sequence[Footage], samples: Sequence[set[int]]) -> Run:
+def run_plain(
+    settings: Settings, footage: Sequence[Footage], samples: Sequence[set[int]]
+) -> TimedRun:
     """The detector in PyTorch, then all its confident boxes through the image tower at once."""
     stream = Finder(for_observing(_plain(settings))).stills()
     # The first run of a network is slow. A blank frame has no box, so its whole is embedded.
@@ -72,12 +144,12 @@ def run_plain(settings: Settings, footage: Sequence[Footage], samples: Sequence[
     for own, piece, sample in zip(timings, footage, samples, strict=True):
         for frame in _sampled(piece, sample):
             own.process(stream, frame, ("detect", "embed"))
-    return Run(timings, _peak_memory_mb())
+    return TimedRun(timings, _peak_memory_mb())
 
 
 def run_detector(
     settings: Settings, footage: Sequence[Footage], samples: Sequence[set[int]]
-) -> Run:
+) -> TimedRun:
     detector = load_detector(_plain(settings))
     timings = [Timings() for _ in footage]
     for own, piece, sample in zip(timings, footage, samples, strict=True):
@@ -86,7 +158,7 @@ def run_detector(
             if detector:
                 detector.detect(frame.rgb)
             own.frames.append({"frame": time.perf_counter() - started_s})
-    return Run(timings, _peak_memory_mb())
+    return TimedRun(timings, _peak_memory_mb())
 
 
 def _plain(settings: Settings) -> Settings:
