@@ -4,8 +4,8 @@ from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument
 
 from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.ros.evaluation_jobs import DESCRIPTIONS
 from zsoc_ros.ros.launching import common_arguments, node_action
+from zsoc_ros.ros.tools.evaluation_jobs import DESCRIPTIONS
 from zsoc_ros.settings import DECLARATIONS
 
 SETTINGS = tuple(name for name in DECLARATIONS if name not in DESCRIPTIONS)

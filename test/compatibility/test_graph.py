@@ -10,7 +10,7 @@ pytest.importorskip("rclpy", reason="needs ROS")
 from rclpy.action import get_action_server_names_and_types_by_node
 from support.nodes import running_node, wait_until
 
-from zsoc_ros.ros import player_node
+from zsoc_ros.ros.tools import player_node
 
 # Every node has these, and which ones depends on the ROS.
 ROS_OWN = ("rcl_interfaces/", "rosgraph_msgs/", "type_description_interfaces/")

@@ -13,7 +13,7 @@ from support.pinning import check
 
 import zsoc_ros
 from zsoc_ros.cli.main import VERBS
-from zsoc_ros.ros.evaluation_jobs import DESCRIPTIONS, PARAMETERS
+from zsoc_ros.ros.tools.evaluation_jobs import DESCRIPTIONS, PARAMETERS
 from zsoc_ros.settings import DECLARATIONS
 
 ROOT = Path(__file__).parents[2]

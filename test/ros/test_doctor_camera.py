@@ -14,7 +14,7 @@ from support.nodes import client_node, image_message, stamped
 from zsoc_ros import Settings
 from zsoc_ros.installation import checks
 from zsoc_ros.installation.doctor import findings_of
-from zsoc_ros.ros import camera_probe
+from zsoc_ros.ros.tools import camera_probe
 
 SMALL = np.zeros((48, 64, 3), np.uint8)
 

@@ -141,7 +141,7 @@ def test_deactivating_ends_a_goal_and_an_inactive_node_refuses_one(node, client)
 
 def test_a_goal_waits_for_the_models_and_the_whole_frame_is_no_find(steered, tmp_path):
     (tmp_path / "hold_load").touch()
-    with running_node(env=steered, detector="none") as node:
+    with running_node(env=steered, detector="none", min_score=0.05) as node:
         goal = Goal(finder_client(node), "apple")
         node.status("loading the models")
         (tmp_path / "hold_load").unlink()

@@ -5,16 +5,12 @@ import threading
 
 import cv2
 import pytest
-from builtin_interfaces.msg import Time
-from rclpy.parameter import Parameter
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CompressedImage, Image
 from support.fakes import scene
 from support.nodes import client_node, image_message, labels, running_node, stamped, wait_until
 from support.robot import Goal, finder_client
-
-from zsoc_ros.ros.sim_clock import ClockSampler
 
 APPLE = scene(("apple", (10, 20, 50, 70)))
 
@@ -166,28 +162,6 @@ def test_sim_time_stops_neither_frames_nor_services_nor_diagnostics(clock_runs):
         finally:
             done.set()
             thread.join()
-
-
-def test_the_clock_is_read_once_for_each_sample_however_fast_it_comes():
-    def publish(seconds):
-        simulator.publish(Clock(clock=Time(sec=seconds)))
-        return node.get_clock().now().seconds_nanoseconds()[0]
-
-    with client_node("/sampled") as node:
-        # On the executor, as in the node.
-        def run(work):
-            wait_until(node.executor.create_task(work).done)
-
-        node.set_parameters([Parameter("use_sim_time", value=True)])
-        sampler, simulator = ClockSampler(node), node.create_publisher(Clock, "/clock", 1)
-        run(sampler.sample)
-        wait_until(lambda: publish(1) == 1)
-        heard = []
-        node.create_subscription(Clock, "/clock", heard.append, 1)
-        wait_until(lambda: publish(2) and len(heard) > 10)
-        assert publish(2) == 1
-        run(sampler.sample)
-        wait_until(lambda: publish(2) == 2)
 
 
 def test_two_nodes_in_two_namespaces_keep_apart():

@@ -12,7 +12,7 @@ from support.nodes import client_node, image_message, labels, running_node, wait
 from support.robot import Goal, finder_client
 from zsoc_ros.srv import SetTarget
 
-from zsoc_ros.ros.models import Models
+from zsoc_ros.ros.loader import FinderLoader
 from zsoc_ros.ros.parameters import LiveSettings, as_parameter
 
 APPLE = scene(("apple", (10, 20, 50, 70)))
@@ -30,7 +30,7 @@ def test_requests_and_settings_made_while_the_models_load_wait_for_them(steered,
         assert request.result().success
         image = image_message(APPLE)
         assert labels(node.show(image)) == ["apple"]
-        (decision,) = node.reply_to(image, node.decisions).decisions
+        decision = node.reply_to(image, node.decisions).decisions[0]
         assert decision.similarity_threshold == pytest.approx(0.8)
 
 
@@ -67,14 +67,14 @@ def test_a_setting_that_comes_just_as_the_load_ends_is_not_lost(monkeypatch):
         setter.start()
         setter.join(0.2)
 
-    monkeypatch.setattr("zsoc_ros.ros.models.Finder", lambda _: finder)
+    monkeypatch.setattr("zsoc_ros.ros.loader.Finder", lambda _: finder)
     monkeypatch.setattr(finder, "retune", retune_and_be_overtaken)
     with client_node("/overtaken") as node:
-        settings = LiveSettings(node, lambda new, _: models.finder and retune(new))
+        settings = LiveSettings(node, lambda new, _: loader.finder and retune(new))
         settings.record(guard=False, fixed_threshold=0.8)
-        models = Models(node, settings)
+        loader = FinderLoader(node, settings)
         setter = threading.Thread(target=node.set_parameters, args=[[as_parameter("alpha", 0.1)]])
-        assert models.load()
+        assert loader.load()
         setter.join()
     assert finder.settings.alpha == 0.1
 

@@ -8,8 +8,8 @@ from PIL import Image
 from rclpy.serialization import deserialize_message
 from std_msgs.msg import Header
 from support.bags import filmed, write_bag
-from support.fakes import fake_finder, scene
-from support.nodes import image_message, running_node
+from support.fakes import BlobDetector, ColourEncoder, fake_finder, scene
+from support.nodes import fake_calibration, image_message, running_node
 from support.pictures import CAT, COFFEE
 from vision_msgs.msg import Detection2DArray
 
@@ -30,35 +30,69 @@ def test_ros_reads_a_written_message_as_the_one_that_the_node_publishes():
     assert deserialize_message(content, Detection2DArray) == messages.accepted(result, header)
 
 
-def test_the_same_frames_give_the_same_decisions(
-    zsoc, capsys, monkeypatch, tmp_path, real_settings, real_encoder, real_detector
-):
-    cat, coffee = (np.asarray(Image.open(path).convert("RGB")) for path in (CAT, COFFEE))
-    frames = [cat, np.zeros_like(cat), coffee]
-    entries = list(filmed(frames))
-    live = []
-    with running_node(real=True, detector=real_settings.detector, device="cpu") as node:
-        assert node.set_target("cat").success
-        for rgb, (_, _, recorded) in zip(frames, entries, strict=True):
-            message = image_message(rgb, stamp_ns(recorded.header))
-            node.show(message)
-            live.append(node.reply_to(message, node.decisions))
+def decided_live(node, frames):
+    decided = []
+    for rgb, (_, _, recorded) in zip(frames, filmed(frames), strict=True):
+        node.show(message := image_message(rgb, stamp_ns(recorded.header)))
+        decided.append(node.reply_to(message, node.decisions))
+    return decided
 
-    capsys.readouterr()
-    monkeypatch.setattr("zsoc_ros.perception.finder.load_encoder", lambda _: real_encoder)
-    monkeypatch.setattr("zsoc_ros.perception.finder.load_detector", lambda _: real_detector)
-    _, out, _ = zsoc("find", write_bag(tmp_path / "run", entries), "--target", "cat", "--json")
-    replayed = [json.loads(line) for line in out.splitlines()]
 
-    assert [any(it.accepted for it in each.decisions) for each in live] == [True, False, False]
-    assert live[2].decisions
+@pytest.fixture
+def replay(zsoc, capsys, monkeypatch, tmp_path):
+    def replay(frames, encoder, detector, *flags):
+        capsys.readouterr()
+        monkeypatch.setattr("zsoc_ros.perception.finder.load_encoder", lambda _: encoder)
+        monkeypatch.setattr("zsoc_ros.perception.finder.load_detector", lambda _: detector)
+        _, out, _ = zsoc("find", write_bag(tmp_path / "run", filmed(frames)), "--json", *flags)
+        return [json.loads(line) for line in out.splitlines()]
+
+    return replay
+
+
+def assert_same(live, replayed):
     for message, line in zip(live, replayed, strict=True):
         assert stamp_ns(message.header) == line["stamp_ns"]
         for theirs, seen in zip(message.decisions, line["objects"], strict=True):
             (ours,), (x0, y0, x1, y1) = seen["decisions"], seen["box"]
+            assert theirs.id == (seen.get("id") or "")
             assert (theirs.reason, theirs.rival) == (ours["reason"], ours["rival"])
             assert theirs.score == pytest.approx(ours["score"], abs=1e-3)
             center = theirs.bbox.center.position
             assert (center.x, center.y, theirs.bbox.size_x, theirs.bbox.size_y) == pytest.approx(
                 ((x0 + x1) / 2, (y0 + y1) / 2, x1 - x0, y1 - y0), abs=0.05
             )
+
+
+def test_the_same_clip_gives_the_same_tracks_and_spends_the_same_crops(replay, tmp_path):
+    def frame(step):
+        objects = [("mug", (10 + 2 * step, 20, 50 + 2 * step, 60))]
+        # More come at once than the budget can embed. One is hidden for a moment, and one leaves.
+        newcomers = [("mug", (20 + 40 * at, 150, 40 + 40 * at, 170)) for at in range(4)]
+        objects += newcomers[step == 8 :] if step >= 3 else []
+        objects += [("apple", (200, 30, 220, 50))] if step < 10 else []
+        return scene(*objects, width=320, height=240)
+
+    frames = list(map(frame, range(14)))
+    with running_node(target="mug", crop_budget=1) as node:
+        live = decided_live(node, frames)
+    flags = "--target", "mug", "--crop-budget", 1, "--calibration", fake_calibration(tmp_path)
+    assert_same(live, replay(frames, ColourEncoder(), BlobDetector(), *flags))
+
+    (moving,) = {each.decisions[0].id for each in live}
+    assert moving
+    assert "pending" in {each.reason for each in live[3].decisions}
+    assert sum(each.accepted for each in live[-1].decisions) == 5
+
+
+def test_the_same_photos_give_the_same_decisions(
+    replay, real_settings, real_encoder, real_detector
+):
+    cat, coffee = (np.asarray(Image.open(path).convert("RGB")) for path in (CAT, COFFEE))
+    frames = [cat, np.zeros_like(cat), coffee]
+    with running_node(real=True, detector=real_settings.detector, device="cpu") as node:
+        assert node.set_target("cat").success
+        live = decided_live(node, frames)
+    assert [any(it.accepted for it in each.decisions) for each in live] == [True, False, False]
+    assert live[2].decisions
+    assert_same(live, replay(frames, real_encoder, real_detector, "--target", "cat"))

@@ -17,7 +17,7 @@ from support.robot import OWN_TF, Goal, Robot, finder_client, live, xyz
 from vision_msgs.msg import Detection3DArray
 from visualization_msgs.msg import Marker, MarkerArray
 
-from zsoc_ros.ros.debug_image import DebugImage
+from zsoc_ros.ros.outputs import DebugImage
 from zsoc_ros.sources.image_messages import decode_message
 
 MUG = (3.0, 1.0, 0.4)

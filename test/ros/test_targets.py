@@ -36,7 +36,7 @@ def test_targets_are_added_removed_and_cleared(node):
     assert (added.source, added.negatives) == ("given", ["vase", "jug"])
     assert latched_labels(node, added.revision) == ["apple", "mug"]
     assert node.targets[-1].targets[1].min_score == 0.25
-    assert "min_score has no effect" in added.message
+    assert "no effect" not in added.message
     assert labels(node.show(BOTH)) == ["apple", "mug"]
 
     removed = node.call(RemoveTarget, "remove_target", label="Apple")
@@ -120,12 +120,35 @@ def test_a_setting_takes_effect_or_is_refused(node):
     assert threshold() == pytest.approx(0.8)
     assert "from 0 to 1" in node.set_parameter("alpha", 1.5).reason
     assert "one of" in node.set_parameter("rule", "best").reason
-    assert "zsoc calibrate" in node.set_parameter("fixed_threshold", "auto").reason
     for name in ("model", "detector", "llm_url", "cache_dir", "template"):
         assert "read-only" in node.set_parameter(name, "http://127.0.0.1/{}").reason
     assert threshold() == pytest.approx(0.8)
     assert node.set_parameter("alpha", 0.5).successful
     assert threshold() != pytest.approx(0.8, abs=0.01)
+
+
+def test_the_guard_decides_unless_it_is_turned_off(node):
+    def reasons():
+        node.show(image := image_message(BOTH))
+        decisions = node.reply_to(image, node.decisions).decisions
+        return [(each.reason, each.localized) for each in decisions]
+
+    node.set_target("apple")
+    assert reasons() == [("accepted", True), ("guard", True), ("guard", False)]
+    node.set_target("apple", min_score=1.0)
+    assert reasons()[0] == ("guard", True)
+    assert node.set_parameter("guard", False).successful
+    assert reasons() == [("accepted", True), ("rule", True)]
+    assert "min_score has no effect" in node.set_target("apple", min_score=0.25).message
+    assert "no effect" in node.set_parameter("min_score", 0.5).reason
+    assert node.set_parameter("guard", True).successful
+
+
+def test_without_a_calibration_the_rule_decides_and_needs_its_threshold():
+    with running_node(target="apple", calibration="", fixed_threshold=0.8) as node:
+        assert labels(node.show(BOTH)) == ["apple"]
+        assert "has no fitted guard" in node.log
+        assert "zsoc calibrate" in node.set_parameter("fixed_threshold", "auto").reason
 
 
 def test_swaps_while_streaming_never_mix_targets_or_reload(steered, tmp_path):

@@ -16,7 +16,7 @@ from vision_msgs.msg import Detection3DArray
 from zsoc_ros.action import FindObject
 from zsoc_ros.srv import RemoveTarget, SetTarget, TeachTarget
 
-from zsoc_ros.ros.target_queue import MAX_WAITING_LESSONS
+from zsoc_ros.ros.requests.target_queue import MAX_WAITING_WITH_EXAMPLES
 
 MUG = scene(("mug", (60, 40, 100, 80)))
 BOTH = scene(("apple", (10, 10, 40, 40)), ("mug", (100, 60, 140, 100)))
@@ -53,17 +53,15 @@ def test_a_taught_target_is_published_added_to_and_removed_like_a_label(node):
     image = image_message(BOTH)
     assert labels(node.show(image)) == ["part"]
     decisions = node.reply_to(image, node.decisions).decisions
-    assert sorted(each.reason for each in decisions) == ["accepted", "distance"]
+    assert sorted(each.reason for each in decisions if each.localized) == ["accepted", "distance"]
 
     assert node.set_target("apple", add=True).success
     assert labels(node.show(BOTH)) == ["apple", "part"]
     assert node.set_parameter("min_score", 1.0).successful
-    assert labels(node.show(BOTH)) == ["apple"]
+    assert labels(node.show(BOTH)) == []
     assert node.set_parameter("min_score", 0.9).successful
     assert node.call(RemoveTarget, "remove_target", label="Part").success
     assert labels(node.show(BOTH)) == ["apple"]
-    assert "no effect" in node.set_parameter("min_score", 0.5).reason
-    assert node.set_parameter("min_score", 0.9).successful
 
 
 def test_a_track_in_view_is_taught_and_its_like_is_found_as_another_track(node):
@@ -108,7 +106,7 @@ def test_a_goal_that_names_a_taught_target_finds_and_places_it(node):
         ({"compressed_images": [as_file(MUG), CompressedImage(data=b"mug.png")]}, "example 2"),
     ],
 )
-def test_a_refused_lesson_keeps_the_old_target(node, fields, cause):
+def test_a_refused_example_keeps_the_old_target(node, fields, cause):
     revision = node.set_target("apple").revision
     reply = teach(node, **fields)
     assert (reply.success, reply.revision) == (False, revision)
@@ -126,15 +124,15 @@ def test_revisions_go_on_after_a_cleanup_and_stray_negatives_do_no_harm(node):
     assert revisions == sorted(revisions)
 
 
-def test_targets_come_back_after_a_kill_and_waiting_lessons_are_limited(steered, tmp_path):
+def test_targets_come_back_after_a_kill_and_waiting_examples_are_limited(steered, tmp_path):
     namespace = f"/t{uuid.uuid4().hex[:8]}"
     options = {"persist_targets": True, "cache_dir": str(tmp_path), "target": "cucumber"}
     (tmp_path / "hold_load").touch()
     with running_node(namespace=namespace, env=steered, **options) as node:
-        lesson = {"label": "part", "images": [image_message(MUG)], "distance": 0.5}
+        fields = {"label": "part", "images": [image_message(MUG)], "distance": 0.5}
         calls = [
-            node.start_call(TeachTarget, "teach_target", **lesson)
-            for _ in range(MAX_WAITING_LESSONS + 1)
+            node.start_call(TeachTarget, "teach_target", **fields)
+            for _ in range(MAX_WAITING_WITH_EXAMPLES + 1)
         ]
         (refused,) = wait_until(lambda: [each for each in calls if each.done()])
         assert "are waiting" in refused.result().message

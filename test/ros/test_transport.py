@@ -13,7 +13,7 @@ from rclpy.serialization import deserialize_message, serialize_message
 from sensor_msgs.msg import Image
 from support.nodes import ROOT, image_message, running_node, wait_until
 
-from zsoc_ros.ros.loss import Loss
+from zsoc_ros.ros.inputs.subscribers import LossCounter
 from zsoc_ros.ros.transport import PROFILE, publishing_large_images
 from zsoc_ros.sources.image_messages import decode_message
 
@@ -70,7 +70,7 @@ def test_the_users_own_set_up_stands_and_ours_is_not_inherited(own, monkeypatch)
 
 
 def test_a_stray_loss_is_counted_but_is_no_problem():
-    loss = Loss()
+    loss = LossCounter()
     loss.add(heard=100, lost=6)
     assert (loss.count, loss.is_heavy) == (6, False)
     loss.add(lost=20)

@@ -7,8 +7,8 @@ from support.nodes import image_message, labels, running_node, wait_until
 from support.robot import Goal, finder_client
 from zsoc_ros.action import FindObject
 
-from zsoc_ros.ros.restarts import BAD_INPUT, WATCHDOG, Restarts
-from zsoc_ros.ros.watchdog import Watchdog
+from zsoc_ros.ros.process import BAD_INPUT, WATCHDOG, RestartPolicy
+from zsoc_ros.ros.worker import Watchdog
 
 APPLE = scene(("apple", (10, 20, 50, 70)))
 
@@ -70,7 +70,7 @@ def test_one_good_frame_clears_the_failures_and_zero_turns_it_off():
 
 def test_a_bad_parameter_or_a_crash_at_every_start_is_no_endless_loop():
     def started_again(*endings):
-        restarts = Restarts()
+        restarts = RestartPolicy()
         return [not restarts.refusal(*ending) for ending in endings]
 
     assert started_again((0, 999), (BAD_INPUT, 1)) == [False, False]

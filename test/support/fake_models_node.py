@@ -17,10 +17,10 @@ sys.path[0] = str(Path(__file__).parents[1])
 
 import zsoc_ros.perception.finder
 import zsoc_ros.ros.node
-import zsoc_ros.ros.watchdog
+import zsoc_ros.ros.worker
 from support.fakes import BlobDetector, ColourEncoder
 from zsoc_ros import ZsocError
-from zsoc_ros.ros.main import main
+from zsoc_ros.ros.process import run_node
 
 CONTROLS = Path(os.environ.get("FAKE_MODELS", "/nonexistent"))
 
@@ -59,5 +59,5 @@ zsoc_ros.perception.finder.load_detector = lambda settings: (
 # Tests wait for many a diagnostic.
 zsoc_ros.ros.node._REPORT_S = 0.15
 if (CONTROLS / "freeze_frames").exists():
-    zsoc_ros.ros.watchdog._GRACE_S = 0.5
-main()
+    zsoc_ros.ros.worker._GRACE_S = 0.5
+run_node("zsoc_ros.ros.node:ZsocNode")

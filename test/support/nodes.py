@@ -12,6 +12,7 @@ import uuid
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
 import rclpy
 import yaml
 from diagnostic_msgs.msg import DiagnosticArray
@@ -27,11 +28,18 @@ from vision_msgs.msg import Detection2DArray
 from zsoc_ros.msg import DecisionArray, TargetArray
 from zsoc_ros.srv import SetTarget
 
+from zsoc_ros.models.calibration import (
+    BOX_EVIDENCE,
+    PICTURE_EVIDENCE,
+    Calibration,
+    GuardWeights,
+    ImageSpace,
+)
+
 ROOT = Path(__file__).parents[2]
 REAL_NODE = [sys.executable, str(ROOT / "scripts" / "zsoc_node")]
 # The same node and the same rclpy, with the networks of support/fakes.py.
 FAKE_MODELS_NODE = [sys.executable, str(Path(__file__).with_name("fake_models_node.py"))]
-FAKE_SETTINGS = {"fixed_threshold": 0.8, "guard": False}
 # Only a failing test waits this long.
 PATIENCE_S = 120
 
@@ -66,6 +74,19 @@ def labels(detections):
     return sorted(each.hypothesis.class_id for one in detections.detections for each in one.results)
 
 
+def fake_calibration(folder):
+    """Write a guard for the fake encoder, so that the node takes its default path.
+
+    A box of the label's colour scores about 0.99, and a whole frame of it about 0.3.
+    """
+    weights = dict.fromkeys(PICTURE_EVIDENCE + BOX_EVIDENCE, 0.0)
+    weights |= {"bias": -6.0, "box": 6.0, "odds": 0.08, "smallness": -0.1}
+    guard = GuardWeights(ImageSpace(np.zeros(128), np.eye(128)[:1], np.ones(2)), weights)
+    path = folder / "calibration.json"
+    Calibration("fake", "colours", "a photo of a {}", 0.8, {}, guard).save(path)
+    return path
+
+
 @contextmanager
 def client_node(namespace):
     """An rclpy node that spins on a thread of its own."""
@@ -94,8 +115,10 @@ def client_node(namespace):
 def running_node(*, real=False, ros_args=(), env=None, namespace=None, **parameters):
     """Yield a `Remote` for a node in a namespace of its own. `real` loads real weights."""
     namespace = namespace or f"/t{uuid.uuid4().hex[:8]}"
-    parameters = {"autostart": True, **({} if real else FAKE_SETTINGS), **parameters}
     with tempfile.TemporaryDirectory() as folder, client_node(namespace) as client:
+        if not real:
+            parameters = {"calibration": str(fake_calibration(Path(folder))), **parameters}
+        parameters = {"autostart": True, **parameters}
         file, log = Path(folder) / "parameters.yaml", Path(folder) / "log.txt"
         file.write_text(yaml.safe_dump({"/**": {"ros__parameters": parameters}}))
         arguments = ["--ros-args", "-r", f"__ns:={namespace}", "--params-file", file, *ros_args]

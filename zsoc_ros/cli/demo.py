@@ -37,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     try:
-        from zsoc_ros.ros.demo_client import running_node
+        from zsoc_ros.ros.tools.demo_client import running_node
     except ImportError as error:
         raise ZsocError(f"the demo needs ROS 2 ({error}); start it with ./run demo") from error
 

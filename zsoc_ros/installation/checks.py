@@ -23,7 +23,7 @@ from zsoc_ros.ros.transport import LOSS_ADVICE
 from zsoc_ros.settings import Settings
 
 if TYPE_CHECKING:
-    from zsoc_ros.ros.camera_probe import Sample
+    from zsoc_ros.ros.tools.camera_probe import Sample
 
 _JETSON_RELEASE = Path("/etc/nv_tegra_release")
 _NVIDIA_DEVICE = Path("/dev/nvidiactl")
@@ -254,7 +254,7 @@ def ros(_settings: Settings, *, is_needed: bool) -> Iterator[Finding]:
         )
         return
     try:
-        from zsoc_ros.ros.camera_probe import middleware
+        from zsoc_ros.ros.tools.camera_probe import middleware
 
         distribution = os.environ.get("ROS_DISTRO", "ROS 2")
         domain = os.environ.get("ROS_DOMAIN_ID") or "0"
@@ -275,7 +275,7 @@ def camera(settings: Settings, *, topic: str | None) -> Iterator[Finding]:
     if not topic or not find_spec("rclpy"):
         yield Finding("skip", "it needs ROS" if topic else "give --topic to check one")
         return
-    from zsoc_ros.ros.camera_probe import listen
+    from zsoc_ros.ros.tools.camera_probe import listen
 
     yield from judge_camera(listen(topic, settings.image_transport))
 

@@ -12,18 +12,14 @@ from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.frames import Frame, RateCap
 from zsoc_ros.core.targets import Targets
 from zsoc_ros.perception.stream import Stream
-from zsoc_ros.ros.camera import Camera
-from zsoc_ros.ros.debug_image import DebugImage
-from zsoc_ros.ros.diagnostics import Problem
-from zsoc_ros.ros.find_action import FindAction
-from zsoc_ros.ros.models import Models
-from zsoc_ros.ros.other_detector import OtherDetector
-from zsoc_ros.ros.outputs import Outputs
+from zsoc_ros.ros.inputs.camera import Camera, OtherDetector, ReceivedImage
+from zsoc_ros.ros.inputs.positions import LocatedResult, Positions
+from zsoc_ros.ros.loader import FinderLoader
+from zsoc_ros.ros.outputs import DebugImage, Outputs, Problem
 from zsoc_ros.ros.parameters import LiveSettings
-from zsoc_ros.ros.positions import Located, Positions
+from zsoc_ros.ros.requests.action import FindAction
 from zsoc_ros.ros.transport import reuse_frame_memory
-from zsoc_ros.ros.watchdog import Watchdog
-from zsoc_ros.ros.worker import Arrival, BadFrameError, FrameWorker
+from zsoc_ros.ros.worker import BadFrameError, FrameWorker, Watchdog
 from zsoc_ros.settings import takes_boxes_from_topic
 from zsoc_ros.sources.image_messages import decode_message, stamp_ns
 from zsoc_ros.tracking.tracker import track_ids
@@ -32,11 +28,11 @@ _SILENT_S = 2.0
 _STALLED_S = 20.0
 
 
-class Frames:
+class FramePipeline:
     def __init__(
-        self, node: Node, models: Models, outputs: Outputs, settings: LiveSettings
+        self, node: Node, loader: FinderLoader, outputs: Outputs, settings: LiveSettings
     ) -> None:
-        self._models, self._outputs, self._settings = models, outputs, settings
+        self._loader, self._outputs, self._settings = loader, outputs, settings
         given = settings.current
         is_fed = takes_boxes_from_topic(given)
         self._other = OtherDetector(node, given, self._offer) if is_fed else None
@@ -57,7 +53,7 @@ class Frames:
 
     def start(self) -> None:
         reuse_frame_memory()
-        self._stream = self._models.wait().stream_with_ids(self._track_ids)
+        self._stream = self._loader.wait().stream_with_ids(self._track_ids)
 
     def stop(self) -> None:
         with self._outputs.lock:
@@ -108,25 +104,25 @@ class Frames:
 
     def _on_image(self, message: Any) -> None:
         take = self._other.add_image if self._other else self._offer
-        take(Arrival(message, time.monotonic()))
+        take(ReceivedImage(message, time.monotonic()))
 
-    def _offer(self, arrival: Arrival) -> None:
-        finder, search = self._models.finder, self.action.search
+    def _offer(self, received: ReceivedImage) -> None:
+        finder, goal = self._loader.finder, self.action.goal
         max_rate_hz = self._settings.current.max_rate_hz
-        is_due = self._rate_cap.admits(stamp_ns(arrival.image.header), max_rate_hz)
-        is_asked = (finder and finder.targets) or (search and search.is_looking)
-        self._worker.offer(arrival, wanted=bool(is_due and self.is_active and is_asked))
+        is_due = self._rate_cap.admits(stamp_ns(received.image.header), max_rate_hz)
+        is_asked = (finder and finder.targets) or (goal and goal.is_looking)
+        self._worker.offer(received, wanted=bool(is_due and self.is_active and is_asked))
 
-    def _process(self, arrival: Arrival) -> None:
+    def _process(self, received: ReceivedImage) -> None:
         """On the worker's thread."""
-        finder, stream, header = self._models.finder, self._stream, arrival.image.header
+        finder, stream, header = self._loader.finder, self._stream, received.image.header
         if finder is None or stream is None:
             return
         depth = self._positions.match(stamp_ns(header))
         # The frame goes without its depth, so that the 2D results never wait for it.
-        frame = self._read(arrival)
+        frame = self._read(received)
         result, observations, *_ = stream.process(frame)
-        self._models.recent_crops.add(observations)
+        self._loader.recent_crops.add(observations)
         with self._outputs.lock:
             if stream is not self._stream:
                 return
@@ -137,26 +133,26 @@ class Frames:
                 self._outputs.publish_result(result, header)
         if targets and self._positions.has_depth:
             self._positions.place(result, header.frame_id, depth, partial(self._publish_3d, header))
-        search = self.action.search
-        sought = search.admit(arrival.arrived_s) if search else Targets()
-        if search and sought:
-            add = partial(search.add, header, self._settings.current.confirm_frames)
+        goal = self.action.goal
+        sought = goal.admit(received.arrived_s) if goal else Targets()
+        if goal and sought:
+            add = partial(goal.add, header, self._settings.current.confirm_frames)
             self._positions.place(finder.decide(observations, sought), header.frame_id, depth, add)
         shown = Targets(tuple({each.label: each for each in (*targets, *sought)}.values()))
         self._debug_image.publish(frame.rgb, header, partial(finder.decide, observations, shown))
 
-    def _read(self, arrival: Arrival) -> Frame:
+    def _read(self, received: ReceivedImage) -> Frame:
         try:
-            rgb = decode_message(arrival.image)
+            rgb = decode_message(received.image)
             height, width = rgb.shape[:2]
-            boxes = self._other.proposals(arrival.boxes, width, height) if self._other else None
+            boxes = self._other.proposals(received.boxes, width, height) if self._other else None
         except ZsocError as error:
             raise BadFrameError(str(error)) from error
-        return Frame(rgb, stamp_ns(arrival.image.header), boxes=boxes)
+        return Frame(rgb, stamp_ns(received.image.header), boxes=boxes)
 
-    def _publish_3d(self, header: Header, located: Located) -> None:
+    def _publish_3d(self, header: Header, located: LocatedResult) -> None:
         with self._outputs.lock:
-            finder = self._models.finder
+            finder = self._loader.finder
             if self.is_active and finder and finder.targets.revision == located.result.revision:
                 placed = Header(stamp=header.stamp, frame_id=located.frame_id)
                 self._outputs.publish_positions(located.result, placed)

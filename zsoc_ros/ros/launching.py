@@ -14,7 +14,7 @@ from launch_ros.parameter_descriptions import ParameterValue
 
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.interpreter import python_of_run
-from zsoc_ros.ros.restarts import Restarts
+from zsoc_ros.ros.process import RestartPolicy
 from zsoc_ros.settings import DECLARATIONS
 
 
@@ -77,7 +77,7 @@ class Respawn:
     """An `on_exit` for one process. launch's own `respawn` would loop on a bad parameter."""
 
     def __init__(self) -> None:
-        self._restarts = Restarts()
+        self._restarts = RestartPolicy()
         self._started_s = time.monotonic()
 
     def __call__(self, event: Any, context: LaunchContext) -> list[Any]:

@@ -1,24 +1,20 @@
 """The lifecycle node: messages in, `Finder`, messages out."""
 
+import faulthandler
 import logging
 from collections.abc import Iterator
 
 from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 
-from zsoc_ros.ros.diagnostics import Diagnostics, Problem
-from zsoc_ros.ros.frames import Frames
-from zsoc_ros.ros.logs import forward_log
-from zsoc_ros.ros.main import Finish
-from zsoc_ros.ros.models import Models
-from zsoc_ros.ros.outputs import Outputs
+from zsoc_ros.ros.frames import FramePipeline
+from zsoc_ros.ros.loader import FinderLoader
+from zsoc_ros.ros.outputs import Diagnostics, Outputs, Problem
 from zsoc_ros.ros.parameters import LiveSettings
-from zsoc_ros.ros.restarts import WATCHDOG
-from zsoc_ros.ros.search import Outcome
-from zsoc_ros.ros.sim_clock import ClockSampler
-from zsoc_ros.ros.target_services import TargetServices
-from zsoc_ros.ros.transitions import Transitions
-from zsoc_ros.ros.watchdog import print_threads
+from zsoc_ros.ros.process import WATCHDOG, Finish, forward_log
+from zsoc_ros.ros.rclpy_internals import ClockSampler, Transitions
+from zsoc_ros.ros.requests.action import GoalResult
+from zsoc_ros.ros.requests.services import TargetServices
 from zsoc_ros.settings import Settings
 
 SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FAILURE
@@ -34,29 +30,29 @@ class ZsocNode(LifecycleNode):
         self._finish = finish
         forward_log(self)
         self._settings = LiveSettings(self, self._apply_settings)
-        self._models = Models(self, self._settings)
+        self._loader = FinderLoader(self, self._settings)
         self._outputs = Outputs(self)
         self._diagnostics = Diagnostics(self)
-        self._targets = TargetServices(self, self._models, self._outputs, self._settings)
-        self._frames = Frames(self, self._models, self._outputs, self._settings)
+        self._targets = TargetServices(self, self._loader, self._outputs, self._settings)
+        self._frames = FramePipeline(self, self._loader, self._outputs, self._settings)
         self._clock_sampler = ClockSampler(self)
         self._transitions = Transitions(self)
         # On the steady clock, so that a paused simulation cannot silence the node.
         steady = Clock(clock_type=ClockType.STEADY_TIME)
         self.create_timer(_TICK_S, self._tick, clock=steady)
         self._reporter = self.create_timer(_REPORT_S, self._report, clock=steady)
-        self._outputs.publish_targets(self._models.targets)
+        self._outputs.publish_targets(self._loader.targets)
         if self._settings.current.autostart:
-            self._models.expect_load()
+            self._loader.expect_load()
             self._transitions.autostart()
 
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
-        if not self._models.load():
-            self._models.unload()
+        if not self._loader.load():
+            self._loader.unload()
             return FAILURE
         # Read under the lock, since the requests that waited for the models are going ahead.
         with self._outputs.lock:
-            self._outputs.publish_targets(self._models.targets)
+            self._outputs.publish_targets(self._loader.targets)
         if self._settings.current.persist_targets and self.executor:
             self.executor.create_task(self._targets.mirror_in_parameters)
         return SUCCESS
@@ -68,14 +64,14 @@ class ZsocNode(LifecycleNode):
 
     def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
         self._frames.stop()
-        self._frames.action.end(Outcome.NOT_ACTIVE, "the node was deactivated")
+        self._frames.action.end(GoalResult.NOT_ACTIVE, "the node was deactivated")
         return SUCCESS
 
     def on_cleanup(self, state: LifecycleState) -> TransitionCallbackReturn:
         self._frames.drain()
-        self._models.unload()
+        self._loader.unload()
         self._targets.abandon_waiting()
-        self._outputs.publish_targets(self._models.targets)
+        self._outputs.publish_targets(self._loader.targets)
         return SUCCESS
 
     def on_shutdown(self, state: LifecycleState) -> TransitionCallbackReturn:
@@ -95,23 +91,23 @@ class ZsocNode(LifecycleNode):
         is_changing = self._transitions.is_under_way
         self._frames.tick()
         if self._frames.is_active:
-            self._frames.action.tick(self._models.finder, "")
+            self._frames.action.tick(self._loader.finder, "")
         else:
             self._frames.action.tick(None, "" if is_changing else self._why_inactive())
 
     def _give_up(self, cause: str) -> None:
         self._reporter.cancel()
         log.error("Exiting, to be started again: %s", cause)
-        print_threads()
+        faulthandler.dump_traceback()  # Where each thread stands, for a bug report.
         self._diagnostics.report([Problem("watchdog", cause, is_error=True, is_logged=False)], {})
-        self._frames.action.end(Outcome.NOT_ACTIVE, cause)
+        self._frames.action.end(GoalResult.NOT_ACTIVE, cause)
         self._finish(WATCHDOG)
 
     def _report(self) -> None:
         if cause := self._frames.watchdog.verdict:
             self._give_up(cause)
             return
-        finder = self._models.finder
+        finder = self._loader.finder
         figures = {
             "image_topic": self._frames.camera.topic,
             "targets": ", ".join(target.label for target in finder.targets) if finder else "",
@@ -120,15 +116,15 @@ class ZsocNode(LifecycleNode):
         self._diagnostics.report(list(self._problems()), figures)
 
     def _problems(self) -> Iterator[Problem]:
-        finder = self._models.finder
-        if self._models.is_loading:
-            step = self._models.step or "none yet"
+        finder = self._loader.finder
+        if self._loader.is_loading:
+            step = self._loader.step or "none yet"
             yield Problem("state", f"loading the models; last step: {step}", is_logged=False)
-        elif self._models.failure:
-            yield Problem("state", self._models.failure, is_error=True, is_logged=False)
+        elif self._loader.failure:
+            yield Problem("state", self._loader.failure, is_error=True, is_logged=False)
         elif finder is None or not self._frames.is_active:
             yield Problem("state", self._why_inactive())
-        elif not finder.targets and not self._frames.action.search:
+        elif not finder.targets and not self._frames.action.goal:
             service = self.resolve_service_name("~/set_target")
             topics = ", ".join(self._frames.camera.image_topics()) or "none"
             where = f"listening on {self._frames.camera.topic}; image topics: {topics}"
@@ -136,5 +132,5 @@ class ZsocNode(LifecycleNode):
         yield from self._frames.problems()
 
     def _why_inactive(self) -> str:
-        step = "activate" if self._models.finder else "configure"
-        return self._models.failure or f"not active; waiting for the lifecycle transition '{step}'"
+        step = "activate" if self._loader.finder else "configure"
+        return self._loader.failure or f"not active; waiting for the lifecycle transition '{step}'"

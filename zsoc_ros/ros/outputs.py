@@ -1,19 +1,28 @@
-"""The topics on which results and targets are published."""
+"""What the node publishes: results, targets, the debug image and diagnostics."""
 
+import array
+import logging
 import threading
-from typing import Any
+import time
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
 
+import cv2
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.qos_overriding_options import QoSOverridingOptions, QoSPolicyKind
+from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header
 from vision_msgs.msg import Detection2DArray, Detection3DArray
 from visualization_msgs.msg import MarkerArray
 
+from zsoc_ros.core.arrays import Rgb
 from zsoc_ros.core.results import Result
 from zsoc_ros.core.targets import Targets
+from zsoc_ros.drawing import annotate
 from zsoc_ros.msg import DecisionArray, TargetArray
-from zsoc_ros.ros import messages, messages_3d
+from zsoc_ros.ros import messages
 
 _OVERRIDABLE = QoSOverridingOptions(
     [
@@ -23,6 +32,13 @@ _OVERRIDABLE = QoSOverridingOptions(
         QoSPolicyKind.DURABILITY,
     ]
 )
+
+_JPEG_OPTIONS = (cv2.IMWRITE_JPEG_QUALITY, 85)
+
+_WARNING_REPEAT_S = 30.0
+_WARNING_GAP_S = 5.0
+
+log = logging.getLogger(__name__)
 
 
 def create_output(node: Node, kind: type, topic: str, *, latched: bool = False) -> Any:
@@ -48,11 +64,76 @@ class Outputs:
         self._decisions.publish(messages.decisions(result, header))
 
     def publish_positions(self, result: Result, header: Header) -> None:
-        placed = messages_3d.accepted_3d(result, header)
+        placed = messages.accepted_3d(result, header)
         self._accepted_3d.publish(placed)
         if self._markers.get_subscription_count():
-            self._markers.publish(messages_3d.markers(placed))
+            self._markers.publish(messages.markers(placed))
 
     def publish_targets(self, targets: Targets) -> None:
         with self.lock:
             self._targets.publish(messages.target_array(targets))
+
+
+class DebugImage:
+    """The frame with its boxes drawn on, raw and compressed."""
+
+    def __init__(self, node: Node) -> None:
+        topic = node.resolve_topic_name("~/debug_image")
+        self._raw = create_output(node, Image, topic)
+        self._compressed = create_output(node, CompressedImage, f"{topic}/compressed")
+
+    def publish(self, rgb: Rgb, header: Header, decide: Callable[[], Result]) -> None:
+        """Without a subscriber, `decide` is not called and nothing is drawn."""
+        wants_raw = self._raw.get_subscription_count()
+        wants_compressed = self._compressed.get_subscription_count()
+        if not (wants_raw or wants_compressed):
+            return
+        drawn = annotate(rgb, decide())
+        if wants_raw:
+            self._raw.publish(messages.image(drawn, header))
+        if wants_compressed:
+            _, jpeg = cv2.imencode(".jpg", cv2.cvtColor(drawn, cv2.COLOR_RGB2BGR), _JPEG_OPTIONS)
+            message = CompressedImage(header=header, format="bgr8; jpeg compressed bgr8")
+            message.data = array.array("B", jpeg.tobytes())
+            self._compressed.publish(message)
+
+
+class Problem(NamedTuple):
+    kind: str
+    """Warnings are throttled for each kind apart."""
+    message: str
+    is_error: bool = False
+    is_logged: bool = True
+
+
+class Diagnostics:
+    """Says on /diagnostics, and in the log, why nothing comes out."""
+
+    def __init__(self, node: Node) -> None:
+        self._node = node
+        self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self._logged: dict[str, tuple[str, float]] = {}
+
+    def report(self, problems: Sequence[Problem], figures: Mapping[str, str]) -> None:
+        level = DiagnosticStatus.WARN if problems else DiagnosticStatus.OK
+        name = self._node.get_fully_qualified_name()
+        status = DiagnosticStatus(
+            level=DiagnosticStatus.ERROR if any(each.is_error for each in problems) else level,
+            name=f"{name.lstrip('/')}: pipeline",
+            hardware_id=name,
+            message=" | ".join(problem.message for problem in problems) or "running",
+            values=[KeyValue(key=key, value=value) for key, value in figures.items()],
+        )
+        message = DiagnosticArray(status=[status])
+        message.header.stamp = self._node.get_clock().now().to_msg()
+        self._publisher.publish(message)
+        for problem in problems:
+            if problem.is_logged:
+                self._warn(problem)
+
+    def _warn(self, problem: Problem) -> None:
+        last_message, last_s = self._logged.get(problem.kind, ("", -_WARNING_REPEAT_S))
+        gap_s = _WARNING_REPEAT_S if problem.message == last_message else _WARNING_GAP_S
+        if time.monotonic() - last_s >= gap_s:
+            log.warning("%s", problem.message)
+            self._logged[problem.kind] = problem.message, time.monotonic()

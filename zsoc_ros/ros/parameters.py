@@ -11,16 +11,11 @@ from rclpy.parameter import Parameter
 
 from zsoc_ros.core.declarations import AUTO, Declaration
 from zsoc_ros.core.errors import ZsocError, did_you_mean
+from zsoc_ros.ros.rclpy_internals import overrides
 from zsoc_ros.settings import DECLARATIONS, Settings, changed
 from zsoc_ros.user_files import ROS_OWN_PARAMETERS
 
 log = logging.getLogger(__name__)
-
-
-def overrides(node: Node) -> Mapping[str, Parameter]:
-    """Return the parameters that the node was started with, declared or not."""
-    # rclpy has no public way to see them short of declaring them all, misspelt ones too.
-    return dict(node._parameter_overrides)
 
 
 def declare_fixed(node: Node, parameters: Mapping[str, tuple[Any, str]]) -> dict[str, Any]:

@@ -1,16 +1,21 @@
-"""Runs inference off the executor, always on the newest frame."""
+"""Runs inference off the executor, always on the newest frame, and under a watchdog."""
 
+import faulthandler
 import logging
 import math
 import threading
 import time
 import traceback
 from collections import deque
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
 
 from zsoc_ros.core.errors import ZsocError, describe
-from zsoc_ros.ros.watchdog import Watchdog
+from zsoc_ros.ros.inputs.camera import ReceivedImage
+
+# How long the node has to go in good order.
+_GRACE_S = 10.0
 
 _RECENT = 30
 _FAULT_LASTS_S = 3.0
@@ -18,12 +23,51 @@ _FAULT_LASTS_S = 3.0
 log = logging.getLogger(__name__)
 
 
-class Arrival(NamedTuple):
-    image: Any
-    arrived_s: float
-    """On the steady clock."""
-    boxes: Any = None
-    """With `detector: topic`, the other node's message."""
+class Watchdog:
+    """Says when inference is beyond help: only a new process can stop a thread or reset a GPU.
+
+    A `limit_s` of 0 turns it off.
+    """
+
+    def __init__(self, limit_s: float) -> None:
+        self._limit_s = limit_s
+        self._started_s: float | None = None
+        self._first_failure_s: float | None = None
+        self._failing_s = 0.0
+
+    @property
+    def busy_s(self) -> float:
+        """How long the frame in work has taken so far."""
+        started_s = self._started_s
+        return 0.0 if started_s is None else time.monotonic() - started_s
+
+    @property
+    def verdict(self) -> str:
+        """Why the process should end, if it should."""
+        if 0 < self._limit_s < self.busy_s:
+            return f"inference hangs: one frame has taken over watchdog_s, {self._limit_s:g} s"
+        if 0 < self._limit_s < self._failing_s:
+            return f"inference has failed on every frame for watchdog_s, {self._limit_s:g} s"
+        return ""
+
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        """Around each frame's work."""
+        self._started_s = time.monotonic()
+        if self._limit_s:
+            # A hang that holds the interpreter's lock stops every thread but faulthandler's.
+            faulthandler.dump_traceback_later(self._limit_s + _GRACE_S, exit=True, file=2)
+        try:
+            yield
+        finally:
+            faulthandler.cancel_dump_traceback_later()
+            self._started_s = None
+
+    def note(self, *, has_failed: bool) -> None:
+        """A bad image is neither a failure nor a success."""
+        now_s = time.monotonic()
+        self._first_failure_s = (self._first_failure_s or now_s) if has_failed else None
+        self._failing_s = now_s - (self._first_failure_s or now_s)
 
 
 class BadFrameError(ZsocError):
@@ -41,11 +85,11 @@ class Fault(NamedTuple):
 class FrameWorker:
     """A frame that is still waiting when the next one comes is dropped, and never decoded."""
 
-    def __init__(self, process: Callable[[Arrival], None], watchdog: Watchdog) -> None:
+    def __init__(self, process: Callable[[ReceivedImage], None], watchdog: Watchdog) -> None:
         self._process = process
         self._watchdog = watchdog
         self._changed = threading.Condition()
-        self._waiting: Arrival | None = None
+        self._waiting: ReceivedImage | None = None
         self._is_busy = False
         self._arrivals_s: deque[float] = deque(maxlen=_RECENT)
         self._finishes_s: deque[float] = deque(maxlen=_RECENT)
@@ -56,7 +100,7 @@ class FrameWorker:
         self._traced: set[type] = set()
         threading.Thread(target=self._work, name="inference", daemon=True).start()
 
-    def offer(self, frame: Arrival, *, wanted: bool) -> None:
+    def offer(self, frame: ReceivedImage, *, wanted: bool) -> None:
         """Count a frame, and if it is `wanted`, make it the next to be processed."""
         with self._changed:
             self._counts["received"] += 1
@@ -110,7 +154,7 @@ class FrameWorker:
                     self._latency_s = now_s - frame.arrived_s
                 self._changed.notify_all()
 
-    def _attempt(self, frame: Arrival) -> Fault | None:
+    def _attempt(self, frame: ReceivedImage) -> Fault | None:
         try:
             with self._watchdog.watching():
                 self._process(frame)

@@ -26,6 +26,7 @@ from zsoc_ros.ros.transport import publishing_large_images
 from zsoc_ros.settings import DECLARATIONS, Settings
 from zsoc_ros.srv import SetTarget
 
+_START_NODE = "from zsoc_ros.ros.process import run_node; run_node('zsoc_ros.ros.node:ZsocNode')"
 _START_TIMEOUT_S = 60
 # A first request waits for the download of the models.
 _REQUEST_TIMEOUT_S = 3600
@@ -49,12 +50,11 @@ def running_node(settings: Settings) -> Iterator["DemoClient"]:
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder) / "demo.yaml"
         file.write_text(yaml.safe_dump({"/**": {"ros__parameters": parameters}}))
-        start = "from zsoc_ros.ros.main import main; main()"
         arguments = ["--ros-args", "-r", f"__ns:={namespace}", "--params-file", str(file)]
         with publishing_large_images():
             rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
             node = rclpy.create_node("demo", namespace=namespace)
-        with subprocess.Popen([sys.executable, "-c", start, *arguments]) as process:
+        with subprocess.Popen([sys.executable, "-c", _START_NODE, *arguments]) as process:
             try:
                 yield DemoClient(node, process)
             finally:

@@ -14,8 +14,8 @@ from zsoc_ros.core.errors import ZsocError, describe
 from zsoc_ros.core.targets import AnyRequest, Targets
 from zsoc_ros.models.runtimes import release_memory
 from zsoc_ros.perception.finder import Finder, starting_requests
-from zsoc_ros.ros.logs import following_steps
 from zsoc_ros.ros.parameters import LiveSettings
+from zsoc_ros.ros.process import following_steps
 from zsoc_ros.settings import DECLARATIONS, Settings, without_targets
 from zsoc_ros.targets.saved import SavedTargets
 from zsoc_ros.tracking.recent_crops import RecentCrops
@@ -25,7 +25,7 @@ MIN_SCORE_IS_IDLE = "min_score has no effect on labels while the guard is off"
 log = logging.getLogger(__name__)
 
 
-class Models:
+class FinderLoader:
     def __init__(self, node: Node, settings: LiveSettings) -> None:
         self.finder: Finder | None = None
         self.failure = ""

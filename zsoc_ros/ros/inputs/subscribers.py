@@ -1,16 +1,16 @@
-"""Subscriptions that work with whatever QoS the publisher has."""
+"""Subscriptions that work with whatever QoS the publisher has, and waiting for a second topic."""
 
 import time
+from collections import deque
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.qos_overriding_options import QoSOverridingOptions, QoSPolicyKind
 
 from zsoc_ros.core.errors import describe
-from zsoc_ros.ros.loss import Loss
-from zsoc_ros.ros.parameters import overrides
+from zsoc_ros.ros.rclpy_internals import overrides
 from zsoc_ros.ros.transport import LOSS_ADVICE
 
 try:
@@ -18,8 +18,38 @@ try:
 except ImportError:  # Humble
     from rclpy.qos_event import SubscriptionEventCallbacks
 
+_LOSS_WINDOW_S = 5.0
+_HEAVY_SHARE = 0.1
+# A publisher that restarts may cost a message or two.
+_LEAST_LOST = 5
 
-class Input:
+Item = TypeVar("Item")
+
+
+class LossCounter:
+    """Counts the messages that DDS knows were sent, and never came."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self._heard = self._lost = 0
+        self._window_end_s = self._heavy_until_s = 0.0
+
+    @property
+    def is_heavy(self) -> bool:
+        return time.monotonic() < self._heavy_until_s
+
+    def add(self, *, heard: int = 0, lost: int = 0) -> None:
+        now_s = time.monotonic()
+        if now_s > self._window_end_s:
+            self._heard, self._lost, self._window_end_s = 0, 0, now_s + _LOSS_WINDOW_S
+        self.count += lost
+        self._heard += heard
+        self._lost += lost
+        if lost and self._lost >= max(_LEAST_LOST, _HEAVY_SHARE * (self._heard + self._lost)):
+            self._heavy_until_s = now_s + _LOSS_WINDOW_S
+
+
+class Subscriber:
     """Reliable while every publisher is, else best-effort. Use it on the executor only.
 
     Best-effort alone would match them all, but it loses most large frames on default DDS settings.
@@ -39,7 +69,7 @@ class Input:
         self.kind = kind
         self.has_publisher = False
         """As of the last `follow`."""
-        self.loss = Loss()
+        self.loss = LossCounter()
         self._node = node
         self._callback = callback
         self._depth = depth
@@ -128,8 +158,8 @@ class Input:
         self._mismatch = event.last_policy_kind.name.removeprefix("RMW_QOS_POLICY_").lower()
 
 
-class Latched(Input):
-    """Goes beside an `Input`, to hear what latched publishers sent before it was there.
+class LatchedSubscriber(Subscriber):
+    """Goes beside a `Subscriber`, to hear what latched publishers sent before it was there.
 
     It cannot take that one's place, since it would not match a publisher that does not latch.
     """
@@ -146,3 +176,27 @@ class Latched(Input):
     def _publishers(self) -> list[Any]:
         publishers = super()._publishers()
         return [each for each in publishers if each.qos_profile.durability == self._DURABILITY]
+
+
+class WaitingQueue(Generic[Item]):
+    """Items that wait for messages of other topics. Each leaves in its turn, ready or overdue."""
+
+    def __init__(self, is_ready: Callable[[Item], bool], deliver: Callable[[Item], None]) -> None:
+        self._is_ready, self._deliver = is_ready, deliver
+        self._waiting: deque[tuple[Item, float]] = deque()
+
+    def add(self, item: Item, wait_s: float) -> None:
+        self._waiting.append((item, time.monotonic() + wait_s))
+        self.flush()
+
+    def flush(self) -> None:
+        """Deliver what can go. Call it when a message has come, and often."""
+        while self._waiting:
+            item, deadline_s = self._waiting[0]
+            if time.monotonic() < deadline_s and not self._is_ready(item):
+                return
+            self._waiting.popleft()
+            self._deliver(item)
+
+    def clear(self) -> None:
+        self._waiting.clear()

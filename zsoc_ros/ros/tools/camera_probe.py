@@ -12,7 +12,7 @@ from rclpy.qos import ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 
 from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.ros.log_folder import ensure_log_folder
+from zsoc_ros.ros.process import ensure_log_folder
 
 # For discovery and the first frame; then for the rate.
 WAIT_S, LISTEN_S = 8.0, 3.0
@@ -37,7 +37,7 @@ def middleware() -> str:
 
 def listen(topic: str, transport: str) -> Sample:
     """Raise ZsocError, with the node's own explanation, if no frame comes."""
-    from zsoc_ros.ros.camera import Camera
+    from zsoc_ros.ros.inputs.camera import Camera
     from zsoc_ros.sources.image_messages import stamp_ns
 
     arrivals_s: list[float] = []

@@ -2,7 +2,6 @@
 
 import threading
 import time
-from collections import deque
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
@@ -13,8 +12,8 @@ from tf2_msgs.msg import TFMessage
 
 from zsoc_ros.core.results import Result
 from zsoc_ros.geometry.positions import Point, as_point, locate
-from zsoc_ros.ros.diagnostics import Problem
-from zsoc_ros.ros.inputs import Input, Latched
+from zsoc_ros.ros.inputs.subscribers import LatchedSubscriber, Subscriber, WaitingQueue
+from zsoc_ros.ros.outputs import Problem
 from zsoc_ros.settings import Settings
 from zsoc_ros.sources.pairing import Match
 from zsoc_ros.sources.rgbd import WAIT_S, ImageHeader, RgbdBuffer
@@ -24,7 +23,7 @@ _SILENT_S = 5.0
 _TF_QUEUE = 100
 
 
-class Located(NamedTuple):
+class LocatedResult(NamedTuple):
     result: Result
     frame_id: str
     """Of the positions."""
@@ -34,12 +33,11 @@ class Located(NamedTuple):
     """Why no object of this frame can have a position."""
 
 
-class _Waiting(NamedTuple):
+class _Unlocated(NamedTuple):
     result: Result
-    frame_id: str
+    image: ImageHeader
     depth: Match[Any]
-    deliver: Callable[[Located], None]
-    deadline_s: float
+    deliver: Callable[[LocatedResult], None]
 
 
 class Positions:
@@ -48,27 +46,28 @@ class Positions:
     def __init__(self, node: Node, settings: Settings) -> None:
         self._buffer = RgbdBuffer(settings)
         self._lock = threading.RLock()
-        self._waiting: deque[_Waiting] = deque()
+        self._waiting = WaitingQueue(self._is_ready, self._locate)
         self._fault, self._fault_s = "", 0.0
         self._has_info = False
         topic, kind = node.resolve_topic_name("depth"), Image
         if settings.depth_image_transport != "raw":
             topic, kind = f"{topic}/{settings.depth_image_transport}", CompressedImage
-        self._depth = Input(node, kind, topic, self._on_depth, depth=5)
+        self._depth = Subscriber(node, kind, topic, self._on_depth, depth=5)
         self._is_expected = bool(settings.target_frame) or (
             topic != node.resolve_topic_name("depth", only_expand=True)
         )
         info = node, CameraInfo, node.resolve_topic_name("camera_info"), self._on_info
-        self._info = Input(*info)
+        self._info = Subscriber(*info)
         self._while_active = [self._depth]
         # These may be sent only once, and that may be while the models load.
-        self._always = [self._info, Latched(*info)]
+        self._always = [self._info, LatchedSubscriber(*info)]
         if settings.target_frame:
             moving = node.resolve_topic_name("/tf"), partial(self._on_tf, is_static=False)
             static = node.resolve_topic_name("/tf_static"), partial(self._on_tf, is_static=True)
-            self._while_active.append(Input(node, TFMessage, *moving, depth=_TF_QUEUE))
+            self._while_active.append(Subscriber(node, TFMessage, *moving, depth=_TF_QUEUE))
             self._always += [
-                each(node, TFMessage, *static, depth=_TF_QUEUE) for each in (Input, Latched)
+                each(node, TFMessage, *static, depth=_TF_QUEUE)
+                for each in (Subscriber, LatchedSubscriber)
             ]
 
     @property
@@ -81,19 +80,24 @@ class Positions:
             return self._buffer.depths.match(stamp_ns)
 
     def place(
-        self, result: Result, frame_id: str, depth: Match[Any], deliver: Callable[[Located], None]
+        self,
+        result: Result,
+        frame_id: str,
+        depth: Match[Any],
+        deliver: Callable[[LocatedResult], None],
     ) -> None:
         """Never waits: what is not ready is delivered later."""
-        deadline_s = time.monotonic() + (WAIT_S if self.has_depth else 0)
+        image = ImageHeader(result.stamp_ns or 0, frame_id, result.width, result.height)
         with self._lock:
-            self._waiting.append(_Waiting(result, frame_id, depth, deliver, deadline_s))
-            self._deliver()
+            self._waiting.add(
+                _Unlocated(result, image, depth, deliver), WAIT_S if self.has_depth else 0
+            )
 
     def tick(self, *, is_active: bool) -> None:
         for each in (*self._always, *(self._while_active if is_active else ())):
             each.follow()
         with self._lock:
-            self._deliver()
+            self._waiting.flush()
             if not is_active:
                 for each in self._while_active:
                     each.close()
@@ -108,23 +112,20 @@ class Positions:
         elif self._fault and time.monotonic() - self._fault_s < _FAULT_LASTS_S:
             yield Problem("depth", f"no positions: {self._fault}")
 
-    def _deliver(self) -> None:
-        while self._waiting:
-            result, frame_id, depth, deliver, deadline_s = self._waiting[0]
-            image = ImageHeader(result.stamp_ns or 0, frame_id, result.width, result.height)
-            is_overdue = time.monotonic() >= deadline_s
-            if not (is_overdue or self._buffer.is_ready(image, depth)):
-                return
-            self._waiting.popleft()
-            geometry, frame_id, fault = self._buffer.lookup(image, depth)
-            has_stopped = not self._depth.has_publisher or self._depth.silent_s > _SILENT_S
-            if depth.gap_s is None or (has_stopped and depth.found is None):
-                fault = self._why_no_depth()
-            elif not self._has_info:
-                fault = f"{self._info.why_silent()}; start it, or remap camera_info"
-            self._fault, self._fault_s = fault, time.monotonic()
-            camera = None if geometry.pose is None else as_point(geometry.pose[:3, 3])
-            deliver(Located(locate(result, geometry), frame_id, camera, fault))
+    def _is_ready(self, unlocated: _Unlocated) -> bool:
+        return self._buffer.is_ready(unlocated.image, unlocated.depth)
+
+    def _locate(self, unlocated: _Unlocated) -> None:
+        result, image, depth, deliver = unlocated
+        geometry, frame_id, fault = self._buffer.lookup(image, depth)
+        has_stopped = not self._depth.has_publisher or self._depth.silent_s > _SILENT_S
+        if depth.gap_s is None or (has_stopped and depth.found is None):
+            fault = self._why_no_depth()
+        elif not self._has_info:
+            fault = f"{self._info.why_silent()}; start it, or remap camera_info"
+        self._fault, self._fault_s = fault, time.monotonic()
+        camera = None if geometry.pose is None else as_point(geometry.pose[:3, 3])
+        deliver(LocatedResult(locate(result, geometry), frame_id, camera, fault))
 
     def _why_no_depth(self) -> str:
         fix = "" if self._depth.has_publisher else "; remap depth, or set depth_image_transport"
@@ -133,7 +134,7 @@ class Positions:
     def _on_depth(self, message: Any) -> None:
         with self._lock:
             self._buffer.add_depth(message)
-            self._deliver()
+            self._waiting.flush()
 
     def _on_info(self, message: Any) -> None:
         with self._lock:

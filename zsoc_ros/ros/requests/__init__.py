@@ -1,0 +1,1 @@
+"""The services, the parameters and the action through which clients say what to look for."""

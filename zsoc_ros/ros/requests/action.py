@@ -1,0 +1,219 @@
+"""The `~/find_object` action: its server, and one goal from its request to its result."""
+
+import logging
+import math
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from typing import Any
+
+from geometry_msgs.msg import PoseStamped
+from rclpy.action import ActionServer, CancelResponse
+from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.node import Node
+from rclpy.task import Future
+from std_msgs.msg import Header
+
+from zsoc_ros.action import FindObject
+from zsoc_ros.core.errors import ZsocError, describe
+from zsoc_ros.core.results import SeenObject
+from zsoc_ros.core.targets import AnyTarget, ExampleTarget, TargetRequest, Targets
+from zsoc_ros.geometry.positions import approach
+from zsoc_ros.perception.finder import Finder
+from zsoc_ros.ros import messages
+from zsoc_ros.ros.inputs.positions import LocatedResult
+from zsoc_ros.ros.loader import MIN_SCORE_IS_IDLE
+from zsoc_ros.ros.requests.target_queue import BusyError, RateLimiter
+from zsoc_ros.sources.rgbd import WAIT_S
+from zsoc_ros.tracking.confirmation import Confirmation
+
+GoalResult = FindObject.Result
+
+log = logging.getLogger(__name__)
+
+
+class Goal:
+    """Any thread may end it, and the first result stands."""
+
+    def __init__(self, handle: Any, wake: Callable[[], None]) -> None:
+        """Raises ZsocError for a goal that cannot be carried out."""
+        fields = handle.request
+        self.request = TargetRequest.checked(fields.label, fields.negatives, fields.min_score)
+        for name in ("timeout_s", "standoff_m"):
+            if not 0 <= getattr(fields, name) < math.inf:
+                raise ZsocError(f"{name} must be 0 or more, not {getattr(fields, name):g}")
+        self.handle = handle
+        self.result = Future()
+        self.is_claimed = False
+        """Its target is being made, or has been."""
+        self._wake = wake
+        self._lock = threading.RLock()
+        self._ended = threading.Event()
+        self._newest_s = time.monotonic()
+        self._deadline_s = math.inf
+        self._admitted = 0
+        self._targets = Targets()
+        self._confirmation: Confirmation[tuple[LocatedResult, Header]] = Confirmation()
+        self._feedback = FindObject.Feedback()
+
+    @property
+    def is_looking(self) -> bool:
+        return bool(self._targets) and not self._ended.is_set()
+
+    def prepare(self, finder: Finder) -> None:
+        """Make the target, which may wait for the LLM until the goal ends."""
+        if self._ended.is_set():
+            return
+        try:
+            target = self._target(finder)
+        except Exception as error:
+            self.end(GoalResult.BAD_LABEL, f"cannot look for it: {describe(error)}")
+            return
+        if target.min_score and not finder.heeds_min_score(target):
+            log.warning("The goal's %s", MIN_SCORE_IS_IDLE)
+        with self._lock:
+            self._deadline_s = time.monotonic() + (self.handle.request.timeout_s or math.inf)
+            self._targets = Targets((target,))
+            self._send_feedback()
+
+    def admit(self, arrived_s: float) -> Targets:
+        """Return what to look for in a frame that has just been observed: nothing if it is old.
+
+        An image counts once, though another node's boxes may be paired with it several times.
+        """
+        with self._lock:
+            is_in_time = self._newest_s < arrived_s and time.monotonic() < self._deadline_s
+            if not (self.is_looking and is_in_time):
+                return Targets()
+            self._admitted += 1
+            self._newest_s = arrived_s
+            return self._targets
+
+    def add(self, header: Header, confirm_frames: int, located: LocatedResult) -> None:
+        with self._lock:
+            frame, feedback = located.result, self._feedback
+            scores = [seen.score for seen in frame.objects if seen.localized]
+            feedback.best_score = float(max([feedback.best_score, *scores]))
+            feedback.frame_count += 1
+            self._send_feedback()
+            if confirmed := self._confirmation.update(frame, confirm_frames, (located, header)):
+                best = next((each for each in confirmed if each.seen.position), confirmed[0])
+                self._finish(_found(best.seen, *best.frame, self.handle.request.standoff_m))
+
+    def check_timeout(self, why_no_frames: Callable[[], str]) -> None:
+        with self._lock:
+            count, best_score = self._feedback.frame_count, self._feedback.best_score
+            # A frame that was decided in time still counts, though it waits for its depth.
+            grace_s = 2 * WAIT_S if self._admitted > count else 0
+            if time.monotonic() < self._deadline_s + grace_s:
+                return
+            if count:
+                facts = f"frames looked at: {count}, best score: {best_score:.2f}"
+                self.end(
+                    GoalResult.NOT_FOUND, f"'{self.request.label}' was not confirmed ({facts})"
+                )
+            else:
+                self.end(GoalResult.NO_IMAGES, why_no_frames())
+
+    def end(self, code: int, cause: str) -> None:
+        self._finish(GoalResult(error_code=code, error_msg=cause))
+
+    def _target(self, finder: Finder) -> AnyTarget:
+        taught = finder.targets.named(self.request.label)
+        if not isinstance(taught, ExampleTarget):
+            return finder.make_target(self.request, self._ended)
+        if self.request.negatives:
+            raise ZsocError(f"'{taught.label}' was taught by example, and takes no negatives")
+        return replace(taught, min_score=self.request.min_score or taught.min_score)
+
+    def _finish(self, result: Any) -> None:
+        with self._lock:
+            if not self._ended.is_set():
+                self._ended.set()
+                self.result.set_result(result)
+        self._wake()
+
+    def _send_feedback(self) -> None:
+        if not self._ended.is_set():
+            self.handle.publish_feedback(self._feedback)
+
+
+class FindAction:
+    """Every goal is accepted, since a rejection cannot say why."""
+
+    def __init__(self, node: Node, why_no_frames: Callable[[], str]) -> None:
+        self.goal: Goal | None = None
+        self._node = node
+        self._why_no_frames = why_no_frames
+        self._limit = RateLimiter("goals")
+        self._preparing = ThreadPoolExecutor(max_workers=1, thread_name_prefix="goal")
+        self._server = ActionServer(
+            node,
+            FindObject,
+            "~/find_object",
+            self._execute,
+            callback_group=ReentrantCallbackGroup(),
+            cancel_callback=lambda _handle: CancelResponse.ACCEPT,
+        )
+
+    def tick(self, finder: Finder | None, why_inactive: str) -> None:
+        """Without a `finder` a goal waits, unless `why_inactive` says that none is to come."""
+        goal = self.goal
+        if goal is None:
+            return
+        if goal.handle.is_cancel_requested:
+            goal.end(GoalResult.CANCELLED, "cancelled")
+        elif why_inactive:
+            goal.end(GoalResult.NOT_ACTIVE, why_inactive)
+        elif finder and not goal.is_claimed:
+            goal.is_claimed = True
+            self._preparing.submit(goal.prepare, finder)
+        else:
+            goal.check_timeout(self._why_no_frames)
+
+    def end(self, code: int, cause: str) -> None:
+        if goal := self.goal:
+            goal.end(code, cause)
+
+    async def _execute(self, handle: Any) -> Any:
+        try:
+            self._limit.admit()
+            goal = Goal(handle, self._node.executor.wake)
+        except BusyError as error:
+            handle.abort()
+            return GoalResult(error_code=GoalResult.BUSY, error_msg=str(error))
+        except ZsocError as error:
+            result = GoalResult(error_code=GoalResult.BAD_LABEL, error_msg=str(error))
+        else:
+            self.end(GoalResult.PREEMPTED, f"pre-empted by a goal for '{goal.request.label}'")
+            self.goal = goal
+            log.info("Goal: find '%s'", goal.request.label)
+            result = await goal.result
+            if self.goal is goal:
+                self.goal = None
+        if handle.is_cancel_requested:
+            result = GoalResult(error_code=GoalResult.CANCELLED, error_msg="cancelled")
+            handle.canceled()
+        elif result.error_code == GoalResult.FOUND:
+            handle.succeed()
+        else:
+            handle.abort()
+        verdict = "found" if result.error_code == GoalResult.FOUND else "ended"
+        log.info("Goal %s", ": ".join(filter(None, (verdict, result.error_msg))))
+        return result
+
+
+def _found(seen: SeenObject, located: LocatedResult, header: Header, standoff_m: float) -> Any:
+    result = GoalResult(error_code=GoalResult.FOUND, detection=messages.detection(seen, header))
+    if seen.position is None:
+        result.error_msg = f"no pose: {located.fault or 'the object has no valid depth'}"
+        return result
+    placed = Header(stamp=header.stamp, frame_id=located.frame_id)
+    result.has_pose = True
+    result.pose = PoseStamped(header=placed, pose=messages.pose(seen.position))
+    if located.camera and (stand := approach(seen.position, located.camera, standoff_m)):
+        result.has_approach_pose = True
+        result.approach_pose = messages.approach_pose(stand, placed)
+    return result
