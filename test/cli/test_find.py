@@ -3,6 +3,7 @@ from contextlib import closing
 
 import cv2
 import numpy as np
+import pillow_heif
 import pytest
 from PIL import Image
 from rosbags.highlevel import AnyReader
@@ -79,6 +80,14 @@ def test_a_folder_goes_on_past_bad_files_and_is_drawn_into_another(
     assert is_drawn_on(read_picture(out / "mug.png"))
     assert is_drawn_on(read_picture(out / "run/000001_0.100s.jpg"))
     assert len(list((out / "run").iterdir())) == len(FILM)
+
+
+def test_a_phones_photo_is_searched_and_drawn_as_a_jpeg(find, tmp_path):
+    pillow_heif.from_pillow(Image.fromarray(MUG)).save(tmp_path / "mug.heic", quality=-1)
+    status, out, _ = find("mug.heic mug.png --out drawn")
+    assert (status, out.count("mug 1.00 at [20, 40, 60, 100]")) == (0, 2)
+    assert is_drawn_on(read_picture(tmp_path / "drawn/mug.heic.jpg"))
+    assert "cannot write .heic files" in find("mug.heic --out drawn.heic")[2]
 
 
 def test_overwriting_leaves_no_frame_of_the_earlier_run(find, tmp_path):

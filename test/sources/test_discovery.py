@@ -31,3 +31,20 @@ def test_what_is_no_source_is_refused(name, cause, tmp_path):
     (tmp_path / "notes.txt").touch()
     with pytest.raises(ZsocError, match=cause):
         discover([tmp_path / name])
+
+
+def test_whatever_is_passed_over_is_counted(tmp_path, caplog):
+    names = "a.jpg 1.txt 2.txt 3.txt 4.txt raw/b.CR2 run/run_0.mcap run/site.jpg .DS_Store"
+    for name in names.split():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    (tmp_path / "gone.jpg").symlink_to("nowhere")
+    (tmp_path / "loop").symlink_to(tmp_path)
+    assert [str(source.name) for source in discover([tmp_path])] == ["a.jpg", "run"]
+    assert [message.replace(f"{tmp_path}/", "") for message in caplog.messages] == [
+        "Skipped 4 (.txt: not a picture, a video or a bag): 1.txt, 2.txt, 3.txt and 1 more",
+        "Skipped 1 (broken link): gone.jpg",
+        "Skipped 1 (link to a folder): loop",
+        "Skipped 1 (.cr2: not a picture, a video or a bag): raw/b.CR2",
+        "Skipped 1 (in a bag's folder): run/site.jpg",
+    ]

@@ -1,7 +1,7 @@
 """What `--out` writes."""
 
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
@@ -22,6 +22,7 @@ from zsoc_ros.sources.videos import is_video
 FrameWriter = Callable[[Shot, Rgb, Result], None]
 
 _CODECS = {".avi": "MJPG", ".mkv": "mp4v", ".mov": "mp4v", ".mp4": "mp4v", ".webm": "VP80"}
+_PICTURE_SUFFIXES = (".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp")
 _BAG_SUFFIXES = (".mcap", ".db3")
 _VIDEO_RATES_HZ = (0.1, 120.0)
 _FRAME_FILES = "[0-9]*_[0-9]*s.jpg"
@@ -57,15 +58,20 @@ def _check_single_file(sources: Sequence[SourceFile], out: Path) -> None:
     if len(sources) > 1 or is_picture(out) != (sources[0].kind == "picture"):
         kind = "picture" if is_picture(out) else "video or bag"
         raise ZsocError(f"--out {out} takes exactly one {kind}; name a folder instead")
-    suffixes = _CODECS if is_video(out) else _BAG_SUFFIXES
-    if not is_picture(out) and out.suffix.lower() not in suffixes:
+    suffixes: Collection[str] = _CODECS if is_video(out) else _BAG_SUFFIXES
+    suffixes = _PICTURE_SUFFIXES if is_picture(out) else suffixes
+    if out.suffix.lower() not in suffixes:
         raise ZsocError(f"cannot write {out.suffix} files; use {', '.join(suffixes)}")
 
 
 def _name_in_folder(source: SourceFile) -> Path:
     if source.kind == "bag":
         return source.name.with_name(source.name.name.replace(".", "_"))
-    return source.name.with_suffix(".mp4") if source.kind == "video" else source.name
+    if source.kind == "video":
+        return source.name.with_suffix(".mp4")
+    is_written = source.name.suffix.lower() in _PICTURE_SUFFIXES
+    # Added to the name, since a phone saves IMG.HEIC beside IMG.JPG.
+    return source.name if is_written else source.name.with_name(f"{source.name.name}.jpg")
 
 
 def _holds_something(path: Path) -> bool:

@@ -1,7 +1,6 @@
 """Embeds a data set's pictures and labels through the cache, and skips unreadable pictures."""
 
 import hashlib
-import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -19,12 +18,10 @@ from zsoc_ros.files import read_bytes
 from zsoc_ros.models.encoders.caching_encoder import CachingEncoder
 from zsoc_ros.models.encoders.encoder import Encoder
 from zsoc_ros.progress import progress
-from zsoc_ros.sources.pictures import MAX_PICTURE_BYTES, decode_picture
+from zsoc_ros.sources.pictures import MAX_PICTURE_BYTES, decode_picture, warn_of_skipped
 
 BATCH_SIZE = 32
 _T = TypeVar("_T")
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,7 +115,6 @@ def _decode(content: bytes) -> Rgb:
 def _warn_of(skipped: list[Skipped]) -> None:
     by_reason = defaultdict(list)
     for reason, path in skipped:
-        by_reason[reason].append(str(path))
+        by_reason[reason].append(path)
     for reason, paths in by_reason.items():
-        more = f" and {len(paths) - 3} more" if len(paths) > 3 else ""
-        log.warning("Skipped %d (%s): %s%s", len(paths), reason, ", ".join(paths[:3]), more)
+        warn_of_skipped(paths, reason)

@@ -34,6 +34,7 @@ _PACKAGES = (
     "open_clip",
     "openai",
     "PIL",
+    "pillow_heif",
     "rich",
     "rosbags",
     "safetensors",

@@ -1,5 +1,6 @@
 """From the paths that a user names to pictures, and to videos and bags that are open."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -10,7 +11,7 @@ from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.progress import progress
 from zsoc_ros.sources.bags.camera import BagCamera
 from zsoc_ros.sources.bags.reader import METADATA, Bag, is_bag
-from zsoc_ros.sources.pictures import is_picture
+from zsoc_ros.sources.pictures import is_picture, warn_of_skipped
 from zsoc_ros.sources.recordings import BadFrames, Recording, Selection, Shot
 from zsoc_ros.sources.videos import Video, is_video
 
@@ -25,7 +26,9 @@ class SourceFile(NamedTuple):
 
 
 def discover(paths: Sequence[Path]) -> list[SourceFile]:
+    """Search folders to any depth. What is passed over in them is counted in a warning."""
     found: dict[Path, SourceFile] = {}
+    skipped: dict[str, list[Path]] = defaultdict(list)
     for named in paths:
         path = named.parent if named.name == METADATA and named.is_file() else named
         if not path.exists():
@@ -34,23 +37,50 @@ def discover(paths: Sequence[Path]) -> list[SourceFile]:
             sources = [SourceFile(path, Path(path.name or path.resolve().name), kind)]
         elif not path.is_dir():
             raise ZsocError(f"{path} is not a picture, a video or a bag, going by its name")
-        elif not (sources := list(_under(path, path))):
+        elif not (sources := list(_under(path, path, skipped))):
+            _warn_of(skipped)
             raise ZsocError(f"{path} holds no pictures, videos or bags")
         for source in sources:
             found.setdefault(source.path.absolute(), source)
+    for source in found.values():
+        inside = filter(_is_media, _entries(source.path)) if source.path.is_dir() else ()
+        skipped["in a bag's folder"] += [each for each in inside if each.absolute() not in found]
+    _warn_of(skipped)
     return list(found.values())
 
 
-def _under(folder: Path, root: Path) -> Iterator[SourceFile]:
-    for path in sorted(folder.glob("[!.]*")):
+def _under(folder: Path, root: Path, skipped: dict[str, list[Path]]) -> Iterator[SourceFile]:
+    for path in _entries(folder):
         if kind := _kind(path):
             yield SourceFile(path, path.relative_to(root), kind)
-        elif path.is_dir() and not path.is_symlink():
-            yield from _under(path, root)
+        elif path.is_symlink() and not path.is_file():
+            skipped["link to a folder" if path.is_dir() else "broken link"].append(path)
+        elif path.is_dir():
+            yield from _under(path, root, skipped)
+        else:
+            # By suffix, so that a few unknown videos do not hide among many label files.
+            suffix = path.suffix.lower() or "no suffix"
+            skipped[f"{suffix}: not a picture, a video or a bag"].append(path)
+
+
+def _entries(folder: Path) -> list[Path]:
+    try:
+        return sorted(each for each in folder.iterdir() if not each.name.startswith("."))
+    except OSError as error:
+        raise ZsocError(f"cannot read {folder}: {error.strerror}") from error
+
+
+def _warn_of(skipped: dict[str, list[Path]]) -> None:
+    for reason, paths in skipped.items():
+        warn_of_skipped(paths, reason)
+
+
+def _is_media(path: Path) -> bool:
+    return path.is_file() and (is_picture(path) or is_video(path))
 
 
 def _kind(path: Path) -> Kind | None:
-    if path.is_file() and (is_picture(path) or is_video(path)):
+    if _is_media(path):
         return "picture" if is_picture(path) else "video"
     return "bag" if (path.is_file() or path.is_dir()) and is_bag(path) else None
 

@@ -1,27 +1,32 @@
 """Picture files, and example pictures within their limits."""
 
 import io
+import logging
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageOps, TiffImagePlugin, UnidentifiedImageError
 
 from zsoc_ros.core.arrays import Rgb
-from zsoc_ros.core.errors import ZsocError, first_line
+from zsoc_ros.core.errors import ZsocError, explain_import, first_line
 from zsoc_ros.core.targets import ExampleRequest, check_example_count
 from zsoc_ros.files import read_bytes
 
 PICTURE_SUFFIXES = frozenset(
-    {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
+    {".avif", ".bmp", ".heic", ".heif", ".hif", ".jfif", ".jp2", ".jpe", ".jpeg", ".jpg", ".pbm"}
+    | {".pfm", ".pgm", ".png", ".pnm", ".ppm", ".tif", ".tiff", ".webp"}
 )
 MAX_PIXELS = 80_000_000
 MAX_SIDE_PX = 30_000
 MAX_PICTURE_BYTES = 500_000_000
 _LIMIT = f"the limit is {MAX_PIXELS:,} pixels, and {MAX_SIDE_PX:,} a side"
-_FORMATS = ("JPEG", "PNG", "BMP", "PPM", "TIFF", "WEBP", "GIF")
+_FORMATS = ("JPEG", "PNG", "BMP", "PPM", "TIFF", "WEBP", "GIF", "JPEG2000", "AVIF")
+
+log = logging.getLogger(__name__)
 
 
 def is_picture(path: Path) -> bool:
@@ -37,6 +42,8 @@ def check_size(width: int, height: int) -> None:
 
 def open_picture(content: bytes, formats: tuple[str, ...] = _FORMATS) -> Image.Image:
     """Read the header alone, and refuse a small file that would unpack to a huge picture."""
+    if "AVIF" in formats and content[4:8] == b"ftyp":  # The container that both are in.
+        formats = (*formats, _heif_format())
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", Image.DecompressionBombWarning)
@@ -47,22 +54,47 @@ def open_picture(content: bytes, formats: tuple[str, ...] = _FORMATS) -> Image.I
     return picture
 
 
+@cache
+def _heif_format() -> str:
+    # Loaded late, since its codecs take tens of megabytes that a camera's JPEG does not need.
+    try:
+        import pillow_heif
+    except ImportError as error:
+        raise ZsocError(explain_import(error)) from error
+    pillow_heif.register_heif_opener()
+    return "HEIF"
+
+
 def to_8_bits(pixels: np.ndarray) -> Rgb:
-    """Keep the top byte of 16-bit pixels, or of the bits that a 10- to 14-bit sensor fills."""
-    used_bits = int(pixels.max()).bit_length()
-    sensor_bits = max(10, used_bits + used_bits % 2)
-    return np.asarray(pixels >> (sensor_bits - 8), dtype=np.uint8)
+    """Bring deeper pixels to 8 bits. The type does not say their range, so their values do."""
+    finite = pixels[np.isfinite(pixels)]
+    low, high = (float(finite.min()), float(finite.max())) if finite.size else (0.0, 0.0)
+    if pixels.dtype.kind == "u" and pixels.itemsize == 2:
+        # The top byte of the bits that a 10- to 16-bit sensor fills.
+        used_bits = int(high).bit_length()
+        return np.asarray(pixels >> (max(10, used_bits + used_bits % 2) - 8), dtype=np.uint8)
+    if low >= 0 and high <= 1:
+        low, high = 0, 1
+    elif low == high or (low >= 0 and high <= 255 and not np.any(finite % 1)):
+        low, high = 0, 255
+    scaled = np.nan_to_num((pixels.astype(np.float32) - low) * (255 / (high - low)))
+    return np.asarray(scaled.clip(0, 255).round(), dtype=np.uint8)
 
 
 def decode_picture(content: bytes, *, upright: bool = True) -> Rgb:
     """Decode a whole file. `upright` turns it as its EXIF data says, as a viewer would."""
     # Pillow, because OpenCV fills the missing part of a cut-off JPEG with grey and says nothing.
     try:
-        picture = open_picture(content)
+        try:
+            picture = open_picture(content)
+        except UnidentifiedImageError:
+            if content[:4] not in TiffImagePlugin.PREFIXES:
+                raise
+            return _decode_deep_tiff(content)
         if upright:
             ImageOps.exif_transpose(picture, in_place=True)
-        if picture.mode.startswith("I"):
-            picture = Image.fromarray(to_8_bits(np.asarray(picture).astype(np.uint16)))
+        if picture.mode.startswith(("I", "F")):
+            picture = Image.fromarray(to_8_bits(np.asarray(picture)))
         return np.asarray(picture if picture.mode == "RGB" else picture.convert("RGB"))
     except UnidentifiedImageError as error:
         raise ZsocError("the data is not a JPEG, PNG or other known kind of picture") from error
@@ -70,6 +102,22 @@ def decode_picture(content: bytes, *, upright: bool = True) -> Rgb:
         raise
     except Exception as error:  # Pillow's readers pass on whatever bad bytes cause.
         raise ZsocError(f"the picture is damaged: {first_line(error)}") from error
+
+
+def _decode_deep_tiff(content: bytes) -> Rgb:
+    """Pillow has no mode for colour in floats, nor for grey in doubles."""
+    import cv2
+
+    file = io.BytesIO(content)
+    tags = TiffImagePlugin.ImageFileDirectory_v2(file.read(16 if b"+" in content[:4] else 8))
+    file.seek(tags.next)
+    tags.load(file)
+    check_size(tags[TiffImagePlugin.IMAGEWIDTH], tags[TiffImagePlugin.IMAGELENGTH])
+    pixels = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_UNCHANGED)
+    if pixels is None:
+        raise ZsocError("this kind of TIFF cannot be read; save it as 8- or 16-bit RGB")
+    rgb = np.dstack([pixels] * 3) if pixels.ndim == 2 else pixels[..., 2::-1]
+    return np.ascontiguousarray(to_8_bits(rgb))
 
 
 def read_picture(path: Path) -> Rgb:
@@ -104,10 +152,20 @@ def _files(path: Path) -> list[Path]:
     try:
         if path.is_file():
             return [path]
-        files = sorted(filter(is_picture, path.iterdir()))
+        entries = sorted(each for each in path.iterdir() if not each.name.startswith("."))
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", None) or error
         raise ZsocError(f"cannot read the example {path}: {cause}") from error
-    if not files:
+    if not (files := list(filter(is_picture, entries))):
         raise ZsocError(f"{path} holds no picture; name the examples, or their own folder")
+    warn_of_skipped([each for each in entries if not is_picture(each)], "not a picture")
     return files
+
+
+def warn_of_skipped(paths: Sequence[Path], reason: str) -> None:
+    """One line, however many the files."""
+    if paths:
+        more = f" and {len(paths) - 3} more" if len(paths) > 3 else ""
+        log.warning(
+            "Skipped %d (%s): %s%s", len(paths), reason, ", ".join(map(str, paths[:3])), more
+        )

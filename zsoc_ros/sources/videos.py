@@ -1,21 +1,30 @@
-"""Video files."""
+"""Video files, through PyAV."""
 
 import logging
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-import cv2
+import av
 import numpy as np
+from av.container import InputContainer
 
 from zsoc_ros.core.arrays import Rgb
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.frames import NS_PER_S
-from zsoc_ros.sources.pictures import check_size
+from zsoc_ros.sources.pictures import MAX_PIXELS, check_size
 from zsoc_ros.sources.recordings import Shot
+from zsoc_ros.sources.times import clock
 
-VIDEO_SUFFIXES = frozenset({".avi", ".gif", ".m4v", ".mkv", ".mov", ".mp4", ".mpg", ".webm"})
+VIDEO_SUFFIXES = frozenset(
+    {".3gp", ".asf", ".avi", ".flv", ".gif", ".m4v", ".mkv", ".mov", ".mp4", ".mxf", ".ogv"}
+    | {".m2ts", ".mpeg", ".mpg", ".mts", ".ts", ".webm", ".wmv", ".y4m"}
+    | {".264", ".265", ".h264", ".h265", ".hevc", ".mjpeg", ".mjpg"}
+)
 _USUAL_RATE_HZ = 30.0
+# Some containers only estimate their length.
+_LEAST_SHARE_OF_LENGTH = 0.9
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +34,7 @@ def is_video(path: Path) -> bool:
 
 
 class Video:
-    """Stamps count from the video's start."""
+    """Stamps count from the first frame. Frames are turned as a player would turn them."""
 
     topic = ""
     start_ns = 0
@@ -33,34 +42,36 @@ class Video:
     def __init__(self, path: Path) -> None:
         self.path, self.files = path, [path]
         self.warnings: list[str] = []
-        capture = self._open()
-        rate_hz = capture.get(cv2.CAP_PROP_FPS)
-        self.rate_hz = rate_hz if 0 < rate_hz <= 1000 else _USUAL_RATE_HZ
-        self._frame_count = max(int(capture.get(cv2.CAP_PROP_FRAME_COUNT)), 0)
-        self.duration_ns = round(max(self._frame_count - 1, 0) * NS_PER_S / self.rate_hz)
-        capture.release()
+        with self._opened() as (container, stream):
+            # A bare stream has no times to take a mean of, but its codec may state a rate.
+            is_bare = stream.start_time is None
+            rate_hz = float((not is_bare and stream.average_rate) or stream.guessed_rate or 0)
+            self.rate_hz = rate_hz if 0 < rate_hz <= 1000 else _USUAL_RATE_HZ
+            # AVI stores no times of showing, and FFmpeg's guesses at them are out of order.
+            self._is_avi = container.format.name == "avi"
+            file_s = (container.duration or 0) / av.time_base
+            video_s = float((stream.duration or 0) * (stream.time_base or 0)) or file_s
+            self.duration_ns = round(max(video_s - 1 / self.rate_hz, 0) * NS_PER_S)
+            # An AVI file that is cut short tells its full length only by its count of frames.
+            self._stated_s = max(file_s, stream.frames / self.rate_hz)
 
     def shots(self, start_ns: int = 0, end_ns: int | None = None) -> Iterator[Shot]:
-        capture = self._open()
-        count, stamp_ns = 0, -1
-        try:
-            while (read := capture.read())[0]:
-                stated_ns = round(capture.get(cv2.CAP_PROP_POS_MSEC) * 1e6)
-                # Some containers state no times, so the frame rate stands in.
-                step_ns = round(NS_PER_S / self.rate_hz)
-                stamp_ns = stated_ns if stated_ns > stamp_ns else stamp_ns + step_ns
-                count += 1
-                if end_ns is not None and stamp_ns > end_ns:
-                    return
-                if stamp_ns >= start_ns:
-                    yield Shot(stamp_ns, stamp_ns, "", partial(_to_rgb, read[1]))
-        finally:
-            capture.release()
-        if not count:
-            raise ZsocError(f"{self.path} has no frame that can be decoded")
-        # The stated count is an estimate in some containers.
-        if count < 0.9 * self._frame_count:
-            self.warn(f"it ends after {count} of its {self._frame_count} frames")
+        step_ns = round(NS_PER_S / self.rate_hz)
+        origin_ns, stamp_ns = None, -step_ns
+        for frame in self._frames():
+            earlier_ns, stamp_ns = stamp_ns, stamp_ns + step_ns
+            ticks = frame.dts if self._is_avi else frame.pts
+            if ticks is not None and frame.time_base:
+                stated_ns = round(ticks * frame.time_base * NS_PER_S)
+                # Recordings that were joined end to end each start their clock anew.
+                if origin_ns is None or stated_ns - origin_ns < earlier_ns - NS_PER_S:
+                    origin_ns = stated_ns - stamp_ns
+                if stated_ns - origin_ns > earlier_ns:
+                    stamp_ns = stated_ns - origin_ns
+            if end_ns is not None and stamp_ns > end_ns:
+                return
+            if stamp_ns >= start_ns:
+                yield Shot(stamp_ns, stamp_ns, "", partial(_to_rgb, frame))
 
     def warn(self, text: str) -> None:
         if text not in self.warnings:
@@ -70,17 +81,57 @@ class Video:
     def close(self) -> None:
         """Nothing stays open between two passes."""
 
-    def _open(self) -> cv2.VideoCapture:
-        capture = cv2.VideoCapture(str(self.path.absolute()), cv2.CAP_FFMPEG)
-        if not capture.isOpened():
-            raise ZsocError(f"{self.path} is not a video that OpenCV can read")
-        sides = cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT
+    def _frames(self) -> Iterator[av.VideoFrame]:
+        good_count = bad_count = 0
+        first_s = last_s = 0.0
+        with self._opened() as (container, stream):
+            try:
+                # The stated length is that of the longest stream, which may be the sound.
+                for packet in container.demux():
+                    if (at := packet.dts if packet.pts is None else packet.pts) is not None:
+                        first_s = min(first_s, float(at * packet.time_base))
+                        end = at + (packet.duration or 0)
+                        last_s = max(last_s, float(end * packet.time_base))
+                    if packet.stream.index != stream.index:
+                        continue
+                    try:
+                        frames = stream.decode(packet)
+                    except av.FFmpegError:
+                        frames, bad_count = [], bad_count + 1
+                    good_count += len(frames)
+                    yield from frames
+            except av.FFmpegError as error:
+                self.warn(f"it cannot be read past {good_count} frames: {error.strerror}")
+        if not good_count:
+            raise ZsocError(f"{self.path} has no frame that can be decoded")
+        if bad_count:
+            self.warn(f"skipped {bad_count} of {good_count + bad_count} frames, which are damaged")
+        read_s = last_s - first_s
+        if read_s + 1 / self.rate_hz < _LEAST_SHARE_OF_LENGTH * self._stated_s:
+            read, stated = (clock(round(each * NS_PER_S)) for each in (read_s, self._stated_s))
+            self.warn(f"it is cut short: it ends after {read} of its {stated}")
+
+    @contextmanager
+    def _opened(self) -> Iterator[tuple[InputContainer, av.VideoStream]]:
+        limit = {"max_pixels": str(MAX_PIXELS)}
         try:
-            check_size(*(max(int(capture.get(side)), 1) for side in sides))
-        except ZsocError as error:
-            raise ZsocError(f"{self.path}: {error}") from error
-        return capture
+            # Absolute, or FFmpeg would take a name with a colon for an address.
+            container = av.open(str(self.path.absolute()), options=limit, metadata_errors="replace")
+        except av.FFmpegError as error:
+            raise ZsocError(f"{self.path} cannot be read as a video: {error.strerror}") from error
+        with container:
+            stream = container.streams.best("video")
+            if not isinstance(stream, av.VideoStream) or stream.codec_context is None:
+                raise ZsocError(f"{self.path} holds no video in a codec that PyAV decodes")
+            try:
+                check_size(max(stream.width, 1), max(stream.height, 1))
+            except ZsocError as error:
+                raise ZsocError(f"{self.path}: {error}") from error
+            stream.thread_type = "AUTO"
+            yield container, stream
 
 
-def _to_rgb(bgr: np.ndarray) -> Rgb:
-    return np.asarray(cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB), dtype=np.uint8)
+def _to_rgb(frame: av.VideoFrame) -> Rgb:
+    check_size(frame.width, frame.height)
+    upright = np.rot90(frame.to_ndarray(format="rgb24"), round(frame.rotation / 90))
+    return np.ascontiguousarray(upright, dtype=np.uint8)
