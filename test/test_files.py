@@ -41,3 +41,9 @@ def test_a_damaged_cache_is_rebuilt(tmp_path):
     assert cache.get([b"key"]) == {}
     cache.put({b"key": b"value"})
     assert cache.get([b"key"]) == {b"key": b"value"}
+
+
+def test_a_file_name_that_is_not_utf_8_survives_in_json(tmp_path):
+    name = b"caf\xe9.jpg".decode(errors="surrogateescape")
+    write_json(tmp_path / "report.json", {"source": name}, format_version=1)
+    assert read_json(tmp_path / "report.json", newest_version=1)["source"] == name

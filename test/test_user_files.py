@@ -29,13 +29,65 @@ def test_the_shipped_parameter_file_holds_the_defaults():
     assert changed(Settings(), values) == Settings()
 
 
-def test_the_nodes_own_section_wins_and_other_nodes_are_left_out(tmp_path):
+def test_the_nodes_own_section_wins_and_other_nodes_are_left_out(tmp_path, caplog):
     text = """
 robot: {zsoc: {ros__parameters: {alpha: 0.1, use_sim_time: true}}}
 /**: {ros__parameters: {alpha: 0.9, rule: mnp}}
 camera: {ros__parameters: {fps: 30}}
 """
     assert read_parameters(saved(tmp_path, text)) == {"alpha": "0.1", "rule": "mnp"}
+    assert "own alpha is taken here, but ROS may let the later wildcard win" in caplog.text
+
+
+def parameter_file(tmp_path, sections):
+    lines = (f"{name}:\n  ros__parameters: {{{values}}}\n" for name, values in sections.items())
+    return saved(tmp_path, "".join(lines))
+
+
+@pytest.mark.parametrize(
+    "sections",
+    [
+        {"finder": "alpha: 0.1, rule: mnp"},
+        {"/**": "rule: mnp", "finder": "alpha: 0.1, use_sim_time: true"},
+        {"camera": "device: /dev/video0", "/robot/finder": "alpha: 0.1, rule: mnp"},
+        {"/**": "alpha: 0.9", "/robot/**": "rule: mnp", "/robot/zsoc": "alpha: 0.1"},
+        {"/**/zsoc": "rule: mnp", "/*/zsoc": "rule: mnp", "/a/zsoc": "alpha: 0.1"},
+        {"/camera/**": "fps: 30", "zsoc": "alpha: 0.1", "/zsoc": "rule: mnp"},
+    ],
+    ids=" ".join,
+)
+def test_every_section_that_ros_would_give_the_node_is_read(tmp_path, sections):
+    assert read_parameters(parameter_file(tmp_path, sections)) == {"alpha": "0.1", "rule": "mnp"}
+
+
+@pytest.mark.parametrize(
+    "names", ["/a/** /b/**", "/a/zsoc /b/zsoc", "/a/zsoc /b/**", "/a/* /b/*", "/front /rear"]
+)
+def test_two_robots_sections_are_never_merged(tmp_path, names):
+    sections = dict(zip(names.split(), ("alpha: 0.1", "rule: mnp"), strict=True))
+    with pytest.raises(ZsocError, match="sets up several nodes") as refusal:
+        read_parameters(parameter_file(tmp_path, sections))
+    assert names.replace(" ", ", ") in str(refusal.value)
+
+
+def test_settings_that_are_left_out_are_named(tmp_path, caplog):
+    path = parameter_file(tmp_path, {"zsoc": "alpha: 0.1", "rear": "alpha: 0.2"})
+    assert read_parameters(path) == {"alpha": "0.1"}
+    assert caplog.messages == [f"{path}: reading /zsoc, and not /rear"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "/**:\n  ros__parameters:\n    rule: mnp\n  alpha: 0.1\n",
+        "/**:\n  ros__parameters:\n    rule: mnp\nalpha: 0.1\n",
+        "/**:\n  ros__parameters:\n  alpha: 0.1\n",
+        "/**:\n  ros__parameters:\n    rule: mnp\nzsoc:\n  ros_parameters:\n    alpha: 0.1\n",
+    ],
+)
+def test_a_key_outside_ros_parameters_is_refused(tmp_path, text):
+    with pytest.raises(ZsocError, match=r"'alpha'.* is not under ros__parameters"):
+        read_parameters(saved(tmp_path, text))
 
 
 @pytest.mark.parametrize(

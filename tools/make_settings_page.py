@@ -19,6 +19,11 @@ read-only once the node has started. A *node* setting has no flag. A bad value s
 its cause. An unknown name is an error for `zsoc`, and a warning for the node, whose file may serve
 other nodes too.
 
+`--config` takes the sections that ROS would give the node, wildcards included. The node is the one
+named `zsoc`, or else the one whose parameters are mostly these settings. The sections that are left
+out are logged. A file that sets up two robots, or has a key outside `ros__parameters`, is refused.
+A flat file of `name: value` lines works too.
+
 | Setting | Default | Values | | Meaning |
 |---|---|---|---|---|"""
 

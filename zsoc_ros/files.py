@@ -56,7 +56,8 @@ def check_writable(folder: Path) -> None:
 
 def write_text(path: Path, text: str) -> None:
     with atomic_path(path) as draft:
-        draft.write_text(text, encoding="utf-8")
+        # A file's name can hold bytes that are not UTF-8. In JSON their escapes read back.
+        draft.write_text(text, encoding="utf-8", errors="backslashreplace")
 
 
 def write_json(path: Path, content: Mapping[str, Any], *, format_version: int) -> None:

@@ -1,5 +1,7 @@
 """The YAML files that people type: the node's parameter file, and a targets file."""
 
+import logging
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -16,8 +18,17 @@ from zsoc_ros.sources.pictures import read_examples
 TARGETS_FORMAT_VERSION = 1
 MAX_PICTURES_IN_A_FILE = 400
 ROS_OWN_PARAMETERS = ("use_sim_time", "qos_overrides", "start_type_description_service")
+_NODE_NAME = "zsoc"
+_WILDCARDS = ("*", "**")
+# Other packages have parameters of these names too, so they do not tell whose a section is.
+_COMMON_NAMES = {"autostart", "device", "image_transport", "model", "target_frame", "threads"}
 _TARGET_KEYS = ("label", "negatives", "min_score", "examples", "distance")
 _DISTANCE = replace(DECLARATIONS["min_score"], name="distance", limits=(0, 2))
+
+Sections = dict[str, dict[str, Any]]
+"""The parameters under each node's full name, which may have wildcards."""
+
+log = logging.getLogger(__name__)
 
 
 class _TextLoader(yaml.BaseLoader):
@@ -41,19 +52,85 @@ def read_parameters(path: Path) -> dict[str, Any]:
     document = load_yaml(path, _TextLoader) or {}
     if not isinstance(document, dict):
         raise ZsocError(f"{path} is not a parameter file: it should hold 'name: value' lines")
-    sections = dict(_sections(document, ""))
-    # As in ROS, a node's own section wins over a wildcard.
-    chosen = [name for end in ("*", "/zsoc") for name in sections if name.endswith(end)]
-    if (len(sections) > 1 and not chosen) or sum(name.endswith("/zsoc") for name in chosen) > 1:
-        raise ZsocError(f"{path} sets up several nodes ({', '.join(sections)}); keep only one")
-    values: dict[str, Any] = {} if sections else document
-    for name in chosen or sections:
-        if not isinstance(sections[name], dict):
-            raise ZsocError(f"{path}: ros__parameters of {name} should hold 'name: value' lines")
-        values |= sections[name]
-    return {
-        name: value for name, value in values.items() if not name.startswith(ROS_OWN_PARAMETERS)
-    }
+    if not any(key == "ros__parameters" for _, key, _ in _leaves(document, "")):
+        return _without_ros_own(document)
+    sections = _sections(document, path)
+    node = _our_node(sections, path)
+    names = [name for name in sections if _matches(name, node)]
+    if others := [name for name in sections if name not in names]:
+        has_settings = any(sections[name].keys() & DECLARATIONS.keys() for name in others)
+        level = logging.WARNING if has_settings else logging.INFO
+        log.log(level, "%s: reading %s, and not %s", path, ", ".join(names), ", ".join(others))
+    in_order = {key: value for name in names for key, value in sections[name].items()}
+    names.sort(key=lambda name: not name.endswith("*"))
+    values = {key: value for name in names for key, value in sections[name].items()}
+    if disputed := [key for key in values if values[key] != in_order[key]]:
+        log.warning(
+            "%s: the node's own %s is taken here, but ROS may let the later wildcard win; move "
+            "the wildcard's section to the top",
+            path,
+            ", ".join(disputed),
+        )
+    return values
+
+
+def _leaves(tree: dict[str, Any], name: str) -> Iterator[tuple[str, str, Any]]:
+    """Yield each block of parameters and each value outside one, after the name above it."""
+    for key, value in tree.items():
+        if key != "ros__parameters" and isinstance(value, dict):
+            yield from _leaves(value, f"{name}/{key.strip('/')}")
+        else:
+            yield name, key, value
+
+
+def _sections(document: dict[str, Any], path: Path) -> Sections:
+    sections: Sections = {}
+    for name, key, value in _leaves(document, ""):
+        if key == "ros__parameters":
+            if not isinstance(value, dict | None):
+                raise ZsocError(f"{path}: {key} of {name} should hold 'name: value' lines")
+            sections.setdefault(name or "/**", {}).update(_without_ros_own(value or {}))
+        elif value is not None:
+            place = f" of {name}" if name else ""
+            raise ZsocError(
+                f"{path}: '{key}'{place} is not under ros__parameters; indent it further than "
+                "that line, which has two underscores"
+            )
+    return sections
+
+
+def _without_ros_own(values: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if not key.startswith(ROS_OWN_PARAMETERS)}
+
+
+def _our_node(sections: Sections, path: Path) -> str:
+    """Return the full name of the one node that the file gives our settings to."""
+    is_renamed = not any(name.endswith(f"/{_NODE_NAME}") for name in sections)
+    ours = []
+    for name, values in sections.items():
+        known = values.keys() & DECLARATIONS.keys()
+        could_be_ours = name.endswith("*") or (is_renamed and known - _COMMON_NAMES)
+        is_named = name.endswith(f"/{_NODE_NAME}") or len(sections) == 1
+        if is_named or (could_be_ours and 2 * len(known) > len(values)):
+            ours.append(name)
+    ours = ours or [name for name in sections if name.endswith("*")] or list(sections)
+    paths = [name.split("/") for name in ours]
+    namespace = max(
+        ([part for part in parts[:-1] if part != "**"] for parts in paths),
+        key=lambda parts: (len(parts), -parts.count("*")),
+    )
+    leaf = next((parts[-1] for parts in paths if parts[-1] not in _WILDCARDS), _NODE_NAME)
+    node = "/".join([*namespace, leaf])
+    if not all(_matches(name, node) for name in ours):
+        raise ZsocError(f"{path} sets up several nodes ({', '.join(ours)}); keep only one")
+    return node
+
+
+def _matches(pattern: str, node: str) -> bool:
+    """As in ROS, * stands for one part of a name, and ** for any number."""
+    wildcards = {"*": "/[^/]+", "**": "(/[^/]+)*"}
+    parts = (wildcards.get(part, f"/{re.escape(part)}") for part in pattern.split("/")[1:])
+    return bool(re.fullmatch("".join(parts), node))
 
 
 def read_targets(path: Path) -> list[AnyRequest]:
@@ -106,11 +183,3 @@ def _refuse_unknown_keys(fields: dict[str, Any], known: tuple[str, ...], place: 
     for key in fields:
         if key not in known:
             raise ZsocError(f"{place}: '{key}' is not a known key{did_you_mean(key, known)}")
-
-
-def _sections(tree: dict[str, Any], name: str) -> Iterator[tuple[str, Any]]:
-    for key, value in tree.items():
-        if key == "ros__parameters":
-            yield name, value or {}
-        elif isinstance(value, dict):
-            yield from _sections(value, f"{name}/{key.strip('/')}")

@@ -84,3 +84,9 @@ def test_a_full_disk_under_standard_output_is_named(find):
     assert done.returncode == 2
     assert done.stderr.endswith("No space left on device\n")
     assert "Traceback" not in done.stderr
+
+
+def test_a_name_that_the_terminal_cannot_show_is_escaped(find, bag, tmp_path):
+    (tmp_path / "café").symlink_to(bag)
+    done = find("found.mp4", tmp_path / "café", PYTHONIOENCODING="ascii")
+    assert (done.returncode, done.stdout) == (0, f"{tmp_path}/caf\\xe9: mug not found\n")

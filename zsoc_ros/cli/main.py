@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import logging
 import os
 import signal
@@ -37,6 +38,9 @@ class _Parser(argparse.ArgumentParser):
 
 def main(argv: Sequence[str] | None = None) -> int:
     _log_to_standard_error()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # As standard error does: a label or a file's name may not fit the terminal's encoding.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with _exiting_on_signal():
             arguments = _parse(sys.argv[1:] if argv is None else argv)
@@ -99,7 +103,7 @@ def _log_to_standard_error() -> None:
     logger = logging.getLogger("zsoc_ros")
     logger.handlers, logger.propagate = [handler], False
     logger.setLevel(logging.INFO)
-    # FFmpeg would print its own line beside ours for a broken video.
+    # OpenCV's FFmpeg would print its own line beside ours for a video that it cannot write.
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
 
 

@@ -199,6 +199,8 @@ def read_labels(path: Path) -> dict[str, str]:
     table: dict[str, str] = {}
     for line, cells in rows:
         try:
+            if "\n" in "".join(cells[at] for at in (name_column, label_column) if at < len(cells)):
+                raise ZsocError("a quote takes in the lines above; close or remove it")
             if len(cells) <= max(name_column, label_column) or any(cells[width:]):
                 raise ZsocError("expected a name, a tab and a label")
             label = clean_label(cells[label_column])

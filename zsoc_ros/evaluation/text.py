@@ -1,11 +1,14 @@
 """Reports as plain text, for the terminal and the evaluation node's log."""
 
 import io
+import sys
 from collections.abc import Iterable
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
+
+_IN_ASCII = str.maketrans({"─": "-", "±": "+-"})
 
 
 def render(parts: Iterable[str | Table]) -> str:
@@ -14,7 +17,9 @@ def render(parts: Iterable[str | Table]) -> str:
     console = Console(file=text, width=400, markup=False, emoji=False, highlight=False)
     for part in parts:
         console.print(part, soft_wrap=isinstance(part, str))
-    return "\n".join(line.rstrip() for line in text.getvalue().splitlines()).strip()
+    rendered = "\n".join(line.rstrip() for line in text.getvalue().splitlines()).strip()
+    is_unicode = (getattr(sys.stdout, "encoding", None) or "utf").lower().startswith("utf")
+    return rendered if is_unicode else rendered.translate(_IN_ASCII)
 
 
 def table(headings: list[str], rows: list[list[str]]) -> Table:

@@ -20,6 +20,8 @@ SAME = {
     "minutes": "start,end,label\n0:01.5,01:02.25,Coffee_Mug\n0:01:10,1:11,apple",
     "units, notes and order": "Label, Note, End (s), start_time\ncoffee mug, red, 62.25 s, 1.5\n"
     "apple,, 71, 70",
+    "a note of two lines": 'start,end,label,note\n1.5,62.25,coffee mug,"red,\nsmall, left, 2"\n'
+    "70,71,apple",
     "no headings": PLAIN.partition("\n")[2],
     "headings again": PLAIN.replace("70,", "start,end,label\n70,"),
 }
@@ -49,6 +51,11 @@ def test_every_way_of_saving_gives_the_same_intervals(form, encoding, tmp_path):
         ("start,end,label\n\n1,5,2,5,mug", "line 3: it has more cells"),
         ("start,end,label,bag\n1,2,5,mug", "line 2: .* decimal commas"),
         ("start;end;label\n1,500;2,000;mug", "line 2: '1,500' could be"),
+        ('start,end,label\n1,2,"mug\n3,4,cup\n', "line 2: a quote is not closed"),
+        ('1,2,"mug\n3,4,cup"\n5,6,pen', "line 1: a quote is not closed"),
+        ('start;end;label;note\n1;2;mug;"big\n3;4;cup;\n', "line 2: a quote is not closed"),
+        ('note,label,start,end\n"big,mug,1,2\n5",cup,3,4\n', "line 2: a quote is not closed"),
+        ('start,end,label,"note\n1,2,mug,5"\n3,4,cup', "line 1: a quote is not closed"),
         ("start,end,label\n5,2,mug", "line 2: it ends at 2, before"),
         ("start,end,label\n5,,mug", "line 2: the end is empty"),
         ("start,end,label\n5,6", "line 2: the label is empty"),
@@ -78,3 +85,9 @@ def test_folders_tell_bags_of_one_name_apart():
     assert shares(names, ["day2/run"]) == {"day2/run": ["day2/run"]}
     with pytest.raises(ZsocError, match="could be day1/run or day2/run"):
         shares(["run"], names)
+
+
+def test_a_fleets_recordings_are_matched_by_name():
+    """Comparing each name with each recording would take hours."""
+    names = [f"day{number}/run" for number in range(20_000)]
+    assert shares(names, [f"{name}.mcap" for name in names]) == {f"{n}.mcap": [n] for n in names}

@@ -67,9 +67,10 @@ class BoxTruth:
             {true.label for annotation in self.annotations for true in annotation.boxes}
         )
         self._omits_empty = omits_empty
-        self._by_stem: dict[str, list[Annotation]] = defaultdict(list)
+        self._by_ending: dict[tuple[str, ...], list[Annotation]] = defaultdict(list)
         for annotation in self.annotations:
-            self._by_stem[annotation.name.stem.casefold()].append(annotation)
+            for ending in _endings(annotation.name):
+                self._by_ending[ending].append(annotation)
 
     def match(self, pictures: Sequence[Path]) -> dict[Path, Annotation]:
         """Return the annotation of each picture that is labelled, in the order given."""
@@ -102,24 +103,31 @@ class BoxTruth:
 
     def annotation_of(self, picture: PurePath) -> Annotation | None:
         """Of the annotations with this file's stem, return the one whose folders agree best."""
-        annotations = self._by_stem.get(picture.stem.casefold(), [])
-        ranked = sorted(annotations, key=lambda annotation: -_fit(annotation.name, picture))
-        if len(ranked) > 1 and _fit(ranked[0].name, picture) == _fit(ranked[1].name, picture):
-            raise ZsocError(
-                f"{picture} could be {ranked[0].name} or {ranked[1].name} in {self.path}; "
-                "keep the pictures in the folders that the truth names"
-            )
-        return ranked[0] if ranked else None
+        for ending in _endings(picture):
+            if found := self._by_ending.get(ending):
+                if len(found) > 1:
+                    raise ZsocError(
+                        f"{picture} could be {found[0].name} or {found[1].name} in {self.path}; "
+                        "keep the pictures in the folders that the truth names"
+                    )
+                return found[0]
+        return None
+
+
+def _endings(path: PurePath) -> list[tuple[str, ...]]:
+    """Return ever looser names for a file: with fewer folders, and each also with no suffix."""
+    folders = [part.casefold() for part in path.parent.parts if part not in _TWIN_FOLDERS]
+    return [
+        (*folders[start:], path.stem.casefold(), suffix)
+        for start in range(len(folders) + 1)
+        for suffix in (f"*{path.suffix.lower()}", "")
+    ]
 
 
 def _fit(name: PurePath, picture: PurePath) -> int:
-    """Count the folders that agree, from the file upwards; an equal suffix breaks a tie."""
-    ours, theirs = (
-        [part.casefold() for part in reversed(path.parent.parts) if part not in _TWIN_FOLDERS]
-        for path in (name, picture)
-    )
-    agreeing = [a == b for a, b in zip(ours, theirs, strict=False)]
-    return 2 * [*agreeing, False].index(False) + (name.suffix.lower() == picture.suffix.lower())
+    """The more folders agree, from the file upwards, the better. An equal suffix breaks a tie."""
+    shared = set(_endings(name)) & set(_endings(picture))
+    return max(2 * len(ending) + bool(ending[-1]) for ending in shared)
 
 
 def read_detections(bag: Bag, wanted: str) -> dict[int, Annotation]:

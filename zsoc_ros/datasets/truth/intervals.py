@@ -1,9 +1,12 @@
 """Truth as a table of when each object is in view: reading it, and applying it to recordings."""
 
 import csv
+import io
 import re
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from itertools import product
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
@@ -20,9 +23,10 @@ _COLUMNS = (*_NEEDED, "bag", "topic")
 _DELIMITERS = ";\t,|"
 # A heading may say its unit, as in "start (s)" or "end_time".
 _UNIT = re.compile(r"[\s_]*(time[\s_]*)?([(\[]?(s|secs?|seconds|(hh?:)?mm?:ss)[)\]]?)?")
+_TIME_CELL = re.compile(r"\d[\d:.]* ?(s|sec)?")
 
 Row = tuple[int, list[str]]
-"""A line's number, and its cells."""
+"""The number of its first line, and its cells."""
 
 # Times are printed to a hundredth of a second, and one that is copied must still hold its frame.
 _SLACK_NS = NS_PER_S // 200
@@ -68,25 +72,29 @@ def _table(text: str) -> tuple[list[str], list[Row]]:
         for index, (_, cells) in enumerate(rows):
             columns = [_column(cell) for cell in cells]
             if set(_NEEDED) <= set(columns):
+                _check_quotes(rows, columns, index)
                 _check_headings(columns)
                 body = [row for row in rows[index + 1 :] if row[1] != cells]
                 return columns, [(line, row + [""] * len(columns)) for line, row in body]
     for rows in tables:
         if rows and all(len(cells) == 3 and cells[0][:1].isdigit() for _, cells in rows):
+            _check_quotes(rows, _NEEDED, 0)
             return list(_NEEDED), rows
     return [], []
 
 
 def _rows(text: str, delimiter: str) -> Iterator[Row]:
     # A comment is blanked, not dropped, so that the lines keep their numbers.
-    lines = [line if not line.startswith("#") else "\n" for line in text.splitlines(keepends=True)]
+    lines = [line if not line.startswith("#") else "\n" for line in io.StringIO(text)]
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    line = 1
     for row in reader:
         cells = [cell.strip() for cell in row]
         while cells and not cells[-1]:
             cells.pop()
         if cells:
-            yield reader.line_num, cells
+            yield line, cells
+        line = reader.line_num + 1
 
 
 def _column(heading: str) -> str:
@@ -95,6 +103,20 @@ def _column(heading: str) -> str:
         if heading.startswith(name) and _UNIT.fullmatch(heading.removeprefix(name)):
             return name
     return heading
+
+
+def _check_quotes(rows: list[Row], columns: Sequence[str], heading_index: int) -> None:
+    """A stray quote takes the rows below it into one cell. Only a note may have several lines."""
+    for index, (line, cells) in enumerate(rows):
+        for at, cell in enumerate(cells):
+            is_note = index < heading_index or at >= len(columns) or columns[at] not in _COLUMNS
+            if "\n" in cell and (not is_note or any(map(_has_two_times, cell.split("\n")))):
+                raise csv.Error(f"line {line}: a quote is not closed; close or remove it")
+
+
+def _has_two_times(line: str) -> bool:
+    cells = re.split(f"[{_DELIMITERS}]", line)
+    return sum(bool(_TIME_CELL.fullmatch(cell.strip(' "'))) for cell in cells) >= 2
 
 
 def _check_headings(columns: list[str]) -> None:
@@ -184,10 +206,14 @@ def rows_by_source(
     """Assign the rows to sources by their `bag`. A row without one goes to every source."""
     names = {row.bag for row in rows if row.bag}
     owners = _owners(path, names, sources)
+    by_owner: dict[SourceFile | None, list[Interval]] = defaultdict(list)
+    for row in rows:
+        if not row.bag or row.bag in owners:
+            by_owner[owners.get(row.bag)].append(row)
     shares = {
-        source: own
+        source: sorted(own, key=lambda row: row.line)
         for source in sources
-        if (own := [row for row in rows if not row.bag or owners.get(row.bag) == source])
+        if (own := by_owner[None] + by_owner[source])
     }
     unknown = ", ".join(sorted(names - set(owners)))
     if not shares:
@@ -203,38 +229,37 @@ def rows_by_source(
 
 
 class _NameMatch(NamedTuple):
-    """How well a typed name fits a source. It may have folders before it, and lack its suffix."""
-
+    source: SourceFile
     agreeing_parts: int
-    has_suffix: bool
     has_other_folders: bool
 
 
 def _owners(path: Path, names: set[str], sources: list[SourceFile]) -> dict[str, SourceFile]:
-    claims = {}
+    """A typed name may have folders before it, and lack its suffix."""
+    # Each source under every ending of its path, with its suffix and without.
+    index: dict[tuple[bool, tuple[str, ...]], list[SourceFile]] = defaultdict(list)
+    for source in sources:
+        own = PurePath(str(source.path.absolute()).casefold())
+        for start in range(len(own.parts)):
+            index[True, own.parts[start:]].append(source)
+            index[False, (*own.parts[start:-1], own.stem)].append(source)
+    matches = {}
     for name in sorted(names):
-        fits = {source: _match_name(name, source.path) for source in sources}
-        best, *others = sorted(sources, key=lambda source: fits[source][:2], reverse=True)
-        if not fits[best].agreeing_parts:
-            continue
-        if others and fits[others[0]][:2] == fits[best][:2]:
-            raise ZsocError(f"'{name}' in {path} could be {best.path} or {others[0].path}")
-        claims[name] = best, fits[best]
+        typed = PurePath(name.replace("\\", "/").casefold()).parts
+        for start, has_suffix in product(range(len(typed)), (True, False)):
+            if found := index.get((has_suffix, typed[start:])):
+                if len(found) > 1:
+                    raise ZsocError(
+                        f"'{name}' in {path} could be {found[0].path} or {found[1].path}"
+                    )
+                matches[name] = _NameMatch(found[0], len(typed) - start, start > 0)
+                break
     # Other folders may be another machine's, unless another name fits better: day1/run, day2/run.
-    most: dict[SourceFile, int] = {}
-    for source, fit in claims.values():
-        most[source] = max(most.get(source, 0), fit.agreeing_parts)
+    most: dict[SourceFile, int] = defaultdict(int)
+    for match in matches.values():
+        most[match.source] = max(most[match.source], match.agreeing_parts)
     return {
-        name: source
-        for name, (source, fit) in claims.items()
-        if not fit.has_other_folders or fit.agreeing_parts == most[source]
+        name: match.source
+        for name, match in matches.items()
+        if not match.has_other_folders or match.agreeing_parts == most[match.source]
     }
-
-
-def _match_name(name: str, path: Path) -> _NameMatch:
-    typed = PurePath(name.replace("\\", "/").casefold()).parts[::-1]
-    own = PurePath(str(path.absolute()).casefold())
-    if not typed or typed[0] not in (own.name, own.stem):
-        return _NameMatch(0, False, False)
-    agreeing = [a == b for a, b in zip(typed[1:], own.parts[-2::-1], strict=False)]
-    return _NameMatch(1 + [*agreeing, False].index(False), typed[0] == own.name, not all(agreeing))
