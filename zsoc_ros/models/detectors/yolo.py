@@ -14,6 +14,7 @@ from zsoc_ros.core.boxes import Box, Outline
 from zsoc_ros.core.errors import ZsocError, first_line
 from zsoc_ros.core.frames import Proposal
 from zsoc_ros.models.devices import choose_device
+from zsoc_ros.models.pickles import refuse_code
 from zsoc_ros.settings import Settings
 
 
@@ -31,7 +32,10 @@ class Yolo:
         self._lock = threading.Lock()
         thread_count = torch.get_num_threads()
         try:
-            self._model = _import_ultralytics().YOLO(str(weights))
+            ultralytics = _import_ultralytics()
+            if weights.suffix.lower() == ".pt":
+                refuse_code(weights)
+            self._model = ultralytics.YOLO(str(weights))
             if self._model.task == "classify":
                 raise ZsocError("it is a classifier, and gives no boxes")
             self.detect(np.zeros((64, 64, 3), dtype=np.uint8))

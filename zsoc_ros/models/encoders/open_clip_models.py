@@ -38,6 +38,7 @@ def load_model(checkpoint: Checkpoint) -> Any:
     import open_clip
 
     from zsoc_ros.models.encoders.siglip import load_siglip
+    from zsoc_ros.models.pickles import refuse_code
 
     options = {}
     if checkpoint.layout == "tag":
@@ -46,6 +47,8 @@ def load_model(checkpoint: Checkpoint) -> Any:
     with loading(checkpoint):
         if checkpoint.layout == "siglip":
             return load_siglip(checkpoint).eval()
+        if checkpoint.weights.suffix == ".bin":
+            refuse_code(checkpoint.weights)
         name = open_clip_name(checkpoint)
         return open_clip.create_model(name, require_pretrained=True, **options).eval()
 
