@@ -4,7 +4,8 @@
   <name>zsoc_ros</name>
   <version>0.1.0</version>
   <description>Find any object by its name: zero-shot one-class classification of a detector's boxes.</description>
-  <maintainer email="maintainers@zsoc-ros.invalid">The zsoc_ros maintainers</maintainer>
+  <!-- The format demands an address. The project has no mailbox, so use its issue tracker. -->
+  <maintainer email="contributors@zsoc-ros.invalid">The zsoc_ros contributors</maintainer>
   <license>Apache-2.0</license>
 
   <buildtool_depend>ament_cmake</buildtool_depend>
