@@ -6,7 +6,7 @@ import json
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
@@ -184,10 +184,19 @@ def _make_locked(parent: Path) -> tuple[Path, int]:
             os.close(lock)
 
 
+def sweep_tree(root: Path) -> None:
+    """Remove the scratch folders that killed processes left anywhere under `root`."""
+    _remove_stale(list(root.rglob(f"{_SCRATCH_PREFIX}*")))
+
+
 # Once for each folder, or writing many pictures into one would list it for each.
 @lru_cache(maxsize=1024)
 def _sweep(parent: Path) -> None:
-    for folder in parent.glob(f"{_SCRATCH_PREFIX}*"):
+    _remove_stale(parent.glob(f"{_SCRATCH_PREFIX}*"))
+
+
+def _remove_stale(folders: Iterable[Path]) -> None:
+    for folder in folders:
         with suppress(OSError):
             lock = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
             try:

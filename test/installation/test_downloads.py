@@ -2,18 +2,24 @@
 
 import hashlib
 import json
+import os
 import shutil
+import subprocess
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import huggingface_hub.constants
 import pytest
 
 from zsoc_ros import Settings, ZsocError
+from zsoc_ros.installation.preparation import prepare
 from zsoc_ros.models import hub
 from zsoc_ros.models.detectors import yolo_weights as locating
 from zsoc_ros.models.encoders.checkpoint import find_checkpoint
 
+ZSOC = Path(__file__).parents[2] / "scripts/zsoc"
 OLD, NEW = "a" * 40, "b" * 40
 
 
@@ -33,7 +39,12 @@ class _Handler(BaseHTTPRequestHandler):
         return body or b""
 
     def do_GET(self):
-        self.wfile.write(self.do_HEAD())
+        body = self.do_HEAD()
+        if not self.server.may_send.is_set():
+            self.server.is_stalled.set()
+            self.server.may_send.wait()
+        else:
+            self.wfile.write(body)
 
     def log_message(self, *_):
         pass
@@ -44,6 +55,8 @@ def server(monkeypatch, tmp_path):
     """`files` maps a name to a function from the revision to the content."""
     with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
         server.main, server.asked = OLD, []
+        server.may_send, server.is_stalled = threading.Event(), threading.Event()
+        server.may_send.set()
         server.files = {"one": str.encode, "two": str.encode}
         url = f"http://127.0.0.1:{server.server_port}"
         template = url + "/{repo_id}/resolve/{revision}/{filename}"
@@ -53,6 +66,7 @@ def server(monkeypatch, tmp_path):
         monkeypatch.setattr(locating, "RELEASE_URL", f"{url}/release")
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         yield server
+        server.may_send.set()
         server.shutdown()
 
 
@@ -111,3 +125,33 @@ def test_yolo_weights_are_kept_only_with_the_published_digest(server, tmp_path, 
     assert list((tmp_path / "models").iterdir()) == []
     server.files = {"yolo26n.pt": lambda _: yolo_weights.read_bytes()}
     assert locating.find_yolo_weights(settings).read_bytes() == yolo_weights.read_bytes()
+
+
+def test_what_a_killed_prepare_leaves_is_gone_after_the_next(server, tmp_path):
+    config = json.dumps({"preprocess_cfg": {"mean": 0, "std": 1}}).encode()
+    server.files = {
+        "open_clip_config.json": lambda _: config,
+        "open_clip_model.safetensors": str.encode,
+    }
+    folder = tmp_path / "models"
+    hub.fetch("some/clip", ["open_clip_config.json"], Settings(model_dir=folder))
+    server.may_send.clear()
+    flags = f"--model hf-hub:some/clip --detector none --model-dir {folder} --download-only"
+    environment = {**os.environ, "HF_ENDPOINT": huggingface_hub.constants.ENDPOINT}
+    with subprocess.Popen(
+        [sys.executable, ZSOC, "prepare", *flags.split()], env=environment
+    ) as run:
+        was_downloading = server.is_stalled.wait(120)
+        run.kill()
+    assert was_downloading and list(folder.rglob("*.incomplete"))
+    (folder / "openvino/clip-1.draft").mkdir(parents=True)
+    server.may_send.set()
+    prepare(
+        Settings(model="hf-hub:some/clip", detector="none", model_dir=folder), download_only=True
+    )
+    assert sorted(path.name for path in (folder / "hub/some--clip").rglob("*")) == [
+        "open_clip_config.json",
+        "open_clip_model.safetensors",
+        "revision.txt",
+    ]
+    assert not list(folder.rglob("*.draft"))

@@ -10,11 +10,12 @@ from pathlib import Path
 
 from zsoc_ros import folders
 from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.files import atomic_path, check_writable, read_json, write_json
+from zsoc_ros.files import atomic_path, check_writable, read_json, sweep_tree, write_json
 from zsoc_ros.models import calibration
 from zsoc_ros.models.detectors.detector import find_detector_files
 from zsoc_ros.models.detectors.yolo_weights import PUBLISHED_NAME
 from zsoc_ros.models.encoders.checkpoint import find_checkpoint
+from zsoc_ros.models.openvino.store import sweep_drafts
 from zsoc_ros.settings import Settings
 from zsoc_ros.thresholds import weights_file
 
@@ -31,6 +32,7 @@ def prepare(settings: Settings, *, download_only: bool) -> Path:
     folder = folders.model_dir(settings).absolute()
     check_writable(folder)
     refuse_damaged(folder)
+    _remove_leftovers(folder)
     # What a start would put in the cache goes into the folder, where a start also looks.
     settings = replace(settings, model_dir=str(folder), cache_dir=str(folder))
     # The detector first: it is small, and so its failure comes early.
@@ -43,6 +45,15 @@ def prepare(settings: Settings, *, download_only: bool) -> Path:
         _start_once(settings if is_calibrated else replace(settings, fixed_threshold=0.0))
     write_manifest(folder)
     return folder
+
+
+def _remove_leftovers(folder: Path) -> None:
+    """The part files of a run that was killed would be copied to the robot."""
+    sweep_tree(folder)
+    sweep_drafts(folder)
+    # Where the first release had its downloads made.
+    for parts in list(folder.glob("hub/**/.cache")):
+        shutil.rmtree(parts, ignore_errors=True)
 
 
 def _gather_detector(settings: Settings, folder: Path) -> None:

@@ -7,6 +7,7 @@ do not survive scp or a FAT stick.
 import logging
 import shutil
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import huggingface_hub
@@ -88,7 +89,13 @@ def _download(repo: str, name: str, folder: Path | None) -> Path:
     if folder and found.commit_hash:
         revision = found.commit_hash
         _pin(folder, revision)
-    return Path(huggingface_hub.hf_hub_download(repo, name, revision=revision, local_dir=folder))
+    download = partial(huggingface_hub.hf_hub_download, repo, name, revision=revision)
+    if not folder:
+        return Path(download())
+    # The client never resumes or removes the part file of a process that was killed.
+    with atomic_path(folder / name) as draft:
+        Path(download(local_dir=draft.parent)).replace(draft)
+    return folder / name
 
 
 def _pin(folder: Path, revision: str) -> None:

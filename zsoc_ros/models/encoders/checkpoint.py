@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from zsoc_ros import folders
 from zsoc_ros.core.errors import ZsocError, did_you_mean, first_line
-from zsoc_ros.files import parse_json
+from zsoc_ros.files import atomic_path, parse_json
 from zsoc_ros.models import hub
 from zsoc_ros.settings import DECLARATIONS, Settings
 
@@ -136,9 +136,10 @@ def _fetch_by_url(url: str, settings: Settings) -> Path:
     if not settings.offline:
         try:
             # In a folder apart, since open_clip would leave half a file under the final name.
-            Path(download_pretrained_from_url(url, str(path.parent / ".cache"))).replace(path)
+            with atomic_path(path) as draft:
+                Path(download_pretrained_from_url(url, str(draft.parent))).replace(draft)
             return path
-        except (OSError, RuntimeError) as error:
+        except (ZsocError, RuntimeError) as error:
             reason = first_line(error)
     raise ZsocError(f"cannot get {path} ({reason}); run zsoc prepare with a network")
 

@@ -73,6 +73,14 @@ def _made(folder: Path, convert: Convert) -> Facts:
     return facts
 
 
+def sweep_drafts(root: Path) -> None:
+    """Remove the conversions that killed processes left unfinished."""
+    for draft in root.glob("openvino/*.draft"):
+        with suppress(OSError), draft.with_suffix(".lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            shutil.rmtree(draft)
+
+
 def _acquire(lock: int) -> None:
     try:
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
