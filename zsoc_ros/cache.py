@@ -1,11 +1,13 @@
 """Bytes that are slow to compute, kept under a size cap and shared between processes."""
 
+import functools
 import hashlib
 import logging
 import sqlite3
 import zlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing, suppress
+from importlib import metadata
 from pathlib import Path
 from typing import TypeVar
 
@@ -18,6 +20,12 @@ Value = TypeVar("Value")
 # sqlite's words for faults that are the machine's. Python 3.10 does not give their codes.
 _NOT_DAMAGE = ("locked", "is full", "unable to open", "readonly", "disk I/O", "interrupted")
 _BLOCK_BYTES = 1 << 20
+PACKAGE_DIR = Path(__file__).parent
+# A new release of one of these may decode, resize, detect or track a little differently.
+_LIBRARIES = (
+    *("av", "opencv-python", "pillow", "trackforge"),
+    *("open_clip_torch", "openvino", "torch", "transformers", "ultralytics"),
+)
 
 log = logging.getLogger(__name__)
 
@@ -31,10 +39,30 @@ def content_key(*parts: str | bytes) -> bytes:
     return digest.digest()
 
 
+@functools.cache
+def code_key(*parts: str) -> bytes:
+    """Identify these files and folders of the package by content, with the libraries under them."""
+    files = [
+        file
+        for path in (PACKAGE_DIR / part for part in parts)
+        for file in (sorted(path.rglob("*.py")) if path.is_dir() else [path])
+    ]
+    return content_key(*map(_version, _LIBRARIES), *(file.read_bytes() for file in files))
+
+
+def _version(library: str) -> str:
+    try:
+        return metadata.version(library)
+    except metadata.PackageNotFoundError:
+        return ""
+
+
 class Cache:
     """A fault here costs time and a warning, never a result. A damaged file is started afresh."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, made_by: Sequence[str] = ()) -> None:
+        """`made_by` names code, as for `code_key`. Entries of its other versions are not found."""
+        self._prefix = code_key(*made_by)[:8] if made_by else b""
         self.path = folders.cache_dir(settings) / "cache.sqlite3"
         self._max_bytes = settings.cache_max_mb * 1_000_000
         self._has_warned = False
@@ -47,15 +75,16 @@ class Cache:
             return {
                 key: value
                 for key in keys
-                for value, checksum in database.execute(query, (key,))
-                if isinstance(value, bytes) and _checksum(key, value) == checksum
+                for value, checksum in database.execute(query, (self._prefix + key,))
+                if isinstance(value, bytes) and _checksum(self._prefix + key, value) == checksum
             }
 
         return self._transact(read) or {}
 
     def put(self, entries: Mapping[bytes, bytes]) -> None:
         def write(database: sqlite3.Connection) -> None:
-            rows = [(key, value, _checksum(key, value)) for key, value in entries.items()]
+            stored = ((self._prefix + key, value) for key, value in entries.items())
+            rows = [(key, value, _checksum(key, value)) for key, value in stored]
             database.executemany("REPLACE INTO entries VALUES (?, ?, ?)", rows)
             while _used_bytes(database) > self._max_bytes:
                 oldest = "SELECT rowid FROM entries ORDER BY rowid LIMIT 16"

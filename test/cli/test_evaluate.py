@@ -9,6 +9,7 @@ from support.bags import EPOCH_NS, STEP_NS, filmed, moving_mug, png, true_boxes,
 from support.evaluations import use_fake_models
 from support.fakes import scene
 
+from zsoc_ros import cache
 from zsoc_ros.sources.bags import camera
 from zsoc_ros.user_files import read_targets
 
@@ -169,6 +170,27 @@ def test_whatever_bears_on_observing_is_observed_again(evaluate, models, change)
         write_bag("run", filmed(FILM[::-1]))
     flag = "--max-boxes 3" if change == "setting" else ""
     assert document(evaluate(f"run --truth truth.csv --json {flag}"))["frames_from_cache"] == 0
+
+
+@pytest.mark.parametrize(
+    ("file", "loads"),
+    [
+        ("tracking/tracker.py", []),
+        ("models/detectors/yolo.py", ["detector"]),
+        ("models/encoders/torch_encoder.py", ["encoder"]),
+    ],
+)
+def test_a_change_of_code_outdates_what_it_bears_on(evaluate, models, monkeypatch, file, loads):
+    copy = shutil.copytree(cache.PACKAGE_DIR, "package", ignore=shutil.ignore_patterns("data"))
+    monkeypatch.setattr(cache, "PACKAGE_DIR", Path(copy))
+    monkeypatch.setattr(cache, "code_key", cache.code_key.__wrapped__)
+    evaluate()
+    assert document(evaluate("run --truth truth.csv --json"))["frames_from_cache"] == len(FILM)
+    with Path(copy, file).open("a") as code:
+        code.write("CHANGED = True\n")
+    models.loads.clear()
+    assert document(evaluate("run --truth truth.csv --json"))["frames_from_cache"] == 0
+    assert models.loads == loads
 
 
 def test_an_interrupted_run_resumes_with_the_tracks_that_it_had(evaluate, models, monkeypatch):

@@ -97,11 +97,33 @@ def test_a_folder_loads_with_its_own_activation_and_preprocessing(tiny):
 
 def test_the_ends_of_a_long_crop_count_though_the_model_crops_centres(tiny):
     encoder = load_encoder(in_torch(model=tiny[1]))
-    plain, marked = np.zeros((2, 20, 200, 3), np.uint8)
+    plain, marked = np.zeros((2, 30, 200, 3), np.uint8)
     marked[:, :20] = 255
-    whole = [Region(0, 0, 200, 20)]
+    long = [Region(0, 0, 200, 20)]
     assert np.allclose(encoder.embed_photos([plain]), encoder.embed_photos([marked]))
-    assert not np.allclose(encoder.embed_crops(plain, whole), encoder.embed_crops(marked, whole))
+    assert not np.allclose(encoder.embed_crops(plain, long), encoder.embed_crops(marked, long))
+
+
+@pytest.mark.parametrize("runtime", ["torch", "openvino"])
+@pytest.mark.parametrize("mode", ["shortest", "longest", "squash"])
+def test_a_whole_frame_is_resized_as_in_training(tiny, tmp_path, mode, runtime):
+    model, folder = tiny[0], shutil.copytree(tiny[1], tmp_path / "clip")
+    config = {"model_cfg": TINY, "preprocess_cfg": {**PREPROCESSING, "resize_mode": mode}}
+    (folder / "open_clip_config.json").write_text(json.dumps(config))
+    rgb = read_picture(COFFEE)[100:250].copy()
+    rgb[:, :150], rgb[:, -150:] = (0, 0, 255), (0, 255, 0)
+    encoder = load_encoder(
+        Settings(model=folder, cache_dir=tmp_path, device="cpu", runtime=runtime)
+    )
+    ours = encoder.embed_crops(rgb, [Region(0, 0, 50, 50), Region(0, 0, 600, 150)])[1]
+
+    def cosine(resize_mode):
+        prepare = open_clip.image_transform(32, False, resize_mode=resize_mode, **PREPROCESSING)
+        theirs = model.encode_image(prepare(Image.fromarray(rgb))[None], normalize=True)
+        return ours @ theirs[0].detach().numpy()
+
+    assert max(("shortest", "longest", "squash"), key=cosine) == mode
+    assert cosine(mode) > 0.99
 
 
 def test_hub_names_and_tags_resolve_to_what_they_were_trained_with(tiny, monkeypatch):

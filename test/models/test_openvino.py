@@ -11,6 +11,7 @@ from support.pictures import BUS, CAT, COFFEE
 from zsoc_ros import Settings, ZsocError
 from zsoc_ros.core.boxes import Region, iou
 from zsoc_ros.models.detectors.detector import load_detector
+from zsoc_ros.models.encoders.caching_encoder import CachingEncoder
 from zsoc_ros.models.encoders.encoder import load_encoder
 from zsoc_ros.models.openvino.network import Network
 from zsoc_ros.models.openvino.store import converted
@@ -50,6 +51,24 @@ def test_a_model_that_does_not_convert_runs_in_torch(tiny, tmp_path, monkeypatch
     assert "Going on in PyTorch" in caplog.text
     with pytest.raises(ZsocError, match="set runtime to torch"):
         load_encoder(replace(settings, runtime="openvino"))
+
+
+def test_after_a_fallback_the_cache_names_the_runtime_that_ran(tiny, tmp_path, monkeypatch):
+    monkeypatch.setattr("platform.machine", lambda: "x86_64")
+    settings = Settings(model=tiny[1], cache_dir=tmp_path, device="cpu")
+    with monkeypatch.context() as patch:
+        patch.setattr("openvino.convert_model", None)
+        first = CachingEncoder(settings)
+        assert first.runtime == "torch-float32"
+        in_torch = first.embed_texts(["a cat"])
+        patch.setattr("zsoc_ros.models.encoders.caching_encoder.load_encoder", None)
+        again = CachingEncoder(settings)
+        assert again.runtime == "torch-float32"
+        assert (again.embed_texts(["a cat"]) == in_torch).all()
+    mended = CachingEncoder(settings)
+    vectors = mended.embed_texts(["a cat", "a dog"])
+    assert mended.runtime == "openvino-int8"
+    assert (vectors == load_encoder(settings).embed_texts(["a cat", "a dog"])).all()
 
 
 def test_a_network_that_does_not_compile_here_is_named(tmp_path):

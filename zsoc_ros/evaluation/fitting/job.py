@@ -23,7 +23,7 @@ from zsoc_ros.evaluation.fitting.training_pairs import ObservedScene, observe_sc
 from zsoc_ros.models.calibration import Calibration
 from zsoc_ros.models.encoders.caching_encoder import CachingEncoder
 from zsoc_ros.models.encoders.encoder import Encoder
-from zsoc_ros.models.runtimes import uses_openvino
+from zsoc_ros.models.runtimes import OPENVINO_RUNTIME
 from zsoc_ros.perception.finder import Finder, for_observing
 from zsoc_ros.settings import Settings
 
@@ -103,7 +103,7 @@ def calibrate(
         tuned = replace(settings, fixed_threshold=fit.threshold)
         guard = fit_guard(embedded, observed, encoder, tuned, seed=sampler.seed)
     provenance = {
-        "command": _command(datasets, settings, sampler, scenes),
+        "command": _command(datasets, settings, encoder.runtime, sampler, scenes),
         "datasets": [data.summary() for data in embedded],
         "scenes": len(observed),
         "runtime": encoder.runtime,
@@ -140,12 +140,16 @@ def _fit_threshold(
 
 
 def _command(
-    datasets: Sequence[Dataset], settings: Settings, sampler: Sampler, scenes: SceneSource | None
+    datasets: Sequence[Dataset],
+    settings: Settings,
+    runtime: str,
+    sampler: Sampler,
+    scenes: SceneSource | None,
 ) -> str:
     """Return the command that repeats the fit, from the folder that holds the data."""
     names = [each.name if each.layout == FOLDERS else f"{each.layout}:." for each in datasets]
     flags = ["--model", settings.model, "--template", settings.template]
-    flags += ["--runtime", "openvino" if uses_openvino(settings) else "torch"]
+    flags += ["--runtime", "openvino" if runtime == OPENVINO_RUNTIME else "torch"]
     flags += ["--tasks", str(sampler.count), "--seed", str(sampler.seed)]
     if scenes:
         flags += ["--scenes", scenes.folder.name, "--truth", scenes.truth.name]

@@ -27,6 +27,7 @@ from zsoc_ros.settings import Settings, takes_boxes_from_topic
 
 LAYOUT = [[each.name for each in fields(kind)] for kind in (Proposal, Observation)]
 """Belongs in every key, so that entries of another layout are not found."""
+_DETECTOR_CODE = ("models/detectors", "models/openvino", "core/frames.py")
 
 
 class Seconds(NamedTuple):
@@ -171,7 +172,7 @@ class _TimedEncoder:
 
 class LazyDetector:
     def __init__(self, settings: Settings, timer: NetworkTimer) -> None:
-        self._settings, self._timer, self._cache = settings, timer, Cache(settings)
+        self._settings, self._timer, self._cache = settings, timer, Cache(settings, _DETECTOR_CODE)
         self.files = _detector_files(settings)
         self.fingerprint = files_key(self.files, self._cache)
         bearing = runtime_name(settings), settings.detector_confidence, settings.faint_boxes, LAYOUT

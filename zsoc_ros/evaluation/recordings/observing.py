@@ -52,7 +52,8 @@ class Observed(NamedTuple):
 
 class CachingObserver:
     def __init__(self, settings: Settings) -> None:
-        self._cache, self._timer = Cache(settings), NetworkTimer()
+        # Nearly all the code bears on what is observed. The networks' outputs outlive most changes.
+        self._cache, self._timer = Cache(settings, made_by=["."]), NetworkTimer()
         self._entries = Entries(self._cache)
         detector = LazyDetector(settings, self._timer)
         self._encoder = encoder = LazyEncoder(settings, self._timer)

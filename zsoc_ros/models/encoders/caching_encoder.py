@@ -9,30 +9,49 @@ import numpy as np
 from zsoc_ros.cache import Cache, content_key
 from zsoc_ros.core.arrays import Floats, Rgb
 from zsoc_ros.core.boxes import Region
+from zsoc_ros.core.declarations import AUTO
 from zsoc_ros.models.encoders.checkpoint import find_checkpoint
 from zsoc_ros.models.encoders.encoder import Encoder, load_encoder
-from zsoc_ros.models.runtimes import runtime_name
+from zsoc_ros.models.runtimes import OPENVINO_RUNTIME, runtime_name
 from zsoc_ros.settings import Settings
 
 Item = TypeVar("Item")
 
 # Saved after this many, so that an interrupted run loses seconds.
 _SAVE_EVERY = 32
+_CODE = (
+    *("models/encoders", "models/devices.py", "sources/pictures.py"),
+    *("models/openvino/network.py", "models/openvino/store.py"),
+)
 
 
 class CachingEncoder:
-    """Keeps vectors by model, runtime and content. The model loads only when one is missing."""
+    """Keeps vectors by model, runtime, code and content. The model loads only if it must."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._checkpoint = find_checkpoint(settings)
-        self._cache = Cache(settings)
+        self._cache = Cache(settings, _CODE)
         self.fingerprint = self._checkpoint.fingerprint
-        self.runtime = runtime_name(settings)
+        self._runtime_key = content_key("runtime", self.fingerprint)
+        self._runtime: str | None = runtime_name(settings)
+        self._may_fall_back = settings.runtime == AUTO and self._runtime == OPENVINO_RUNTIME
+        if self._may_fall_back:
+            # Only loading shows whether OpenVINO can run it here, so the last load's word is kept.
+            known = self._cache.get([self._runtime_key])
+            self._runtime = known[self._runtime_key].decode() if known else None
+
+    @property
+    def runtime(self) -> str:
+        return self._runtime or self._encoder.runtime
 
     @cached_property
     def _encoder(self) -> Encoder:
-        return load_encoder(self._settings, self._checkpoint)
+        encoder = load_encoder(self._settings, self._checkpoint)
+        self._runtime = encoder.runtime
+        if self._may_fall_back:
+            self._cache.put({self._runtime_key: encoder.runtime.encode()})
+        return encoder
 
     def embed_texts(self, texts: Sequence[str]) -> Floats:
         keys = [self._key("text", text) for text in texts]
@@ -57,18 +76,22 @@ class CachingEncoder:
         return self._recall([self._key("file", content) for content in contents], contents, embed)
 
     def _key(self, *parts: str | bytes) -> bytes:
-        return content_key(self.fingerprint, self.runtime, *parts)
+        return content_key(self.fingerprint, *parts)
 
     def _pixel_key(self, kind: str, rgb: Rgb) -> bytes:
         return self._key(kind, str(rgb.shape), rgb.tobytes())
 
     def _recall(
-        self, keys: list[bytes], items: Sequence[Item], embed: Callable[[list[Item]], Floats]
+        self, contents: list[bytes], items: Sequence[Item], embed: Callable[[list[Item]], Floats]
     ) -> Floats:
+        runtime = self.runtime
+        keys = [content_key(runtime, content) for content in contents]
         known = self._cache.get(keys)
         missing = [
             pair for pair in dict(zip(keys, items, strict=True)).items() if pair[0] not in known
         ]
+        if missing and self._encoder.runtime != runtime:
+            return self._recall(contents, items, embed)
         for start in range(0, len(missing), _SAVE_EVERY):
             batch = dict(missing[start : start + _SAVE_EVERY])
             vectors = embed(list(batch.values()))

@@ -27,7 +27,7 @@ class Encoder(Protocol):
         """Prepare pictures as in the model's training, which may cut their edges off."""
 
     def embed_crops(self, rgb: Rgb, regions: Sequence[Region]) -> Floats:
-        """Pad each region to a square with grey. One that is the whole image is stretched."""
+        """Pad each region to a square with grey. The whole image is prepared as a photo is."""
 
 
 def load_encoder(settings: Settings, checkpoint: Checkpoint | None = None) -> Encoder:

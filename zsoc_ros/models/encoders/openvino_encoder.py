@@ -48,7 +48,10 @@ class OpenVinoEncoder:
 
     def embed_crops(self, rgb: Rgb, regions: Sequence[Region]) -> Floats:
         crops = (Image.fromarray(rgb[region.slices]) for region in regions)
-        return self._embed(it if it.size == rgb.shape[1::-1] else _squared(it) for it in crops)
+        whole = rgb.shape[1::-1]
+        return self._embed(
+            self._as_in_training(it) if it.size == whole else _squared(it) for it in crops
+        )
 
     def _as_in_training(self, photo: Image.Image) -> Image.Image:
         if self._resize_mode == "shortest":

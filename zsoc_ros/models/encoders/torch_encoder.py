@@ -36,7 +36,7 @@ class TorchEncoder:
         self._tokenize = Tokenizer(checkpoint, model.context_length)
         config = open_clip.transform.PreprocessCfg(**preprocessing_of(model))
         self._prepare_photo = open_clip.transform.image_transform_v2(config, is_train=False)
-        self._size = config.size
+        self._size, self._stretches = config.size, config.resize_mode == "squash"
         self._interpolation = "bilinear" if config.interpolation == "bilinear" else "bicubic"
         self._mean, self._std = (
             255 * torch.tensor(values, device=self._device).view(3, 1, 1)
@@ -64,6 +64,9 @@ class TorchEncoder:
         frame = torch.from_numpy(np.require(rgb, requirements=("C", "W"))).to(self._device)
         crops = torch.cat([self._crop(frame, region) for region in regions])
         pixels = (crops - self._mean) / self._std
+        for at, region in enumerate(regions):
+            if not self._stretches and rgb[region.slices].shape == rgb.shape:
+                pixels[at] = self._prepare_photo(Image.fromarray(rgb))
         return _downloaded(self._images.run(pixels.to(self._dtype)))
 
     def _crop(self, frame: torch.Tensor, region: Region) -> torch.Tensor:
