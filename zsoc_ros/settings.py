@@ -159,10 +159,15 @@ class Settings:
         "", "The tf frame of positions, such as `map`. Empty: the camera's optical frame."
     )
     depth_scale: float = _setting(
-        0.001, "Metres for each unit of 16-bit depth. Float depth is in metres.", limits=(1e-6, 1)
+        0.001,
+        "Metres for each unit of integer depth, and of float depth that is too large to be in "
+        "metres.",
+        limits=(1e-6, 1),
     )
     rectified: bool = _setting(
-        False, "The image is rectified already, so `camera_info`'s P applies and not its K and D."
+        False,
+        "The image is rectified already, so `camera_info`'s P applies and not its K and D. A topic "
+        "named like `image_rect` counts as rectified anyway.",
     )
     sync_tolerance_s: float = _setting(
         0.05,
@@ -183,11 +188,11 @@ class Settings:
         "Keep the targets in `cache_dir`, and bring them back when the node starts again.",
         node_only=True,
     )
-    image_transport: Literal["raw", "compressed"] = _setting(
-        "raw", "`compressed` subscribes to `image/compressed`.", node_only=True
+    image_transport: Literal["raw", "compressed", "ffmpeg", "foxglove", "theora", "zstd"] = (
+        _setting("raw", "`compressed` subscribes to `image/compressed`, and so on.", node_only=True)
     )
-    depth_image_transport: Literal["raw", "compressedDepth"] = _setting(
-        "raw", "`compressedDepth` subscribes to `depth/compressedDepth`.", node_only=True
+    depth_image_transport: Literal["raw", "compressedDepth", "compressed", "zstd"] = _setting(
+        "raw", "`compressedDepth` subscribes to `depth/compressedDepth`, and so on.", node_only=True
     )
     confirm_frames: int = _setting(
         3,
@@ -255,9 +260,9 @@ def takes_boxes_from_topic(settings: Settings) -> bool:
     return settings.detector.lower() == "topic"
 
 
-def quarter_turns(settings: Settings) -> int | None:
-    """Return `image_rotation` as a `Frame` takes it, or None if tf is to say."""
-    return None if settings.image_rotation == AUTO else -int(settings.image_rotation) // 90 % 4
+def quarter_turns(settings: Settings, by_tf: int = 0) -> int:
+    """Return `image_rotation` as a `Frame` takes it."""
+    return by_tf if settings.image_rotation == AUTO else -int(settings.image_rotation) // 90 % 4
 
 
 def without_targets(settings: Settings) -> Settings:

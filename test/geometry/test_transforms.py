@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation, Slerp
 
-from zsoc_ros.geometry.transforms import Transform, TransformTree, UnknownTransformError
+from zsoc_ros.geometry.transforms import LATEST, Transform, TransformTree, UnknownTransformError
 
 S = 10**9
 STILL = (0, 0, 0, 1)
@@ -40,7 +40,7 @@ def test_messages_may_come_out_of_order_and_twice():
     ("target", "time_s", "cause"),
     [
         ("map", 4, "'map' to 'base' ends 2.00 s before the image"),
-        ("map", 0, "starts 1.00 s after"),
+        ("map", 0.5, "starts 0.50 s after"),
         ("mapp", 1, "'mapp' is not in tf; did you mean 'map'"),
         ("island", 1, "separate trees"),
     ],
@@ -49,13 +49,56 @@ def test_what_is_unknown_is_refused_with_both_frames(target, time_s, cause):
     tree = along_x((1, 0), (2, 1))
     tree.add("island", "palm", None, Transform((0, 0, 0), STILL))
     with pytest.raises(UnknownTransformError, match=f"from 'base' to '{target}': .*{cause}"):
-        tree.lookup(target, "base", time_s * S)
+        tree.lookup(target, "base", round(time_s * S))
 
 
-def test_a_restart_and_old_age_forget_transforms():
-    for tree, time_s in ((along_x((50, 5), (1, 0)), 20), (along_x((1, 0), (90, 1), (91, 1)), 1)):
-        with pytest.raises(UnknownTransformError):
-            tree.lookup("map", "base", time_s * S)
+def x_at(tree, time_s):
+    return tree.lookup("map", "base", round(time_s * S))[0, 3]
+
+
+@pytest.mark.parametrize("late_s", [93, 50, 0])
+def test_a_late_transform_leaves_the_history(late_s):
+    assert x_at(along_x((99, 0), (100, 10), (late_s, 7), (late_s, 7)), 99.5) == 5
+
+
+def test_a_stamp_of_zero_takes_the_latest_time_that_all_links_share():
+    tree = along_x((1, 10), (3, 30))
+    tree.add("base", "arm", S, Transform((100, 0, 0), STILL))
+    tree.add("base", "arm", 2 * S, Transform((200, 0, 0), STILL))
+    tree.add("arm", "camera", None, Transform((1000, 0, 0), STILL))
+    assert tree.lookup("map", "camera", LATEST)[0, 3] == 1220
+
+
+def test_a_change_of_parent_keeps_the_past_and_is_not_interpolated():
+    tree = along_x((1, 10), (2, 20))
+    tree.add("map", "lift", None, Transform((100, 0, 0), STILL))
+    tree.add("lift", "base", 3 * S, Transform((1, 0, 0), STILL))
+    assert [x_at(tree, time_s) for time_s in (1.5, 2.5, 3, 0)] == [15, 20, 101, 101]
+
+
+def test_a_restart_keeps_only_the_new_run_and_what_is_static():
+    tree = along_x((1, 10), (1.5, 15), (5, 50), (1.1, 0), (1.9, 8))
+    tree.add("base", "camera", None, Transform((0, 0, 0), STILL))
+    for _ in range(2):
+        tree.restart(S)
+        assert tree.lookup("map", "camera", 3 * S // 2)[0, 3] == pytest.approx(4)
+
+
+def test_one_stamp_from_the_far_future_does_not_block_the_rest_for_ever():
+    assert x_at(along_x((10**6, 0), *((time_s, time_s) for time_s in range(1, 7))), 2.5) == 2.5
+
+
+def test_old_age_and_a_long_gap_leave_no_transform():
+    for last_s, cause in ((90, "starts 85.00 s after"), (30, "has a gap of 29 s")):
+        with pytest.raises(UnknownTransformError, match=cause):
+            x_at(along_x((1, 0), (last_s, 1)), 5)
+
+
+def test_a_transform_that_was_ignored_is_named():
+    tree = TransformTree()
+    tree.add("map", "base", S, Transform((1, 0, 0), (0, 0, 0, 0)))
+    with pytest.raises(UnknownTransformError, match="'base' has a NaN or no unit quaternion"):
+        x_at(tree, 1)
 
 
 def test_broken_transforms_are_ignored_and_a_loop_ends():

@@ -1,5 +1,6 @@
 """The doctor's camera check, on a real publisher over DDS."""
 
+import itertools
 import uuid
 from contextlib import contextmanager
 from functools import partial
@@ -8,8 +9,11 @@ import cv2
 import numpy as np
 import pytest
 from rclpy.qos import qos_profile_sensor_data
-from sensor_msgs.msg import CompressedImage
+from sensor_msgs.msg import CompressedImage, Image
+from support import rgbd
+from support.bags import encoded, image, moving_mug, video_message
 from support.nodes import client_node, image_message, stamped
+from support.robot import LATCHED, live
 
 from zsoc_ros import Settings
 from zsoc_ros.installation import checks
@@ -33,8 +37,9 @@ def camera(message, qos=5, suffix="", stamp_ns=None):
         yield f"{node.get_namespace()}/image"
 
 
-def report(topic):
-    findings = findings_of(partial(checks.camera, topic=topic), Settings())
+def report(topic, depth_topic=None, **settings):
+    check = partial(checks.camera, topic=topic, depth_topic=depth_topic)
+    findings = findings_of(check, Settings(**settings))
     return "\n".join(f"{status} {text}" for status, text in findings)
 
 
@@ -74,3 +79,45 @@ def test_a_compressed_camera_is_heard_or_pointed_out(monkeypatch):
 
 def test_a_name_that_no_topic_can_have_is_refused():
     assert report("my camera") == "FAIL 'my camera' is not a topic's name; see ros2 topic list"
+
+
+def test_video_is_decoded():
+    packets = itertools.cycle(encoded(moving_mug(4)))
+    with client_node(f"/t{uuid.uuid4().hex[:8]}") as node:
+        publisher = node.create_publisher(CompressedImage, "image_compressed", 5)
+        made = (live(video_message("compressed", "h264", data, 0)) for _, data in packets)
+        node.create_timer(0.05, lambda: publisher.publish(stamped(next(made))))
+        assert "ok 160x120 in h264" in report(publisher.topic_name)
+
+
+@pytest.mark.parametrize(
+    ("depth_m", "turn", "expected"),
+    [
+        (2.0, rgbd.rolled(90), ["ok it is turned 90 degrees", "at a median of 2.00 m"]),
+        (2.0, rgbd.MOUNT * rgbd.MOUNT.inv(), ["ok positions are in", "warn 'lens", "no optical"]),
+        (0.0, rgbd.MOUNT, ["FAIL no positions: the depth is empty"]),
+    ],
+)
+def test_positions_get_the_nodes_own_checks(depth_m, turn, expected):
+    # tf is shared by all namespaces, so the frames are this test's own.
+    name = uuid.uuid4().hex[:8]
+    base, frame = f"{name}/base_link", f"lens{name}"
+    rgb, wall_m = np.zeros((24, 32, 3), np.uint8), np.full((24, 32), depth_m)
+    with client_node(f"/t{name}") as node:
+        once = {
+            "/tf_static": rgbd.transforms(0, base, frame, (0, 0, 1), turn),
+            "camera_info": rgbd.camera_info(frame_id=frame, size=(32, 24), focal=30.0),
+        }
+        for topic, message in zip(once, map(live, once.values()), strict=True):
+            node.create_publisher(type(message), topic, LATCHED).publish(message)
+        images, depths = (node.create_publisher(Image, it, 5) for it in ("image", "depth"))
+        stamps_ns = itertools.count(10**12, 10**8)
+
+        def publish():
+            stamp_ns = next(stamps_ns)
+            images.publish(live(image(rgb, stamp_ns, frame)))
+            depths.publish(live(rgbd.depth_image(wall_m, stamp_ns, frame_id=frame)))
+
+        node.create_timer(0.1, publish)
+        text = report(images.topic_name, depths.topic_name, target_frame=base)
+    assert all(each in text for each in expected), text

@@ -1,6 +1,10 @@
 """One picture in every encoding gives the same colours."""
 
+import gzip
 import io
+import re
+import runpy
+import struct
 from types import SimpleNamespace
 
 import cv2
@@ -11,6 +15,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from zsoc_ros import ZsocError
+from zsoc_ros.sources import image_messages
 from zsoc_ros.sources.image_messages import decode_message
 from zsoc_ros.sources.pictures import decode_picture
 
@@ -82,6 +87,13 @@ COLOUR = {
     "yuv422": packed("u0v1"),
     "nv12": semi_planar("uv"),
     "nv21": semi_planar("vu"),
+    "8UC3": RGB[..., ::-1],
+    "8UC4": np.dstack([RGB[..., ::-1], OPAQUE]),
+    "16UC3": RGB[..., ::-1].astype("<u2") * 256,
+    "32FC3": RGB[..., ::-1].astype("<f4") / 255,
+    "bgra16": np.dstack([RGB[..., ::-1].astype("<u2") * 16, OPAQUE.astype("<u2") * 257]),
+    "bayer_gbrg12": mosaic("gbrg").astype("<u2") * 16,
+    "YUYV": packed("0u1v"),
 }
 
 
@@ -97,14 +109,76 @@ def test_colour_encodings(encoding, padding):
     ("encoding", "pixels"),
     [
         ("mono8", GREY),
+        ("8UC1", GREY),
+        ("Y16", GREY.astype(np.uint16) * 4),
+        ("32FC1", GREY.astype("<f4") / 256),
         ("mono16", (GREY * np.uint16(256)).astype("<u2")),
         ("mono16", (GREY * np.uint16(256)).astype(">u2")),
         ("mono16", GREY.astype(np.uint16) * 16),
     ],
-    ids=["8 bits", "little-endian", "big-endian", "12-bit sensor"],
 )
 def test_grey_encodings(encoding, pixels):
     assert (decode_message(message(encoding, pixels, padding=3)) == GREY[..., None]).all()
+
+
+@pytest.mark.parametrize("has_step_of_all_planes", [False, True])
+@pytest.mark.parametrize("encoding", ["nv21", "nv24", "i420"])
+def test_planar_encodings(encoding, has_step_of_all_planes):
+    y, u, v = yuv_planes()
+    colour = {"nv21": np.dstack([v, u])[::2, ::2], "nv24": np.dstack([u, v])}
+    planes = np.r_[y.ravel(), colour.get(encoding, np.stack([u, v])[:, ::2, ::2]).ravel()]
+    image = message(
+        encoding, planes.reshape((HEIGHT, -1) if has_step_of_all_planes else (-1, WIDTH))
+    )
+    assert np.abs(decode_message(image)[MIDDLES].astype(int) - RGB[MIDDLES]).max() <= 3
+
+
+def with_glint(pixels):
+    pixels[0, 0] = 65535
+    return pixels
+
+
+@pytest.mark.parametrize(
+    ("encoding", "pixels"),
+    [
+        ("mono16", 29000 + 3 * GREY.astype(np.uint16)),
+        ("16UC1", with_glint(4 * GREY.astype(np.uint16))),
+        ("32FC1", 290 + GREY.astype("<f4") / 10),
+        ("16SC1", GREY.astype("<i2") - 128),
+    ],
+    ids=["thermal in centikelvin", "infrared with a glint", "thermal in kelvin", "signed"],
+)
+def test_a_narrow_range_is_stretched(encoding, pixels):
+    stretched = (GREY[MIDDLES].astype(int) - GREY.min()) * 255 / np.ptp(GREY)
+    images = [message(encoding, pixels)]
+    images += [compressed(pixels, "tiff", f"{encoding}; tiff compressed ")] * (encoding != "16SC1")
+    for image in images:
+        assert np.abs(decode_message(image)[MIDDLES][..., 0] - stretched).max() <= 2
+
+
+def test_a_dark_frames_noise_is_not_stretched_to_white():
+    noise = np.random.default_rng(0).integers(400, 406, GREY.shape, np.uint16)
+    assert decode_message(message("mono16", noise)).max() < 32
+
+
+def test_a_mosaic_that_the_publisher_has_made_grey_is_not_demosaiced_again():
+    grey = np.random.default_rng(0).integers(0, 256, GREY.shape, np.uint8)
+    image = compressed(grey, "png", "bayer_rggb8; jpeg compressed mono8")
+    assert (decode_message(image) == grey[..., None]).all()
+
+
+def test_the_oldest_opencv_has_every_constant(monkeypatch):
+    for name in dir(cv2):
+        if re.match(r"COLOR_Bayer[RGB]{4}2", name):
+            monkeypatch.delattr(cv2, name)
+    decode = runpy.run_path(image_messages.__file__)["decode_message"]
+    assert (decode(message("bayer_grbg8", mosaic("grbg")))[MIDDLES] == RGB[MIDDLES]).all()
+
+
+def zstd_transport(raw):
+    layout = raw.height, raw.width, raw.is_bigendian, raw.step, len(raw.encoding)
+    content = struct.pack("<IIBII", *layout) + raw.encoding.encode() + gzip.compress(raw.data)
+    return SimpleNamespace(format="zstd", data=content)
 
 
 @pytest.mark.parametrize(
@@ -113,6 +187,16 @@ def test_grey_encodings(encoding, pixels):
         compressed(RGB[..., ::-1], "jpg", "rgb8; jpeg compressed bgr8"),
         compressed(RGB[..., ::-1], "png"),
         compressed(mosaic("grbg"), "png", "bayer_grbg8; png compressed "),
+        compressed(mosaic("bggr"), "png", "bayer_bggr8; png compressed bayer_bggr8"),
+        compressed(mosaic("rggb").astype(np.uint16) * 16, "png", "bayer_rggb16; png compressed "),
+        compressed(RGB[..., ::-1], "png", "bayer_rggb8; jpeg compressed bgr8"),
+        compressed(RGB[..., ::-1], "png", "bayer_rggb8; jpeg compressed "),
+        compressed(RGB[..., ::-1].astype(np.uint16) * 16, "png", "rgb16; png compressed bgr16"),
+        compressed(RGB, "png", "rgb8; png compressed rgb8"),
+        compressed(RGB, "tiff", "rgb8; tiff compressed "),
+        compressed(RGB[..., ::-1], "tiff", "bgr8; tiff compressed "),
+        zstd_transport(message("bgr8", RGB[..., ::-1], padding=2)),
+        SimpleNamespace(encoding="MJPEG", data=compressed(RGB[..., ::-1], "jpg").data),
     ],
 )
 def test_compressed_images(image):
@@ -122,8 +206,8 @@ def test_compressed_images(image):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"encoding": "32FC1"}, "'32FC1' is not supported"),
-        ({"encoding": "8UC3"}, "'8UC3' is not supported"),
+        ({"encoding": "32FC2"}, "'32FC2' is not supported"),
+        ({"encoding": "yuv411"}, "'yuv411' is not supported"),
         ({"data": bytes(100)}, "too short: 100 bytes of 4608"),
         ({"step": WIDTH}, "step is 48"),
         ({"width": 0, "height": 0}, "empty: 0x0"),

@@ -26,7 +26,7 @@ def locate(depths, result=None, info=None, **settings):
         buffer.add_depth(depth_image(depth, 0) if isinstance(depth, np.ndarray) else depth)
     buffer.add_camera_info(info or camera_info())
     header = ImageHeader(result.stamp_ns, "camera", result.width, result.height)
-    geometry, _, fault = buffer.lookup(header, buffer.depths.match(result.stamp_ns))
+    geometry, _, fault, _ = buffer.lookup(header, buffer.depths.match(result.stamp_ns))
     return SimpleNamespace(result=positions.locate(result, geometry), fault=fault)
 
 
@@ -82,10 +82,9 @@ def test_units_encodings_and_resolutions_give_one_position():
 
 
 @pytest.mark.parametrize("value", [0, np.nan, np.inf, -1])
-@pytest.mark.parametrize("wall_m", [None, 5.0], ids=["everywhere", "before a wall"])
-def test_an_object_without_depth_has_no_position(value, wall_m):
-    depth_m = np.where(DEPTH == 2, value, wall_m or value)
-    assert position(depth_image(depth_m, 0, "32FC1")) is None
+def test_an_object_without_depth_has_no_position_and_a_view_without_any_is_named(value):
+    assert position(depth_image(np.where(DEPTH == 2, value, 5.0), 0, "32FC1")) is None
+    assert "depth is empty" in locate(depth_image(np.full_like(DEPTH, value), 0, "32FC1")).fault
 
 
 def test_a_hollow_object_against_the_sky_has_one():
@@ -107,17 +106,23 @@ def test_the_depth_of_the_nearest_stamp_is_taken():
     [
         (depth_image(DEPTH, 0, frame_id="ir"), None, "frame 'ir' and the image in 'camera'"),
         (DEPTH[:180], None, "the depth is 320x180 and the image 320x240"),
-        (depth_image(DEPTH, 2000 * MS), None, "2.00 s newer"),
+        (depth_image(DEPTH, 2001 * MS), None, "2.00 s newer"),
         (depth_image(DEPTH, 0, "rgb8"), None, "'rgb8' is not depth"),
         (DEPTH, camera_info(focal=0), "no usable focal length"),
         (DEPTH, camera_info(size=(848, 480)), "camera_info is for 848x480"),
-        (DEPTH, camera_info(size=(0, 0)), "camera_info is for 0x0"),
+        (DEPTH, camera_info(center=(319.5, 239.5)), "far from the middle of 320x240"),
+        (DEPTH, camera_info(size=(640, 480), center=(160, 120)), "far from the middle of 640x480"),
+        (DEPTH, camera_info(size=(0, 0), center=(320, 240)), "far from the middle of 320x240"),
+        (DEPTH, camera_info(size=(240, 320)), "camera_info is for 240x320"),
+        (DEPTH, camera_info(focal=3.6), "focal length 3.6 is not in pixels"),
+        (DEPTH / 1000, None, "under 0.05 m; set depth_scale"),
+        (depth_image(DEPTH, 10**15), None, "stamp both by one clock"),
         (DEPTH, camera_info(frame_id="ir"), "camera_info is in the frame 'ir'"),
         (DEPTH, camera_info(model="omni", d=[1]), "'omni' is not supported"),
     ],
 )
 def test_what_does_not_fit_is_refused_by_name(depth, info, cause):
-    located = locate(depth, info=info)
+    located = locate(depth, result_with(BOX, stamp_ns=MS), info)
     assert cause in located.fault
     assert located.result.objects[0].position is None
 
@@ -140,6 +145,14 @@ def test_distortion_binning_and_a_region_are_undone(model, d):
     scene = np.full_like(DEPTH, 2.0), result_with((x - 5, y - 5, x + 5, y + 5))
     assert error_m(*scene, info, truth=at) < 0.001
     assert error_m(*scene, camera_info(d=[], **fields), truth=at) > 0.05
+
+
+@pytest.mark.parametrize("blank", ["k", "p"])
+@pytest.mark.parametrize("rectified", [False, True])
+def test_either_matrix_serves_for_one_that_is_blank_and_the_size_may_be_too(blank, rectified):
+    info = camera_info()
+    getattr(info, blank)[:] = info.width = info.height = 0
+    assert error_m(DEPTH, None, info, rectified=rectified) < 0.005
 
 
 def test_a_rectified_image_goes_by_the_projection():

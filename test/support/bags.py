@@ -2,8 +2,10 @@
 
 import io
 import struct
+from fractions import Fraction
 from pathlib import Path
 
+import av
 import numpy as np
 from PIL import Image
 from rosbags import rosbag1, rosbag2
@@ -12,8 +14,9 @@ from rosbags.typesys import Stores, get_typestore
 from support.fakes import scene
 from zsoc_ros.core.boxes import Box
 from zsoc_ros.core.results import Decision, Result, SeenObject
-from zsoc_ros.sources.bags.schemas import COMPRESSED_IMAGE, IMAGE, standard_types
+from zsoc_ros.sources.bags.schemas import standard_types
 from zsoc_ros.sources.bags.writer import accepted_message, header, new
+from zsoc_ros.sources.topics import COMPRESSED_IMAGE, IMAGE, TRANSPORT_TYPES
 
 EPOCH_NS = 1_700_000_000 * 10**9
 STEP_NS = 10**8
@@ -33,6 +36,36 @@ def png(rgb, stamp_ns, frame_id="camera"):
     Image.fromarray(rgb).save(content, format="PNG", compress_level=1)
     data = np.frombuffer(content.getvalue(), dtype=np.uint8)
     return new(COMPRESSED_IMAGE, header(stamp_ns, frame_id), "png", data)
+
+
+def encoded(frames, encoder="libx264", *, gap=4, b_frames=0, **options):
+    """Return (frame number, packet) pairs in the order of sending. `gap` is between key frames."""
+    context = av.CodecContext.create(encoder, "w")
+    # An array with no channels is the planes of YUV.
+    frames = [
+        av.VideoFrame.from_ndarray(it, "rgb24" if it.ndim == 3 else "yuv420p") for it in frames
+    ]
+    context.height, context.width = frames[0].height, frames[0].width
+    context.pix_fmt, context.time_base, context.thread_count = "yuv420p", Fraction(1, 10), 1
+    context.gop_size, context.max_b_frames = gap, b_frames
+    closed = f"keyint={gap}:min-keyint={gap}:open-gop=0:bframes={b_frames}:b-adapt=0"
+    context.options = {"x264-params": closed, "x265-params": f"{closed}:log-level=none", **options}
+    packets = []
+    for number, frame in enumerate(frames):
+        frame.pts = number
+        packets += context.encode(frame)
+    return [(packet.pts, bytes(packet)) for packet in (*packets, *context.encode(None))]
+
+
+def video_message(kind, codec, content, stamp_ns):
+    """`kind` is ffmpeg, foxglove or compressed."""
+    about, data = header(stamp_ns, "camera"), np.frombuffer(content, np.uint8)
+    fields = {
+        "ffmpeg": (about, 0, 0, codec, 0, 0, False, data),
+        "foxglove": (about.stamp, about.frame_id, data, codec),
+        "compressed": (about, codec, data),
+    }
+    return new(TRANSPORT_TYPES[kind], *fields[kind])
 
 
 def true_boxes(objects, stamp_ns):

@@ -3,6 +3,7 @@
 hold_load, hold_frames   while the file exists, that work waits
 fail_load, fail_frames   while the file exists, that work raises: a ZsocError, if it holds words
 freeze_frames            if the file is there at start, a frame hangs with the interpreter's lock
+upright                  while the file exists, only upright pictures have boxes
 loads                    gets a line for each load
 """
 
@@ -18,7 +19,7 @@ sys.path[0] = str(Path(__file__).parents[1])
 import zsoc_ros.perception.finder
 import zsoc_ros.ros.node
 import zsoc_ros.ros.worker
-from support.fakes import BlobDetector, ColourEncoder
+from support.fakes import BlobDetector, ColourEncoder, UprightDetector
 from zsoc_ros import ZsocError
 from zsoc_ros.ros.process import run_node
 
@@ -39,6 +40,8 @@ def obey(work):
 class SteeredDetector(BlobDetector):
     def detect(self, rgb):
         obey("frames")
+        if (CONTROLS / "upright").exists():
+            return UprightDetector().detect(rgb)
         return super().detect(rgb)
 
 

@@ -11,6 +11,7 @@ from zsoc_ros.core.boxes import Box
 from zsoc_ros.core.frames import Frame, Proposal
 
 COLOURS = {"apple": (255, 0, 0), "cucumber": (0, 255, 0), "mug": (0, 0, 255)}
+FLOOR = (9, 9, 9)
 
 
 def scene(*objects, width=160, height=120):
@@ -59,6 +60,18 @@ class BlobDetector:
         _, _, stats, _ = cv2.connectedComponentsWithStats((rgb.max(axis=2) > 127).astype(np.uint8))
         boxes = [Box(*map(float, (x, y, x + w, y + h))) for x, y, w, h, _ in stats[1:]]
         return [Proposal(box, "blob", 0.9) for box in boxes]
+
+
+class UprightDetector(BlobDetector):
+    """Like a real one, it sees nothing in a picture whose floor is not at the bottom."""
+
+    def detect(self, rgb):
+        return super().detect(rgb) if (rgb[-1] == FLOOR).all() else []
+
+
+def on_a_floor(rgb):
+    rgb[-4:] = FLOOR
+    return rgb
 
 
 def fake_finder(encoder=None, detector=None, **settings):

@@ -55,6 +55,11 @@ def mount():
     return transforms(0, "base_link", "camera", MOUNT_AT, MOUNT)
 
 
+def rolled(degrees, axes=MOUNT):
+    """A level camera, turned about its line of sight so that its picture must turn clockwise."""
+    return Rotation.from_euler("x", degrees, degrees=True) * axes
+
+
 def robot_at(stamp_ns, x, y, yaw):
     return transforms(stamp_ns, "map", "base_link", (x, y, 0), Rotation.from_euler("z", yaw))
 
@@ -65,12 +70,12 @@ def seen_from(position, x, y, yaw):
     return MOUNT.inv().apply(in_robot - MOUNT_AT)
 
 
-def view(position, label="mug", radius_m=0.15, hole=0.0):
+def view(position, label="mug", radius_m=0.15, hole=0.0, focal=FOCAL):
     """Return the colour and the depth of a disc that faces the camera, before a far wall."""
     x, y, z = position
     rows, columns = np.mgrid[:HEIGHT, :WIDTH]
     off_m = np.hypot(
-        (columns - (WIDTH - 1) / 2) / FOCAL * z - x, (rows - (HEIGHT - 1) / 2) / FOCAL * z - y
+        (columns - (WIDTH - 1) / 2) / focal * z - x, (rows - (HEIGHT - 1) / 2) / focal * z - y
     )
     disc = (off_m <= radius_m) & (off_m >= hole * radius_m)
     return (disc[..., None] * COLOURS[label]).astype(np.uint8), np.where(disc, z, WALL_M)

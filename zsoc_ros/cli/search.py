@@ -3,10 +3,11 @@
 import json
 from collections import Counter
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 
 from zsoc_ros.cli.outputs import frame_writer, write_picture
-from zsoc_ros.core.frames import Frame, Geometry
+from zsoc_ros.core.frames import Geometry
 from zsoc_ros.core.results import Result
 from zsoc_ros.drawing import annotate
 from zsoc_ros.perception.finder import Finder
@@ -43,7 +44,8 @@ def search_recording(
         for shot, rgb in decoded_frames(recording, selection):
             found = rgbd.lookup(shot, rgb.shape[1], rgb.shape[0]) if rgbd else None
             geometry, frame_id = found[:2] if found else (Geometry(), None)
-            result = stream.process(Frame(rgb, shot.stamp_ns, geometry)).result
+            frame = replace(shot.frame(rgb, finder.settings), geometry=geometry)
+            result = stream.process(frame).result
             if as_json:
                 _print_json(recording.path, result, shot.time_ns / 1e9, frame_id)
             else:

@@ -98,7 +98,7 @@ def _time(text: str) -> int:
 
 def add_depth_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("positions, in bags")
-    group.add_argument("--depth-topic", metavar="TOPIC", help="Depth that is aligned to the image.")
+    group.add_argument("--depth-topic", metavar="TOPIC", help="The camera's depth, aligned or not.")
     group.add_argument(
         "--info-topic", metavar="TOPIC", help="The image's camera_info, if it is not beside it."
     )

@@ -7,6 +7,7 @@ import importlib
 import logging
 import os
 import platform
+import re
 import sys
 import time
 from collections.abc import Iterator
@@ -19,11 +20,12 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from zsoc_ros import __version__, folders
 from zsoc_ros.core.declarations import AUTO
 from zsoc_ros.core.errors import REINSTALL, ZsocError, describe, explain_import
+from zsoc_ros.ros.process import middleware
 from zsoc_ros.ros.transport import LOSS_ADVICE
 from zsoc_ros.settings import Settings
 
 if TYPE_CHECKING:
-    from zsoc_ros.ros.tools.camera_probe import Sample
+    from zsoc_ros.ros.tools.camera_probe import Probe
 
 _JETSON_RELEASE = Path("/etc/nv_tegra_release")
 _NVIDIA_DEVICE = Path("/dev/nvidiactl")
@@ -50,6 +52,8 @@ _INTERFACES = {
     "tf2_msgs.msg": "run rosdep install in the workspace",
     "zsoc_ros.msg": "run colcon build, and source the workspace's install/setup.bash",
 }
+# Ubuntu 22.04's, which stays in use on ARM.
+_OLDEST_OPENCV = (4, 5, 4)
 _SLOW_HZ = 2.0
 # Fast DDS's shared-memory segment, by default.
 _SEGMENT_BYTES = 512 * 1024
@@ -78,7 +82,18 @@ def opencv(_settings: Settings) -> Iterator[Finding]:
         import cv2
     except ImportError as error:
         raise ZsocError(explain_import(error)) from error
-    yield Finding("ok", cv2.__version__)
+    version = cv2.__version__
+    if tuple(map(int, re.findall(r"\d+", version)[:3])) < _OLDEST_OPENCV:
+        raise ZsocError(f"{version} is too old; run pip install opencv-python-headless")
+    try:
+        # A machine's own build may lack what these take from it as they load.
+        importlib.import_module("zsoc_ros.sources.image_messages")
+        importlib.import_module("zsoc_ros.geometry.cameras")
+    except AttributeError as error:
+        raise ZsocError(f"{error}; run pip install opencv-python-headless") from error
+    except ImportError:  # Of another package, which has its own check.
+        pass
+    yield Finding("ok", version)
 
 
 def pytorch(_settings: Settings) -> Iterator[Finding]:
@@ -255,8 +270,6 @@ def ros(_settings: Settings, *, is_needed: bool) -> Iterator[Finding]:
         )
         return
     try:
-        from zsoc_ros.ros.tools.camera_probe import middleware
-
         distribution = os.environ.get("ROS_DISTRO", "ROS 2")
         domain = os.environ.get("ROS_DOMAIN_ID") or "0"
         yield Finding("ok", f"{distribution}, with {middleware()}, in domain {domain}")
@@ -272,32 +285,65 @@ def ros(_settings: Settings, *, is_needed: bool) -> Iterator[Finding]:
             yield Finding("FAIL", f"cannot import {module}; {fix}")
 
 
-def camera(settings: Settings, *, topic: str | None) -> Iterator[Finding]:
+def camera(
+    settings: Settings,
+    *,
+    topic: str | None,
+    depth_topic: str | None = None,
+    info_topic: str | None = None,
+) -> Iterator[Finding]:
     if not topic or not find_spec("rclpy"):
         yield Finding("skip", "it needs ROS" if topic else "give --topic to check one")
         return
     from zsoc_ros.ros.tools.camera_probe import listen
 
-    yield from judge_camera(listen(topic, settings.image_transport))
+    probe = listen(settings, topic, depth_topic, info_topic)
+    yield from _judge_images(probe)
+    yield from _judge_geometry(probe)
 
 
-def judge_camera(sample: "Sample") -> Iterator[Finding]:
-    from zsoc_ros.sources.image_messages import decode_message
+def _judge_images(probe: "Probe") -> Iterator[Finding]:
+    from zsoc_ros.sources.image_messages import encoding_of
 
-    reliability = "reliable" if sample.is_reliable else "best-effort"
-    rate = f"{sample.rate_hz:.1f} Hz" if sample.rate_hz else "a single frame"
-    yield Finding("ok", f"{sample.topic} is {reliability}, and gave {rate}")
-    height, width = decode_message(sample.last).shape[:2]
-    encoding = getattr(sample.last, "encoding", None) or sample.last.format
-    yield Finding("ok", f"{width}x{height} in {encoding}, in frame '{sample.last.header.frame_id}'")
-    if sample.rate_hz < _SLOW_HZ:
+    reliability = "reliable" if probe.is_reliable else "best-effort"
+    rate = f"{probe.rate_hz:.1f} Hz" if probe.rate_hz else "a single frame"
+    yield Finding("ok", f"{probe.topic} is {reliability}, and gave {rate}")
+    if probe.error:
+        raise probe.error
+    (width, height), last = probe.size, probe.last
+    yield Finding(
+        "ok", f"{width}x{height} in {encoding_of(last)}, in frame '{last.header.frame_id}'"
+    )
+    if probe.quarter_turns:
+        degrees = -90 * probe.quarter_turns % 360
+        yield Finding("ok", f"it is turned {degrees} degrees clockwise to be upright")
+    if probe.rate_hz < _SLOW_HZ:
         yield Finding("warn", "so few frames delay each find; check the driver and the network")
-    if not sample.is_reliable and len(sample.last.data) > _SEGMENT_BYTES:
+    if not probe.is_reliable and len(getattr(last, "data", ())) > _SEGMENT_BYTES:
         yield Finding("warn", f"best-effort can lose most frames of this size; {LOSS_ADVICE}")
-    if sample.publishers > 1:
-        yield Finding("warn", f"{sample.publishers} publishers share it; give each camera its own")
-    if len(sample.stamps_ns) > 1 and len(set(sample.stamps_ns)) == 1:
+    if probe.publishers > 1:
+        yield Finding("warn", f"{probe.publishers} publishers share it; give each camera its own")
+    if len(probe.stamps_ns) > 1 and len(set(probe.stamps_ns)) == 1:
         yield Finding(
             "warn",
             "the stamps stand still, and tracks, rates and depth go by them; mend the driver",
         )
+
+
+def _judge_geometry(probe: "Probe") -> Iterator[Finding]:
+    import numpy as np
+
+    if probe.lookup is None:
+        yield Finding("skip", "give --depth-topic to check positions")
+        return
+    geometry, frame_id, fault, cautions = probe.lookup
+    if geometry.depth_m is None:
+        raise ZsocError(f"no positions: {fault}")
+    # A wrong unit can look sound, and then only someone who sees the room can tell.
+    median_m, share = np.nanmedian(geometry.depth_m), np.isfinite(geometry.depth_m).mean()
+    yield Finding(
+        "ok",
+        f"positions are in '{frame_id}'; {share:.0%} of the image has depth, at a median of "
+        f"{median_m:.2f} m",
+    )
+    yield from (Finding("warn", caution) for caution in cautions)

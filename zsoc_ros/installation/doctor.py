@@ -26,7 +26,12 @@ _NEEDS = {
 }
 
 
-def run_checks(settings: Settings, topic: str | None) -> Iterator[tuple[str, Finding]]:
+def run_checks(
+    settings: Settings,
+    topic: str | None,
+    depth_topic: str | None = None,
+    info_topic: str | None = None,
+) -> Iterator[tuple[str, Finding]]:
     by_name: dict[str, Check] = {
         "Python": checks.python,
         "OpenCV": checks.opencv,
@@ -39,7 +44,9 @@ def run_checks(settings: Settings, topic: str | None) -> Iterator[tuple[str, Fin
         "Start": checks.start,
         "LLM": checks.llm,
         "ROS": partial(checks.ros, is_needed=bool(topic)),
-        "Camera": partial(checks.camera, topic=topic),
+        "Camera": partial(
+            checks.camera, topic=topic, depth_topic=depth_topic, info_topic=info_topic
+        ),
     }
     failed: dict[str, str] = {}
     process = _CheckProcess()

@@ -13,7 +13,7 @@ from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.frames import Frame, Observations, Proposal, checked_rgb
 from zsoc_ros.core.results import Result
 from zsoc_ros.core.targets import Targets
-from zsoc_ros.geometry.cameras import checked_geometry
+from zsoc_ros.geometry.given import checked_geometry
 from zsoc_ros.geometry.positions import locate
 from zsoc_ros.models.encoders.encoder import Encoder
 from zsoc_ros.perception.box_sources import BoxSource
@@ -115,7 +115,7 @@ class Stream:
         geometry = checked_geometry(depth, camera, pose, size, settings)
         if not (targets := self._search.targets):
             return Result(*size, stamp_ns, targets.revision, ())
-        turns = quarter_turns(settings) or 0
+        turns = quarter_turns(settings)
         return self.process(Frame(rgb, stamp_ns, geometry, quarter_turns=turns)).result
 
     def _embed(self, frame: Frame, proposals: Sequence[Proposal]) -> list[Floats]:

@@ -21,7 +21,7 @@ from zsoc_ros.ros.requests.action import FindAction
 from zsoc_ros.ros.transport import reuse_frame_memory
 from zsoc_ros.ros.worker import BadFrameError, FrameWorker, Watchdog
 from zsoc_ros.settings import takes_boxes_from_topic
-from zsoc_ros.sources.image_messages import decode_message, stamp_ns
+from zsoc_ros.sources.image_messages import stamp_ns
 from zsoc_ros.tracking.tracker import track_ids
 
 _SILENT_S = 2.0
@@ -118,7 +118,7 @@ class FramePipeline:
         finder, stream, header = self._loader.finder, self._stream, received.image.header
         if finder is None or stream is None:
             return
-        depth = self._positions.match(stamp_ns(header))
+        depth = self._positions.match(stamp_ns(header), received.arrived_s)
         # The frame goes without its depth, so that the 2D results never wait for it.
         frame = self._read(received)
         result, observations, *_ = stream.process(frame)
@@ -143,12 +143,14 @@ class FramePipeline:
 
     def _read(self, received: ReceivedImage) -> Frame:
         try:
-            rgb = decode_message(received.image)
+            rgb = self.camera.decode(received.image)
             height, width = rgb.shape[:2]
             boxes = self._other.proposals(received.boxes, width, height) if self._other else None
         except ZsocError as error:
             raise BadFrameError(str(error)) from error
-        return Frame(rgb, stamp_ns(received.image.header), boxes=boxes)
+        header = received.image.header
+        turns = self._positions.quarter_turns(header.frame_id, stamp_ns(header))
+        return Frame(rgb, stamp_ns(header), boxes=boxes, quarter_turns=turns)
 
     def _publish_3d(self, header: Header, located: LocatedResult) -> None:
         with self._outputs.lock:

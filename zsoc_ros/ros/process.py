@@ -90,6 +90,32 @@ def _exit(status: int) -> NoReturn:
     os._exit(status)
 
 
+@contextmanager
+def own_node(name: str, arguments: list[str] | None = None) -> Iterator[Any]:
+    """Lend a command a node for a moment."""
+    import rclpy
+    from rclpy.signals import SignalHandlerOptions
+
+    ensure_log_folder()
+    rclpy.init(args=arguments or [], signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        node = rclpy.create_node(f"{name}_{os.getpid()}")
+        try:
+            yield node
+        finally:
+            node.destroy_node()
+    finally:
+        rclpy.try_shutdown()
+
+
+def middleware() -> str:
+    """Start a node, and return the name of what carries its messages."""
+    import rclpy
+
+    with own_node("zsoc_doctor"):
+        return str(rclpy.get_rmw_implementation_identifier())
+
+
 def ensure_log_folder() -> None:
     """Call it before `rclpy.init`, which fails if it cannot write its log."""
     usual = os.environ.get("ROS_LOG_DIR") or Path(os.environ.get("ROS_HOME") or "~/.ros", "log")

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple, Protocol
 
 from zsoc_ros.core.arrays import Rgb
 from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.core.frames import NS_PER_S, RateCap
+from zsoc_ros.core.frames import NS_PER_S, Frame, RateCap
+from zsoc_ros.settings import Settings, quarter_turns
 from zsoc_ros.sources.times import clock
 
 
@@ -23,6 +24,11 @@ class Shot(NamedTuple):
     """The image message, in a bag."""
     tie: int = 0
     """How many earlier frames have the same time."""
+    turns_by_tf: int = 0
+    """The quarter turns that would stand it upright, going by its bag's tf."""
+
+    def frame(self, rgb: Rgb, settings: Settings) -> Frame:
+        return Frame(rgb, self.stamp_ns, quarter_turns=quarter_turns(settings, self.turns_by_tf))
 
     @property
     def place(self) -> tuple[int, int]:

@@ -15,7 +15,7 @@ from zsoc_ros.datasets.embedding import embed_pictures
 from zsoc_ros.models.encoders.caching_encoder import CachingEncoder
 from zsoc_ros.perception.finder import Finder, for_observing
 from zsoc_ros.progress import progress
-from zsoc_ros.settings import Settings
+from zsoc_ros.settings import Settings, quarter_turns
 from zsoc_ros.sources.discovery import SourceFile, decoded_frames, open_recording
 from zsoc_ros.sources.pictures import read_picture
 from zsoc_ros.sources.recordings import Selection
@@ -64,7 +64,8 @@ class SourceEmbedder:
             except ZsocError as error:
                 log.warning("Skipped: %s", error)
                 continue
-            observed = self._loaded().stills().process(Frame(rgb)).observations
+            frame = Frame(rgb, quarter_turns=quarter_turns(self._settings))
+            observed = self._loaded().stills().process(frame).observations
             for number, each in enumerate(observed.items):
                 if each.embedding is not None:
                     yield path, str(number), each.embedding
@@ -74,7 +75,7 @@ class SourceEmbedder:
         with open_recording(path, self._topic) as recording:
             stream = self._loaded().stream()
             for shot, rgb in decoded_frames(recording, self._selection):
-                for each in stream.process(Frame(rgb, shot.stamp_ns)).observations.items:
+                for each in stream.process(shot.frame(rgb, self._settings)).observations.items:
                     if each.embedding is not None:
                         tracks[each.proposal.id or ""].add(each.embedding)
         for name, views in tracks.items():

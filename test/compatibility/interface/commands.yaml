@@ -182,3 +182,8 @@ prepare:
   settings: [--image-rotation]
 speed:
   settings: [--image-rotation]
+---
+doctor:
+  takes:
+    --depth-topic: [one value]
+    --info-topic: [one value]

@@ -29,3 +29,6 @@ subscribes:
   depth: sensor_msgs/msg/Image
   detections: vision_msgs/msg/Detection2DArray
   image: sensor_msgs/msg/Image
+---
+subscribes:
+  depth/camera_info: sensor_msgs/msg/CameraInfo

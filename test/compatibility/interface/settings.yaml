@@ -26,7 +26,7 @@ crop_budget:
   range: 1 to 300
   type: int
 depth_image_transport:
-  choices: [raw, compressedDepth]
+  choices: [raw, compressedDepth, compressed, zstd]
   default: raw
   type: str
 depth_scale:
@@ -72,7 +72,7 @@ guard:
   live: true
   type: bool
 image_transport:
-  choices: [raw, compressed]
+  choices: [raw, compressed, ffmpeg, foxglove, theora, zstd]
   default: raw
   type: str
 llm_model:

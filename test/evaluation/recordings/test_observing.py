@@ -1,9 +1,11 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
-from support.bags import STEP_NS, filmed, write_bag
+from support import rgbd
+from support.bags import EPOCH_NS, STEP_NS, filmed, write_bag
 from support.evaluations import use_fake_models
-from support.fakes import fake_finder, scene
+from support.fakes import UprightDetector, fake_finder, on_a_floor, scene
 
 from zsoc_ros import Settings
 from zsoc_ros.core.frames import Frame
@@ -68,3 +70,21 @@ def test_frames_without_truth_and_recalled_ones_still_move_the_tracks(models, tm
     expected = live(models)
     assert stored(models, tmp_path, [3]) == ([expected[3]], 0)
     assert stored(models, tmp_path, [3, 4, 7]) == ([expected[at] for at in (3, 4, 7)], 1)
+
+
+def test_a_turned_camera_is_observed_upright_and_cached_apart(monkeypatch, tmp_path):
+    models = use_fake_models(monkeypatch.setattr, tmp_path)
+    models.detector.detect = UprightDetector().detect
+    frames = [np.rot90(on_a_floor(scene(MUGS[0])), 2)] * 2
+    mount = rgbd.transforms(0, "base_link", "camera", (0, 0, 1), rgbd.rolled(180))
+    write_bag(tmp_path / "run", [("/tf_static", EPOCH_NS, mount), *filmed(frames)])
+
+    def boxes(rotation):
+        given = {"cache_dir": tmp_path, "fixed_threshold": 0.8, "image_rotation": rotation}
+        observer = CachingObserver(Settings(detector=models.weights, guard=False, **given))
+        with open_recording(tmp_path / "run") as recording:
+            seen = observer.observe(Clip(recording.path, recording, lambda _: {}, ()), Selection())
+            return [it.proposal.box for frame in seen for it in frame.observations.items]
+
+    found = [(130, 90, 150, 110)] * 2
+    assert [boxes(it) for it in ("auto", "0", "180", "auto")] == [found, [], found, found]

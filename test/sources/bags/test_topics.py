@@ -16,6 +16,9 @@ MESSAGES = {
     "/zsoc/debug_image": image(scene(), 0),
     "/infra": image(np.zeros((4, 4), np.uint8), 0, encoding="mono8"),
     "/range": image(np.zeros((4, 4), np.uint16), 0, encoding="16UC1"),
+    "/front/compressed": png(scene(), 0),
+    "/front_depth/ir": image(np.zeros((4, 4), np.uint16), 0, encoding="16UC1"),
+    "/raw": image(np.zeros((4, 4), np.uint16), 0, encoding="16UC1"),
     "/chatter": new("std_msgs/msg/String", "hello"),
 }
 
@@ -32,6 +35,9 @@ def choose(tmp_path, topics, wanted=None):
     [
         (["/range", "/infra", "/zsoc/debug_image", "/front", "/chatter"], None, "/front"),
         (["/range", "/infra"], None, "/infra"),
+        (["/range", "/raw", "/front_depth/ir"], None, "/front_depth/ir"),
+        (["/raw"], "/raw", "/raw"),
+        (["/front/compressed", "/front"], None, "/front"),
         (["/front", "/rear/compressed"], "rear/compressed", "/rear/compressed"),
     ],
 )

@@ -25,7 +25,7 @@ from zsoc_ros.evaluation.recordings.cached_models import (
 from zsoc_ros.evaluation.recordings.planning import Clip, FrameTruth
 from zsoc_ros.perception.finder import Finder
 from zsoc_ros.progress import progress
-from zsoc_ros.settings import DECLARATIONS, Settings
+from zsoc_ros.settings import DECLARATIONS, Settings, quarter_turns
 from zsoc_ros.sources.pictures import read_picture
 from zsoc_ros.sources.recordings import BadFrames, Recording, Selection, Shot
 from zsoc_ros.targets.attributes import contrasts
@@ -83,7 +83,8 @@ class CachingObserver:
         assert truth is not None
         key = content_key(self._key, files_key([clip.path], self._cache))
         if not (entry := self._recall(key)):
-            entry = self._keep(key, partial(self._observe_picture, Frame(shot.decode())))
+            frame = Frame(shot.decode(), quarter_turns=quarter_turns(self.finder.settings))
+            entry = self._keep(key, partial(self._observe_picture, frame))
         yield self._observed(shot, truth, entry)
 
     def keep_texts(self, labels: Sequence[str]) -> None:
@@ -113,7 +114,9 @@ class CachingObserver:
         bad_frames = BadFrames(recording)
         good_count = unlabelled_count = 0
         for shot in progress(shots(), clip.path.name, selection.expected_count(recording)):
-            key = content_key(key if stream.is_tracked else first_key, str(shot.place))
+            key = content_key(
+                key if stream.is_tracked else first_key, str((shot.place, shot.turns_by_tf))
+            )
             if (truth := clip.truth_at(shot)) is None:
                 unlabelled_count += 1
                 stream.pass_over(shot)
@@ -165,7 +168,7 @@ class ResumableStream:
     """A stream that starts only when the cache lacks a frame, and from then on sees them all."""
 
     def __init__(self, finder: Finder, shots: Callable[[], Iterator[Shot]]) -> None:
-        self._stream, self._shots = finder.stream(), shots
+        self._stream, self._shots, self._settings = finder.stream(), shots, finder.settings
         self._is_running = self._is_behind = False
         self.is_tracked = finder.settings.track
         # Without tracking, fallback boxes change nothing else, so one entry serves either way.
@@ -191,7 +194,7 @@ class ResumableStream:
         self.observe(rgb, shot)
 
     def observe(self, rgb: Rgb, shot: Shot) -> Observations:
-        frame = Frame(rgb, shot.stamp_ns)
+        frame = shot.frame(rgb, self._settings)
         return self._stream.process(frame, Targets(), fallbacks=self.has_fallbacks).observations
 
 
@@ -213,19 +216,20 @@ def listed_shots(
         raise ZsocError("the recording has changed while it was read")
 
     for number in itertools.count():
-        key = content_key("frames", recording_key, str(window), str(number))
+        key = content_key("shots", recording_key, str(window), str(number))
         if known := cache.get([key]):
             rows, warnings = json.loads(known[key])
-            for time_ns, tie, stamp_ns, frame_id in rows:
+            for time_ns, tie, stamp_ns, frame_id, turns in rows:
                 last_place = time_ns, tie
-                yield Shot(time_ns, stamp_ns, frame_id, partial(decode_at, last_place), tie=tie)
+                decode = partial(decode_at, last_place)
+                yield Shot(time_ns, stamp_ns, frame_id, decode, tie=tie, turns_by_tf=turns)
             for warning in warnings:
                 recording.warn(warning)
         else:
             rows = []
             for shot in live:
                 if shot.place > last_place:
-                    rows.append((*shot.place, shot.stamp_ns, shot.frame_id))
+                    rows.append((*shot.place, shot.stamp_ns, shot.frame_id, shot.turns_by_tf))
                     yield shot
                 if len(rows) == PAGE_FRAMES:
                     break

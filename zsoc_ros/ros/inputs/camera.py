@@ -5,19 +5,26 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from rclpy.node import Node
-from sensor_msgs.msg import CompressedImage, Image
+from rclpy.qos_overriding_options import QoSPolicyKind
+from std_msgs.msg import Header
 from vision_msgs.msg import Detection2DArray
 
+from zsoc_ros.core.arrays import Rgb
+from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.frames import Proposal
-from zsoc_ros.ros.inputs.subscribers import Subscriber, WaitingQueue
+from zsoc_ros.ros.inputs.subscribers import ImageSubscriber, Subscriber, WaitingQueue
 from zsoc_ros.ros.outputs import Problem
-from zsoc_ros.settings import Settings
+from zsoc_ros.ros.rclpy_internals import overrides
+from zsoc_ros.settings import DECLARATIONS, Settings
 from zsoc_ros.sources.detection_messages import proposals_from
-from zsoc_ros.sources.image_messages import stamp_ns
+from zsoc_ros.sources.image_messages import decode_message, encoding_of, stamp_ns
 from zsoc_ros.sources.pairing import Match, RecentImages
+from zsoc_ros.sources.topics import IMAGE, IMAGE_TYPES, is_depth_image
+from zsoc_ros.sources.video_messages import VideoDecoder, is_video
 
-_IMAGE_TYPES = {"sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"}
 _MOST_LISTED = 12
+# A packet of video that is dropped spoils every picture up to the next key frame.
+_PACKET_QUEUE = 30
 
 _WAIT_S = 1.0
 _SILENT_S = 3.0
@@ -32,32 +39,38 @@ class ReceivedImage(NamedTuple):
     """With `detector: topic`, the other node's message."""
 
 
-class Camera(Subscriber):
-    """The image topic, and why it is silent when it is."""
+class Camera(ImageSubscriber):
+    """The image topic, and why it is silent when it is. Video is handed on as its pictures."""
 
     def __init__(
         self, node: Node, transport: str, callback: Callable[[Any], None], *, depth: int
     ) -> None:
-        # The suffix goes on after remapping, so that one rule moves both transports.
-        self._base = node.resolve_topic_name("image")
-        if transport == "compressed":
-            super().__init__(
-                node, CompressedImage, f"{self._base}/compressed", callback, depth=depth
-            )
-        else:
-            super().__init__(node, Image, self._base, callback, depth=depth)
+        super().__init__(node, "image", transport, self._on_image, depth=depth)
+        self._on_picture = callback
+        self._decoder: VideoDecoder[None] = VideoDecoder()
+
+    def close(self) -> None:
+        super().close()
+        self._decoder = VideoDecoder()
+
+    def decode(self, message: Any) -> Rgb:
+        """On any thread."""
+        if is_depth_image(self.topic, encoding := encoding_of(message)):
+            raise ZsocError(f"{self.topic} is depth, in {encoding[:60]}; use the colour topic")
+        return decode_message(message)
 
     def why_silent(self) -> str:
         cause = f"no images: {super().why_silent()}"
         if self._refusal or self._publishers():
             return cause
         existing = self.image_topics()
-        if f"{self._base}/compressed" in existing:
-            cause += "; only a compressed topic exists, so set image_transport to compressed"
-        elif self._base.endswith("/compressed") and self._base in existing:
-            cause += "; remap image without /compressed, and set image_transport to compressed"
-        elif self._base in existing and self.kind is CompressedImage:
-            cause += "; only a raw topic exists, so set image_transport to raw"
+        offered = ["raw"] * (self.base in existing) + [
+            transport
+            for transport in DECLARATIONS["image_transport"].choices
+            if f"{self.base}/{transport}" in existing
+        ]
+        if offered:
+            cause += f"; only a {offered[0]} topic exists, so set image_transport to {offered[0]}"
         else:
             cause += "; start the camera, or remap image"
         return f"{cause} (image topics: {', '.join(existing[:_MOST_LISTED]) or 'none'})"
@@ -67,10 +80,27 @@ class Camera(Subscriber):
         return sorted(
             name
             for name, types in self._node.get_topic_names_and_types()
-            if _IMAGE_TYPES.intersection(types)
+            if IMAGE_TYPES.intersection(types)
             and not name.startswith(own_prefix)
             and self._node.get_publishers_info_by_topic(name)
         )
+
+    def _subscribe(self, policies: list[Any]) -> Any:
+        if self.type != IMAGE:
+            self._depth = _PACKET_QUEUE
+            # An earlier subscription to raw images has fixed the parameter at its own depth.
+            name = f"qos_overrides.{self.topic}.subscription.depth"
+            if self._node.has_parameter(name) and name not in overrides(self._node):
+                policies = [each for each in policies if each != QoSPolicyKind.DEPTH]
+        return super()._subscribe(policies)
+
+    def _on_image(self, message: Any) -> None:
+        if not is_video(message):
+            self._on_picture(message)
+            return
+        for _, picture in self._decoder.decode(message, None):
+            header = Header(stamp=picture.header.stamp, frame_id=picture.header.frame_id)
+            self._on_picture(picture._replace(header=header))
 
 
 class _Unpaired(NamedTuple):

@@ -1,4 +1,4 @@
-"""The depth, camera info and tf topics, and the results that wait for them."""
+"""The depth, camera info and tf topics: which way up a frame is, and where its objects are."""
 
 import threading
 import time
@@ -7,20 +7,30 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from rclpy.node import Node
-from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+from sensor_msgs.msg import CameraInfo
 from tf2_msgs.msg import TFMessage
 
+from zsoc_ros.core.declarations import AUTO
+from zsoc_ros.core.frames import NS_PER_S
 from zsoc_ros.core.results import Result
 from zsoc_ros.geometry.positions import Point, as_point, locate
-from zsoc_ros.ros.inputs.subscribers import LatchedSubscriber, Subscriber, WaitingQueue
+from zsoc_ros.ros.inputs.subscribers import (
+    ImageSubscriber,
+    LatchedSubscriber,
+    Subscriber,
+    WaitingQueue,
+)
 from zsoc_ros.ros.outputs import Problem
-from zsoc_ros.settings import Settings
+from zsoc_ros.settings import Settings, quarter_turns
 from zsoc_ros.sources.pairing import Match
-from zsoc_ros.sources.rgbd import WAIT_S, ImageHeader, RgbdBuffer
+from zsoc_ros.sources.rgbd import WAIT_S, GeometryLookup, ImageHeader, RgbdBuffer, frame_name
+from zsoc_ros.sources.topics import info_topics
 
 _FAULT_LASTS_S = 10.0
 _SILENT_S = 5.0
 _TF_QUEUE = 100
+# How long a camera's frame is looked for on /tf, when no target_frame needs it.
+_TF_SEARCH_S = 10.0
 
 
 class LocatedResult(NamedTuple):
@@ -44,40 +54,56 @@ class Positions:
     """Results are delivered in order, on whichever thread finds them ready."""
 
     def __init__(self, node: Node, settings: Settings) -> None:
-        self._buffer = RgbdBuffer(settings)
+        self._settings = settings
+        self._depth = ImageSubscriber(
+            node, "depth", settings.depth_image_transport, self._on_depth, depth=5
+        )
+        self._buffer = RgbdBuffer(settings, node.resolve_topic_name("image"), self._depth.topic)
         self._lock = threading.RLock()
         self._waiting = WaitingQueue(self._is_ready, self._locate)
-        self._fault, self._fault_s = "", 0.0
+        self.last: GeometryLookup | None = None
+        """What the last frame had."""
+        self._last_s = self._frame_s = 0.0
+        self._frame = ""
         self._has_info = False
-        topic, kind = node.resolve_topic_name("depth"), Image
-        if settings.depth_image_transport != "raw":
-            topic, kind = f"{topic}/{settings.depth_image_transport}", CompressedImage
-        self._depth = Subscriber(node, kind, topic, self._on_depth, depth=5)
         self._is_expected = bool(settings.target_frame) or (
-            topic != node.resolve_topic_name("depth", only_expand=True)
+            self._depth.topic != node.resolve_topic_name("depth", only_expand=True)
         )
         info = node, CameraInfo, node.resolve_topic_name("camera_info"), self._on_info
         self._info = Subscriber(*info)
-        self._while_active = [self._depth]
+        self._depth_infos = [
+            each(node, CameraInfo, topic, self._on_depth_info)
+            for topic in info_topics(self._depth.topic)
+            if topic != self._info.topic
+            for each in (Subscriber, LatchedSubscriber)
+        ]
+        moving = node.resolve_topic_name("/tf"), partial(self._on_tf, is_static=False)
+        static = node.resolve_topic_name("/tf_static"), partial(self._on_tf, is_static=True)
+        self._tf = Subscriber(node, TFMessage, *moving, depth=_TF_QUEUE)
         # These may be sent only once, and that may be while the models load.
-        self._always = [self._info, LatchedSubscriber(*info)]
-        if settings.target_frame:
-            moving = node.resolve_topic_name("/tf"), partial(self._on_tf, is_static=False)
-            static = node.resolve_topic_name("/tf_static"), partial(self._on_tf, is_static=True)
-            self._while_active.append(Subscriber(node, TFMessage, *moving, depth=_TF_QUEUE))
-            self._always += [
-                each(node, TFMessage, *static, depth=_TF_QUEUE)
-                for each in (Subscriber, LatchedSubscriber)
-            ]
+        self._always = [self._info, LatchedSubscriber(*info), *self._depth_infos]
+        self._always += [
+            each(node, TFMessage, *static, depth=_TF_QUEUE)
+            for each in (Subscriber, LatchedSubscriber)
+        ]
 
     @property
     def has_depth(self) -> bool:
         return bool(self._depth.has_publisher or self._buffer.depths)
 
-    def match(self, stamp_ns: int) -> Match[Any]:
+    def quarter_turns(self, frame_id: str, stamp_ns: int) -> int:
+        """Return what stands the picture upright, by `image_rotation` or by tf."""
+        with self._lock:
+            if (frame := frame_name(frame_id)) != self._frame:
+                self._frame, self._frame_s = frame, time.monotonic()
+            if self._settings.image_rotation != AUTO:
+                return quarter_turns(self._settings)
+            return self._buffer.mounting.quarter_turns(frame, stamp_ns)
+
+    def match(self, stamp_ns: int, arrived_s: float) -> Match[Any]:
         """Ask before inference, which may outlast the depth that is kept."""
         with self._lock:
-            return self._buffer.depths.match(stamp_ns)
+            return self._buffer.depths.match(stamp_ns, round(arrived_s * NS_PER_S))
 
     def place(
         self,
@@ -94,13 +120,17 @@ class Positions:
             )
 
     def tick(self, *, is_active: bool) -> None:
-        for each in (*self._always, *(self._while_active if is_active else ())):
+        for each in self._always:
             each.follow()
+        for each, is_needed in ((self._depth, True), (self._tf, self._needs_moving_tf())):
+            if is_active and is_needed:
+                each.follow()
+            else:
+                each.close()
         with self._lock:
+            self._buffer.expects_depth_info = any(it.has_publisher for it in self._depth_infos)
             self._waiting.flush()
             if not is_active:
-                for each in self._while_active:
-                    each.close()
                 self._buffer.depths.clear()
 
     def problems(self) -> Iterator[Problem]:
@@ -109,22 +139,37 @@ class Positions:
         if not self.has_depth:
             if self._is_expected and self._depth.silent_s > WAIT_S:
                 yield Problem("depth", f"no positions: {self._why_no_depth()}")
-        elif self._fault and time.monotonic() - self._fault_s < _FAULT_LASTS_S:
-            yield Problem("depth", f"no positions: {self._fault}")
+        elif (last := self.last) and time.monotonic() - self._last_s < _FAULT_LASTS_S:
+            if last.fault:
+                yield Problem("depth", f"no positions: {last.fault}")
+            if last.cautions:
+                yield Problem("geometry", " | ".join(last.cautions))
+
+    def _needs_moving_tf(self) -> bool:
+        """/tf is busy, so it is left alone where /tf_static tells all, or it tells nothing."""
+        if self._settings.target_frame:
+            return True
+        with self._lock:
+            mounting, frame = self._buffer.mounting, self._frame
+            is_asked = self._settings.image_rotation == AUTO or self.has_depth
+            is_hopeful = mounting.is_in_tf(frame) or time.monotonic() - self._frame_s < _TF_SEARCH_S
+            return bool(frame and is_asked and is_hopeful and not mounting.is_fixed(frame))
 
     def _is_ready(self, unlocated: _Unlocated) -> bool:
         return self._buffer.is_ready(unlocated.image, unlocated.depth)
 
     def _locate(self, unlocated: _Unlocated) -> None:
         result, image, depth, deliver = unlocated
-        geometry, frame_id, fault = self._buffer.lookup(image, depth)
+        geometry, frame_id, fault, cautions = self._buffer.lookup(image, depth)
         has_stopped = not self._depth.has_publisher or self._depth.silent_s > _SILENT_S
         if depth.gap_s is None or (has_stopped and depth.found is None):
             fault = self._why_no_depth()
         elif not self._has_info:
             fault = f"{self._info.why_silent()}; start it, or remap camera_info"
-        self._fault, self._fault_s = fault, time.monotonic()
-        camera = None if geometry.pose is None else as_point(geometry.pose[:3, 3])
+        self.last = GeometryLookup(geometry, frame_id, fault, cautions)
+        self._last_s = time.monotonic()
+        pose = geometry.pose if self._settings.target_frame else None
+        camera = None if pose is None else as_point(pose[:3, 3])
         deliver(LocatedResult(locate(result, geometry), frame_id, camera, fault))
 
     def _why_no_depth(self) -> str:
@@ -140,6 +185,10 @@ class Positions:
         with self._lock:
             self._buffer.add_camera_info(message)
             self._has_info = True
+
+    def _on_depth_info(self, message: Any) -> None:
+        with self._lock:
+            self._buffer.add_depth_info(message)
 
     def _on_tf(self, message: Any, *, is_static: bool) -> None:
         with self._lock:

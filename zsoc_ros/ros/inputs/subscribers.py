@@ -3,6 +3,7 @@
 import time
 from collections import deque
 from collections.abc import Callable
+from importlib import import_module
 from typing import Any, Generic, TypeVar
 
 from rclpy.node import Node
@@ -12,6 +13,7 @@ from rclpy.qos_overriding_options import QoSOverridingOptions, QoSPolicyKind
 from zsoc_ros.core.errors import describe
 from zsoc_ros.ros.rclpy_internals import overrides
 from zsoc_ros.ros.transport import LOSS_ADVICE
+from zsoc_ros.sources.topics import IMAGE_TYPES, TRANSPORT_TYPES
 
 try:
     from rclpy.event_handler import SubscriptionEventCallbacks
@@ -176,6 +178,50 @@ class LatchedSubscriber(Subscriber):
     def _publishers(self) -> list[Any]:
         publishers = super()._publishers()
         return [each for each in publishers if each.qos_profile.durability == self._DURABILITY]
+
+
+class ImageSubscriber(Subscriber):
+    """Takes an image topic in a transport, or in whichever type of image it is published."""
+
+    def __init__(
+        self, node: Node, name: str, transport: str, callback: Callable[[Any], None], *, depth: int
+    ) -> None:
+        # The suffix goes on after remapping, so that one rule moves every transport.
+        self.base = node.resolve_topic_name(name)
+        is_named = transport == "raw" or self.base.endswith(f"/{transport}")
+        topic = self.base if is_named else f"{self.base}/{transport}"
+        self.type = TRANSPORT_TYPES[transport]
+        super().__init__(node, _message_class(self.type), topic, callback, depth=depth)
+
+    def follow(self) -> None:
+        published = {it.topic_type for it in self._node.get_publishers_info_by_topic(self.topic)}
+        if self.type not in published and (others := published.intersection(IMAGE_TYPES)):
+            self.close()
+            self.type = min(others)
+            self.kind = _message_class(self.type)
+        super().follow()
+
+    def why_silent(self) -> str:
+        if self.kind.__module__ != __name__:
+            return super().why_silent()
+        package = self.type.partition("/")[0]
+        name = f"ros-$ROS_DISTRO-{package.replace('_', '-')}"
+        return f"{self.topic} needs the messages of {package}; install {name}, and start again"
+
+    def _subscribe(self, policies: list[Any]) -> Any:
+        if self.kind.__module__ == __name__:
+            raise ImportError(self.type)
+        return super()._subscribe(policies)
+
+
+def _message_class(name: str) -> type:
+    """The packages of the video transports are optional, so an empty class may stand in."""
+    package, _, kind = name.split("/")
+    try:
+        found: type = getattr(import_module(f"{package}.msg"), kind)
+    except (ImportError, AttributeError):
+        return type(kind, (), {"__module__": __name__})
+    return found
 
 
 class WaitingQueue(Generic[Item]):

@@ -1,96 +1,137 @@
-"""Listens to a camera's topic for a moment, in the way that the node would."""
+"""Listens to a camera's topics for a moment, with the node's own inputs and checks."""
 
-import os
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import Any
 
 import rclpy
+from rclpy.exceptions import InvalidTopicNameException
 from rclpy.node import Node
 from rclpy.qos import ReliabilityPolicy
-from rclpy.signals import SignalHandlerOptions
+from rclpy.validate_topic_name import validate_topic_name
 
 from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.ros.process import ensure_log_folder
+from zsoc_ros.core.results import Result
+from zsoc_ros.ros.inputs.camera import Camera
+from zsoc_ros.ros.inputs.positions import Positions
+from zsoc_ros.ros.process import own_node
+from zsoc_ros.settings import Settings
+from zsoc_ros.sources.image_messages import stamp_ns
+from zsoc_ros.sources.pairing import Match
+from zsoc_ros.sources.rgbd import GeometryLookup
+from zsoc_ros.sources.topics import info_topics
 
 # For discovery and the first frame; then for the rate.
 WAIT_S, LISTEN_S = 8.0, 3.0
-_SUFFIX = "/compressed"
+# Checking every frame would lower the rate that is measured.
+_CHECK_GAP_S = 0.3
+_TICK_S = 0.1
 
 
-class Sample(NamedTuple):
-    topic: str
-    publishers: int
-    is_reliable: bool
-    rate_hz: float
-    """As the frames arrived here. 0 if only one did."""
-    stamps_ns: list[int]
-    last: Any
+class Probe:
+    """What was heard, once `listen` has returned it."""
 
+    def __init__(self, node: Node, settings: Settings, *, has_depth: bool) -> None:
+        self.topic = ""
+        self.publishers, self.is_reliable = 0, True
+        self.stamps_ns: list[int] = []
+        self.last: Any = None
+        """The last image that was checked."""
+        self.size, self.quarter_turns = (0, 0), 0
+        self.error: ZsocError | None = None
+        """Why no image could be read."""
+        self.lookup: GeometryLookup | None = None
+        """Of that image, if there is a depth topic."""
+        self._node, self._has_depth = node, has_depth
+        self._positions = Positions(node, settings)
+        self._camera = Camera(node, settings.image_transport, self._on_image, depth=5)
+        self._arrivals_s: list[float] = []
+        self._newest: tuple[Any, Match[Any]] | None = None
+        self._waiting = 0
+        self._tick_s = self._check_s = 0.0
 
-def middleware() -> str:
-    """Start a node, and return the name of what carries its messages."""
-    with _own_node():
-        return str(rclpy.get_rmw_implementation_identifier())
+    @property
+    def rate_hz(self) -> float:
+        """As the frames arrived here. 0 if only one did."""
+        span_s = self._arrivals_s[-1] - self._arrivals_s[0]
+        return (len(self._arrivals_s) - 1) / span_s if span_s else 0.0
 
+    def run(self) -> None:
+        started_s = time.monotonic()
+        while not self._is_done(started_s):
+            self._spin()
+            if time.monotonic() >= self._check_s:
+                self._check()
+        if not self._arrivals_s:
+            raise ZsocError(self._camera.why_silent())
+        self._check()
+        while self._waiting:
+            self._spin()
+        self.lookup, self.topic = self._positions.last, self._camera.topic
+        offers = [it.qos_profile for it in self._node.get_publishers_info_by_topic(self.topic)]
+        self.publishers = len(offers)
+        self.is_reliable = all(qos.reliability != ReliabilityPolicy.BEST_EFFORT for qos in offers)
 
-def listen(topic: str, transport: str) -> Sample:
-    """Raise ZsocError, with the node's own explanation, if no frame comes."""
-    from zsoc_ros.ros.inputs.camera import Camera
-    from zsoc_ros.sources.image_messages import stamp_ns
+    def _is_done(self, started_s: float) -> bool:
+        """Video may take longer to bring a key frame, and the other topics to be discovered."""
+        now_s, last = time.monotonic(), self._positions.last
+        if not self._arrivals_s:
+            return now_s > started_s + WAIT_S
+        is_early = self.size == (0, 0) or (self._has_depth and (not last or bool(last.fault)))
+        return now_s > self._arrivals_s[0] + LISTEN_S * (2 if is_early else 1)
 
-    arrivals_s: list[float] = []
-    stamps_ns: list[int] = []
-    newest: list[Any] = []
+    def _spin(self) -> None:
+        if time.monotonic() >= self._tick_s:
+            self._tick_s = time.monotonic() + _TICK_S
+            self._positions.tick(is_active=True)
+            self._camera.follow()
+        rclpy.spin_once(self._node, timeout_sec=_TICK_S)
 
-    def on_frame(message: Any) -> None:
-        arrivals_s.append(time.monotonic())
-        stamps_ns.append(stamp_ns(message.header))
-        newest[:] = [message]
+    def _on_image(self, message: Any) -> None:
+        self._arrivals_s.append(time.monotonic())
+        self.stamps_ns.append(stamp_ns(message.header))
+        self._newest = message, self._positions.match(self.stamps_ns[-1], self._arrivals_s[-1])
 
-    if topic.endswith(_SUFFIX):
-        topic, transport = topic.removesuffix(_SUFFIX), "compressed"
-    with _own_node(_remapping(topic)) as node:
-        camera = Camera(node, transport, on_frame, depth=5)
-        deadline_s = time.monotonic() + WAIT_S
-        while time.monotonic() < (arrivals_s[0] + LISTEN_S if arrivals_s else deadline_s):
-            camera.follow()
-            rclpy.spin_once(node, timeout_sec=0.1)
-        if not newest:
-            raise ZsocError(camera.why_silent())
-        offers = [each.qos_profile for each in node.get_publishers_info_by_topic(camera.topic)]
-    span_s = arrivals_s[-1] - arrivals_s[0]
-    return Sample(
-        topic=camera.topic,
-        publishers=len(offers),
-        is_reliable=all(qos.reliability != ReliabilityPolicy.BEST_EFFORT for qos in offers),
-        rate_hz=(len(arrivals_s) - 1) / span_s if span_s else 0.0,
-        stamps_ns=stamps_ns,
-        last=newest[0],
-    )
-
-
-def _remapping(topic: str) -> list[str]:
-    from rclpy.exceptions import InvalidTopicNameException
-    from rclpy.validate_topic_name import validate_topic_name
-
-    try:
-        validate_topic_name(topic)
-    except InvalidTopicNameException as error:
-        raise ZsocError(f"'{topic}' is not a topic's name; see ros2 topic list") from error
-    return ["--ros-args", "-r", f"image:={topic}"]
-
-
-@contextmanager
-def _own_node(arguments: list[str] | None = None) -> Iterator[Node]:
-    ensure_log_folder()
-    rclpy.init(args=arguments or [], signal_handler_options=SignalHandlerOptions.NO)
-    try:
-        node = rclpy.create_node(f"zsoc_doctor_{os.getpid()}")
+    def _check(self) -> None:
+        if self._newest is None:
+            return
+        (message, depth), self._newest = self._newest, None
+        self._check_s, header = time.monotonic() + _CHECK_GAP_S, message.header
         try:
-            yield node
-        finally:
-            node.destroy_node()
-    finally:
-        rclpy.try_shutdown()
+            height, width = self._camera.decode(message).shape[:2]
+        except ZsocError as error:
+            self.error = None if self.last else error
+            return
+        self.last, self.size, self.error = message, (width, height), None
+        self.quarter_turns = self._positions.quarter_turns(header.frame_id, stamp_ns(header))
+        if self._has_depth:
+            self._waiting += 1
+            nothing = Result(width, height, stamp_ns(header), 0, ())
+            self._positions.place(nothing, header.frame_id, depth, self._on_placed)
+
+    def _on_placed(self, _located: object) -> None:
+        self._waiting -= 1
+
+
+def listen(
+    settings: Settings, topic: str, depth_topic: str | None = None, info_topic: str | None = None
+) -> Probe:
+    """Raise ZsocError, with the node's own explanation, if no frame comes."""
+    beside = info_topics(topic)[1]
+    rules = {"image": topic, "depth": depth_topic, "camera_info": info_topic or beside}
+    with own_node("zsoc_doctor", _remapping(rules)) as node:
+        probe = Probe(node, settings, has_depth=bool(depth_topic))
+        probe.run()
+    return probe
+
+
+def _remapping(rules: Mapping[str, str | None]) -> list[str]:
+    arguments = ["--ros-args"]
+    for name, topic in rules.items():
+        if topic:
+            try:
+                validate_topic_name(topic)
+            except InvalidTopicNameException as error:
+                raise ZsocError(f"'{topic}' is not a topic's name; see ros2 topic list") from error
+            arguments += ["-r", f"{name}:={topic}"]
+    return arguments

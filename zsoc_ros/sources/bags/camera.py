@@ -1,20 +1,31 @@
 """One image topic of a bag as a recording, and which topic that is."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from functools import partial
+from itertools import chain
 from typing import Any
 
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.frames import NS_PER_S
-from zsoc_ros.sources.bags.reader import Bag
+from zsoc_ros.geometry.mounting import Mounting
+from zsoc_ros.geometry.transforms import TransformTree
+from zsoc_ros.sources import topics
+from zsoc_ros.sources.bags.reader import Bag, Message
 from zsoc_ros.sources.bags.scanning import journal_of
-from zsoc_ros.sources.bags.schemas import COMPRESSED_IMAGE, IMAGE
-from zsoc_ros.sources.image_messages import decode_message, stamp_ns
+from zsoc_ros.sources.bags.tf import is_static, static_before, tf_topics
+from zsoc_ros.sources.image_messages import (
+    DecodedImage,
+    decode_message,
+    encoding_of,
+    stamp_ns,
+    unzipped,
+)
 from zsoc_ros.sources.recordings import Shot
+from zsoc_ros.sources.rgbd import WAIT_S, frame_name, links_of
+from zsoc_ros.sources.video_messages import VideoDecoder, is_video
 
 _MOST_LISTED = 20
-_DEPTH_MARKS = ("16uc1", "16sc1", "32fc1", "64fc1", "compresseddepth")
 # A topic that starts later must not cost a pass over the whole bag for each of the others.
 _FIRST_LOOK_NS = 2 * NS_PER_S
 
@@ -30,13 +41,23 @@ class BagCamera:
         self.rate_hz = (
             intervals * NS_PER_S / bag.duration_ns if intervals * bag.duration_ns else 1.0
         )
+        first = None if bag.topics[self.topic].type == topics.IMAGE else bag.first(self.topic)
+        self._is_video = first is not None and is_video(first)
 
     def shots(self, start_ns: int, end_ns: int | None) -> Iterator[Shot]:
-        last_ns, tie = None, 0
-        for _, time_ns, image in self.bag.messages([self.topic], start_ns, end_ns):
+        tree = TransformTree()
+        mounting, last_ns, tie = Mounting(tree), None, 0
+        # A video's picture needs the packets before it.
+        read_from_ns = 0 if self._is_video else start_ns
+        images = self._images(tree, read_from_ns, None if self._is_video else end_ns)
+        for time_ns, image in _pictures(images, start_ns) if self._is_video else images:
+            if end_ns is not None and time_ns > end_ns:
+                return
             last_ns, tie = time_ns, tie + 1 if time_ns == last_ns else 0
-            decode = partial(decode_message, image)
-            yield Shot(time_ns, stamp_ns(image.header), image.header.frame_id, decode, image, tie)
+            header, decode = image.header, partial(decode_message, image)
+            turns = mounting.quarter_turns(frame_name(header.frame_id), stamp_ns(header))
+            message = None if isinstance(image, DecodedImage) else image
+            yield Shot(time_ns, stamp_ns(header), header.frame_id, decode, message, tie, turns)
 
     def warn(self, text: str) -> None:
         self.bag.warn(text)
@@ -44,10 +65,54 @@ class BagCamera:
     def close(self) -> None:
         self.bag.close()
 
+    def _images(
+        self, tree: TransformTree, start_ns: int, end_ns: int | None
+    ) -> Iterator[tuple[int, Any]]:
+        """Fill `tree` on the way. The first images wait, since tf may be recorded after them."""
+        tf = tf_topics(self.bag, self.topic)
+        wait_ns = round(WAIT_S * NS_PER_S) if tf else 0
+        until_ns = None if end_ns is None else end_ns + wait_ns
+        messages: Iterable[Message] = chain(
+            static_before(self.bag, tf, start_ns),
+            self.bag.messages([self.topic, *tf], start_ns, until_ns),
+        )
+        waiting: list[tuple[int, Any]] = []
+        first_ns = None
+        for topic, time_ns, content in messages:
+            if topic == self.topic:
+                first_ns = time_ns if first_ns is None else first_ns
+                waiting.append((time_ns, content))
+            else:
+                for parent, child, own_ns, transform in links_of(content):
+                    tree.add(parent, child, None if is_static(topic) else own_ns, transform)
+            if first_ns is not None and time_ns >= first_ns + wait_ns:
+                yield from waiting
+                waiting.clear()
+        yield from waiting
+
+
+def _pictures(packets: Iterable[tuple[int, Any]], start_ns: int) -> Iterator[tuple[int, Any]]:
+    """A picture that is shown after one that was recorded later takes that one's time."""
+    decoder: VideoDecoder[int] = VideoDecoder()
+
+    def decoded() -> Iterator[tuple[int, Any]]:
+        for time_ns, packet in packets:
+            if time_ns < start_ns:
+                decoder.pass_over(packet, time_ns)
+            else:
+                yield from decoder.decode(packet, time_ns)
+        yield from decoder.flush()
+
+    last_ns = 0
+    for time_ns, picture in decoded():
+        last_ns = max(last_ns, time_ns)
+        if last_ns >= start_ns:
+            yield last_ns, picture
+
 
 def choose_image_topic(bag: Bag, wanted: str | None = None) -> str:
-    """Without `wanted`, take the only colour topic, or if there is none the only grey one."""
-    images = [name for name, topic in bag.topics.items() if topic.type in (IMAGE, COMPRESSED_IMAGE)]
+    """Without `wanted`, take the only colour camera, or if there is none the only grey one."""
+    images = bag.of_type(*topics.IMAGE_TYPES)
     if not images:
         raise ZsocError(f"{bag.path} has no image topic; it has {_list_topics(bag)}")
     if wanted and (found := bag.resolve(wanted) or "") in images:
@@ -58,8 +123,13 @@ def choose_image_topic(bag: Bag, wanted: str | None = None) -> str:
     listing = ", ".join(f"{name} ({kinds[name]})" for name in images)
     if wanted:
         raise ZsocError(f"{bag.path} has no image topic {wanted}; it has {listing}")
+    # Recording every topic gives each camera in every transport. The best of them stands for it.
+    cameras: dict[str, str] = {}
+    for name in sorted(images, key=lambda name: (name != topics.base_topic(name), name)):
+        if kinds[name] != "unreadable":
+            cameras.setdefault(topics.base_topic(name), name)
     for kind in ("colour", "grey"):
-        fitting = [name for name in images if kinds[name] == kind]
+        fitting = [name for name in cameras.values() if kinds[name] == kind]
         if len(fitting) == 1:
             return fitting[0]
         if fitting:
@@ -77,23 +147,29 @@ def _kinds(bag: Bag, images: list[str]) -> dict[str, str]:
     kinds: dict[str, str] = {}
     with closing(bag.messages(images, end_ns=_FIRST_LOOK_NS)) as messages:
         for topic, _, content in messages:
-            kinds.setdefault(topic, _kind(topic, content))
+            if topic not in kinds:
+                kinds[topic] = _kind(topic, content)
             if len(kinds) == len(images):
                 break
     for topic in set(images) - set(kinds):
-        with closing(bag.messages([topic])) as messages:
-            first = next(messages, None)
-            kinds[topic] = _kind(topic, first.content) if first else "unreadable"
+        first = bag.first(topic)
+        kinds[topic] = "unreadable" if first is None else _kind(topic, first)
     return kinds
 
 
 def _kind(topic: str, message: Any) -> str:
-    encoding = (message.encoding if hasattr(message, "encoding") else message.format).lower()
-    is_grey = encoding.startswith(("mono", "8uc1"))
-    if any(mark in encoding for mark in _DEPTH_MARKS):
-        return "depth"
-    if encoding.startswith("mono16") and "depth" in topic.lower():
-        return "depth"
     if "debug_image" in topic.split("/"):
         return "drawn on"
-    return "grey" if is_grey else "colour"
+    if is_video(message):
+        return "colour"
+    try:
+        encoding = encoding_of(unzipped(message)).lower()
+    except ZsocError:
+        return "unreadable"
+    if topics.is_depth_image(topic, encoding):
+        return "depth"
+    if encoding.startswith(("mono", "8uc1", "y8", "y16")):
+        return "grey"
+    if topics.has_one_deep_channel(encoding):
+        return "grey" if topics.is_infrared(topic) else "depth or infrared"
+    return "colour"

@@ -68,6 +68,14 @@ class Bag:
             self.warnings.append(text)
             log.warning("%s: %s", self.path, text)
 
+    def of_type(self, *types: str) -> list[str]:
+        return [name for name, topic in self.topics.items() if topic.type in types]
+
+    def first(self, topic: str) -> Any:
+        """Return a topic's first message that can be read, or None."""
+        with closing(self.messages([topic])) as messages:
+            return next((message.content for message in messages), None)
+
     def resolve(self, topic: str) -> str | None:
         """Return the bag's spelling of `topic`, with or without its first slash."""
         spellings = (topic, "/" + topic, topic.removeprefix("/"))

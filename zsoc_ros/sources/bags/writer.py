@@ -16,7 +16,8 @@ from zsoc_ros.core.arrays import Rgb
 from zsoc_ros.core.frames import NS_PER_S
 from zsoc_ros.core.results import Result, SeenObject
 from zsoc_ros.files import atomic_path
-from zsoc_ros.sources.bags.schemas import COMPRESSED_IMAGE, DETECTIONS, standard_types
+from zsoc_ros.sources.bags.schemas import DETECTIONS, standard_types
+from zsoc_ros.sources.topics import COMPRESSED_IMAGE
 
 ACCEPTED_TOPIC = "/zsoc/accepted"
 DRAWN_TOPIC = "/zsoc/debug_image/compressed"
