@@ -17,7 +17,7 @@ from zsoc_ros.datasets.truth.box_files import read_box_truth
 from zsoc_ros.datasets.truth.intervals import read_intervals
 from zsoc_ros.models.calibration import Calibration
 from zsoc_ros.sources.bags.schemas import IMAGE, Channel, Record, deserialize, standard_types
-from zsoc_ros.sources.depth_messages import decode_depth
+from zsoc_ros.sources.depth_messages import depth_pixels
 from zsoc_ros.sources.image_messages import decode_message
 from zsoc_ros.sources.pictures import read_picture
 from zsoc_ros.sources.videos import Video
@@ -35,7 +35,7 @@ def message(path):
 READERS = {
     "picture": read_picture,
     "message": lambda path: decode_message(message(path)),
-    "depth": lambda path: decode_depth(message(path), 0.001),
+    "depth": lambda path: depth_pixels(message(path)),
     "video": Video,
     "record": lambda path: deserialize(Record(0, Channel("/i", IMAGE, "cdr"), path.read_bytes())),
     "label": lambda path: clean_label(path.read_text(encoding="utf-8")),
