@@ -125,10 +125,21 @@ def load_yaml(path: Path, loader: Any) -> Any:
         _check_extent(text, path)
         return yaml.load(text, Loader=loader)
     except yaml.MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise ZsocError(f"{path}{line} is not valid YAML: {error.problem}") from error
+        number = error.problem_mark.line + 1 if error.problem_mark else 0
+        line = f", line {number}" if number else ""
+        hint = _unseen_cause(text.split("\n")[:number])
+        raise ZsocError(f"{path}{line} is not valid YAML: {error.problem}{hint}") from error
     except (yaml.YAMLError, RecursionError, ValueError) as error:
         raise ZsocError(f"{path} is not YAML text; is it the right file?") from error
+
+
+def _unseen_cause(lines: list[str]) -> str:
+    """Name what an editor shows as a space, on the line of an error or the one before it."""
+    for number, line in list(enumerate(lines, start=1))[-2:]:
+        for character, name in (("\t", "a tab"), ("\xa0", "a no-break space")):
+            if character in line:
+                return f"; line {number} has {name}, so type plain spaces there"
+    return ""
 
 
 def _check_extent(text: str, path: Path) -> None:

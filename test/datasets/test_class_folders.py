@@ -99,3 +99,9 @@ def test_a_bad_line_is_named(tmp_path, text):
     (tmp_path / "table").write_text(text)
     with pytest.raises(ZsocError, match="line 2"):
         read_labels(tmp_path / "table")
+
+
+def test_stray_quotes_in_a_table_of_labels_lose_no_line(tmp_path):
+    (tmp_path / "labels.tsv").write_text('a\t"mug\nb\tdisk 5"\nc\tpen\n')
+    with pytest.raises(ZsocError, match="line 2: a quote takes in the lines above"):
+        read_labels(tmp_path / "labels.tsv")

@@ -3,6 +3,7 @@
 import csv
 import io
 import os
+import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -199,10 +200,10 @@ def read_labels(path: Path) -> dict[str, str]:
     table: dict[str, str] = {}
     for line, cells in rows:
         try:
-            if "\n" in "".join(cells[at] for at in (name_column, label_column) if at < len(cells)):
-                raise ZsocError("a quote takes in the lines above; close or remove it")
             if len(cells) <= max(name_column, label_column) or any(cells[width:]):
                 raise ZsocError("expected a name, a tab and a label")
+            if re.search(r"\n.*[\t,;]", cells[name_column] + cells[label_column]):
+                raise ZsocError("a quote takes in the lines above; close or remove it")
             label = clean_label(cells[label_column])
             if table.setdefault(name_key(cells[name_column]), label) != label:
                 raise ZsocError(f"'{cells[name_column]}' already has another label")

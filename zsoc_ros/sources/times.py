@@ -8,7 +8,8 @@ from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.frames import NS_PER_S
 
 _MOST_CHARACTERS = 60
-_TIME = re.compile(r"(?:(?:(\d+):)?(\d+):)?(\d+(?:[.,]\d*)?|[.,]\d+)(?:\s*(?:s|sec))?", re.I)
+_SECONDS = r"(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[-+]?[01]?\d)?"
+_TIME = re.compile(rf"(?:(?:(\d+):)?(\d+):)?({_SECONDS})(?:\s*(?:s|sec))?", re.I)
 
 
 def parse_time(text: str, *, decimal_mark: str = "") -> int:

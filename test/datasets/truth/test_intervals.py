@@ -22,6 +22,9 @@ SAME = {
     "apple,, 71, 70",
     "a note of two lines": 'start,end,label,note\n1.5,62.25,coffee mug,"red,\nsmall, left, 2"\n'
     "70,71,apple",
+    "exponents": "start,end,label\n1.5E+00,6.225000000000000000e+01,coffee mug\n7e1,71,apple",
+    "a label of two lines": PLAIN.replace("coffee mug", '"coffee\nmug"'),
+    "a comment from a spreadsheet": PLAIN + "#check!,,\n",
     "no headings": PLAIN.partition("\n")[2],
     "headings again": PLAIN.replace("70,", "start,end,label\n70,"),
 }
@@ -56,6 +59,8 @@ def test_every_way_of_saving_gives_the_same_intervals(form, encoding, tmp_path):
         ('start;end;label;note\n1;2;mug;"big\n3;4;cup;\n', "line 2: a quote is not closed"),
         ('note,label,start,end\n"big,mug,1,2\n5",cup,3,4\n', "line 2: a quote is not closed"),
         ('start,end,label,"note\n1,2,mug,5"\n3,4,cup', "line 1: a quote is not closed"),
+        ("start,end,label\n1,2,mug\n#VALUE!,4,cup", "line 3: '#VALUE!' is not a time"),
+        ("start;end;label\n1;2;mug\n#N/A;#N/A;cup", "line 3: '#N/A' is not a time"),
         ("start,end,label\n5,2,mug", "line 2: it ends at 2, before"),
         ("start,end,label\n5,,mug", "line 2: the end is empty"),
         ("start,end,label\n5,6", "line 2: the label is empty"),

@@ -23,6 +23,10 @@ _COLUMNS = (*_NEEDED, "bag", "topic")
 _DELIMITERS = ";\t,|"
 # A heading may say its unit, as in "start (s)" or "end_time".
 _UNIT = re.compile(r"[\s_]*(time[\s_]*)?([(\[]?(s|secs?|seconds|(hh?:)?mm?:ss)[)\]]?)?")
+# Not a row that starts with a spreadsheet's error, such as #VALUE! or #N/A.
+_COMMENT = re.compile(
+    rf"#(?!([^\s{_DELIMITERS}]+[!?]|N/[AD]|NV)[{_DELIMITERS}]+[^\s{_DELIMITERS}])"
+)
 _TIME_CELL = re.compile(r"\d[\d:.]* ?(s|sec)?")
 
 Row = tuple[int, list[str]]
@@ -85,7 +89,7 @@ def _table(text: str) -> tuple[list[str], list[Row]]:
 
 def _rows(text: str, delimiter: str) -> Iterator[Row]:
     # A comment is blanked, not dropped, so that the lines keep their numbers.
-    lines = [line if not line.startswith("#") else "\n" for line in io.StringIO(text)]
+    lines = ["\n" if _COMMENT.match(line) else line for line in io.StringIO(text)]
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     line = 1
     for row in reader:
@@ -106,11 +110,14 @@ def _column(heading: str) -> str:
 
 
 def _check_quotes(rows: list[Row], columns: Sequence[str], heading_index: int) -> None:
-    """A stray quote takes the rows below it into one cell. Only a note may have several lines."""
+    """A stray quote takes the rows below it into one cell, where they would be lost."""
     for index, (line, cells) in enumerate(rows):
         for at, cell in enumerate(cells):
+            if "\n" not in cell:
+                continue
             is_note = index < heading_index or at >= len(columns) or columns[at] not in _COLUMNS
-            if "\n" in cell and (not is_note or any(map(_has_two_times, cell.split("\n")))):
+            has_cells = not set(_DELIMITERS).isdisjoint(cell.partition("\n")[2])
+            if (has_cells and not is_note) or any(map(_has_two_times, cell.split("\n"))):
                 raise csv.Error(f"line {line}: a quote is not closed; close or remove it")
 
 
