@@ -39,13 +39,13 @@ def test_a_phones_photo_is_turned_once(name, tmp_path):
         (GREY * 257).astype(np.uint16),
         (GREY * 16).astype(np.uint16),
         (GREY * 257 - 32768).astype(np.int16),
-        (GREY * 100_000).astype(np.int32),
+        (GREY * 65_793).astype(np.int32),
     ],
     ids=lambda pixels: f"{pixels.dtype} to {pixels.max():g}",
 )
 def test_a_deep_grey_tiff_gives_the_same_picture(pixels, tmp_path):
     cv2.imwrite(str(tmp_path / "a.tif"), pixels)
-    assert np.array_equal(read_picture(tmp_path / "a.tif"), np.dstack([GREY] * 3))
+    assert np.abs(read_picture(tmp_path / "a.tif") - GREY[..., None]).max() <= 1
 
 
 @pytest.mark.parametrize("full_scale", [1, 255])

@@ -14,7 +14,7 @@ from zsoc_ros.core.arrays import Rgb
 from zsoc_ros.core.errors import ZsocError, first_line
 from zsoc_ros.core.frames import NS_PER_S
 from zsoc_ros.sources.bags.compression import ZSTD_MAGIC, inflate
-from zsoc_ros.sources.pictures import check_size, decode_picture, open_picture
+from zsoc_ros.sources.pictures import check_size, decode_picture, open_picture, to_8_bits
 
 # ROS names a pattern by its first row, and OpenCV by the second row's second and third pixels.
 # OpenCV's constants in ROS's order came only after Ubuntu 22.04's release of it.
@@ -41,8 +41,6 @@ _PLANAR |= dict.fromkeys(("i420", "yuv420"), cv2.COLOR_YUV2RGB_I420)
 _OPENCV_ORDERS = {"1": "mono", "3": "bgr", "4": "bgra"}
 # BT.601 with studio swing, as OpenCV has it for the other YUV layouts.
 _YUV_TO_RGB = np.array([[1.164, 0, 1.596], [1.164, -0.392, -0.813], [1.164, 2.017, 0]])
-# A picture that would fill less of 8 bits than this is stretched, but sensor noise is not.
-_FLAT, _LEAST_COUNTS = 64, 64
 # zstd_image_transport's header: height, width, byte order, step and the encoding's length.
 _ZSTD_HEADER = struct.Struct("<IIBII")
 _MOST_UNPACKED_BYTES = 256_000_000
@@ -133,7 +131,7 @@ def to_rgb(pixels: np.ndarray, order: str) -> Rgb:
     """`order` names the channels, as in an encoding."""
     height, width = pixels.shape[:2]
     if pixels.dtype != np.uint8:
-        pixels = _to_8_bits(pixels)
+        pixels = to_8_bits(pixels)
     if (conversion := _ORDERS[order][1]) is None:
         return pixels
     return _converted(pixels, conversion, order, width, height)
@@ -147,27 +145,6 @@ def _converted(pixels: np.ndarray, conversion: int, name: str, width: int, heigh
     if rgb.shape != (height, width, 3):
         raise ZsocError(f"a {name} image cannot be {width}x{height}")
     return rgb
-
-
-def _to_8_bits(pixels: np.ndarray) -> Rgb:
-    """Keep the top bits that the sensor fills. Stretch a narrow range, as of a thermal camera."""
-    with np.errstate(over="ignore", invalid="ignore"):
-        values = pixels.astype(np.float32)
-    step = max(len(values) // 128, 1) | 1  # Odd, to take in every colour of a mosaic.
-    colours = np.atleast_3d(values)[::step, ::step, :3]
-    known = colours[np.isfinite(colours)]
-    low, high = np.percentile(known, [0.5, 99.5]).tolist() if len(known) else (0.0, 0.0)
-    if pixels.dtype.kind == "f":
-        top, least_span = 1.0 if high <= 1 else 255.0, 0.01
-    else:
-        bits = int(known.max()).bit_length()
-        top, least_span = 2.0 ** max(10, bits + bits % 2), _LEAST_COUNTS
-    if low < 0 or high > top or 0 < (high - low) / top * 256 < _FLAT:
-        offset, gain = low, 255 / max(high - low, least_span)
-    else:
-        offset, gain = 0.0, 256 / top
-    with np.errstate(over="ignore", invalid="ignore"):
-        return np.asarray(np.nan_to_num((values - offset) * gain).clip(0, 255), dtype=np.uint8)
 
 
 def _rows(message: Any, rows: int, row_bytes: int, step: int) -> np.ndarray:

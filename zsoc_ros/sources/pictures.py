@@ -25,6 +25,8 @@ MAX_SIDE_PX = 30_000
 MAX_PICTURE_BYTES = 500_000_000
 _LIMIT = f"the limit is {MAX_PIXELS:,} pixels, and {MAX_SIDE_PX:,} a side"
 _FORMATS = ("JPEG", "PNG", "BMP", "PPM", "TIFF", "WEBP", "GIF", "JPEG2000", "AVIF")
+# A picture that would fill less of 8 bits than this is stretched, but sensor noise is not.
+_FLAT, _LEAST_COUNTS = 64, 64
 
 log = logging.getLogger(__name__)
 
@@ -66,19 +68,24 @@ def _heif_format() -> str:
 
 
 def to_8_bits(pixels: np.ndarray) -> Rgb:
-    """Bring deeper pixels to 8 bits. The type does not say their range, so their values do."""
-    finite = pixels[np.isfinite(pixels)]
-    low, high = (float(finite.min()), float(finite.max())) if finite.size else (0.0, 0.0)
-    if pixels.dtype.kind == "u" and pixels.itemsize == 2:
-        # The top byte of the bits that a 10- to 16-bit sensor fills.
-        used_bits = int(high).bit_length()
-        return np.asarray(pixels >> (max(10, used_bits + used_bits % 2) - 8), dtype=np.uint8)
-    if low >= 0 and high <= 1:
-        low, high = 0, 1
-    elif low == high or (low >= 0 and high <= 255 and not np.any(finite % 1)):
-        low, high = 0, 255
-    scaled = np.nan_to_num((pixels.astype(np.float32) - low) * (255 / (high - low)))
-    return np.asarray(scaled.clip(0, 255).round(), dtype=np.uint8)
+    """Keep the top bits that the sensor fills. Stretch a narrow range, as of a thermal camera."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        values = pixels.astype(np.float32)
+    step = max(len(values) // 128, 1) | 1  # Odd, to take in every colour of a mosaic.
+    colours = np.atleast_3d(values)[::step, ::step, :3]
+    known = colours[np.isfinite(colours)]
+    low, high = np.percentile(known, [0.5, 99.5]).tolist() if len(known) else (0.0, 0.0)
+    if pixels.dtype.kind == "f":
+        top, least_span = 1.0 if high <= 1 else 255.0, 0.01
+    else:
+        bits = int(known.max()).bit_length()
+        top, least_span = 2.0 ** max(10, bits + bits % 2), _LEAST_COUNTS
+    if low < 0 or high > top or 0 < (high - low) / top * 256 < _FLAT:
+        offset, gain = low, 255 / max(high - low, least_span)
+    else:
+        offset, gain = 0.0, 256 / top
+    with np.errstate(over="ignore", invalid="ignore"):
+        return np.asarray(np.nan_to_num((values - offset) * gain).clip(0, 255), dtype=np.uint8)
 
 
 def decode_picture(content: bytes, *, upright: bool = True) -> Rgb:
