@@ -82,6 +82,9 @@ def test_depth_and_camera_info_may_name_the_link_of_the_images_optical_frame(fin
 def test_messages_with_no_frame_or_a_slash_before_it(find):
     entries = shot("", info=camera_info(frame_id="/camera"))
     assert find([*entries, mount()], *TO_BASE) == ([IN_BASE], "")
+    places, warning = find([*shot(""), mount()], *TO_BASE)
+    assert places == [None]
+    assert "names no frame" in warning
 
 
 def other_lens(frame, shift=(0, 0, 0), turn=LEVEL, focal=190.0):

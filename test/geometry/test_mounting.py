@@ -32,6 +32,11 @@ def mounted(*links):
         ([("base_link", "camera", pitched(30, LEVEL))], True),
         ([("chassis", "robot/camera_link/rgbd", pitched(90, LEVEL))], True),
         ([("base_link", "camera_link", rolled(90, LEVEL))], True),
+        (
+            [("base", "camera_link", pitched(20, LEVEL)), ("camera_link", "its_optical", LEVEL)],
+            True,
+        ),
+        ([("base", "cam_link", LEVEL, 1), ("cam_link", "its_optical", LEVEL, 1)], True),
         ([("head", "head_optical", MOUNT), ("neck", "head", LEVEL)], True),
         ([("base_link", "camera", pitched(-50, MOUNT))], False),
         ([("base_link", "camera", pitched(90, MOUNT))], False),
@@ -50,7 +55,7 @@ def test_tf_shows_which_axis_looks_ahead_and_only_a_link_is_warned_of(links, is_
 @pytest.mark.parametrize(
     ("frame", "turn", "caution"),
     [
-        ("camera_optical", LEVEL, "looking straight up"),
+        ("camera_optical", LEVEL, "looking up"),
         ("camera", pitched(90, LEVEL), "tf does not confirm"),
         ("camera_link", None, "tf does not confirm"),
     ],

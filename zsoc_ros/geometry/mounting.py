@@ -81,12 +81,7 @@ class Mounting:
         if any(self._is_lens_of(each, frame) for each in tree.fixed_ancestry(frame)[1:]):
             return Axes()
         if _OPTICAL.search(frame):
-            is_unturned = attitude is not None and np.allclose(attitude, np.eye(3), atol=0.01)
-            caution = (
-                f"tf has the optical frame '{frame}' looking straight up; if it looks ahead, "
-                "turn that frame by roll -90 and yaw -90 degrees"
-            )
-            return Axes(caution=caution if is_unturned else "")
+            return self._named_optical(frame, attitude)
         as_link = Axes(True, f"'{frame}' is no optical frame, so x is taken as ahead; {_FIX}")
         if any(self._is_lens_of(frame, each) for each in tree.fixed_descendants(frame)):
             return as_link
@@ -94,6 +89,17 @@ class Mounting:
         if is_link is None and (attitude is not None or _is_named_link(frame)):
             return Axes(caution=f"'{frame}' is taken as optical, which tf does not confirm; {_FIX}")
         return as_link if is_link else Axes()
+
+    def _named_optical(self, frame: str, attitude: Doubles | None) -> Axes:
+        """A robot's description may give the frame that name, and forget to turn it."""
+        if attitude is None or attitude[2, 2] < 0.7 or abs(attitude[2, 1]) > 0.2:
+            return Axes()
+        link = self._tree.ancestry(frame)[1]
+        fix = "turn it by roll -90 and yaw -90 degrees from the camera's link"
+        is_unturned = np.allclose(self._tree.lookup(link, frame, LATEST)[:3, :3], np.eye(3))
+        if is_unturned and "cam" in link.lower() and not _OPTICAL.search(link):
+            return Axes(True, f"tf does not turn the optical frame '{frame}', so x is ahead; {fix}")
+        return Axes(caution=f"tf has the optical frame '{frame}' looking up; if it does not, {fix}")
 
     def _stands_as_link(self, frame: str, attitude: Doubles) -> bool | None:
         """Take the reading in which the camera is upright, or else go by the frame's name."""

@@ -187,6 +187,8 @@ class RgbdBuffer:
         axes = self.mounting.axes(pair.frame, pair.when.stamp_ns)
         pose = axes.from_optical @ self._stereo_shift(info, pair.frame)
         if self._target_frame:
+            if not pair.frame:
+                raise ZsocError("the camera names no frame; set its driver's frame_id")
             pose = self._transform(self._target_frame, pair.frame, pair.when) @ pose
         depth_m, about_unit = self._units.in_metres(depth_pixels(depth))
         pair.cautions += [camera.caution, axes.caution, about_unit]
