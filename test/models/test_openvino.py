@@ -4,6 +4,7 @@ import subprocess
 import sys
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 from support.pictures import BUS, CAT, COFFEE
@@ -105,6 +106,16 @@ zsoc_ros.Finder(settings).stream().update(numpy.zeros((48, 64, 3), "uint8"), 0)
 print("torch" in sys.modules, sys.modules["openvino_telemetry"])
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False None\n"
+
+
+def test_boxes_are_sifted_class_by_class_with_what_the_oldest_opencv_has(
+    real_settings, monkeypatch
+):
+    monkeypatch.delattr(cv2.dnn, "NMSBoxesBatched", raising=False)
+    detector = load_detector(replace(real_settings, runtime="openvino"))
+    rows = [(50, 50, 40, 40, 0.9, 0), (51, 50, 40, 40, 0.8, 0), (50, 51, 40, 40, 0, 0.7)]
+    corners, _, kinds = detector._sifted(np.array(rows, np.float32).T)
+    assert (corners.tolist(), kinds.tolist()) == ([[30, 30, 70, 70], [30, 31, 70, 71]], [0, 1])
 
 
 class Store:

@@ -175,6 +175,15 @@ def test_the_oldest_opencv_has_every_constant(monkeypatch):
     assert (decode(message("bayer_grbg8", mosaic("grbg")))[MIDDLES] == RGB[MIDDLES]).all()
 
 
+@pytest.mark.parametrize("encoding", ["yuyv", "uyvy"])
+def test_an_odd_width_of_pairs_never_reaches_opencv_whose_oldest_would_crash(encoding, monkeypatch):
+    monkeypatch.delattr(cv2, "cvtColor")
+    image = message(encoding, RGB[..., :2])
+    image.width -= 1
+    with pytest.raises(ZsocError, match=f"a {encoding} image cannot be 47x32"):
+        decode_message(image)
+
+
 def zstd_transport(raw):
     layout = raw.height, raw.width, raw.is_bigendian, raw.step, len(raw.encoding)
     content = struct.pack("<IIBII", *layout) + raw.encoding.encode() + gzip.compress(raw.data)
@@ -265,13 +274,14 @@ def test_any_pixels_come_back_exactly(encoding, padding, seed):
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("described", ["", "bayer_rggb8; compressed"])
 @given(
-    st.sampled_from(["jpg", "png", "bmp", "tiff", "ppm", "webp"]),
+    st.sampled_from(["jpeg", "png", "bmp", "tiff", "ppm", "webp"]),
     st.lists(st.tuples(st.integers(0, 40) | st.integers(0, 5000), st.integers(0, 255)), max_size=4),
     st.sampled_from([(1, 1), (2, 3), (HEIGHT, WIDTH)]),
 )
 def test_any_damage_gives_a_picture_or_a_cause(described, suffix, changes, size):
-    image = compressed(RGB[: size[0], : size[1]], suffix, described)
-    image.data = bytearray(image.data)
+    # Not through OpenCV, whose release 4.5.4 cannot write so small a picture in every format.
+    Image.fromarray(RGB[: size[0], : size[1]]).save(file := io.BytesIO(), suffix)
+    image = SimpleNamespace(format=described or suffix, data=bytearray(file.getvalue()))
     for place, value in changes:
         image.data[place % len(image.data)] = value
     try:

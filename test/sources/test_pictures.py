@@ -45,6 +45,8 @@ def test_a_phones_photo_is_turned_once(name, tmp_path):
 )
 def test_a_deep_grey_tiff_gives_the_same_picture(pixels, tmp_path):
     cv2.imwrite(str(tmp_path / "a.tif"), pixels)
+    if cv2.imread(str(tmp_path / "a.tif"), cv2.IMREAD_UNCHANGED).dtype != pixels.dtype:
+        pytest.skip(f"this OpenCV cannot write {pixels.dtype}")
     assert np.abs(read_picture(tmp_path / "a.tif") - GREY[..., None]).max() <= 1
 
 

@@ -138,8 +138,10 @@ def to_rgb(pixels: np.ndarray, order: str) -> Rgb:
 
 
 def _converted(pixels: np.ndarray, conversion: int, name: str, width: int, height: int) -> Rgb:
+    # Two pixels share their colour. Given half a pair, OpenCV 4.5.4 writes past its buffer.
+    has_half_a_pair = pixels.shape[2:] == (2,) and width % 2
     try:
-        rgb = np.asarray(cv2.cvtColor(pixels, conversion), dtype=np.uint8)
+        rgb = pixels if has_half_a_pair else np.asarray(cv2.cvtColor(pixels, conversion), np.uint8)
     except cv2.error:
         rgb = pixels
     if rgb.shape != (height, width, 3):

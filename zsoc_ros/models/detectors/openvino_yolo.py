@@ -75,8 +75,9 @@ class OpenVinoYolo:
         rows = columns[:, columns[4:].max(axis=0) > self._confidence].T
         scores, kinds, sizes = rows[:, 4:].max(axis=1), rows[:, 4:].argmax(axis=1), rows[:, 2:4]
         origins = rows[:, :2] - sizes / 2
-        boxes = np.hstack([origins, sizes]).tolist()
-        kept = cv2.dnn.NMSBoxesBatched(boxes, scores.tolist(), kinds.tolist(), 0, _SAME_BOX_IOU)
-        kept = list(kept)[:_MOST_BOXES]
+        # Each class is moved apart, since Ubuntu 22.04's OpenCV has no NMSBoxesBatched.
+        apart = kinds[:, None] * 4.0 * np.abs(rows[:, :4]).max(initial=0)
+        boxes = np.hstack([origins + apart, sizes]).tolist()
+        kept = list(cv2.dnn.NMSBoxes(boxes, scores.tolist(), 0, _SAME_BOX_IOU))[:_MOST_BOXES]
         corners = np.hstack([origins, origins + sizes]).astype(np.float32)
         return corners[kept], scores[kept], kinds[kept]
