@@ -1,13 +1,12 @@
 """The node with cameras that send video, lie on their side, or break the conventions."""
 
 import os
-from importlib.util import find_spec
 from itertools import count
 
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
-from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+from sensor_msgs.msg import CameraInfo, Image
 from support import rgbd
 from support.bags import encoded, image, video_message
 from support.fakes import on_a_floor, scene
@@ -16,27 +15,37 @@ from support.robot import LATCHED, OWN_TF, live, xyz
 from tf2_msgs.msg import TFMessage
 from vision_msgs.msg import Detection3DArray
 
+from zsoc_ros.sources.topics import TRANSPORT_TYPES
+
 S = 10**9
 
 
-def test_video_is_followed_by_its_type_from_the_next_key_frame_on():
+@pytest.mark.parametrize(
+    ("kind", "transport"), [("compressed", "raw"), ("ffmpeg", "ffmpeg"), ("foxglove", "raw")]
+)
+def test_video_is_read_by_its_transport_or_its_type_from_the_next_key_frame_on(kind, transport):
+    package, _, name = TRANSPORT_TYPES[kind].split("/")
+    message_type = getattr(pytest.importorskip(f"{package}.msg", reason="./run builds it"), name)
     frames = [scene(("mug", (10 + 8 * at, 20, 40 + 8 * at, 60))) for at in range(8)]
-    with running_node(target="mug", track=False) as node:
+    with running_node(target="mug", track=False, image_transport=transport) as node:
         node.wait_until_active()
-        node.status("nothing publishes Image")
-        camera = node.client.create_publisher(CompressedImage, "image", 10)
+        node.status("nothing publishes")
+        camera = node.client.create_publisher(
+            message_type, f"image/{transport}".removesuffix("/raw"), 10
+        )
         wait_until(camera.get_subscription_count)
         node.status("has a publisher")
         for number, data in encoded(frames)[2:]:
-            camera.publish(last := live(video_message("compressed", "h264", data, number * S)))
-        (found,) = node.reply_to(last, node.accepted).detections
+            camera.publish(live(video_message(kind, "h264", data, number * S)))
+        (found,) = node.reply_to(live(image(frames[7], 7 * S)), node.accepted).detections
         assert found.bbox.center.position.x == pytest.approx(25 + 8 * 7, abs=1)
         assert node.figures()["frames_received"] == "6"
 
 
-@pytest.mark.skipif(bool(find_spec("theora_image_transport")), reason="it is installed")
-def test_a_transport_whose_messages_are_not_installed_says_what_to_install():
-    with running_node(target="mug", image_transport="theora") as node:
+def test_a_transport_whose_messages_are_not_installed_says_what_to_install(tmp_path):
+    (tmp_path / "theora_image_transport.py").touch()
+    env = {**os.environ, "PYTHONPATH": f"{tmp_path}:{os.environ.get('PYTHONPATH', '')}"}
+    with running_node(target="mug", image_transport="theora", env=env) as node:
         node.status("install ros-$ROS_DISTRO-theora-image-transport")
 
 

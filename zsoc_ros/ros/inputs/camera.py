@@ -42,6 +42,8 @@ class ReceivedImage(NamedTuple):
 class Camera(ImageSubscriber):
     """The image topic, and why it is silent when it is. Video is handed on as its pictures."""
 
+    _TYPES = IMAGE_TYPES
+
     def __init__(
         self, node: Node, transport: str, callback: Callable[[Any], None], *, depth: int
     ) -> None:

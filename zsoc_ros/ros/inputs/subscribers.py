@@ -13,7 +13,7 @@ from rclpy.qos_overriding_options import QoSOverridingOptions, QoSPolicyKind
 from zsoc_ros.core.errors import describe
 from zsoc_ros.ros.rclpy_internals import overrides
 from zsoc_ros.ros.transport import LOSS_ADVICE
-from zsoc_ros.sources.topics import IMAGE_TYPES, TRANSPORT_TYPES
+from zsoc_ros.sources.topics import COMPRESSED_IMAGE, IMAGE, TRANSPORT_TYPES
 
 try:
     from rclpy.event_handler import SubscriptionEventCallbacks
@@ -183,6 +183,8 @@ class LatchedSubscriber(Subscriber):
 class ImageSubscriber(Subscriber):
     """Takes an image topic in a transport, or in whichever type of image it is published."""
 
+    _TYPES = frozenset({IMAGE, COMPRESSED_IMAGE})
+
     def __init__(
         self, node: Node, name: str, transport: str, callback: Callable[[Any], None], *, depth: int
     ) -> None:
@@ -195,7 +197,7 @@ class ImageSubscriber(Subscriber):
 
     def follow(self) -> None:
         published = {it.topic_type for it in self._node.get_publishers_info_by_topic(self.topic)}
-        if self.type not in published and (others := published.intersection(IMAGE_TYPES)):
+        if self.type not in published and (others := published.intersection(self._TYPES)):
             self.close()
             self.type = min(others)
             self.kind = _message_class(self.type)
