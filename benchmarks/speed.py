@@ -49,7 +49,7 @@ def stills(data: Path, settings: Settings, sample_size: int) -> None:
 
 
 def label_changes(clip: Footage, settings: Settings) -> None:
-    finder, frames = Finder(settings), list(islice(clip.frames(), 150))
+    finder, frames = Finder(settings), list(islice(clip.frames(settings), 150))
     finder.warm_up()
     finder.apply(clip.requests[0], add=False)
     stream, step_ns = finder.stream(), frames[1].stamp_ns - frames[0].stamp_ns
@@ -85,7 +85,7 @@ def twenty_targets(clips: list[Footage], settings: Settings) -> None:
         for label in OTHER_LABELS:
             finders[1].set_target(label, add=True)
         streams, totals_s = [finder.stream() for finder in finders], [0.0, 0.0]
-        for number, frame in enumerate(islice(clip.frames(), 300)):
+        for number, frame in enumerate(islice(clip.frames(settings), 300)):
             # In turn, since whichever goes second finds the frame in the processor's cache.
             for side in (number % 2, 1 - number % 2):
                 started_s = time.perf_counter()

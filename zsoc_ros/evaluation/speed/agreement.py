@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from zsoc_ros.core.arrays import Rgb
 from zsoc_ros.core.boxes import iou
+from zsoc_ros.core.frames import Frame
 from zsoc_ros.evaluation.speed.timing import Accept, Footage, accepts_in
 from zsoc_ros.models.encoders.caching_encoder import CachingEncoder
 from zsoc_ros.perception.finder import Finder
@@ -31,13 +31,14 @@ def run_reference(
 ) -> list[Agreement]:
     settings = replace(settings, runtime="torch", device="cpu", threads=0)
     finder, agreements = Finder(settings, encoder=CachingEncoder(settings)), []
+    stills = finder.stills()
     for piece, sample, ours in zip(footage, samples, accepts, strict=True):
         finder.clear_targets()
         for request in piece.requests:
             finder.apply(request, add=True)
-        comparison = Comparison(ours, lambda rgb: accepts_in(finder.find(rgb)))
+        comparison = Comparison(ours, lambda frame: accepts_in(stills.process(frame).result))
         reach = BRIEF_FRAMES if piece.recording else 0
-        agreements.append(comparison.run((frame.rgb for frame in piece.frames()), sample, reach))
+        agreements.append(comparison.run(piece.frames(settings), sample, reach))
     return agreements
 
 
@@ -45,16 +46,16 @@ class Comparison:
     """The reference is slow, so it sees a sample, and the frames around each difference in it."""
 
     def __init__(
-        self, ours: Sequence[list[Accept]], reference: Callable[[Rgb], list[Accept]]
+        self, ours: Sequence[list[Accept]], reference: Callable[[Frame], list[Accept]]
     ) -> None:
         self._ours, self._reference = ours, reference
-        self._frames: dict[int, Rgb] = {}
+        self._frames: dict[int, Frame] = {}
         self._differences: dict[int, list[tuple[Accept, bool]]] = {}
 
-    def run(self, frames: Iterable[Rgb], sample: set[int], reach: int) -> Agreement:
+    def run(self, frames: Iterable[Frame], sample: set[int], reach: int) -> Agreement:
         agreement, last = Agreement(), len(self._ours) - 1
-        for number, rgb in enumerate(frames):
-            self._frames[number] = rgb
+        for number, frame in enumerate(frames):
+            self._frames[number] = frame
             self._frames.pop(number - 2 * reach - 1, None)
             for sampled in (it for it in sample if min(it + reach, last) == number):
                 differences = self._differences_in(sampled)

@@ -20,7 +20,7 @@ from zsoc_ros.models.encoders.encoder import load_encoder
 from zsoc_ros.perception.finder import Finder, for_observing
 from zsoc_ros.perception.stream import STAGES, Stream
 from zsoc_ros.progress import progress
-from zsoc_ros.settings import DECLARATIONS, Settings
+from zsoc_ros.settings import DECLARATIONS, Settings, quarter_turns
 from zsoc_ros.sources.discovery import SourceFile, decoded_frames, open_recording
 from zsoc_ros.sources.pictures import read_picture
 from zsoc_ros.sources.recordings import Selection
@@ -43,13 +43,14 @@ class Footage:
         chosen = sorted(spread(len(self.pictures), size))
         return replace(self, pictures=[self.pictures[at] for at in chosen])
 
-    def frames(self) -> Iterator[Frame]:
+    def frames(self, settings: Settings) -> Iterator[Frame]:
         if self.recording is None:
-            yield from (Frame(read_picture(path)) for path in progress(self.pictures, self.name))
+            for path in progress(self.pictures, self.name):
+                yield Frame(read_picture(path), quarter_turns=quarter_turns(settings))
             return
         with open_recording(self.recording, self.topic) as recording:
             for shot, rgb in decoded_frames(recording, self.selection):
-                yield Frame(rgb, shot.stamp_ns)
+                yield shot.frame(rgb, settings)
 
 
 def footage_of(
@@ -125,7 +126,7 @@ def run_product(settings: Settings, footage: Sequence[Footage]) -> TimedRun:
         for request in piece.requests:
             finder.apply(request, add=True)
         stream, timings = finder.stream() if piece.recording else finder.stills(), Timings()
-        for frame in piece.frames():
+        for frame in piece.frames(settings):
             result = timings.process(stream, frame, STAGES)
             run.first_result_s = run.first_result_s or time.monotonic()
             timings.accepts.append(accepts_in(result))
@@ -142,7 +143,7 @@ def run_plain(
     stream.process(Frame(np.zeros((64, 64, 3), np.uint8)), fallbacks=True)
     timings = [Timings() for _ in footage]
     for own, piece, sample in zip(timings, footage, samples, strict=True):
-        for frame in _sampled(piece, sample):
+        for frame in _sampled(piece, sample, settings):
             own.process(stream, frame, ("detect", "embed"))
     return TimedRun(timings, _peak_memory_mb())
 
@@ -153,10 +154,10 @@ def run_detector(
     detector = load_detector(_plain(settings))
     timings = [Timings() for _ in footage]
     for own, piece, sample in zip(timings, footage, samples, strict=True):
-        for frame in _sampled(piece, sample):
+        for frame in _sampled(piece, sample, settings):
             started_s = time.perf_counter()
             if detector:
-                detector.detect(frame.rgb)
+                detector.detect(frame.upright)
             own.frames.append({"frame": time.perf_counter() - started_s})
     return TimedRun(timings, _peak_memory_mb())
 
@@ -167,8 +168,8 @@ def _plain(settings: Settings) -> Settings:
     return replace(plain, detector_confidence=confidence)
 
 
-def _sampled(piece: Footage, sample: set[int]) -> Iterator[Frame]:
-    return (frame for number, frame in enumerate(piece.frames()) if number in sample)
+def _sampled(piece: Footage, sample: set[int], settings: Settings) -> Iterator[Frame]:
+    return (frame for number, frame in enumerate(piece.frames(settings)) if number in sample)
 
 
 def _peak_memory_mb() -> float:
