@@ -14,10 +14,11 @@ from sensor_msgs.msg import Image
 from support.nodes import ROOT, image_message, running_node, wait_until
 
 from zsoc_ros.ros.inputs.subscribers import LossCounter
-from zsoc_ros.ros.transport import PROFILE, publishing_large_images
+from zsoc_ros.ros.transport import PROFILE, loss_advice, profile_variable, publishing_large_images
 from zsoc_ros.sources.image_messages import decode_message
 
-VARIABLE = "FASTRTPS_DEFAULT_PROFILES_FILE"
+OLD, NEW = "FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"
+VARIABLE = profile_variable()
 BEST_EFFORT = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 
 
@@ -58,7 +59,26 @@ def test_the_profile_names_no_network_transport():
     }
 
 
-@pytest.mark.parametrize("own", [VARIABLE, "FASTDDS_BUILTIN_TRANSPORTS"])
+@pytest.mark.parametrize(
+    ("distro", "variable"),
+    [
+        ("", OLD),
+        ("humble", OLD),
+        ("jazzy", OLD),
+        ("kilted", NEW),
+        ("lyrical", NEW),
+        ("rolling", NEW),
+    ],
+)
+def test_each_ros_gets_the_variable_that_it_reads_without_a_warning(distro, variable, monkeypatch):
+    monkeypatch.setenv("ROS_DISTRO", distro)
+    monkeypatch.setattr("zsoc_ros.ros.transport._SHARED_BYTES", 0)
+    with publishing_large_images():
+        assert {OLD, NEW} & set(os.environ) == {variable}
+    assert f"{variable}={PROFILE}" in loss_advice()
+
+
+@pytest.mark.parametrize("own", [OLD, NEW, "FASTDDS_BUILTIN_TRANSPORTS"])
 def test_the_users_own_set_up_stands_and_ours_is_not_inherited(own, monkeypatch):
     with publishing_large_images():
         pass

@@ -1,10 +1,11 @@
 """The node with the networks of fakes.py. FAKE_MODELS names a folder through which a test steers:
 
-hold_load, hold_frames   while the file exists, that work waits
-fail_load, fail_frames   while the file exists, that work raises: a ZsocError, if it holds words
-freeze_frames            if the file is there at start, a frame hangs with the interpreter's lock
-upright                  while the file exists, only upright pictures have boxes
-loads                    gets a line for each load
+hold_WORK       while the file exists, that work waits: load, frames, texts, crops or tick
+fail_WORK       while the file exists, that work raises: a ZsocError, if it holds words
+freeze_frames   if the file is there at start, a frame hangs with the interpreter's lock
+impatient       if the file is there at start, a cleanup hardly waits for work that goes on
+upright         while the file exists, only upright pictures have boxes
+loads, frees    get a line for each encoder that is loaded, and that is freed
 """
 
 import ctypes
@@ -12,11 +13,13 @@ import logging
 import os
 import sys
 import time
+import weakref
 from pathlib import Path
 
 sys.path[0] = str(Path(__file__).parents[1])
 
 import zsoc_ros.perception.finder
+import zsoc_ros.ros.loader
 import zsoc_ros.ros.node
 import zsoc_ros.ros.worker
 from support.fakes import BlobDetector, ColourEncoder, UprightDetector
@@ -45,13 +48,33 @@ class SteeredDetector(BlobDetector):
         return super().detect(rgb)
 
 
+class SteeredEncoder(ColourEncoder):
+    def __init__(self):
+        super().__init__()
+        self.cycle = self  # As with a real network, only the garbage collector frees it.
+
+    def embed_texts(self, texts):
+        obey("texts")
+        return super().embed_texts(texts)
+
+    def embed_crops(self, rgb, regions):
+        obey("crops")
+        return super().embed_crops(rgb, regions)
+
+
+def note(event):
+    if CONTROLS.exists():
+        with (CONTROLS / f"{event}s").open("a") as file:
+            file.write(f"{event}\n")
+
+
 def load_encoder(settings):
     logging.getLogger("zsoc_ros.fakes").info("Converting the colours")
     obey("load")
-    if CONTROLS.exists():
-        with (CONTROLS / "loads").open("a") as loads:
-            loads.write("load\n")
-    return ColourEncoder()
+    note("load")
+    encoder = SteeredEncoder()
+    weakref.finalize(encoder, note, "free")
+    return encoder
 
 
 real_load_detector = zsoc_ros.perception.finder.load_detector
@@ -59,8 +82,12 @@ zsoc_ros.perception.finder.load_encoder = load_encoder
 zsoc_ros.perception.finder.load_detector = lambda settings: (
     SteeredDetector() if settings.detector.endswith(".pt") else real_load_detector(settings)
 )
+real_tick = zsoc_ros.ros.node.ZsocNode._tick
+zsoc_ros.ros.node.ZsocNode._tick = lambda node: obey("tick") or real_tick(node)
 # Tests wait for many a diagnostic.
 zsoc_ros.ros.node._REPORT_S = 0.15
+if (CONTROLS / "impatient").exists():
+    zsoc_ros.ros.loader._RELEASE_S = 0.1
 if (CONTROLS / "freeze_frames").exists():
     zsoc_ros.ros.worker._GRACE_S = 0.5
 run_node("zsoc_ros.ros.node:ZsocNode")

@@ -56,6 +56,12 @@ def wait_until(condition, what="the condition", timeout_s=PATIENCE_S):
     return value
 
 
+def on_executor(node, work, *arguments):
+    task = node.executor.create_task(work, *arguments)
+    wait_until(task.done)
+    return task.result()
+
+
 def image_message(rgb, stamp_ns=None):
     height, width = rgb.shape[:2]
     message = Image(height=height, width=width, step=3 * width, encoding="rgb8")

@@ -11,7 +11,7 @@ from tf2_msgs.msg import TFMessage
 from zsoc_ros.action import FindObject
 
 from support import rgbd
-from support.nodes import image_message, wait_until
+from support.nodes import image_message, on_executor, wait_until
 from zsoc_ros.sources.bags.schemas import standard_types
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
@@ -66,22 +66,16 @@ def finder_client(node):
     return client
 
 
-def _send(client, send, *arguments):
-    """From another thread, rclpy's action client drops a reply that comes before it is noted."""
-    task = client._node.executor.create_task(send, *arguments)
-    wait_until(task.done)
-    return task.result()
-
-
 class Goal:
     def __init__(self, client, label, negatives=("pear",), timeout_s=0.0, **fields):
         self.feedback = []
         goal = FindObject.Goal(label=label, negatives=negatives, timeout_s=timeout_s, **fields)
-        sent = _send(client, client.send_goal_async, goal, self._on_feedback)
+        # From another thread, rclpy's action client drops a reply that comes before it is noted.
+        sent = on_executor(client._node, client.send_goal_async, goal, self._on_feedback)
         wait_until(sent.done, "the goal's acknowledgement")
         self.handle = sent.result()
         assert self.handle.accepted
-        self.reply = _send(client, self.handle.get_result_async)
+        self.reply = on_executor(client._node, self.handle.get_result_async)
 
     def _on_feedback(self, message):
         self.feedback.append(message.feedback)

@@ -4,6 +4,8 @@
 
     export FASTRTPS_DEFAULT_PROFILES_FILE=/path/to/large_images.xml
 
+  From ROS 2 Kilted on, the variable is FASTDDS_DEFAULT_PROFILES_FILE.
+
   The default shared-memory segment is smaller than one VGA frame, so most best-effort frames are
   overwritten before they are read. This adds one of 32 MiB. It names no network transport: those
   stay as ROS chooses them for the discovery range.

@@ -21,7 +21,7 @@ from zsoc_ros import __version__, folders
 from zsoc_ros.core.declarations import AUTO
 from zsoc_ros.core.errors import REINSTALL, ZsocError, describe, explain_import
 from zsoc_ros.ros.process import middleware
-from zsoc_ros.ros.transport import LOSS_ADVICE
+from zsoc_ros.ros.transport import loss_advice
 from zsoc_ros.settings import Settings
 
 if TYPE_CHECKING:
@@ -320,7 +320,7 @@ def _judge_images(probe: "Probe") -> Iterator[Finding]:
     if probe.rate_hz < _SLOW_HZ:
         yield Finding("warn", "so few frames delay each find; check the driver and the network")
     if not probe.is_reliable and len(getattr(last, "data", ())) > _SEGMENT_BYTES:
-        yield Finding("warn", f"best-effort can lose most frames of this size; {LOSS_ADVICE}")
+        yield Finding("warn", f"best-effort can lose most frames of this size; {loss_advice()}")
     if probe.publishers > 1:
         yield Finding("warn", f"{probe.publishers} publishers share it; give each camera its own")
     if len(probe.stamps_ns) > 1 and len(set(probe.stamps_ns)) == 1:

@@ -38,7 +38,7 @@ class FramePipeline:
         self._other = OtherDetector(node, given, self._offer) if is_fed else None
         # Any image may turn out to be the one that the other node has boxed.
         self.camera = Camera(node, given.image_transport, self._on_image, depth=5 if is_fed else 1)
-        self.action = FindAction(node, self._why_none)
+        self.action = FindAction(node, self._why_none, self._why_failing)
         self._positions = Positions(node, given)
         self._debug_image = DebugImage(node)
         self.watchdog = Watchdog(given.watchdog_s)
@@ -58,9 +58,6 @@ class FramePipeline:
     def stop(self) -> None:
         with self._outputs.lock:
             self._stream = None
-
-    def drain(self) -> None:
-        self._worker.drain(_STALLED_S)
 
     def tick(self) -> None:
         # Depth first, so that it is subscribed to by the time of the first image.
@@ -101,6 +98,9 @@ class FramePipeline:
         if not self.camera.has_publisher:
             return self.camera.why_silent()
         return f"no frame of {self.camera.topic} was processed in time; raise timeout_s"
+
+    def _why_failing(self) -> str:
+        return next((each.message for each in self._input_problems() if each.is_error), "")
 
     def _on_image(self, message: Any) -> None:
         take = self._other.add_image if self._other else self._offer

@@ -1,8 +1,10 @@
 """The node's `Finder`, which comes and goes with the lifecycle."""
 
+import gc
 import logging
 import threading
 import time
+import weakref
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -22,6 +24,9 @@ from zsoc_ros.tracking.recent_crops import RecentCrops
 
 MIN_SCORE_IS_IDLE = "min_score has no effect on labels while the guard is off"
 
+_RELEASE_S = 20.0
+_LONGEST_PAUSE_S = 5.0
+
 log = logging.getLogger(__name__)
 
 
@@ -39,6 +44,7 @@ class FinderLoader:
         self._path = _saved_path(node, self._at_launch) if self._at_launch.persist_targets else None
         self._saved: SavedTargets | None = None
         self._revision = 0
+        self._unloaded: weakref.WeakSet[Finder] = weakref.WeakSet()
         self._min_scores: dict[str, float | None] = {}
         self._settled = threading.Event()
         self._settled.set()
@@ -83,11 +89,20 @@ class FinderLoader:
         return self.finder is not None
 
     def unload(self) -> None:
+        """Let go of the finder. `release` then frees its memory."""
         if self.finder:
+            self._unloaded.add(self.finder)
             self._revision = self.finder.targets.revision + 1
             self._min_scores = {each.label: each.min_score for each in self.finder.targets}
         self.finder, self.recent_crops = None, RecentCrops()
-        release_memory()
+
+    def release(self) -> None:
+        """Wait for the work that still holds the finder, such as a frame or a teaching."""
+        thread = threading.Thread(target=self._release_once_unused, name="release", daemon=True)
+        thread.start()
+        thread.join(_RELEASE_S)
+        if thread.is_alive():
+            log.warning("The models are still at work, and will be freed when that ends")
 
     def wait(self) -> Finder:
         """Return the finder, once a load that is under way has ended."""
@@ -107,6 +122,14 @@ class FinderLoader:
             log.warning("%s", fault)
             return fault
         return ""
+
+    def _release_once_unused(self) -> None:
+        pause_s = 0.1
+        while self._unloaded:
+            time.sleep(pause_s)
+            gc.collect()  # An exception's traceback may hold the finder in a cycle.
+            pause_s = min(2 * pause_s, _LONGEST_PAUSE_S)
+        release_memory()
 
     def _made(self, settings: Settings) -> Finder:
         log.info("Loading %s and the detector %s", settings.model, settings.detector)

@@ -2,6 +2,7 @@
 
 import faulthandler
 import logging
+import time
 from collections.abc import Iterator
 
 from rclpy.clock import Clock, ClockType
@@ -12,14 +13,17 @@ from zsoc_ros.ros.loader import FinderLoader
 from zsoc_ros.ros.outputs import Diagnostics, Outputs, Problem
 from zsoc_ros.ros.parameters import LiveSettings
 from zsoc_ros.ros.process import WATCHDOG, Finish, forward_log
-from zsoc_ros.ros.rclpy_internals import ClockSampler, Transitions
+from zsoc_ros.ros.rclpy_internals import ClockSampler, OrderedRequests, Transitions
 from zsoc_ros.ros.requests.action import GoalResult
 from zsoc_ros.ros.requests.services import TargetServices
+from zsoc_ros.ros.requests.target_queue import CLEANED_UP
 from zsoc_ros.settings import Settings
 
 SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FAILURE
 _TICK_S = 0.1
 _REPORT_S = 1.0
+_QUIET_S = 0.2
+_ANSWERING_S = 3.0
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +37,10 @@ class ZsocNode(LifecycleNode):
         self._loader = FinderLoader(self, self._settings)
         self._outputs = Outputs(self)
         self._diagnostics = Diagnostics(self)
-        self._targets = TargetServices(self, self._loader, self._outputs, self._settings)
+        self._requests = OrderedRequests(self)
+        self._targets = TargetServices(
+            self, self._requests, self._loader, self._outputs, self._settings
+        )
         self._frames = FramePipeline(self, self._loader, self._outputs, self._settings)
         self._clock_sampler = ClockSampler(self)
         self._transitions = Transitions(self)
@@ -49,6 +56,7 @@ class ZsocNode(LifecycleNode):
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
         if not self._loader.load():
             self._loader.unload()
+            self._loader.release()
             return FAILURE
         # Read under the lock, since the requests that waited for the models are going ahead.
         with self._outputs.lock:
@@ -68,19 +76,39 @@ class ZsocNode(LifecycleNode):
         return SUCCESS
 
     def on_cleanup(self, state: LifecycleState) -> TransitionCallbackReturn:
-        self._frames.drain()
         self._loader.unload()
-        self._targets.abandon_waiting()
+        self._targets.queue.refuse_waiting(CLEANED_UP)
         self._outputs.publish_targets(self._loader.targets)
+        self._loader.release()
         return SUCCESS
 
     def on_shutdown(self, state: LifecycleState) -> TransitionCallbackReturn:
         self.on_deactivate(state)
         return self.on_cleanup(state)
 
+    def answer_open_requests(self) -> None:
+        """Leave no client waiting. Call it off the executor, while that still spins."""
+        closing = self.executor.create_task(self._close, "the node is shutting down")
+        deadline_s = time.monotonic() + _ANSWERING_S
+        before = None
+        # Requests may be on their way, and a goal's client has yet to ask for its result.
+        while time.monotonic() < deadline_s:
+            action = self._frames.action
+            is_idle = self._requests.is_idle and self._targets.queue.is_idle and not action.goal
+            counts = (self._requests.count, action.count) if closing.done() and is_idle else None
+            if counts and counts == before:
+                return
+            before = counts
+            time.sleep(_QUIET_S if counts else 0.01)
+
     def destroy_node(self) -> None:
         self._frames.stop()
         super().destroy_node()
+
+    def _close(self, cause: str) -> None:
+        self._frames.action.close(cause)
+        self._targets.queue.close(cause)
+        self._transitions.close()
 
     def _apply_settings(self, settings: Settings, names: set[str]) -> None:
         self._targets.apply_settings(settings, names)
@@ -100,7 +128,7 @@ class ZsocNode(LifecycleNode):
         log.error("Exiting, to be started again: %s", cause)
         faulthandler.dump_traceback()  # Where each thread stands, for a bug report.
         self._diagnostics.report([Problem("watchdog", cause, is_error=True, is_logged=False)], {})
-        self._frames.action.end(GoalResult.NOT_ACTIVE, cause)
+        self._close(cause)
         self._finish(WATCHDOG)
 
     def _report(self) -> None:

@@ -10,7 +10,7 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from zsoc_ros.core.declarations import AUTO, Declaration
-from zsoc_ros.core.errors import ZsocError, did_you_mean
+from zsoc_ros.core.errors import ZsocError, describe, did_you_mean
 from zsoc_ros.ros.rclpy_internals import overrides
 from zsoc_ros.settings import DECLARATIONS, Settings, changed
 from zsoc_ros.user_files import ROS_OWN_PARAMETERS
@@ -94,9 +94,9 @@ class LiveSettings:
                 with self.lock:
                     self._apply(settings, set(values))
                     self.current = settings
-            except ZsocError as error:
-                log.warning("Refused a parameter: %s", error)
-                return SetParametersResult(successful=False, reason=str(error))
+            except Exception as error:  # rclpy would leave the caller waiting.
+                log.warning("Refused a parameter: %s", describe(error))
+                return SetParametersResult(successful=False, reason=describe(error))
         return SetParametersResult(successful=True)
 
 

@@ -36,7 +36,10 @@ Finish = Callable[[int], None]
 
 
 def run_node(node_class: str, *, status_on_signal: int = 0) -> NoReturn:
-    """`node_class` is `module:Class`, and the class takes a `Finish`."""
+    """`node_class` is `module:Class`, and the class takes a `Finish`.
+
+    If it has `answer_open_requests`, that is called before the process ends.
+    """
     # The handlers come before the slow imports, and SimpleQueue is safe to use inside one.
     statuses: SimpleQueue[int] = SimpleQueue()
     for number in (signal.SIGINT, signal.SIGTERM):
@@ -72,8 +75,10 @@ def run_node(node_class: str, *, status_on_signal: int = 0) -> NoReturn:
     status = statuses.get()
     # Inference that hangs may hold a lock that leaving in order needs.
     threading.Timer(_LEAVING_S, os._exit, [status]).start()
-    if status:
-        time.sleep(_LAST_WORDS_S)  # For an open goal's result, and the cause, to go out.
+    if hasattr(node, "answer_open_requests"):
+        node.answer_open_requests()
+    elif status:
+        time.sleep(_LAST_WORDS_S)  # For the cause to go out.
     ending.set()
     executor.wake()
     spinner.join(timeout=1)

@@ -3,18 +3,29 @@
 `test/ros/test_rclpy_internals.py` fails when rclpy changes under it.
 """
 
+import heapq
+import inspect
 import logging
+from collections import deque
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future as Job
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import Any, NamedTuple
 
 from lifecycle_msgs.srv import ChangeState
 from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 from rclpy.node import Node
 from rclpy.parameter import Parameter
+from rclpy.qos import QoSProfile
 from rclpy.task import Future
+
+QUEUED_REQUESTS = 1000
+REQUEST_QOS = QoSProfile(depth=QUEUED_REQUESTS)
+"""By default DDS keeps ten unread requests of a service, and drops older ones in silence."""
+_REPLY_GAP_S = 0.01
+_MOST_HELD_REPLIES = 200
 
 log = logging.getLogger(__name__)
 
@@ -23,6 +34,107 @@ def overrides(node: Node) -> Mapping[str, Parameter]:
     """Return the parameters that the node was started with, declared or not."""
     # rclpy has no public way to see them short of declaring them all, misspelt ones too.
     return dict(node._parameter_overrides)
+
+
+class _Request(NamedTuple):
+    service: Any
+    message: Any
+    header: Any
+
+
+class _PacedReplies:
+    """One service's replies, spread out, since by default a client too keeps only ten unread."""
+
+    def __init__(self, node: Node, service: Any) -> None:
+        self.held: deque[tuple[Any, Any]] = deque()
+        self._service = service
+        steady = Clock(clock_type=ClockType.STEADY_TIME)
+        self._timer = node.create_timer(_REPLY_GAP_S, self._send_oldest, clock=steady)
+        self._timer.cancel()
+
+    def send(self, response: Any, header: Any) -> None:
+        self.held.append((response, header))
+        if self._timer.is_canceled() or len(self.held) > _MOST_HELD_REPLIES:
+            self._timer.reset()
+            self._send_oldest()
+
+    def _send_oldest(self) -> None:
+        if self.held:
+            self._service.send_response(*self.held.popleft())
+        else:
+            self._timer.cancel()
+
+
+class OrderedRequests(ReentrantCallbackGroup):
+    """Starts the callbacks of several services in the order that their requests were sent.
+
+    rclpy takes one request from each service in turn, so a lone request overtakes a queue at
+    another service. It shows a callback no stamp, so this group takes the requests itself.
+    """
+
+    def __init__(self, node: Node) -> None:
+        super().__init__()
+        self.count = 0
+        """Of the requests whose callbacks have started."""
+        self._node = node
+        self._services: dict[Any, _PacedReplies] = {}
+        self._taken: deque[_Request] = deque()
+
+    @property
+    def is_idle(self) -> bool:
+        return not self._taken and not any(each.held for each in self._services.values())
+
+    def serve(self, kind: type, name: str, callback: Callable[[Any, Any], Any]) -> None:
+        self._adopt(self._node.create_service(kind, name, callback, qos_profile=REQUEST_QOS))
+
+    def adopt(self, *kinds: type) -> None:
+        """Take in the services of these types that rclpy has made."""
+        for service in self._node.services:
+            if service.srv_type in kinds:
+                self._adopt(service)
+
+    def can_execute(self, entity: Any) -> bool:
+        # A flood waits in DDS, which bounds it.
+        return not self._taken
+
+    def beginning_execution(self, entity: Any) -> bool:
+        queues: list[list[_Request]] = [[] for _ in self._services]
+        # Until all are empty in one round, since a request may come while another is taken.
+        for _ in range(QUEUED_REQUESTS):
+            requests = [_take(service) for service in self._services]
+            if not any(requests):
+                break
+            for queue, request in zip(queues, requests, strict=True):
+                queue += [request] if request else []
+        # A merge keeps the order within a service, whatever its clients' clocks say.
+        self._taken += heapq.merge(*queues, key=lambda each: each.header.source_timestamp)
+        self._schedule()
+        return False
+
+    def _adopt(self, service: Any) -> None:
+        service.callback_group = self
+        self.add_entity(service)
+        self._services[service] = _PacedReplies(self._node, service)
+
+    def _schedule(self) -> None:
+        if self._taken:
+            self._node.executor.create_task(self._serve_oldest)
+
+    async def _serve_oldest(self) -> None:
+        service, request, header = self._taken.popleft()
+        self.count += 1
+        # One for each round of the executor, so that frames have their turn.
+        self._schedule()
+        response = service.callback(request, service.srv_type.Response())
+        if inspect.isawaitable(response):
+            response = await response
+        self._services[service].send(response, header)
+
+
+def _take(service: Any) -> _Request | None:
+    with service.handle:
+        message, header = service.handle.service_take_request(service.srv_type.Request)
+    return None if header is None else _Request(service, message, header)
 
 
 class Transitions:
@@ -37,6 +149,8 @@ class Transitions:
         self._node = node
         self._queue = ThreadPoolExecutor(max_workers=1, thread_name_prefix="lifecycle")
         self._last: Job[None] | None = None
+        self._replies: list[Future] = []
+        self._is_closed = False
         service = next(each for each in node.services if each.srv_type is ChangeState)
         self._change_state: Callable[[Any, Any], Any] = service.callback
         service.callback, service.callback_group = self._on_request, ReentrantCallbackGroup()
@@ -53,6 +167,13 @@ class Transitions:
 
         self._last = self._queue.submit(start)
 
+    def close(self) -> None:
+        """Reply that the transitions under way have failed, and start no more."""
+        self._is_closed = True
+        self._queue.shutdown(wait=False, cancel_futures=True)
+        for done in self._replies:
+            done.set_result(None)
+
     async def _on_request(self, request: Any, response: Any) -> Any:
         done = Future()
 
@@ -63,11 +184,15 @@ class Transitions:
                 # rclpy raises on such as a second activate, and would leave its caller waiting.
                 log.warning("Refused transition %d: not possible now", request.transition.id)
             finally:
-                done.set_result(response)
+                done.set_result(None)
                 self._node.executor.wake()
 
-        self._last = self._queue.submit(carry_out)
-        return await done
+        if not self._is_closed:
+            self._last = self._queue.submit(carry_out)
+            self._replies.append(done)
+            await done
+            self._replies.remove(done)
+        return response
 
 
 class ClockSampler(ReentrantCallbackGroup):

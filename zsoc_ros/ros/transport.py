@@ -10,17 +10,26 @@ from pathlib import Path
 from zsoc_ros.files import DATA_DIR
 
 PROFILE = DATA_DIR / "large_images.xml"
-_PROFILE_VARIABLE = "FASTRTPS_DEFAULT_PROFILES_FILE"
-LOSS_ADVICE = (
-    f"start its publisher with {_PROFILE_VARIABLE}={PROFILE} (Fast DDS, on this machine), "
-    "or publish reliably, or compressed"
-)
-_OWN_VARIABLES = (_PROFILE_VARIABLE, "FASTDDS_DEFAULT_PROFILES_FILE", "FASTDDS_BUILTIN_TRANSPORTS")
+_OLD_VARIABLE, _NEW_VARIABLE = "FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"
+_OWN_VARIABLES = (_OLD_VARIABLE, _NEW_VARIABLE, "FASTDDS_BUILTIN_TRANSPORTS")
 _OWN_FILES = ("DEFAULT_FASTRTPS_PROFILES.xml", "DEFAULT_FASTDDS_PROFILES.xml")
 # The profile's segment, and room for other processes' small ones. Docker gives 64 MiB in all.
 _SHARED_BYTES = 48 << 20
 # glibc's mallopt options, at the most that it would raise them to by itself.
 _MALLOC_OPTIONS = {-1: 64 << 20, -3: 32 << 20}
+
+
+def profile_variable() -> str:
+    """Kilted deprecates the old name, and Jazzy does not read the new one."""
+    # ROS names its releases in alphabetical order, and the wheels, which are Jazzy, set none.
+    return _NEW_VARIABLE if os.environ.get("ROS_DISTRO", "") >= "kilted" else _OLD_VARIABLE
+
+
+def loss_advice() -> str:
+    return (
+        f"start its publisher with {profile_variable()}={PROFILE} (Fast DDS, on this machine), "
+        "or publish reliably, or compressed"
+    )
 
 
 @contextlib.contextmanager
@@ -35,11 +44,11 @@ def publishing_large_images() -> Iterator[None]:
     if is_set_up or _free_shared_bytes() < _SHARED_BYTES:
         yield
         return
-    os.environ[_PROFILE_VARIABLE] = str(PROFILE)
+    os.environ[profile_variable()] = str(PROFILE)
     try:
         yield
     finally:
-        del os.environ[_PROFILE_VARIABLE]
+        del os.environ[profile_variable()]
 
 
 def reuse_frame_memory() -> None:

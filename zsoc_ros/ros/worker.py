@@ -110,12 +110,6 @@ class FrameWorker:
                 self._waiting = frame
                 self._changed.notify_all()
 
-    def drain(self, timeout_s: float) -> None:
-        """Forget the waiting frame, and wait for the one in work."""
-        with self._changed:
-            self._waiting = None
-            self._changed.wait_for(lambda: not self._is_busy, timeout_s)
-
     @property
     def idle_s(self) -> float:
         """The time since a frame was last in work."""
@@ -152,7 +146,6 @@ class FrameWorker:
                 else:
                     self._finishes_s.append(now_s)
                     self._latency_s = now_s - frame.arrived_s
-                self._changed.notify_all()
 
     def _attempt(self, frame: ReceivedImage) -> Fault | None:
         try:

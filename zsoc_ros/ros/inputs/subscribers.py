@@ -12,7 +12,7 @@ from rclpy.qos_overriding_options import QoSOverridingOptions, QoSPolicyKind
 
 from zsoc_ros.core.errors import describe
 from zsoc_ros.ros.rclpy_internals import overrides
-from zsoc_ros.ros.transport import LOSS_ADVICE
+from zsoc_ros.ros.transport import loss_advice
 from zsoc_ros.sources.topics import COMPRESSED_IMAGE, IMAGE, TRANSPORT_TYPES
 
 try:
@@ -144,7 +144,7 @@ class Subscriber:
         if not self.loss.is_heavy:
             return ""
         is_lossy = self._reliability == ReliabilityPolicy.BEST_EFFORT
-        fix = LOSS_ADVICE if is_lossy else "check the network, or use a compressed topic"
+        fix = loss_advice() if is_lossy else "check the network, or use a compressed topic"
         return f"messages on {self.topic} are lost on the way; {fix}"
 
     def _publishers(self) -> list[Any]:

@@ -25,6 +25,7 @@ from zsoc_ros.perception.finder import Finder
 from zsoc_ros.ros import messages
 from zsoc_ros.ros.inputs.positions import LocatedResult
 from zsoc_ros.ros.loader import MIN_SCORE_IS_IDLE
+from zsoc_ros.ros.rclpy_internals import REQUEST_QOS
 from zsoc_ros.ros.requests.target_queue import BusyError, RateLimiter
 from zsoc_ros.sources.rgbd import WAIT_S
 from zsoc_ros.tracking.confirmation import Confirmation
@@ -66,11 +67,22 @@ class Goal:
         """Make the target, which may wait for the LLM until the goal ends."""
         if self._ended.is_set():
             return
-        try:
-            target = self._target(finder)
-        except Exception as error:
-            self.end(GoalResult.BAD_LABEL, f"cannot look for it: {describe(error)}")
+        taught = finder.targets.named(self.request.label)
+        target: AnyTarget
+        if not isinstance(taught, ExampleTarget):
+            try:
+                target = finder.make_target(self.request, self._ended)
+            except Exception as error:
+                # The request has been checked, so whatever fails here is the node's own.
+                log.exception("Cannot make a goal's target")
+                self.end(GoalResult.NOT_ACTIVE, f"inference failed: {describe(error)}")
+                return
+        elif self.request.negatives:
+            cause = f"'{taught.label}' was taught by example, and takes no negatives"
+            self.end(GoalResult.BAD_LABEL, cause)
             return
+        else:
+            target = replace(taught, min_score=self.request.min_score or taught.min_score)
         if target.min_score and not finder.heeds_min_score(target):
             log.warning("The goal's %s", MIN_SCORE_IS_IDLE)
         with self._lock:
@@ -102,14 +114,19 @@ class Goal:
                 best = next((each for each in confirmed if each.seen.position), confirmed[0])
                 self._finish(_found(best.seen, *best.frame, self.handle.request.standoff_m))
 
-    def check_timeout(self, why_no_frames: Callable[[], str]) -> None:
+    def check_timeout(
+        self, why_no_frames: Callable[[], str], why_failing: Callable[[], str]
+    ) -> None:
         with self._lock:
             count, best_score = self._feedback.frame_count, self._feedback.best_score
             # A frame that was decided in time still counts, though it waits for its depth.
             grace_s = 2 * WAIT_S if self._admitted > count else 0
             if time.monotonic() < self._deadline_s + grace_s:
                 return
-            if count:
+            if count and (failure := why_failing()):
+                # The object may well be there.
+                self.end(GoalResult.NOT_ACTIVE, failure)
+            elif count:
                 facts = f"frames looked at: {count}, best score: {best_score:.2f}"
                 self.end(
                     GoalResult.NOT_FOUND, f"'{self.request.label}' was not confirmed ({facts})"
@@ -119,14 +136,6 @@ class Goal:
 
     def end(self, code: int, cause: str) -> None:
         self._finish(GoalResult(error_code=code, error_msg=cause))
-
-    def _target(self, finder: Finder) -> AnyTarget:
-        taught = finder.targets.named(self.request.label)
-        if not isinstance(taught, ExampleTarget):
-            return finder.make_target(self.request, self._ended)
-        if self.request.negatives:
-            raise ZsocError(f"'{taught.label}' was taught by example, and takes no negatives")
-        return replace(taught, min_score=self.request.min_score or taught.min_score)
 
     def _finish(self, result: Any) -> None:
         with self._lock:
@@ -143,10 +152,15 @@ class Goal:
 class FindAction:
     """Every goal is accepted, since a rejection cannot say why."""
 
-    def __init__(self, node: Node, why_no_frames: Callable[[], str]) -> None:
+    def __init__(
+        self, node: Node, why_no_frames: Callable[[], str], why_failing: Callable[[], str]
+    ) -> None:
         self.goal: Goal | None = None
+        self.count = 0
+        """Of the goals so far."""
         self._node = node
-        self._why_no_frames = why_no_frames
+        self._why_closed = ""
+        self._why_no_frames, self._why_failing = why_no_frames, why_failing
         self._limit = RateLimiter("goals")
         self._preparing = ThreadPoolExecutor(max_workers=1, thread_name_prefix="goal")
         self._server = ActionServer(
@@ -156,6 +170,9 @@ class FindAction:
             self._execute,
             callback_group=ReentrantCallbackGroup(),
             cancel_callback=lambda _handle: CancelResponse.ACCEPT,
+            goal_service_qos_profile=REQUEST_QOS,
+            result_service_qos_profile=REQUEST_QOS,
+            cancel_service_qos_profile=REQUEST_QOS,
         )
 
     def tick(self, finder: Finder | None, why_inactive: str) -> None:
@@ -171,13 +188,22 @@ class FindAction:
             goal.is_claimed = True
             self._preparing.submit(goal.prepare, finder)
         else:
-            goal.check_timeout(self._why_no_frames)
+            goal.check_timeout(self._why_no_frames, self._why_failing)
 
     def end(self, code: int, cause: str) -> None:
         if goal := self.goal:
             goal.end(code, cause)
 
+    def close(self, cause: str) -> None:
+        """End the open goal, and all that come later."""
+        self._why_closed = cause
+        self.end(GoalResult.NOT_ACTIVE, cause)
+
     async def _execute(self, handle: Any) -> Any:
+        self.count += 1
+        if self._why_closed:
+            handle.abort()
+            return GoalResult(error_code=GoalResult.NOT_ACTIVE, error_msg=self._why_closed)
         try:
             self._limit.admit()
             goal = Goal(handle, self._node.executor.wake)

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from rclpy.callback_groups import ReentrantCallbackGroup
+from rcl_interfaces.srv import SetParameters, SetParametersAtomically
 from rclpy.node import Node
 from std_srvs.srv import Trigger
 
@@ -23,6 +23,7 @@ from zsoc_ros.perception.finder import Finder
 from zsoc_ros.ros.loader import MIN_SCORE_IS_IDLE, FinderLoader
 from zsoc_ros.ros.outputs import Outputs
 from zsoc_ros.ros.parameters import LiveSettings
+from zsoc_ros.ros.rclpy_internals import OrderedRequests
 from zsoc_ros.ros.requests.target_queue import Reply, TargetChange, TargetQueue
 from zsoc_ros.settings import Settings
 from zsoc_ros.sources.image_messages import decode_message
@@ -40,19 +41,23 @@ class TargetServices:
     """The callbacks are coroutines, so the executor serves frames while a request waits."""
 
     def __init__(
-        self, node: Node, loader: FinderLoader, outputs: Outputs, settings: LiveSettings
+        self,
+        node: Node,
+        requests: OrderedRequests,
+        loader: FinderLoader,
+        outputs: Outputs,
+        settings: LiveSettings,
     ) -> None:
         self._node, self._loader, self._settings = node, loader, settings
-        self._queue = TargetQueue(node, loader, outputs, self.mirror_in_parameters)
-        self._has_new_negatives = False
-        group = ReentrantCallbackGroup()
-        node.create_service(SetTarget, "~/set_target", self._on_set, callback_group=group)
-        node.create_service(TeachTarget, "~/teach_target", self._on_teach, callback_group=group)
-        node.create_service(RemoveTarget, "~/remove_target", self._on_remove, callback_group=group)
-        node.create_service(Trigger, "~/clear_targets", self._on_clear, callback_group=group)
-
-    def abandon_waiting(self) -> None:
-        self._queue.abandon_waiting()
+        self.queue = TargetQueue(node, loader, outputs, self.mirror_in_parameters)
+        self._requests = requests
+        self._negatives_request: int | None = None
+        """The number of the request that last set `negatives`."""
+        requests.serve(SetTarget, "~/set_target", self._on_set)
+        requests.serve(TeachTarget, "~/teach_target", self._on_teach)
+        requests.serve(RemoveTarget, "~/remove_target", self._on_remove)
+        requests.serve(Trigger, "~/clear_targets", self._on_clear)
+        requests.adopt(SetParameters, SetParametersAtomically)
 
     def apply_settings(self, settings: Settings, names: set[str]) -> None:
         """Take the parameters `names` as they are in `settings`, or raise ZsocError."""
@@ -63,23 +68,21 @@ class TargetServices:
         # Checked first, so that nothing of a refused change is applied.
         request = self._request(settings, names) if is_retargeted else None
         if has_models and is_retargeted:
-            self._queue.admit()
+            self.queue.admit()
         if finder:
             _refuse_idle_min_score(finder, settings)
             finder.retune(settings)
         if has_models and is_retargeted:
-            pending = self._queue.submit(_replace_with(request), replaces_all=True)
-            self._node.executor.create_task(self._queue.settle(pending))
+            pending = self.queue.submit(_replace_with(request), replaces_all=True)
+            self._node.executor.create_task(self.queue.settle(pending))
         elif is_retargeted:
             self._loader.is_retargeted = True
         if "negatives" in names:
-            # The parameters of one request come one by one, and tasks run only after the last.
-            self._has_new_negatives = True
-            self._node.executor.create_task(setattr, self, "_has_new_negatives", False)
+            self._negatives_request = self._requests.count
 
     def mirror_in_parameters(self) -> None:
         """Keep `target` and `negatives` true: they show the first target that is not taught."""
-        if (finder := self._loader.finder) and self._queue.is_idle:
+        if (finder := self._loader.finder) and self.queue.is_idle:
             first = next((each for each in finder.targets if isinstance(each, Target)), None)
             given = first.negatives if first and first.source == "given" else ()
             self._settings.record(target=first.label if first else "", negatives=given)
@@ -88,7 +91,8 @@ class TargetServices:
         if not settings.target:
             return None
         # Negatives belong to the target that they were set for or with; with none yet, to the next.
-        are_new = "negatives" in names or self._has_new_negatives
+        # The parameters of one request come one by one.
+        are_new = "negatives" in names or self._negatives_request == self._requests.count
         are_theirs = are_new or self._settings.current.target in ("", settings.target)
         return TargetRequest.checked(settings.target, settings.negatives if are_theirs else ())
 
@@ -97,7 +101,7 @@ class TargetServices:
             wanted = TargetRequest.checked(request.label, request.negatives, request.min_score)
             return lambda finder, stop: finder.apply(wanted, add=request.add, stop=stop)
 
-        reply = await self._queue.change(plan, replaces_all=not request.add)
+        reply = await self.queue.change(plan, replaces_all=not request.add)
         if reply.target:
             response.negatives = list(reply.target.negatives)
             response.source = reply.target.source
@@ -108,7 +112,7 @@ class TargetServices:
             examples = TeachRequest(request, self._loader.recent_crops)
             return lambda finder, _stop: finder.apply(examples.decoded(finder), add=request.add)
 
-        reply = await self._queue.change(plan, replaces_all=not request.add, has_examples=True)
+        reply = await self.queue.change(plan, replaces_all=not request.add, has_examples=True)
         if isinstance(reply.target, ExampleTarget):
             response.distance = float(reply.target.distance)
         return _filled(response, reply)
@@ -118,10 +122,10 @@ class TargetServices:
             label = clean_label(request.label)
             return lambda finder, _stop: finder.remove_target(label)
 
-        return _filled(response, await self._queue.change(plan, replaces_all=False))
+        return _filled(response, await self.queue.change(plan, replaces_all=False))
 
     async def _on_clear(self, _request: Any, response: Any) -> Any:
-        reply = await self._queue.change(lambda: _replace_with(None), replaces_all=True)
+        reply = await self.queue.change(lambda: _replace_with(None), replaces_all=True)
         response.success, response.message = reply[:2]
         return response
 

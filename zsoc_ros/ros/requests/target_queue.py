@@ -24,6 +24,8 @@ MAX_WAITING = 200
 MAX_WAITING_WITH_EXAMPLES = 8
 """Lower, since each holds its pictures."""
 
+CLEANED_UP = "the node was cleaned up meanwhile; ask again"
+
 TargetChange = Callable[[Finder, threading.Event], AnyTarget | None]
 
 log = logging.getLogger(__name__)
@@ -64,10 +66,17 @@ class Reply(NamedTuple):
     target: AnyTarget | None = None
 
 
-class PendingChange(NamedTuple):
-    done: Future
-    stop: threading.Event
-    has_examples: bool
+class PendingChange:
+    def __init__(self, *, has_examples: bool) -> None:
+        self.has_examples = has_examples
+        self.done = Future()
+        self.stop = threading.Event()
+        """Ends a wait for the LLM."""
+        self._claim = threading.Lock()
+
+    def claim(self) -> bool:
+        """True for the first caller alone, who must then put the reply in `done`."""
+        return self._claim.acquire(blocking=False)
 
 
 class TargetQueue:
@@ -79,6 +88,7 @@ class TargetQueue:
         self._thread = ThreadPoolExecutor(max_workers=1, thread_name_prefix="targets")
         self._waiting: list[PendingChange] = []
         self._limit = RateLimiter("changes of target")
+        self._why_closed = ""
 
     @property
     def is_idle(self) -> bool:
@@ -91,12 +101,14 @@ class TargetQueue:
         try:
             self.admit(has_examples=has_examples)
             pending = self.submit(plan(), replaces_all=replaces_all, has_examples=has_examples)
-        except ZsocError as error:
+        except Exception as error:  # rclpy would leave the caller waiting.
             return self._refusal(error)
         return await self.settle(pending)
 
     def admit(self, *, has_examples: bool = False) -> None:
         """Raises BusyError. Call it before anything else is done for a request."""
+        if self._why_closed:
+            raise self._limit.refusal(self._why_closed)
         self._limit.admit()
         if len(self._waiting) >= MAX_WAITING:
             raise self._limit.refusal(f"{MAX_WAITING} requests are waiting; ask again later")
@@ -113,8 +125,9 @@ class TargetQueue:
     ) -> PendingChange:
         if replaces_all:
             # What this request will wipe out need not wait for the LLM.
-            self.abandon_waiting()
-        pending = PendingChange(Future(), threading.Event(), has_examples)
+            for earlier in self._waiting:
+                earlier.stop.set()
+        pending = PendingChange(has_examples=has_examples)
         self._waiting.append(pending)
         self._thread.submit(self._carry_out, change, pending)
         return pending
@@ -125,10 +138,18 @@ class TargetQueue:
         self._on_settled()
         return reply
 
-    def abandon_waiting(self) -> None:
-        """End the waits for the LLM. Any thread may call it."""
+    def refuse_waiting(self, cause: str) -> None:
+        """Reply at once, though a change may be deep in the encoder. Any thread may call it."""
         for pending in self._waiting.copy():
-            pending.stop.set()
+            if pending.claim():
+                pending.done.set_result(Reply(False, cause, self._loader.targets.revision))
+                pending.stop.set()
+        self._node.executor.wake()
+
+    def close(self, cause: str) -> None:
+        """Refuse what waits, and all that comes later."""
+        self._why_closed = cause
+        self.refuse_waiting(cause)
 
     def _refusal(self, error: Exception) -> Reply:
         if not isinstance(error, BusyError):
@@ -136,12 +157,18 @@ class TargetQueue:
         return Reply(False, describe(error), self._loader.targets.revision)
 
     def _carry_out(self, change: TargetChange, pending: PendingChange) -> None:
+        is_claimed = False
         try:
             finder = self._loader.wait()
+            if pending.done.done():
+                return
             target = change(finder, pending.stop)
             with self._outputs.lock:
                 if finder is not self._loader.finder:
-                    raise ZsocError("the node was cleaned up meanwhile; ask again")
+                    raise ZsocError(CLEANED_UP)
+                # What was refused meanwhile is neither announced nor saved.
+                if not (is_claimed := pending.claim()):
+                    return
                 self._outputs.publish_targets(finder.targets)
             message = _described(finder, target)
             log.info("Now %s", message)
@@ -150,7 +177,8 @@ class TargetQueue:
                 message += f"; {fault}"
             pending.done.set_result(Reply(True, message, finder.targets.revision, target))
         except Exception as error:
-            pending.done.set_result(self._refusal(error))
+            if is_claimed or pending.claim():
+                pending.done.set_result(self._refusal(error))
         # rclpy resumes a coroutine only when its executor next wakes.
         self._node.executor.wake()
 
