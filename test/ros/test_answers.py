@@ -7,7 +7,7 @@ import pytest
 from action_msgs.msg import GoalStatus
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
-from rcl_interfaces.srv import SetParameters
+from rcl_interfaces.srv import SetParameters, SetParametersAtomically
 from rclpy.action import ActionClient
 from rclpy.parameter import Parameter
 from std_srvs.srv import Trigger
@@ -141,6 +141,16 @@ def test_requests_to_different_services_keep_their_order(node):
     assert targets_after(
         lambda: [*adds(), clear(), teach(node), add(node, "a"), add(node, "b"), remove("a")]
     ) == ["part", "b"]
+
+
+def test_a_request_on_which_rclpy_raises_is_answered(node):
+    given = Parameter("target", value="mug").to_parameter_msg()
+    given.value.type = 99
+    call = node.start_call(SetParametersAtomically, "set_parameters_atomically", parameters=[given])
+    wait_until(call.done, "the reply", timeout_s=15)
+    assert not call.result().result.successful
+    assert "99 is not a valid" in node.log
+    assert node.set_parameter("target", "mug").successful
 
 
 @pytest.mark.parametrize("words", ["", "the model overflows in this precision"])

@@ -125,9 +125,13 @@ class OrderedRequests(ReentrantCallbackGroup):
         self.count += 1
         # One for each round of the executor, so that frames have their turn.
         self._schedule()
-        response = service.callback(request, service.srv_type.Response())
-        if inspect.isawaitable(response):
-            response = await response
+        response = service.srv_type.Response()
+        try:
+            answer = service.callback(request, response)
+            response = await answer if inspect.isawaitable(answer) else answer
+        except Exception:
+            # rclpy raises on such as a parameter of no known type. A blank reply means failure.
+            log.exception("Refused a request to %s", service.srv_name)
         self._services[service].send(response, header)
 
 
