@@ -1,7 +1,5 @@
 """From the `model` setting to files on disk, and to what those files are."""
 
-import hashlib
-import json
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,13 +9,13 @@ from zsoc_ros import folders
 from zsoc_ros.core.errors import ZsocError, did_you_mean, first_line
 from zsoc_ros.files import atomic_path, parse_json
 from zsoc_ros.models import hub
+from zsoc_ros.models.fingerprints import fingerprint
 from zsoc_ros.settings import DECLARATIONS, Settings
 
 OPEN_CLIP_CONFIG = "open_clip_config.json"
 _OPEN_CLIP_WEIGHTS = ("open_clip_model.safetensors", "open_clip_pytorch_model.bin")
 _SIGLIP_FILES = ("config.json", "preprocessor_config.json", "tokenizer.json", "model.safetensors")
 _TOKENIZER_FILES = (OPEN_CLIP_CONFIG, "tokenizer_config.json", "tokenizer.json")
-_SAMPLES, _SAMPLE_BYTES = 256, 4096
 
 
 @dataclass(frozen=True)
@@ -31,15 +29,7 @@ class Checkpoint:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Identifies the model by content, so that a copy in a folder keeps its calibration."""
-        size = self.weights.stat().st_size
-        digest = hashlib.sha256(json.dumps([self.recipe, size], sort_keys=True).encode())
-        # Samples tell two trainings apart, where hashing a gigabyte would slow every start.
-        with self.weights.open("rb") as file:
-            for sample in range(_SAMPLES + 1):
-                file.seek(max(size - _SAMPLE_BYTES, 0) * sample // _SAMPLES)
-                digest.update(file.read(_SAMPLE_BYTES))
-        return digest.hexdigest()[:16]
+        return fingerprint(self.weights, self.recipe)
 
 
 def find_checkpoint(settings: Settings) -> Checkpoint:

@@ -13,8 +13,9 @@ import openvino
 import torch
 from PIL import Image
 
-from zsoc_ros.core.arrays import unit
+from zsoc_ros.core.arrays import Floats, unit
 from zsoc_ros.core.errors import first_line
+from zsoc_ros.models.detectors.owl_checkpoint import OwlCheckpoint, OwlTokenizer
 from zsoc_ros.models.detectors.yolo import Yolo
 from zsoc_ros.models.encoders.checkpoint import Checkpoint
 from zsoc_ros.models.encoders.open_clip_models import Tokenizer, load_model, preprocessing_of
@@ -63,6 +64,23 @@ def convert_clip(checkpoint: Checkpoint, settings: Settings, folder: Path) -> Fa
     return {**config, "context_length": model.context_length}
 
 
+def convert_owl(checkpoint: OwlCheckpoint, settings: Settings, folder: Path) -> Facts:
+    from zsoc_ros.models.detectors.torch_owl import OwlModel
+
+    model = OwlModel(checkpoint)
+    log.info("Converting %s for this CPU, once; it takes about a minute", checkpoint.name)
+    side = checkpoint.side_px
+    towers = {
+        "image": (model.image, _probe_pictures(side, side), _boxes_cosine),
+        "text": (model.text, OwlTokenizer(checkpoint)(_PROBE_TEXTS), _least_cosine),
+    }
+    for name, (tower, probes, measure) in progress(towers.items(), f"Converting {checkpoint.name}"):
+        with _converting(checkpoint.name):
+            network = _smallest_faithful(_Wrapped(model, tower), probes, settings, measure)
+        _save(network, folder / f"{name}.xml")
+    return {}
+
+
 def convert_yolo(weights: Path, settings: Settings, folder: Path) -> Facts:
     predictor = Yolo(weights, 0.5, settings).predictor
     model = predictor.model.model
@@ -90,20 +108,41 @@ def convert_yolo(weights: Path, settings: Settings, folder: Path) -> Facts:
     }
 
 
-def _smallest_faithful(tower: torch.nn.Module, probes: np.ndarray, settings: Settings) -> Any:
+def _least_cosine(outputs: Floats, expected: Floats) -> float:
+    return float((unit(outputs) * unit(expected)).sum(axis=-1).min())
+
+
+def _boxes_cosine(outputs: Floats, expected: Floats) -> float:
+    """Of the boxes, their shifts and scales, and their embeddings, each over a whole picture.
+
+    Neighbouring patches compete for an object, so a few rows change much in any arithmetic.
+    """
+    parts = (np.split(it, [4, 5, 6], axis=-1) for it in (outputs, expected))
+    return min(
+        _least_cosine(ours.reshape(len(ours), -1), theirs.reshape(len(theirs), -1))
+        for ours, theirs in zip(*parts, strict=True)
+    )
+
+
+def _smallest_faithful(
+    tower: torch.nn.Module,
+    probes: np.ndarray,
+    settings: Settings,
+    measure: Callable[[Floats, Floats], float] = _least_cosine,
+) -> Any:
     # Importing NNCF makes PyTorch warn that there is no CUDA.
     logging.getLogger("torch.utils.cpp_extension").setLevel(logging.ERROR)
     import nncf
 
     inputs = torch.from_numpy(probes)
     with torch.no_grad():
-        expected = unit(tower(inputs).numpy())
+        expected = tower(inputs).numpy()
         exact = openvino.convert_model(torch.export.export(tower, (inputs[:1],)))
     exact.reshape(list(inputs[:1].shape))
     logging.getLogger("nncf").setLevel(logging.ERROR)
     for candidate in (nncf.compress_weights(exact.clone()), exact):
         network = Network(candidate, INT8_HINTS, settings)
-        cosine = (unit(np.stack([network(probe) for probe in probes])) * expected).sum(1).min()
+        cosine = measure(np.stack([network(probe) for probe in probes]), expected)
         if cosine >= _LEAST_COSINE:
             return candidate
         log.warning("A converted tower reaches a cosine of only %.3f, and is set aside", cosine)
