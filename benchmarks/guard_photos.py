@@ -83,7 +83,7 @@ def grocery_rows(finder: Finder, folder: Path, per_class: int) -> Iterator[tuple
     samples = [sample for _, group in by_class for sample in islice(group, per_class)]
     targets = targets_for(finder, [dataset.labels[leaf] for leaf in dataset.taxonomy.leaves])
     observed = [
-        finder.stills().process(Frame(read_picture(sample.path))).observations
+        finder.stills().process(Frame(read_picture(sample.path)), targets).observations
         for sample in progress(samples, "Grocery through the detector")
     ]
     defaults, count = finder.settings, len(samples)

@@ -9,7 +9,8 @@ string label
 bool accepted
 string reason                   # "accepted"; "pending" while the box waits for its embedding;
                                 # or what rejected it: "rule", "guard", "attribute", "negative",
-                                # "distance" (from the examples) or "duplicate"
+                                # "distance" (from the examples), "duplicate", or "not_proposed"
+                                # for a box that is no candidate for this label
 float32 score                   # from 0 to 1; 0 while pending
 float32 min_score               # what the score had to reach
 float32 similarity              # the cosine between the crop and the label, or the examples

@@ -4,7 +4,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from zsoc_ros.core.arrays import Rgb
-from zsoc_ros.core.results import Result, SeenObject
+from zsoc_ros.core.results import NOT_PROPOSED, Result, SeenObject
 
 _ACCEPTED = (0, 200, 83, 255)
 _REJECTED = (255, 255, 255, 120)
@@ -17,7 +17,7 @@ def annotate(rgb: Rgb, result: Result) -> Rgb:
     canvas = ImageDraw.Draw(picture, "RGBA")
     line_px = max(round(max(picture.size) / 300), 2)
     for seen in result.objects:
-        if not seen.best.accepted and seen.localized:
+        if seen.localized and seen.best.reason not in ("accepted", NOT_PROPOSED):
             thin_px = line_px // 2
             # White alone is lost on a bright background.
             canvas.rectangle(seen.box.grown(thin_px, thin_px), outline=_SHADOW, width=thin_px)

@@ -6,6 +6,9 @@ import platformdirs
 
 from zsoc_ros.settings import Settings
 
+MANIFEST = "prepared.json"
+"""What `zsoc prepare` leaves in `model_dir`."""
+
 
 def model_dir(settings: Settings) -> Path:
     if settings.model_dir:

@@ -49,6 +49,12 @@ class Settings:
         "Ultralytics weights by name or path, `hf:REPO` for a transformers detector, `topic` for "
         "another node's boxes, or `none` for the whole image as one box.",
     )
+    open_detector: str = _setting(
+        AUTO,
+        "An OWL-ViT or OWLv2 by name or path, or `none`. It proposes boxes for the labels that "
+        "`detector` does not know. `auto` is `google/owlvit-base-patch32`, but `none` with "
+        "`detector: none` or `topic`.",
+    )
     detector_confidence: float = _setting(
         0.25,
         "The least confidence at which a box is looked at. Lower finds more and costs more crops.",
@@ -237,7 +243,7 @@ class Settings:
             raise ZsocError("llm_url must start with http:// or https://, and name a server")
         if bool(self.detections_width) != bool(self.detections_height):
             raise ZsocError("detections_width and detections_height go together; set both")
-        for name in ("model", "detector"):
+        for name in ("model", "detector", "open_detector"):
             if not getattr(self, name):
                 raise ZsocError(f"{name} is empty; its default is {DECLARATIONS[name].default}")
 

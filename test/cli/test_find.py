@@ -29,6 +29,7 @@ INTERVALS = [
 @pytest.fixture
 def find(zsoc, monkeypatch, tmp_path):
     monkeypatch.setattr("zsoc_ros.perception.finder.load_detector", lambda _: BlobDetector())
+    monkeypatch.setattr("zsoc_ros.perception.finder.load_open_detector", lambda _: None)
     monkeypatch.setattr("zsoc_ros.perception.finder.load_encoder", lambda _: ColourEncoder())
     monkeypatch.chdir(tmp_path)
     Image.fromarray(MUG).save("mug.png")

@@ -18,7 +18,7 @@ from support.tiny_owl import save_tiny_owl
 from zsoc_ros import Settings, ZsocError
 from zsoc_ros.core.arrays import sigmoid
 from zsoc_ros.core.boxes import Box, iou
-from zsoc_ros.models.detectors.open_detector import find_open_detector_files, load_open_detector
+from zsoc_ros.models.detectors.open_detector import find_open_detector, load_open_detector
 from zsoc_ros.models.detectors.owl_checkpoint import OwlCheckpoint, OwlTokenizer
 from zsoc_ros.sources.pictures import read_picture
 
@@ -41,7 +41,7 @@ def clipped(boxes, rgb):
 
 @pytest.fixture(scope="module")
 def real_folder():
-    return find_open_detector_files(OWL_VIT, REFERENCE)
+    return find_open_detector(replace(REFERENCE, open_detector=OWL_VIT)).folder
 
 
 @pytest.fixture(scope="module")
@@ -58,7 +58,7 @@ def expected(real_folder):
 
 @pytest.fixture(scope="module")
 def int8():
-    return load_open_detector(OWL_VIT, Settings(runtime="openvino"))
+    return load_open_detector(Settings(runtime="openvino"))
 
 
 @pytest.fixture
@@ -67,7 +67,7 @@ def tiny_folder(tmp_path):
 
 
 def test_the_reference_gives_the_boxes_and_logits_of_transformers(expected):
-    detector = load_open_detector(OWL_VIT, REFERENCE)
+    detector = load_open_detector(REFERENCE)
     scan = detector.scan(read_picture(COFFEE))
     assert detector.runtime == "torch-float32"
     # The two resize a picture with different libraries, a grey level apart.
@@ -85,10 +85,10 @@ def test_int8_finds_what_transformers_finds(int8, expected):
 
 
 def test_a_warm_start_loads_neither_torch_nor_transformers(int8):
-    script = f"""
+    script = """
 import sys, numpy, zsoc_ros
 from zsoc_ros.models.detectors.open_detector import load_open_detector
-detector = load_open_detector({OWL_VIT!r}, zsoc_ros.Settings(runtime="openvino", offline=True))
+detector = load_open_detector(zsoc_ros.Settings(runtime="openvino", offline=True))
 detector.scan(numpy.zeros((48, 64, 3), "uint8")).logits(detector.embed_queries(["a mug"]))
 print("torch" in sys.modules, "transformers" in sys.modules)
 """
@@ -110,7 +110,7 @@ def test_texts_become_the_tokens_of_transformers_and_keep_their_end(real_folder)
 def test_each_family_fits_a_picture_to_its_square_as_transformers_does(tmp_path, family, runtime):
     model, processor, folder = save_tiny_owl(tmp_path, family)
     settings = Settings(device="cpu", runtime=runtime, cache_dir=tmp_path)
-    detector = load_open_detector(str(folder), settings)
+    detector = load_open_detector(replace(settings, open_detector=folder))
     for size in ((128, 64), (64, 128)):
         rgb = np.array(Image.fromarray(read_picture(COFFEE)).resize((4, 4)).resize(size))
         boxes, logits = by_transformers(model, processor, rgb, ["mug", "spoon"])
@@ -129,7 +129,9 @@ def test_each_family_fits_a_picture_to_its_square_as_transformers_does(tmp_path,
 @pytest.mark.parametrize("runtime", ["torch", "openvino"])
 def test_threads_get_their_own_answers(tiny_folder, tmp_path, runtime):
     settings = Settings(device="cpu", runtime=runtime, cache_dir=tmp_path)
-    shared, alone = (load_open_detector(str(tiny_folder), settings) for _ in range(2))
+    shared, alone = (
+        load_open_detector(replace(settings, open_detector=tiny_folder)) for _ in range(2)
+    )
 
     def ask(detector, number):
         scan = detector.scan(np.full((40, 50, 3), 8 * number, np.uint8))
@@ -141,7 +143,7 @@ def test_threads_get_their_own_answers(tiny_folder, tmp_path, runtime):
 
 
 def test_a_known_query_runs_no_network(tiny_folder, monkeypatch):
-    detector = load_open_detector(str(tiny_folder), REFERENCE)
+    detector = load_open_detector(replace(REFERENCE, open_detector=tiny_folder))
     first = detector.embed_queries(["mug", "cup"])
     monkeypatch.setattr("zsoc_ros.models.detectors.torch_owl.TorchTowers.text", None)
     assert (detector.embed_queries(["cup", "mug", "cup"]) == first[[1, 0, 1]]).all()
@@ -150,7 +152,7 @@ def test_a_known_query_runs_no_network(tiny_folder, monkeypatch):
 def test_the_fingerprint_follows_the_content(tiny_folder, tmp_path):
     folders = tiny_folder, shutil.copytree(tiny_folder, tmp_path / "copy")
     own, copy, other = (
-        load_open_detector(str(folder), REFERENCE).fingerprint
+        load_open_detector(replace(REFERENCE, open_detector=folder)).fingerprint
         for folder in (*folders, save_tiny_owl(tmp_path, "Owlv2")[2])
     )
     assert own == copy != other
@@ -172,7 +174,7 @@ def test_a_wrong_folder_is_refused_in_one_line(tiny_folder, file, content, advic
     if content:
         (tiny_folder / file).write_text(content)
     with pytest.raises(ZsocError, match=advice) as refusal:
-        load_open_detector(str(tiny_folder), REFERENCE)
+        load_open_detector(replace(REFERENCE, open_detector=tiny_folder))
     assert "\n" not in str(refusal.value)
 
 
@@ -181,14 +183,13 @@ def test_weights_without_the_heads_are_refused(tiny_folder):
     kept = {name: it.clone() for name, it in load_file(path).items() if "box_head" not in name}
     save_file(kept, path)
     with pytest.raises(ZsocError, match="lacks box_head"):
-        load_open_detector(str(tiny_folder), REFERENCE)
+        load_open_detector(replace(REFERENCE, open_detector=tiny_folder))
 
 
 @pytest.mark.parametrize(
     ("name", "advice"),
     [
         ("/no/such/owl", "is not a folder"),
-        ("", "neither a folder nor a hub"),
         ("an owl", "neither a folder nor a hub"),
         ("google/owlv2-base-patch16", "zsoc prepare"),
         ("other/detr", "is no OWL-ViT or OWLv2"),
@@ -198,4 +199,4 @@ def test_a_wrong_name_is_refused_before_any_weights_are_fetched(tmp_path, name, 
     (tmp_path / "hub/other--detr").mkdir(parents=True)
     (tmp_path / "hub/other--detr/config.json").write_text('{"model_type": "detr"}')
     with pytest.raises(ZsocError, match=advice):
-        find_open_detector_files(name, replace(REFERENCE, offline=True, model_dir=tmp_path))
+        find_open_detector(replace(REFERENCE, open_detector=name, offline=True, model_dir=tmp_path))

@@ -7,11 +7,16 @@ import psutil
 import pytest
 from sensor_msgs.msg import CompressedImage
 from support.nodes import image_message, labels, running_node, wait_until
-from support.pictures import BUS, BUS_BOX, CAT, MOTORCYCLES
+from support.pictures import BUS, BUS_BOX, CAT, HEADLIGHT_BOX, MOTORCYCLES
 from zsoc_ros.srv import TeachTarget
 
 from zsoc_ros.core.boxes import Box, iou
 from zsoc_ros.sources.pictures import read_picture
+
+
+def box_of(message):
+    x, y = message.bbox.center.position.x, message.bbox.center.position.y
+    return Box(x, y, x, y).grown(message.bbox.size_x / 2, message.bbox.size_y / 2)
 
 
 def learns_a_thing_from_pictures_and_finds_it_in_another(node):
@@ -44,9 +49,7 @@ def test_finds_the_bus_then_no_giraffe_learns_by_example_and_frees_its_memory(yo
         accepted = node.show(image)
         assert labels(accepted) == ["bus"]
         (bus,) = accepted.detections
-        x, y = bus.bbox.center.position.x, bus.bbox.center.position.y
-        half_x, half_y = bus.bbox.size_x / 2, bus.bbox.size_y / 2
-        assert iou(Box(x - half_x, y - half_y, x + half_x, y + half_y), Box(*BUS_BOX)) > 0.9
+        assert iou(box_of(bus), Box(*BUS_BOX)) > 0.9
         assert bus.header == image.header
         assert 0.5 < bus.results[0].hypothesis.score <= 1
         decisions = node.reply_to(image, node.decisions)
@@ -65,6 +68,21 @@ def test_finds_the_bus_then_no_giraffe_learns_by_example_and_frees_its_memory(yo
         assert node.transition("cleanup")
         assert resident_mb() < loaded_mb - 500
         assert "Traceback" not in node.log
+
+
+def test_a_label_that_yolo_never_learned_is_found_where_yolo_boxes_nothing(yolo_weights):
+    garage, headlight = read_picture(MOTORCYCLES[0]), Box(*HEADLIGHT_BOX)
+    with running_node(real=True, detector=str(yolo_weights)) as node:
+        assert node.set_target("motorcycle").success
+        image = image_message(garage)
+        assert labels(node.show(image)) == ["motorcycle"]
+        by_yolo = node.reply_to(image, node.decisions).decisions
+        assert max(iou(box_of(each), headlight) for each in by_yolo) < 0.1
+
+        assert node.set_target("headlight").success
+        (found,) = wait_until(lambda: node.show(garage).detections, "the headlight")
+        assert found.results[0].hypothesis.class_id == "headlight"
+        assert iou(box_of(found), headlight) > 0.5
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

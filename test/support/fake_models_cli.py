@@ -46,6 +46,7 @@ def run():
 
     zsoc_ros.perception.finder.load_detector = load_detector
     zsoc_ros.perception.finder.load_encoder = lambda _settings: ColourEncoder()
+    zsoc_ros.perception.finder.load_open_detector = lambda _settings: None
     os.fsync = lambda _file: reach("write")
     if limit := int(os.environ.get("FILE_BYTES", 0)):
         resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))

@@ -78,6 +78,7 @@ def load_encoder(settings):
 
 
 real_load_detector = zsoc_ros.perception.finder.load_detector
+zsoc_ros.perception.finder.load_open_detector = lambda _settings: None
 zsoc_ros.perception.finder.load_encoder = load_encoder
 zsoc_ros.perception.finder.load_detector = lambda settings: (
     SteeredDetector() if settings.detector.endswith(".pt") else real_load_detector(settings)

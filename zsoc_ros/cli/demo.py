@@ -23,6 +23,8 @@ _TOUR = (
     ("ultralytics", "assets/bus.jpg", ("bus", "giraffe")),
     ("skimage", "data/chelsea.png", ("tabby cat", "siamese cat")),
     ("skimage", "data/coffee.png", ("espresso",)),
+    # YOLO never learned these.
+    ("skimage", "data/motorcycle_left.png", ("cardboard box", "headlight")),
 )
 
 log = logging.getLogger(__name__)

@@ -1,6 +1,7 @@
 """What `zsoc find` does with one source, and prints of it."""
 
 import json
+import logging
 from collections import Counter
 from contextlib import nullcontext
 from dataclasses import replace
@@ -8,7 +9,7 @@ from pathlib import Path
 
 from zsoc_ros.cli.outputs import frame_writer, write_picture
 from zsoc_ros.core.frames import Geometry
-from zsoc_ros.core.results import Result
+from zsoc_ros.core.results import Decision, Result, nearest_miss, on_boxes, why_missed
 from zsoc_ros.drawing import annotate
 from zsoc_ros.perception.finder import Finder
 from zsoc_ros.sources.bags.rgbd import BagRgbd
@@ -16,6 +17,8 @@ from zsoc_ros.sources.discovery import decoded_frames
 from zsoc_ros.sources.pictures import read_picture
 from zsoc_ros.sources.recordings import Recording, Selection
 from zsoc_ros.sources.times import Sighting, Sightings, clock
+
+log = logging.getLogger(__name__)
 
 
 def search_picture(finder: Finder, path: Path, out: Path | None, *, as_json: bool) -> None:
@@ -25,6 +28,10 @@ def search_picture(finder: Finder, path: Path, out: Path | None, *, as_json: boo
         _print_json(path, result)
     else:
         _print_boxes(path, result)
+        for label in (target.label for target in finder.targets):
+            decisions = on_boxes(result, label)
+            if not any(decision.accepted for decision in decisions):
+                log.info("No box of '%s': %s", label, why_missed(nearest_miss(decisions)))
     if out:
         write_picture(out, annotate(rgb, result))
 
@@ -80,7 +87,8 @@ class _Intervals:
     def __init__(self, path: Path, labels: list[str]) -> None:
         self._path = path
         self._sightings = {label: Sightings() for label in labels}
-        self._unseen = dict.fromkeys(labels)
+        self._unseen: dict[str, Decision | None] = dict.fromkeys(labels)
+        """Each with its nearest miss."""
         self._last_places: dict[str, str] = {}
         self._boxless_counts: Counter[str] = Counter()
 
@@ -89,6 +97,8 @@ class _Intervals:
         for label, sightings in self._sightings.items():
             scores = [decision.score for decision in accepted if decision.label == label]
             self._print(label, sightings.add(time_ns, max(scores, default=None)))
+        for label, nearest in self._unseen.items():
+            self._unseen[label] = nearest_miss([nearest, *on_boxes(result, label)])
         for seen in reversed(result.accepted):
             if not seen.localized:
                 self._boxless_counts.update(each.label for each in seen.decisions if each.accepted)
@@ -100,8 +110,9 @@ class _Intervals:
     def close(self) -> None:
         for label, sightings in self._sightings.items():
             self._print(label, sightings.close())
-        for label in self._unseen:
+        for label, nearest in self._unseen.items():
             print(f"{self._path}: {label} not found", flush=True)
+            log.info("No box of '%s': %s", label, why_missed(nearest))
 
     def _print(self, label: str, seen: Sighting | None) -> None:
         if seen:

@@ -1,6 +1,6 @@
 """A frame, and what is known of it before any target is considered."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import cached_property
@@ -28,6 +28,8 @@ class Source(str, Enum):
 
     DETECTOR = "detector"
     TOPIC = "topic"
+    OPEN = "open"
+    """The open-vocabulary detector, asked for a label."""
     FAINT = "faint"
     """The detector, under its confidence."""
     WHOLE_FRAME = "whole_frame"
@@ -63,6 +65,12 @@ class Proposal:
     """Of the object's mask, from a detector that segments."""
     id: str | None = None
     """The track, or what another node calls the object."""
+    open_logits: Mapping[str, float] = field(default_factory=dict, hash=False)
+    """The open detector's log-odds, for each label for which it proposed this object."""
+
+    @property
+    def is_fallback(self) -> bool:
+        return self.source.is_fallback and not self.open_logits
 
 
 class CameraModel(Protocol):
@@ -142,6 +150,8 @@ class Observations:
     height: int
     stamp_ns: int | None
     items: tuple[Observation, ...]
+    open_labels: tuple[str, ...] = ()
+    """Those that the open detector was asked for."""
 
 
 def checked_rgb(image: object) -> Rgb:

@@ -1,9 +1,13 @@
 """What was decided about a frame."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
 from zsoc_ros.core.boxes import Box, Outline
+
+NOT_PROPOSED = "not_proposed"
+"""The reason on a box that is no candidate for the label, since nothing proposed it for that."""
 
 
 @dataclass(frozen=True)
@@ -105,3 +109,26 @@ class Result:
             "height": self.height,
             "objects": [seen.to_json() for seen in self.objects],
         }
+
+
+def nearest_miss(decisions: Iterable[Decision | None]) -> Decision | None:
+    """Return the one that scored best, of those that were judged at all."""
+    judged = [it for it in decisions if it and it.reason not in ("pending", NOT_PROPOSED)]
+    return max(judged, key=lambda it: it.score, default=None)
+
+
+def on_boxes(result: Result, label: str) -> list[Decision]:
+    boxes = (seen for seen in result.objects if seen.localized)
+    return [it for seen in boxes for it in seen.decisions if it.label == label]
+
+
+def why_missed(nearest: Decision | None) -> str:
+    """Say which stage lost an object."""
+    if nearest is None:
+        return "nothing was boxed for it"
+    if nearest.accepted:
+        return "it was accepted, but not on enough frames in a row"
+    if nearest.reason in ("attribute", "negative"):
+        return f"its best box was refused as more like '{nearest.rival}'"
+    rival = f", and its strongest rival was '{nearest.rival}'" if nearest.rival else ""
+    return f"its best box scored {nearest.score:.2f} of the {nearest.min_score:g} needed{rival}"

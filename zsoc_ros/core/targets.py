@@ -1,6 +1,6 @@
 """What is being looked for, by name or by example. It is all immutable, so threads can share it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, Literal
@@ -126,6 +126,8 @@ class Target:
     contrasts: tuple[str, ...]
     """The label with other attributes: 'blue mug' for 'red mug'."""
     contrast_vectors: Floats
+    open_queries: Floats | None = None
+    """What the open detector is asked: the label, then its kinds. None if it is not asked."""
 
 
 AnyRequest = TargetRequest | ExampleRequest
@@ -165,6 +167,14 @@ class Targets:
             labels = ", ".join(target.label for target in self.items) or "none"
             raise ZsocError(f"'{label}' is not a target; the targets are: {labels}")
         return self.replaced(kept)
+
+
+def open_queries(targets: Iterable[AnyTarget]) -> dict[str, Floats]:
+    return {
+        target.label: target.open_queries
+        for target in targets
+        if isinstance(target, Target) and target.open_queries is not None
+    }
 
 
 def distances_to_each(examples: Floats, images: Floats, localized: Sequence[bool]) -> Floats:

@@ -1,7 +1,8 @@
 """From the evidence to the verdict. It is pure and fast, so any target may ask at any time.
 
-Each box gets a `Score` for each target, from the guard, the paper's rule or the examples.
-`_verdicts` turns those into decisions.
+Each box gets a `Score` for each target, from the guard, the paper's rule or the examples. Where
+the open detector proposes, its score is fused with the first two. `_verdicts` turns scores into
+decisions.
 """
 
 import logging
@@ -18,9 +19,16 @@ from numpy.typing import NDArray
 from zsoc_ros.core import rules
 from zsoc_ros.core.arrays import Floats, sigmoid
 from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.core.frames import Observation, Observations, Proposal
-from zsoc_ros.core.results import Decision, Result, SeenObject
-from zsoc_ros.core.targets import AnyTarget, ExampleTarget, Target, Targets, distances_to_each
+from zsoc_ros.core.frames import Observation, Observations, Proposal, Source
+from zsoc_ros.core.results import NOT_PROPOSED, Decision, Result, SeenObject
+from zsoc_ros.core.targets import (
+    AnyTarget,
+    ExampleTarget,
+    Target,
+    Targets,
+    distances_to_each,
+    open_queries,
+)
 from zsoc_ros.decision import evidence
 from zsoc_ros.decision.relatives import LOGIT_SCALE, Vocabulary
 from zsoc_ros.models.calibration import Calibration
@@ -42,6 +50,8 @@ _SCORE_AT_THE_DISTANCE: float = DECLARATIONS["min_score"].default
 _LOGIT_AT_THE_DISTANCE = math.log(_SCORE_AT_THE_DISTANCE / (1 - _SCORE_AT_THE_DISTANCE))
 # Gentle enough that no score rounds to 1 in a message's float32.
 _DISTANCE_STEEPNESS = 12.0
+# The rule alone passes too much to sift the open detector's doubtful boxes. This is 0.2.
+_SURE_OPEN_LOGIT = -1.4
 _CACHED_CROPS = 256
 
 log = logging.getLogger(__name__)
@@ -104,8 +114,11 @@ class Decider:
         """Give each box a decision for each target, or for each of `queries` about them."""
         if queries is None:
             queries = [(target, self._min_score(target)) for target in targets]
-        items = [it for it in observations.items if self.is_guarded or not it.source.is_fallback]
+        items = [it for it in observations.items if self.is_guarded or not it.proposal.is_fallback]
         scores = self._scores([it for it in items if it.embedding is not None], targets)
+        # A label that was set while the frame was on its way has no boxes of its own yet.
+        early = open_queries(targets).keys() - observations.open_labels
+        scores = {target: own for target, own in scores.items() if target.label not in early}
         verdicts = [self._verdicts(items, scores.get(query[0], {}), *query) for query in queries]
         objects = map(_seen, (item.proposal for item in items), zip(*verdicts, strict=True))
         size = observations.width, observations.height
@@ -128,6 +141,8 @@ class Decider:
         target: AnyTarget,
         min_score: float,
     ) -> list[Decision]:
+        candidates = [it for it in items if self._is_candidate(it.proposal, target)]
+        scores = {item: scores[item] for item in candidates if item in scores}
         values = sigmoid([score.logit for score in scores.values()]).tolist()
         decisions = {
             item: _decision(target, score, value, min_score)
@@ -138,14 +153,25 @@ class Decider:
             for item in self._duplicates(decisions, scores):
                 decisions[item] = replace(decisions[item], reason="duplicate")
         # An accept waits for the embedding of a confident box that it may be a part of.
-        waiting = [it.proposal for it in items if it not in scores and not it.source.is_fallback]
+        waiting = [
+            it.proposal for it in candidates if not (it in scores or it.proposal.is_fallback)
+        ]
         decisions = {
             item: decision
             for item, decision in decisions.items()
             if not (decision.accepted and may_be_duplicate(item.proposal, waiting))
         }
         pending = Decision(target.label, "pending", 0.0, min_score, 0.0, 0.0, "")
-        return [decisions.get(item, pending) for item in items]
+        decisions = dict.fromkeys(candidates, pending) | decisions
+        return [decisions.get(item, replace(pending, reason=NOT_PROPOSED)) for item in items]
+
+    def _is_candidate(self, proposal: Proposal, target: AnyTarget) -> bool:
+        """A box that is there for another label is none, or one target would change another."""
+        if self.is_guarded:
+            return proposal.source is not Source.OPEN or target.label in proposal.open_logits
+        if proposal.source is Source.OPEN or proposal.source.is_fallback:
+            return proposal.open_logits.get(target.label, -math.inf) >= _SURE_OPEN_LOGIT
+        return True
 
     def _duplicates(
         self, decisions: Mapping[Observation, Decision], scores: Mapping[Observation, Score]
@@ -204,15 +230,20 @@ class Decider:
         histories = self._cached_crops_by_guard(items, labels)
         boxes = [item.steady_box for item in items]
         about_boxes = evidence.box_evidence(boxes, [it.label for it in labels], self._class_names)
-        logits = np.array([_fused(each) for each in histories]).T + self._weigh(about_boxes)
-        is_named = about_boxes["class_for"].astype(bool).tolist()
-        return [
-            [
-                newest[at]._replace(logit=logit, is_named=named)
-                for (newest, *_), logit, named in zip(histories, *rows, strict=True)
-            ]
-            for at, rows in enumerate(zip(logits.tolist(), is_named, strict=True))
-        ]
+        of_crops = np.array([_fused(each) for each in histories]).T
+        logits = of_crops + self._weigh(about_boxes)
+        is_named = about_boxes["class_for"].astype(bool)
+
+        def score(row: int, column: int) -> Score:
+            label, box, newest = labels[row], boxes[column], histories[column][0][row]
+            logit = float(logits[row, column])
+            if label.open_queries is not None and evidence.needs_proposer(box, label.label):
+                margin = newest.similarity - newest.similarity_threshold
+                pieces = evidence.open_evidence(box, label.label, margin, of_crops[row, column])
+                logit = float(sum(evidence.OPEN_WEIGHTS[name] * it for name, it in pieces.items()))
+            return newest._replace(logit=logit, is_named=bool(is_named[row, column]))
+
+        return [[score(row, at) for at in range(len(boxes))] for row in range(len(labels))]
 
     def _crops_by_guard(self, images: Floats, labels: tuple[Target, ...]) -> list[list[Score]]:
         """Return images x labels."""

@@ -19,6 +19,11 @@ _TYPICAL_ENOUGH = 5.0
 _SHARP_SIDE_PX = 128
 _FOR, _SILENT, _AGAINST = 1, 0, -1
 
+OPEN_WEIGHTS = {"bias": 0.5, "proposer": 0.86, "rule_margin": 0.17, "guard": 0.43}
+"""For `open_evidence`, and the same for every label. benchmarks/robot_views.py fits them."""
+# What stands in for the open detector's log-odds on a box that it did not propose.
+_UNPROPOSED_LOGIT = -4.0
+
 
 def picture_evidence(top: TopWords, batch: LabelBatch, margins: Floats) -> dict[str, Floats]:
     """Each piece is targets x images, as are the `margins` of the paper's rule."""
@@ -75,6 +80,26 @@ def strongest_rivals(top: TopWords, batch: LabelBatch) -> list[list[str]]:
         ]
         for target, *rows in zip(batch.targets, *tables, strict=True)
     ]
+
+
+def open_evidence(proposal: Proposal, label: str, margin: float, guard: float) -> dict[str, float]:
+    """For a label that the detector does not know. `guard` is the log-odds of the crop alone."""
+    return {
+        "bias": 1.0,
+        "proposer": proposal.open_logits.get(label, _UNPROPOSED_LOGIT),
+        "rule_margin": LOGIT_SCALE * margin,
+        "guard": guard,
+    }
+
+
+def needs_proposer(proposal: Proposal, label: str) -> bool:
+    """Tell whether `open_evidence` scores the box, and not the guard alone.
+
+    No detector speaks for a whole frame, and a sure 'chair' is proposal enough for 'furniture'.
+    """
+    if proposal.source.is_classified and proposal.detector_class:
+        return not wordnet().are_kin(proposal.detector_class, without_attributes(label))
+    return proposal.source.localized
 
 
 def box_evidence(

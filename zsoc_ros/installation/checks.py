@@ -196,12 +196,29 @@ def model_files(settings: Settings) -> Iterator[Finding]:
                 yield Finding("ok", name if name == str(path) else f"{name}, at {path}")
         except ZsocError as error:
             yield Finding("FAIL", str(error).replace("offline is set", "it is not on disk"))
+    yield from _open_detector_files(offline)
     if gone := [name for name in read_manifest(folder) if not (folder / name).exists()]:
         yield Finding(
             "warn",
             f"{len(gone)} of the prepared files are gone, such as {folder / gone[0]}; copy the "
             "folder again, or run zsoc prepare",
         )
+
+
+def _open_detector_files(offline: Settings) -> Iterator[Finding]:
+    from zsoc_ros.models.detectors.open_detector import find_open_detector, open_detector_name
+
+    if (name := open_detector_name(offline)) is None:
+        return
+    try:
+        if owl := find_open_detector(replace(offline, open_detector=name)):
+            yield Finding("ok", f"{name}, at {owl.folder}")
+    except ZsocError as error:
+        cause = str(error).replace("offline is set", "it is not on disk")
+        if name == offline.open_detector:
+            yield Finding("FAIL", cause)
+        else:
+            yield Finding("warn", f"labels outside the detector's classes need more: {cause}")
 
 
 def calibration(settings: Settings) -> Iterator[Finding]:

@@ -11,8 +11,10 @@ from pathlib import Path
 from zsoc_ros import folders
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.files import atomic_path, check_writable, read_json, sweep_tree, write_json
+from zsoc_ros.folders import MANIFEST
 from zsoc_ros.models import calibration
 from zsoc_ros.models.detectors.detector import find_detector_files
+from zsoc_ros.models.detectors.open_detector import find_open_detector
 from zsoc_ros.models.detectors.yolo_weights import PUBLISHED_NAME
 from zsoc_ros.models.encoders.checkpoint import find_checkpoint
 from zsoc_ros.models.openvino.store import sweep_drafts
@@ -20,7 +22,6 @@ from zsoc_ros.settings import Settings
 from zsoc_ros.thresholds import weights_file
 
 FORMAT_VERSION = 1
-MANIFEST = "prepared.json"
 # Only what can be made again. Calibrations and the like are the user's to change.
 _PREPARED_FOLDERS = ("hub", "lexicon", "openvino")
 
@@ -39,6 +40,10 @@ def prepare(settings: Settings, *, download_only: bool) -> Path:
     _gather_detector(settings, folder)
     checkpoint = find_checkpoint(settings)
     _warn_if_outside(folder, "model", checkpoint.weights.parent)
+    if owl := find_open_detector(settings, prepares=True):
+        _warn_if_outside(folder, "open detector", owl.folder)
+    else:
+        settings = replace(settings, open_detector="none")
     is_calibrated = _gather_calibration(checkpoint.fingerprint, settings, folder)
     if not download_only:
         # A threshold changes nothing that is made here, and may be fitted afterwards.

@@ -8,32 +8,47 @@ from dataclasses import replace
 from typing import Protocol
 from weakref import WeakKeyDictionary
 
+import numpy as np
+
+from zsoc_ros.core.arrays import Floats, sigmoid
 from zsoc_ros.core.boxes import Box
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.frames import Frame, Proposal, Source, inside_frame
+from zsoc_ros.core.targets import AnyTarget, open_queries
 from zsoc_ros.models.detectors.detector import Detector
+from zsoc_ros.models.detectors.open_detector import LEAST_LOGIT, OpenDetector
 from zsoc_ros.settings import Settings, takes_boxes_from_topic
-from zsoc_ros.tracking.identity import adds_nothing, are_twins
+from zsoc_ros.tracking.identity import adds_nothing, are_twins, is_suppressed, same_object
 
 _FAINT_SIDE_PX = 16
+# For each label. Each box costs a crop.
+_MOST_OPEN_BOXES = 12
 
 Detect = Callable[[Frame], list[Proposal]]
+Sought = Sequence[AnyTarget]
 
 
 class BoxSource(Protocol):
     source: Source
 
-    def propose(self, frame: Frame, earlier: Sequence[Proposal]) -> list[Proposal]:
-        """Return boxes inside the frame, beside those of the sources that came before."""
+    def propose(self, frame: Frame, found: list[Proposal], sought: Sought) -> list[Proposal]:
+        """Return what the sources before it have `found`, with its own boxes added."""
 
 
-def make_box_sources(detector: Detector | None, settings: Settings) -> list[BoxSource]:
+def make_box_sources(
+    detector: Detector | None, open_detector: OpenDetector | None, settings: Settings
+) -> list[BoxSource]:
+    by_label: list[BoxSource] = [OpenBoxes(open_detector)] if open_detector else []
     if takes_boxes_from_topic(settings):
-        return [TopicBoxes(settings)]
+        return [TopicBoxes(settings), *by_label]
     if detector is None:
-        return [WholeFrame(Source.ONLY_FRAME)]
+        return [*by_label, WholeFrame(Source.ONLY_FRAME)]
     detect = _once_a_frame(detector)
-    sources: list[BoxSource] = [ConfidentBoxes(detect, settings), FaintBoxes(detect, settings)]
+    sources: list[BoxSource] = [
+        ConfidentBoxes(detect, settings),
+        FaintBoxes(detect, settings),
+        *by_label,
+    ]
     return [*sources, WholeFrame(Source.WHOLE_FRAME)] if settings.whole_frame else sources
 
 
@@ -43,13 +58,13 @@ class ConfidentBoxes:
     def __init__(self, detect: Detect, settings: Settings) -> None:
         self._detect, self._settings = detect, settings
 
-    def propose(self, frame: Frame, earlier: Sequence[Proposal]) -> list[Proposal]:
+    def propose(self, frame: Frame, found: list[Proposal], sought: Sought) -> list[Proposal]:
         chosen: list[Proposal] = []
         for proposal in self._detect(frame):
             is_confident = proposal.confidence >= self._settings.detector_confidence
             if is_confident and not any(are_twins(proposal, other) for other in chosen):
                 chosen.append(proposal)
-        return chosen[: self._settings.max_boxes]
+        return found + chosen[: self._settings.max_boxes]
 
 
 class FaintBoxes:
@@ -60,25 +75,63 @@ class FaintBoxes:
     def __init__(self, detect: Detect, settings: Settings) -> None:
         self._detect, self._settings = detect, settings
 
-    def propose(self, frame: Frame, earlier: Sequence[Proposal]) -> list[Proposal]:
+    def propose(self, frame: Frame, found: list[Proposal], sought: Sought) -> list[Proposal]:
         chosen: list[Proposal] = []
         for proposal in self._detect(frame):
             if len(chosen) == self._settings.faint_boxes:
                 break
             is_faint = proposal.confidence < self._settings.detector_confidence
             is_legible = min(proposal.box.width, proposal.box.height) >= _FAINT_SIDE_PX
-            others = (*earlier, *chosen)
+            others = (*found, *chosen)
             if is_faint and is_legible and not any(adds_nothing(proposal, it) for it in others):
                 chosen.append(replace(proposal, source=self.source))
-        return chosen
+        return found + chosen
+
+
+class OpenBoxes:
+    """For the labels that the detector does not know. One run serves them all."""
+
+    source = Source.OPEN
+
+    def __init__(self, detector: OpenDetector) -> None:
+        self._detector = detector
+
+    def propose(self, frame: Frame, found: list[Proposal], sought: Sought) -> list[Proposal]:
+        if not (queries := open_queries(sought)):
+            return found
+        boxes, table = self._detector.detect(frame.upright, np.concatenate([*queries.values()]))
+        ends, proposals = np.cumsum([len(it) for it in queries.values()]), list(found)
+        for label, rows in zip(queries, np.split(table, ends[:-1]), strict=True):
+            for box, logit in _best_boxes(boxes, rows):
+                own = frame.from_upright(Proposal(box, None, float(sigmoid(logit)), self.source))
+                # Where two sources or two labels box one thing, it is one object.
+                if (row := same_object(own, proposals)) is None:
+                    row, proposals = len(proposals), [*proposals, own]
+                logits = {label: logit, **proposals[row].open_logits}
+                proposals[row] = replace(proposals[row], open_logits=logits)
+        return proposals
+
+
+def _best_boxes(boxes: Floats, by_query: Floats) -> list[tuple[Box, float]]:
+    # A kind speaks for its label, with half a voice.
+    logits = (by_query[0] + by_query.max(axis=0)) / 2
+    rows = np.flatnonzero(logits >= LEAST_LOGIT)
+    chosen: list[tuple[Box, float]] = []
+    for row in rows[np.argsort(-logits[rows], kind="stable")]:
+        box = Box(*boxes[row].tolist())
+        if box.area >= 1 and not any(is_suppressed(box, better) for better, _ in chosen):
+            chosen.append((box, float(logits[row])))
+        if len(chosen) == _MOST_OPEN_BOXES:
+            break
+    return chosen
 
 
 class WholeFrame:
     def __init__(self, source: Source) -> None:
         self.source = source
 
-    def propose(self, frame: Frame, earlier: Sequence[Proposal]) -> list[Proposal]:
-        return [Proposal(Box(0.0, 0.0, *map(float, frame.size)), None, 0.0, self.source)]
+    def propose(self, frame: Frame, found: list[Proposal], sought: Sought) -> list[Proposal]:
+        return [*found, Proposal(Box(0.0, 0.0, *map(float, frame.size)), None, 0.0, self.source)]
 
 
 class TopicBoxes:
@@ -89,10 +142,10 @@ class TopicBoxes:
     def __init__(self, settings: Settings) -> None:
         self._most = settings.max_boxes
 
-    def propose(self, frame: Frame, earlier: Sequence[Proposal]) -> list[Proposal]:
+    def propose(self, frame: Frame, found: list[Proposal], sought: Sought) -> list[Proposal]:
         if frame.boxes is None:
             raise ZsocError("the detector 'topic' works in the node only; choose another detector")
-        return inside_frame(frame.boxes, *frame.size)[: self._most]
+        return found + inside_frame(frame.boxes, *frame.size)[: self._most]
 
 
 def _once_a_frame(detector: Detector) -> Detect:

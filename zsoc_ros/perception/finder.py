@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from zsoc_ros.core import rules
 from zsoc_ros.core.arrays import Floats, Rgb
 from zsoc_ros.core.boxes import Region
+from zsoc_ros.core.declarations import AUTO
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.frames import Observations
 from zsoc_ros.core.results import Result
@@ -27,7 +28,8 @@ from zsoc_ros.core.targets import (
 )
 from zsoc_ros.decision.decider import Decider, Query
 from zsoc_ros.models.calibration import find_calibration
-from zsoc_ros.models.detectors.detector import Detector, load_detector
+from zsoc_ros.models.detectors.detector import Detector, load_detector, prompted_half
+from zsoc_ros.models.detectors.open_detector import OpenDetector, load_open_detector
 from zsoc_ros.models.encoders.encoder import Encoder, load_encoder
 from zsoc_ros.perception.box_sources import make_box_sources
 from zsoc_ros.perception.stream import Stream
@@ -48,10 +50,12 @@ class Finder:
         *,
         encoder: Encoder | None = None,
         detector: Detector | None = None,
+        open_detector: OpenDetector | None = None,
     ) -> None:
         settings = settings or Settings()
         requests = starting_requests(settings)
-        detector = detector or load_detector(settings)
+        is_given, detector = detector is not None, detector or load_detector(settings)
+        open_detector = open_detector or _open_detector_beside(detector, is_given, settings)
         self._encoder = encoder = encoder or load_encoder(settings)
         self.fingerprint = encoder.fingerprint
         """Of the only model under which the targets' vectors mean anything."""
@@ -59,8 +63,8 @@ class Finder:
         if takes_boxes_from_topic(settings):
             self.class_names = tuple(filter(None, settings.detections_classes))
         self._calibration = cache(partial(find_calibration, encoder.fingerprint, settings))
-        self._sources = make_box_sources(detector, settings)
-        self._label_maker = TargetMaker(encoder, settings)
+        self._sources = make_box_sources(detector, open_detector, settings)
+        self._label_maker = TargetMaker(encoder, settings, open_detector, self.class_names)
         self.lexicon = self._label_maker.lexicon
         self._example_maker = ExampleTargetMaker(detector, encoder)
         self._decider = self._decider_under(settings)
@@ -210,10 +214,19 @@ class Finder:
         return Decider(settings, calibration, self.lexicon, self.class_names)
 
 
+def _open_detector_beside(
+    detector: Detector | None, is_given: bool, settings: Settings
+) -> OpenDetector | None:
+    """Whoever brings a detector has chosen the boxes, as with `detector: topic`."""
+    if settings.open_detector == AUTO and (is_given or prompted_half(detector)):
+        return prompted_half(detector)
+    return load_open_detector(settings)
+
+
 def for_observing(settings: Settings) -> Settings:
     """Return settings for work that decides nothing, and so needs no calibration or LLM."""
     undecided = replace(without_targets(settings), guard=False, rule="anp", calibration="")
-    return replace(undecided, negative_source="lexicon")
+    return replace(undecided, negative_source="lexicon", open_detector="none")
 
 
 def starting_requests(settings: Settings) -> list[AnyRequest]:

@@ -2,7 +2,7 @@
 
 import numbers
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple, Protocol
 
@@ -12,7 +12,7 @@ from zsoc_ros.core.arrays import Floats, Rgb
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.frames import Frame, Observations, Proposal, checked_rgb
 from zsoc_ros.core.results import Result
-from zsoc_ros.core.targets import Targets
+from zsoc_ros.core.targets import AnyTarget, Targets, open_queries
 from zsoc_ros.geometry.given import checked_geometry
 from zsoc_ros.geometry.positions import locate
 from zsoc_ros.models.encoders.encoder import Encoder
@@ -41,7 +41,7 @@ class Search(Protocol):
 class Processed(NamedTuple):
     result: Result
     observations: Observations
-    """Other targets can be decided on these, at almost no cost."""
+    """Other targets can be decided on these at almost no cost, unless they need other boxes."""
     crop_count: int
     seconds: dict[str, float]
     """For each of `STAGES`."""
@@ -57,23 +57,31 @@ class Stream:
         self._encoder, self._tracker = encoder, tracker
 
     def process(
-        self, frame: Frame, targets: Targets | None = None, *, fallbacks: bool | None = None
+        self,
+        frame: Frame,
+        targets: Targets | None = None,
+        *,
+        later: Iterable[AnyTarget] = (),
+        fallbacks: bool | None = None,
     ) -> Processed:
         """Run the frame through every step, by default for the standing targets.
 
+        Boxes are also proposed for the targets that the caller means to decide on `later`.
         Fallback boxes are of use to the guard alone, so by default they come with it.
         """
         search, tracker, seconds = self._search, self._tracker, dict.fromkeys(STAGES, 0.0)
         fallbacks = search.is_guarded if fallbacks is None else fallbacks
         sources = tuple(each for each in self._sources if fallbacks or not each.source.is_fallback)
+        sought = (*(search.targets if targets is None else targets), *later)
+        open_labels = tuple(open_queries(sought))
 
         with _timed(seconds, "track"):
-            needs_boxes = tracker.advance(frame, sources)
+            needs_boxes = tracker.advance(frame, (sources, open_labels))
         if needs_boxes:
             with _timed(seconds, "detect"):
                 proposals: list[Proposal] = []
                 for source in sources:
-                    proposals += source.propose(frame, proposals)
+                    proposals = source.propose(frame, proposals, sought)
             with _timed(seconds, "track"):
                 tracker.match(frame, proposals)
         with _timed(seconds, "embed"):
@@ -81,7 +89,7 @@ class Stream:
         with _timed(seconds, "track"):
             items = tracker.observations(embeddings)
         with _timed(seconds, "decide"):
-            observations = Observations(*frame.size, frame.stamp_ns, items)
+            observations = Observations(*frame.size, frame.stamp_ns, items, open_labels)
             # Read this late so that a target that was set during the slow steps counts already.
             result = search.decide(observations, search.targets if targets is None else targets)
             result = locate(result, frame.geometry)

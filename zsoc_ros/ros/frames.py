@@ -121,7 +121,8 @@ class FramePipeline:
         depth = self._positions.match(stamp_ns(header), received.arrived_s)
         # The frame goes without its depth, so that the 2D results never wait for it.
         frame = self._read(received)
-        result, observations, *_ = stream.process(frame)
+        goal = self.action.goal
+        result, observations, *_ = stream.process(frame, later=goal.targets if goal else ())
         self._loader.recent_crops.add(observations)
         with self._outputs.lock:
             if stream is not self._stream:
@@ -133,7 +134,6 @@ class FramePipeline:
                 self._outputs.publish_result(result, header)
         if targets and self._positions.has_depth:
             self._positions.place(result, header.frame_id, depth, partial(self._publish_3d, header))
-        goal = self.action.goal
         sought = goal.admit(received.arrived_s) if goal else Targets()
         if goal and sought:
             add = partial(goal.add, header, self._settings.current.confirm_frames)

@@ -87,6 +87,14 @@ class Lexicon:
         ranked = np.argsort(-similarity, kind="stable")
         return [self.words[row] for row in ranked[~barred[ranked]][:count]]
 
+    def kinds(self, label: str, vector: Floats, count: int) -> list[str]:
+        """Return the label's other names and its kinds, those most like it first."""
+        meaning = wordnet().meaning(label)
+        rows = np.flatnonzero(self.within(meaning.senses))
+        ranked = rows[np.argsort(-(self.vectors[rows] @ vector), kind="stable")]
+        words = (self.words[row] for row in ranked)
+        return [word for word in words if spelling(word) not in meaning.forms][:count]
+
     def naming(self, synsets: frozenset[str] | set[str]) -> NDArray[np.bool_]:
         """Mark the words for these very synsets."""
         return self._mark(self._rows_naming, synsets)

@@ -8,18 +8,29 @@ import numpy as np
 from zsoc_ros.core.arrays import Floats
 from zsoc_ros.core.labels import prompt
 from zsoc_ros.core.targets import NegativeSource, Target, TargetRequest
+from zsoc_ros.models.detectors.open_detector import OpenDetector
 from zsoc_ros.models.encoders.encoder import Encoder
 from zsoc_ros.settings import Settings
-from zsoc_ros.targets.attributes import contrasts
+from zsoc_ros.targets.attributes import contrasts, without_attributes
 from zsoc_ros.targets.lexicon import LEXICON_TEMPLATE, Lexicon
 from zsoc_ros.targets.negatives import NegativeGenerator, Negatives
+from zsoc_ros.targets.wordnet import wordnet
 
 _REMEMBERED_TEXTS = 1000
+# The open detector is brittle about wording: asked for a heater, it boxes no radiator.
+_KINDS_ASKED = 5
 
 
 class TargetMaker:
-    def __init__(self, encoder: Encoder, settings: Settings) -> None:
-        self._encoder = encoder
+    def __init__(
+        self,
+        encoder: Encoder,
+        settings: Settings,
+        open_detector: OpenDetector | None = None,
+        class_names: Sequence[str] = (),
+    ) -> None:
+        """`open_detector` is asked for the labels that `class_names` do not cover."""
+        self._encoder, self._open_detector, self._class_names = encoder, open_detector, class_names
         self._template = settings.template
         self.lexicon = Lexicon(encoder, settings)
         self.generator = NegativeGenerator(self.lexicon, settings)
@@ -59,7 +70,17 @@ class TargetMaker:
             lexicon_vector=lexicon_vector,
             contrasts=tuple(others),
             contrast_vectors=own_and_others[1:],
+            open_queries=self._open_queries(label, lexicon_vector),
         )
+
+    def _open_queries(self, label: str, lexicon_vector: Floats) -> Floats | None:
+        thing, detector = without_attributes(label), self._open_detector
+        if detector is None or wordnet().is_covered(thing, self._class_names):
+            return None
+        names = dict.fromkeys(
+            [label, thing, *self.lexicon.kinds(thing, lexicon_vector, _KINDS_ASKED)]
+        )
+        return detector.embed_queries([prompt(detector.template, it) for it in names])
 
     def _embed(self, template: str, labels: Sequence[str]) -> Floats:
         """Recent texts are remembered, so going back to an earlier target costs nothing."""

@@ -118,6 +118,17 @@ class WordNet:
         starts = a.senses or a.head
         return bool(starts) and all(b.senses & {key, *self.ancestors([key])} for key in starts)
 
+    def is_covered(self, label: str, class_names: Iterable[str]) -> bool:
+        """Tell whether a detector of these classes boxes whatever the label names.
+
+        A beagle is a dog, but only WordNet can vouch for that: a 'toy car' may not look like a car.
+        """
+        name = label if self.meaning(label).senses else _AFTER_THE_HEAD.sub("", spelling(label))
+        meaning = self.meaning(name)
+        is_listed = meaning.senses or any(map(self._word_parents.get, meaning.forms))
+        is_one = self.is_always if is_listed else self.are_synonyms
+        return any(is_one(name, class_name) for class_name in class_names)
+
     def _forms(self, text: str) -> list[str]:
         """Return `text` and the singulars that it may be the plural of, the likeliest first."""
         start, space, last = text.rpartition(" ")

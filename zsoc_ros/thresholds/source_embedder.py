@@ -82,7 +82,7 @@ class SourceEmbedder:
             yield from ((path, name, vector) for vector in views.kept)
 
     def _loaded(self) -> Finder:
-        self._finder = self._finder or Finder(self._settings)
+        self._finder = self._finder or Finder(replace(self._settings, open_detector="none"))
         return self._finder
 
 

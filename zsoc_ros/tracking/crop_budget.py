@@ -31,7 +31,7 @@ class CropBudget:
             return list(tracks)  # With nothing to go on, a frame is a still picture.
         chosen = self._within_budget(tracks, now_s, now_s - last_s)
         if now_s - last_s >= _LONG_GAP_S:
-            confident = [track for track in tracks if not track.proposal.source.is_fallback]
+            confident = [track for track in tracks if not track.proposal.is_fallback]
             chosen += [track for track in confident if track.is_waiting or track.has_drifted]
         return list(dict.fromkeys(chosen))
 
@@ -53,7 +53,7 @@ class CropBudget:
 
 
 def _is_urgent(track: Track) -> bool:
-    return track.is_waiting and not track.proposal.source.is_fallback
+    return track.is_waiting and not track.proposal.is_fallback
 
 
 def _is_due(track: Track, now_s: float) -> bool:

@@ -12,7 +12,7 @@ from zsoc_ros.core.frames import Proposal
 from zsoc_ros.tracking.appearance import Appearance
 
 # Within a frame: before the boxes are scored,
-_TWIN_IOU, _FAINT_IOU = 0.9, 0.5
+_TWIN_IOU, _FAINT_IOU, _SUPPRESSED_IOU = 0.9, 0.5, 0.4
 # and after it.
 _SAME_OBJECT_IOU = 0.7
 _CLEAR_LEAD = 2.0
@@ -60,6 +60,18 @@ def adds_nothing(faint: Proposal, other: Proposal) -> bool:
     return iou(faint.box, other.box) > _FAINT_IOU or (is_alike and nested(faint.box, other.box))
 
 
+def is_suppressed(box: Box, better: Box) -> bool:
+    """Non-maximum suppression, among the open detector's boxes for one label."""
+    return iou(box, better) > _SUPPRESSED_IOU
+
+
+def same_object(new: Proposal, found: Sequence[Proposal]) -> int | None:
+    """Return the row of the box that already shows what `new` does."""
+    overlaps = [iou(new.box, other.box) for other in found]
+    best = max(overlaps, default=0.0)
+    return overlaps.index(best) if best > _SAME_OBJECT_IOU else None
+
+
 def duplicates(candidates: Sequence[Candidate], *, by_class: bool) -> list[int]:
     """Return the rows that show the object of a better one."""
     boxes = {row: it for row, it in enumerate(candidates) if it.proposal.source.localized}
@@ -83,7 +95,7 @@ def may_be_duplicate(proposal: Proposal, unscored: Iterable[Proposal]) -> bool:
 
 
 def _rank(candidate: Candidate) -> tuple[bool, bool, float]:
-    return not candidate.accepted, candidate.proposal.source.is_fallback, -candidate.logit
+    return not candidate.accepted, candidate.proposal.is_fallback, -candidate.logit
 
 
 def _repeats(worse: Candidate, better: Candidate, by_class: bool) -> bool:

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
+from statistics import fmean
 
 from zsoc_ros.core.arrays import Floats, Rgb
 from zsoc_ros.core.frames import Observation, Proposal
@@ -94,8 +95,13 @@ class Track:
         if self.is_waiting:
             return Observation(proposal, None)
         newest, *earlier = (crop for _, crop in self._crops)
-        steady = replace(self._steady, box=proposal.box)
+        logits = {label: self._usual_logit(label) for label in proposal.open_logits}
+        steady = replace(self._steady, box=proposal.box, open_logits=logits)
         return Observation(proposal, newest, tuple(earlier), steady)
+
+    def _usual_logit(self, label: str) -> float:
+        lately = (it for time_s, it in self._recent if self.seen_s - time_s <= _STEADY_AGE_S)
+        return fmean(it.open_logits[label] for it in lately if label in it.open_logits)
 
     def _shows_another(self, embedding: Floats) -> bool:
         return bool(self._crops) and identity.is_another(embedding, self._crops[0][1])

@@ -5,10 +5,11 @@ Also the form in which their outputs lie in the cache.
 
 import json
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import fields, replace
 from functools import cached_property
+from io import BytesIO
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,13 +20,20 @@ from zsoc_ros.core.arrays import Floats, Rgb
 from zsoc_ros.core.boxes import Box, Region
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.frames import Observation, Observations, Proposal, Source
-from zsoc_ros.models.detectors.detector import Detector, find_detector_files, load_detector
+from zsoc_ros.models.detectors.detector import (
+    Detector,
+    find_detector_files,
+    load_detector,
+    prompted_half,
+)
+from zsoc_ros.models.detectors.open_detector import OpenDetector, Owl, Scan, load_owl
+from zsoc_ros.models.detectors.owl_checkpoint import OwlCheckpoint
 from zsoc_ros.models.encoders.caching_encoder import CachingEncoder
 from zsoc_ros.models.encoders.encoder import Encoder
 from zsoc_ros.models.runtimes import runtime_name
 from zsoc_ros.settings import Settings, takes_boxes_from_topic
 
-LAYOUT = [[each.name for each in fields(kind)] for kind in (Proposal, Observation)]
+LAYOUT = [[each.name for each in fields(kind)] for kind in (Proposal, Observation, Observations)]
 """Belongs in every key, so that entries of another layout are not found."""
 _DETECTOR_CODE = ("models/detectors", "models/openvino", "core/frames.py")
 
@@ -63,20 +71,22 @@ class Entries:
             ]
             for item in seen.items
         ]
-        facts = as_json([seen.width, seen.height, seen.stamp_ns, entry.seconds, rows])
+        facts = as_json(
+            [seen.width, seen.height, seen.stamp_ns, seen.open_labels, entry.seconds, rows]
+        )
         new = {each: vectors[each] for each in vectors.keys() - self._last_vectors}
         self._cache.put({**new, key: facts})
         self._last_vectors = vectors
 
     def get(self, key: bytes) -> Entry | None:
         with suppress(KeyError):  # The cache may have dropped the frame, or one of its vectors.
-            width, height, stamp_ns, seconds, rows = json.loads(self._cache.get([key])[key])
+            *size, stamp_ns, labels, seconds, rows = json.loads(self._cache.get([key])[key])
             keys = {bytes.fromhex(name) for *_, names in rows for name in names}
             unknown = list(keys - self._last_vectors.keys())
             known = self._last_vectors | (self._cache.get(unknown) if unknown else {})
             self._last_vectors = {each: known[each] for each in keys}
             items = tuple(self._item(*row) for row in rows)
-            observations = Observations(width, height, stamp_ns, items)
+            observations = Observations(size[0], size[1], stamp_ns, items, tuple(labels))
             return Entry(observations, seconds and Seconds(*seconds))
         return None
 
@@ -193,6 +203,15 @@ class LazyDetector:
         self._cache.put({key: json.dumps(list(self._detector.class_names)).encode()})
         return self._detector.class_names
 
+    @cached_property
+    def prompted(self) -> OpenDetector | None:
+        key = content_key("takes no prompts", self.fingerprint)
+        if self._cache.get([key]):
+            return None
+        if (prompted := prompted_half(self._detector)) is None:
+            self._cache.put({key: b"1"})
+        return prompted
+
     def detect(self, rgb: Rgb) -> list[Proposal]:
         """Cached, so that tracks can be rebuilt up to the frame at which a run was interrupted."""
         key = content_key(self._boxes_key, str(rgb.shape), rgb.tobytes())
@@ -205,6 +224,48 @@ class LazyDetector:
             proposals = detector.detect(rgb)
         self._cache.put({key: as_json(list(map(vars, proposals)))})
         return proposals
+
+
+class LazyOpenDetector:
+    """A scan serves any label, so a later run with other targets needs only their crops."""
+
+    template = Owl.template
+
+    def __init__(self, checkpoint: OwlCheckpoint, settings: Settings, timer: NetworkTimer) -> None:
+        self._checkpoint, self._settings = checkpoint, settings
+        self._timer, self._cache = timer, Cache(settings)
+        self.fingerprint, self.runtime = checkpoint.fingerprint, runtime_name(settings)
+
+    @cached_property
+    def _detector(self) -> Owl:
+        with _loading():
+            return load_owl(self._checkpoint, self._settings)
+
+    def detect(self, rgb: Rgb, queries: Floats) -> tuple[Floats, Floats]:
+        def run() -> Sequence[Floats]:
+            detector = self._detector
+            with self._timer.running("detecting"):
+                return detector.scan(rgb)
+
+        arrays, was_cached = self._recall(run, "scan", str(rgb.shape), rgb.tobytes())
+        self._timer.has_cached_boxes |= was_cached
+        scan = Scan(*arrays)
+        return scan.boxes, scan.logits(queries)
+
+    def embed_queries(self, texts: Sequence[str]) -> Floats:
+        (vectors,), _ = self._recall(lambda: [self._detector.embed_queries(texts)], *texts)
+        return vectors
+
+    def _recall(
+        self, run: Callable[[], Sequence[Floats]], *inputs: str | bytes
+    ) -> tuple[Sequence[Floats], bool]:
+        key = content_key(self.fingerprint, self.runtime, *inputs)
+        if known := self._cache.get([key]):
+            return list(np.load(BytesIO(known[key])).values()), True
+        arrays, file = run(), BytesIO()
+        np.savez(file, *arrays)
+        self._cache.put({key: file.getvalue()})
+        return arrays, False
 
 
 def _detector_files(settings: Settings) -> list[Path]:

@@ -4,6 +4,7 @@ A frame costs a few bytes, and no pixels.
 """
 
 from array import array
+from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -151,6 +152,8 @@ class TargetMetrics:
         self.false_tracks = FalseTracks()
         self.true_counts, self.hit_counts, self.false_counts = array("I"), array("I"), array("I")
         self.never_boxed = 0
+        self.rejections: Counter[str] = Counter()
+        """Of the misses that were boxed, by their reason."""
         self.whole_frame_true = self.whole_frame_false = 0
         self.false_sightings = 0
         self.appearances = 0
@@ -175,6 +178,7 @@ class TargetMetrics:
         self.hit_counts.append(match.hit_count)
         self.false_counts.append(len(match.false_finds))
         self.never_boxed += sum(not miss.rejected for miss in match.misses)
+        self.rejections.update(it.rejected.decision.reason for it in match.misses if it.rejected)
         if match.has_whole_frame_find:
             self.whole_frame_true += match.is_in_view
             self.whole_frame_false += not match.is_in_view

@@ -3,6 +3,7 @@
 import itertools
 import json
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import takewhile
 from typing import NamedTuple
@@ -10,19 +11,22 @@ from typing import NamedTuple
 from zsoc_ros import __version__
 from zsoc_ros.cache import Cache, content_key, files_key
 from zsoc_ros.core.arrays import Rgb
+from zsoc_ros.core.declarations import AUTO
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.frames import Frame, Observations
 from zsoc_ros.core.labels import prompt
-from zsoc_ros.core.targets import Targets
+from zsoc_ros.core.targets import Targets, open_queries
 from zsoc_ros.evaluation.recordings.cached_models import (
     LAYOUT,
     Entries,
     Entry,
     LazyDetector,
     LazyEncoder,
+    LazyOpenDetector,
     NetworkTimer,
 )
 from zsoc_ros.evaluation.recordings.planning import Clip, FrameTruth
+from zsoc_ros.models.detectors.open_detector import find_open_detector
 from zsoc_ros.perception.finder import Finder
 from zsoc_ros.progress import progress
 from zsoc_ros.settings import DECLARATIONS, Settings, quarter_turns
@@ -34,7 +38,8 @@ from zsoc_ros.targets.lexicon import LEXICON_TEMPLATE
 # The models are known by content, and the rest bear only on targets, positions or where files lie.
 # A setting that is not here is taken to change what is observed.
 _UNRELATED_TO_OBSERVING = frozenset(
-    {"model", "detector", "device", "runtime", "threads", "targets_file", "template", "calibration"}
+    {"model", "detector", "open_detector", "device", "runtime", "threads"}
+    | {"targets_file", "template", "calibration"}
     | {"negative_source", "negative_count", "llm_url", "llm_model", "llm_timeout_s"}
     | {"target_frame", "depth_scale", "rectified", "sync_tolerance_s"}
     | {"model_dir", "cache_dir", "cache_max_mb", "offline"}
@@ -57,8 +62,13 @@ class CachingObserver:
         self._entries = Entries(self._cache)
         detector = LazyDetector(settings, self._timer)
         self._encoder = encoder = LazyEncoder(settings, self._timer)
+        is_prompted = settings.open_detector == AUTO and detector.files and detector.prompted
+        owl = None if is_prompted else find_open_detector(settings)
         self.finder = Finder(
-            settings, encoder=encoder, detector=detector if detector.files else None
+            settings if owl or is_prompted else replace(settings, open_detector="none"),
+            encoder=encoder,
+            detector=detector if detector.files else None,
+            open_detector=LazyOpenDetector(owl, settings, self._timer) if owl else None,
         )
         self.reused_count = 0
         related = {
@@ -66,12 +76,18 @@ class CachingObserver:
             for name, it in DECLARATIONS.items()
             if not (it.live or it.node_only or name in _UNRELATED_TO_OBSERVING)
         }
-        self._key = content_key(
+        self._models_key = content_key(
             encoder.fingerprint,
             encoder.runtime,
             detector.fingerprint,
             json.dumps([related, __version__, LAYOUT]),
         )
+
+    @property
+    def _key(self) -> bytes:
+        """The open detector's boxes depend on what it is asked, and the queries on its weights."""
+        queries = open_queries(self.finder.targets)
+        return content_key(self._models_key, *queries, *(it.tobytes() for it in queries.values()))
 
     def observe(self, clip: Clip, selection: Selection) -> Iterator[Observed]:
         """Yield the labelled frames. The others are looked at only to keep the tracks."""
@@ -99,7 +115,8 @@ class CachingObserver:
             self._encoder.embed_texts(sorted(texts))
 
     def _observe_picture(self, frame: Frame) -> Observations:
-        return self.finder.stills().process(frame, Targets(), fallbacks=True).observations
+        stream, later = self.finder.stills(), self.finder.targets
+        return stream.process(frame, Targets(), later=later, fallbacks=True).observations
 
     def _frames(self, clip: Clip, recording: Recording, selection: Selection) -> Iterator[Observed]:
         content = content_key(__version__, files_key(recording.files, self._cache), recording.topic)
@@ -169,6 +186,7 @@ class ResumableStream:
 
     def __init__(self, finder: Finder, shots: Callable[[], Iterator[Shot]]) -> None:
         self._stream, self._shots, self._settings = finder.stream(), shots, finder.settings
+        self._targets = finder.targets
         self._is_running = self._is_behind = False
         self.is_tracked = finder.settings.track
         # Without tracking, fallback boxes change nothing else, so one entry serves either way.
@@ -195,7 +213,9 @@ class ResumableStream:
 
     def observe(self, rgb: Rgb, shot: Shot) -> Observations:
         frame = shot.frame(rgb, self._settings)
-        return self._stream.process(frame, Targets(), fallbacks=self.has_fallbacks).observations
+        return self._stream.process(
+            frame, Targets(), later=self._targets, fallbacks=self.has_fallbacks
+        ).observations
 
 
 def listed_shots(

@@ -104,6 +104,7 @@ class Report:
             **counts.to_json(),
             "never_boxed": metrics.never_boxed,
             "boxed_but_rejected": counts.false_negatives - metrics.never_boxed,
+            "rejections": dict(metrics.rejections.most_common()),
             "whole_frame_true": metrics.whole_frame_true if self.plan.has_boxes else None,
             "whole_frame_false": metrics.whole_frame_false if self.plan.has_boxes else None,
             "false_finds_per_minute": rounded(ratio(60 * metrics.false_sightings, watched_s)),

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from zsoc_ros.core.frames import NS_PER_S, Observations
 from zsoc_ros.core.labels import plain
-from zsoc_ros.core.results import Result
+from zsoc_ros.core.results import NOT_PROPOSED, Result
 from zsoc_ros.core.targets import Targets
 from zsoc_ros.datasets.truth.boxes import Annotation, TrueBox
 from zsoc_ros.evaluation.recordings.matching import (
@@ -115,7 +115,8 @@ def _offer_mistakes(
 
 
 def judged_for(result: Result, target_index: int) -> list[Candidate]:
-    return [Candidate(seen, seen.decisions[target_index]) for seen in result.objects]
+    judged = (Candidate(seen, seen.decisions[target_index]) for seen in result.objects)
+    return [each for each in judged if each.decision.reason != NOT_PROPOSED]
 
 
 def replay(

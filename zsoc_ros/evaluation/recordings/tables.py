@@ -47,6 +47,15 @@ def target_rows(document: Document) -> Rows:
     return [["Target", *columns], *rows]
 
 
+def why_rejected(document: Document) -> list[str]:
+    return [
+        f"Boxed but rejected, {target['label']}: "
+        + ", ".join(f"{count} by {reason}" for reason, count in target["rejections"].items())
+        for target in document["targets"]
+        if target["rejections"]
+    ]
+
+
 def recommendation_rows(document: Document) -> Rows:
     rows = [["Target", "min_score", "Recommended", "Checked F1, now", "Checked F1, tuned", "Why"]]
     for target in document["targets"]:
@@ -103,7 +112,8 @@ def as_text(document: Document) -> str:
     if len(document["recordings"]) > 1:
         tables.insert(1, recording_rows(document))
     drawn = [_table(headings, rows) for headings, *rows in tables if rows]
-    parts: list[str | Table] = [summary(document), *drawn, *without_recommendation(document)]
+    notes = why_rejected(document) + without_recommendation(document)
+    parts: list[str | Table] = [summary(document), *drawn, *notes]
     return render(each for part in parts for each in (part, ""))
 
 

@@ -7,6 +7,7 @@ from typing import Protocol
 from zsoc_ros.core.arrays import Rgb
 from zsoc_ros.core.frames import Proposal
 from zsoc_ros.models import hub
+from zsoc_ros.models.detectors.open_detector import OpenDetector
 from zsoc_ros.models.detectors.yolo_weights import find_yolo_weights
 from zsoc_ros.models.runtimes import torch_as_fallback, uses_openvino
 from zsoc_ros.settings import Settings, takes_boxes_from_topic
@@ -21,6 +22,11 @@ class Detector(Protocol):
 
     def detect(self, rgb: Rgb) -> list[Proposal]:
         """Return boxes in the pixels of `rgb`. Threads may call this at once."""
+
+
+def prompted_half(detector: Detector | None) -> OpenDetector | None:
+    """YOLOE and YOLO-World can be asked for any label, beside the classes that they have."""
+    return getattr(detector, "prompted", None)
 
 
 def load_detector(settings: Settings) -> Detector | None:

@@ -1,14 +1,18 @@
 """Boxes for any label, and from the `open_detector` setting to the model that gives them."""
 
+import logging
 import threading
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from zsoc_ros import folders
 from zsoc_ros.core.arrays import Floats, Rgb, unit
+from zsoc_ros.core.declarations import AUTO
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.models import hub
 from zsoc_ros.models.detectors.owl_checkpoint import (
@@ -19,9 +23,14 @@ from zsoc_ros.models.detectors.owl_checkpoint import (
     read_config,
 )
 from zsoc_ros.models.runtimes import limit_threads, torch_as_fallback, uses_openvino
-from zsoc_ros.settings import Settings
+from zsoc_ros.settings import Settings, takes_boxes_from_topic
 
+DEFAULT_OPEN_DETECTOR = "google/owlvit-base-patch32"
+LEAST_LOGIT = -3.5
+"""Under this a box is hardly ever right, and not worth a crop."""
 _REMEMBERED_QUERIES = 1000
+
+log = logging.getLogger(__name__)
 
 
 class Scan(NamedTuple):
@@ -43,17 +52,14 @@ class OpenDetector(Protocol):
     """Threads may call its methods at once."""
 
     @property
-    def fingerprint(self) -> str:
-        """Identifies the weights, whatever they are called and wherever they lie."""
-
-    @property
-    def runtime(self) -> str:
-        """Names the arithmetic, such as 'torch-float32'. It shifts the logits a little."""
-
-    def scan(self, rgb: Rgb) -> Scan: ...
+    def template(self) -> str:
+        """How it likes to be asked; `{}` stands for the label."""
 
     def embed_queries(self, texts: Sequence[str]) -> Floats:
         """Return a unit vector for each of at least one text. A long text is cut short."""
+
+    def detect(self, rgb: Rgb, queries: Floats) -> tuple[Floats, Floats]:
+        """Return boxes in the pixels of `rgb`, one to a row, and log-odds as queries x boxes."""
 
 
 class Towers(Protocol):
@@ -69,12 +75,20 @@ class Towers(Protocol):
 
 
 class Owl:
+    """Its image half knows no label, so twenty labels cost little more than one."""
+
+    template = "a photo of a {}"
+
     def __init__(self, checkpoint: OwlCheckpoint, towers: Towers) -> None:
         self.fingerprint, self.runtime = checkpoint.fingerprint, towers.runtime
         self._checkpoint, self._towers = checkpoint, towers
         self._tokenize = OwlTokenizer(checkpoint)
         self._queries: dict[str, Floats] = {}
         self._lock = threading.Lock()
+
+    def detect(self, rgb: Rgb, queries: Floats) -> tuple[Floats, Floats]:
+        scan = self.scan(rgb)
+        return scan.boxes, scan.logits(queries)
 
     def scan(self, rgb: Rgb) -> Scan:
         square, span = self._checkpoint.squared(rgb)
@@ -100,11 +114,41 @@ class Owl:
         return np.stack([vectors[text] for text in texts])
 
 
-def find_open_detector_files(name: str, settings: Settings) -> Path:
-    """Return the folder of a model, given as a folder or a hub name. Downloads what is missing."""
+def open_detector_name(settings: Settings) -> str | None:
+    name = settings.open_detector
+    if name.lower() == AUTO:
+        has_own_boxes = settings.detector.lower() == "none" or takes_boxes_from_topic(settings)
+        return None if has_own_boxes else DEFAULT_OPEN_DETECTOR
+    return None if name.lower() == "none" else name
+
+
+def find_open_detector(settings: Settings, *, prepares: bool = False) -> OwlCheckpoint | None:
+    """Download what is missing. A set-up that never named one starts without it, if it must."""
+    if (name := open_detector_name(settings)) is None:
+        return None
+    if settings.open_detector.lower() != AUTO:
+        return OwlCheckpoint.read(name, _folder_of(name, settings))
+    # A robot that was prepared does not expect a download at its start.
+    if not prepares and (folders.model_dir(settings) / folders.MANIFEST).is_file():
+        settings = replace(settings, offline=True)
+    try:
+        return OwlCheckpoint.read(name, _folder_of(name, settings))
+    except ZsocError as error:
+        log.debug("%s", error)
+        log.warning(
+            "The open detector %s is not on disk and was not downloaded, so things that %s never "
+            "learned will often be missed; run zsoc prepare with a network, or set open_detector "
+            "to none",
+            name,
+            settings.detector,
+        )
+        return None
+
+
+def _folder_of(name: str, settings: Settings) -> Path:
     folder = Path(name).expanduser()
-    if name and folder.is_dir():
-        return OwlCheckpoint.read(name, folder).folder
+    if folder.is_dir():
+        return folder
     if name.startswith(("/", ".", "~")):
         raise ZsocError(f"open_detector {folder} is not a folder")
     # First, so that another kind of model is refused before its weights are downloaded.
@@ -112,8 +156,12 @@ def find_open_detector_files(name: str, settings: Settings) -> Path:
     return hub.fetch_all(name, FILES, settings)
 
 
-def load_open_detector(name: str, settings: Settings) -> OpenDetector:
-    checkpoint = OwlCheckpoint.read(name, find_open_detector_files(name, settings))
+def load_open_detector(settings: Settings) -> Owl | None:
+    checkpoint = find_open_detector(settings)
+    return load_owl(checkpoint, settings) if checkpoint else None
+
+
+def load_owl(checkpoint: OwlCheckpoint, settings: Settings) -> Owl:
     limit_threads(settings)
     # Imported late: each takes seconds, and a bad name should be refused at once.
     if uses_openvino(settings):

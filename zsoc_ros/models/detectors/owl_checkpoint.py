@@ -89,7 +89,7 @@ class OwlTokenizer:
         files = (str(checkpoint.folder / name) for name in ("vocab.json", "merges.txt"))
         try:
             tokenizer = Tokenizer(models.BPE.from_file(*files, end_of_word_suffix="</w>"))
-            marks = [tokenizer.token_to_id(f"<|{it}oftext|>") for it in ("start", "end")]
+            marks: list[Any] = [tokenizer.token_to_id(f"<|{it}oftext|>") for it in ("start", "end")]
             self._start, self._end = map(int, marks)
         except Exception as error:  # The library raises nothing narrower.
             raise ZsocError(

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +14,12 @@ from zsoc_ros.core.arrays import Rgb
 from zsoc_ros.core.boxes import Box, Outline
 from zsoc_ros.core.errors import ZsocError, first_line
 from zsoc_ros.core.frames import Proposal
+from zsoc_ros.models.detectors.prompted_yolo import PromptedYolo, has_own_classes, takes_prompts
 from zsoc_ros.models.devices import choose_device
 from zsoc_ros.models.pickles import refuse_code
 from zsoc_ros.settings import Settings
+
+log = logging.getLogger(__name__)
 
 
 class Yolo:
@@ -24,13 +28,11 @@ class Yolo:
     def __init__(self, weights: Path, confidence: float, settings: Settings) -> None:
         device = choose_device(settings)
         self._options: dict[str, Any] = {
-            "conf": confidence,
             "device": device,
             "quantize": 16 if device.type == "cuda" else None,
             "verbose": False,
         }
-        self._lock = threading.Lock()
-        thread_count = torch.get_num_threads()
+        self._confidence, self._lock = confidence, threading.Lock()
         try:
             ultralytics = _import_ultralytics()
             if weights.suffix.lower() == ".pt":
@@ -38,18 +40,35 @@ class Yolo:
             self._model = ultralytics.YOLO(str(weights))
             if self._model.task == "classify":
                 raise ZsocError("it is a classifier, and gives no boxes")
+            names = self._model.names.values()
+            self.class_names = tuple(names) if has_own_classes(self._model) else ()
+            self.prompted = self._prompted(settings) if takes_prompts(self._model) else None
             self.detect(np.zeros((64, 64, 3), dtype=np.uint8))
         except Exception as error:  # Each weight format fails in its own way.
             raise ZsocError(f"cannot load the detector {weights}: {first_line(error)}") from error
-        finally:
-            # Ultralytics' first call takes a thread away from the whole process.
-            torch.set_num_threads(thread_count)
-        self.class_names = tuple(self._model.names.values())
         self.predictor = self._model.predictor
 
     def detect(self, rgb: Rgb) -> list[Proposal]:
         with self._lock:
-            (found,) = self._model.predict(cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), **self._options)
+            return self._predict(self._model, rgb, self._confidence) if self.class_names else []
+
+    def _prompted(self, settings: Settings) -> PromptedYolo | None:
+        try:
+            # A copy, so that its own classes stay as they are.
+            return PromptedYolo(deepcopy(self._model), self._predict, settings)
+        except ZsocError as error:
+            if not self.class_names:
+                raise ZsocError(f"it has no classes, and its text model fails: {error}") from error
+            log.warning("%s keeps to its own classes: %s", settings.detector, error)
+            return None
+
+    def _predict(self, model: Any, rgb: Rgb, confidence: float) -> list[Proposal]:
+        bgr, thread_count = cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), torch.get_num_threads()
+        try:
+            (found,) = model.predict(bgr, conf=float(confidence), **self._options)
+        finally:
+            # Ultralytics' first call takes a thread away from the whole process.
+            torch.set_num_threads(thread_count)
         boxes = (found.boxes if found.obb is None else found.obb).cpu()
         rows = zip(boxes.xyxy.tolist(), boxes.cls.tolist(), boxes.conf.tolist(), strict=True)
         polygons = [()] * len(boxes) if found.masks is None else found.masks.xy

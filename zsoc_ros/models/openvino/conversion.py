@@ -83,6 +83,8 @@ def convert_owl(checkpoint: OwlCheckpoint, settings: Settings, folder: Path) -> 
 
 def convert_yolo(weights: Path, settings: Settings, folder: Path) -> Facts:
     predictor = Yolo(weights, 0.5, settings).predictor
+    if predictor is None:
+        return {}
     model = predictor.model.model
     head = model.model[-1]
     if type(head).__name__ not in ("Detect", "v10Detect"):

@@ -18,7 +18,7 @@ from std_msgs.msg import Header
 
 from zsoc_ros.action import FindObject
 from zsoc_ros.core.errors import ZsocError, describe
-from zsoc_ros.core.results import SeenObject
+from zsoc_ros.core.results import Decision, SeenObject, nearest_miss, on_boxes, why_missed
 from zsoc_ros.core.targets import AnyTarget, ExampleTarget, TargetRequest, Targets
 from zsoc_ros.geometry.positions import approach
 from zsoc_ros.perception.finder import Finder
@@ -58,10 +58,15 @@ class Goal:
         self._targets = Targets()
         self._confirmation: Confirmation[tuple[LocatedResult, Header]] = Confirmation()
         self._feedback = FindObject.Feedback()
+        self._nearest: Decision | None = None
 
     @property
     def is_looking(self) -> bool:
         return bool(self._targets) and not self._ended.is_set()
+
+    @property
+    def targets(self) -> Targets:
+        return self._targets if self.is_looking else Targets()
 
     def prepare(self, finder: Finder) -> None:
         """Make the target, which may wait for the LLM until the goal ends."""
@@ -109,6 +114,8 @@ class Goal:
             scores = [seen.score for seen in frame.objects if seen.localized]
             feedback.best_score = float(max([feedback.best_score, *scores]))
             feedback.frame_count += 1
+            (target,) = self._targets
+            self._nearest = nearest_miss([self._nearest, *on_boxes(frame, target.label)])
             self._send_feedback()
             if confirmed := self._confirmation.update(frame, confirm_frames, (located, header)):
                 best = next((each for each in confirmed if each.seen.position), confirmed[0])
@@ -128,9 +135,8 @@ class Goal:
                 self.end(GoalResult.NOT_ACTIVE, failure)
             elif count:
                 facts = f"frames looked at: {count}, best score: {best_score:.2f}"
-                self.end(
-                    GoalResult.NOT_FOUND, f"'{self.request.label}' was not confirmed ({facts})"
-                )
+                verdict = f"'{self.request.label}' was not confirmed ({facts})"
+                self.end(GoalResult.NOT_FOUND, f"{verdict}: {why_missed(self._nearest)}")
             else:
                 self.end(GoalResult.NO_IMAGES, why_no_frames())
 

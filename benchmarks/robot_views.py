@@ -1,0 +1,235 @@
+"""Prints the end-to-end table for things that the detector never learned, beside OWL-ViT alone.
+
+    ./run python benchmarks/robot_views.py FOLDER...
+
+Each FOLDER holds pictures and one COCO JSON file. Its labels are those with three boxes or more
+that the detector does not know. With several folders, the weights are also fitted again with each
+left out in turn. The networks' outputs are cached, so only the first run is slow.
+"""
+
+import argparse
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+from unittest.mock import patch
+
+import numpy as np
+from rich.console import Console
+from rich.table import Table
+from scipy.special import expit, logit
+from sklearn.linear_model import LogisticRegression
+
+from zsoc_ros import Finder, Settings
+from zsoc_ros.core.boxes import Box, iou
+from zsoc_ros.core.frames import Frame, Observations, Source
+from zsoc_ros.core.results import NOT_PROPOSED
+from zsoc_ros.core.targets import Target, TargetRequest, Targets
+from zsoc_ros.datasets.truth.box_files import read_annotated_pictures, read_coco
+from zsoc_ros.decision import evidence
+from zsoc_ros.evaluation.recordings.cached_models import (
+    LazyDetector,
+    LazyEncoder,
+    LazyOpenDetector,
+    NetworkTimer,
+)
+from zsoc_ros.models.detectors.open_detector import find_open_detector
+from zsoc_ros.progress import progress
+from zsoc_ros.tracking.identity import is_suppressed
+
+LEAST_BOXES = 3
+MIN_IOU = 0.5
+OWL_MIN_SCORE, OWL_LEAST_SCORE = 0.2, 0.01
+# Few proposed boxes are right. This moves the log-odds to the scale of the guard, whose are for
+# even odds, and so sets where the default min_score falls.
+PRIOR_SHIFT = 2.5
+
+
+class Claim(NamedTuple):
+    box: Box
+    score: float
+    accepted: bool
+
+
+class View(NamedTuple):
+    folder: Path
+    targets: tuple[Target, ...]
+    truth: dict[str, list[Box]]
+    observations: Observations
+    by_owl: dict[str, list[Claim]]
+
+
+Claims = dict[str, list[Claim]]
+
+
+def observe(folder: Path, finder: Finder, owl: LazyOpenDetector, skip: list[str]) -> Iterator[View]:
+    files = sorted(folder.rglob("*.json"))
+    if len(files) != 1:
+        raise SystemExit(f"{folder} must hold one COCO JSON file, not {len(files)}")
+    truth = read_coco(files[0])
+    counts = Counter(true.label for picture in truth.annotations for true in picture.boxes)
+    labels = [it for it in truth.labels if counts[it] >= LEAST_BOXES and it not in skip]
+    made = (finder.make_target(TargetRequest(label)) for label in labels)
+    targets = tuple(target for target in made if target.open_queries is not None)
+    print(f"{folder.name}: {', '.join(target.label for target in targets) or 'no label is left'}")
+    pictures = read_annotated_pictures(folder, truth) if targets else ()
+    for picture in progress(pictures, folder.name, len(truth.annotations)):
+        boxes = defaultdict(list)
+        for true in picture.boxes:
+            boxes[true.label].append(true.box)
+        seen = finder.stills().process(Frame(picture.rgb), Targets(), later=targets).observations
+        by_owl = {
+            it.label: owl_alone(*owl.detect(picture.rgb, it.open_queries[:1])) for it in targets
+        }
+        yield View(folder, targets, boxes, seen, by_owl)
+
+
+def owl_alone(boxes: np.ndarray, logits: np.ndarray) -> list[Claim]:
+    """The label alone is the query, and overlapping boxes are suppressed as in the product."""
+    scores, kept = expit(logits[0]), []
+    for row in np.argsort(-scores)[: (scores >= OWL_LEAST_SCORE).sum()]:
+        box = Box(*boxes[row].tolist())
+        if not any(is_suppressed(box, better.box) for better in kept):
+            kept.append(Claim(box, scores[row], scores[row] >= OWL_MIN_SCORE))
+    return kept
+
+
+def decided(finder: Finder, view: View) -> Claims:
+    claims = defaultdict(list)
+    # One at a time, as a robot would ask.
+    for target in view.targets:
+        for seen in finder.decide(view.observations, Targets((target,))).objects:
+            if seen.localized and seen.best.reason not in ("duplicate", NOT_PROPOSED):
+                claims[target.label].append(Claim(seen.box, seen.score, seen.best.accepted))
+    return claims
+
+
+def without_open_detector(view: View) -> View:
+    items = tuple(
+        replace(item, proposal=replace(item.proposal, open_logits={}))
+        for item in view.observations.items
+        if item.source is not Source.OPEN
+    )
+    targets = tuple(replace(target, open_queries=None) for target in view.targets)
+    return view._replace(targets=targets, observations=replace(view.observations, items=items))
+
+
+def training_rows(finder: Finder, view: View) -> Iterator[tuple[str, dict[str, float], bool]]:
+    items = view.observations.items
+    images = np.stack([item.embedding for item in items])
+    for target in view.targets:
+        guards = logit(
+            finder.decide_on_photos(images, target)[0].astype(float).clip(1e-9, 1 - 1e-7)
+        )
+        objects = finder.decide(view.observations, Targets((target,))).objects
+        for item, seen, guard in zip(items, objects, guards, strict=True):
+            if target.label in item.proposal.open_logits:
+                margin = seen.best.similarity - seen.best.similarity_threshold
+                is_right = any(iou(seen.box, it) >= MIN_IOU for it in view.truth[target.label])
+                pieces = evidence.open_evidence(item.proposal, target.label, margin, guard)
+                yield target.label, pieces, is_right
+
+
+def fit(rows: list[tuple[str, dict[str, float], bool]], names: Sequence[str]) -> dict[str, float]:
+    labels, pieces, truths = zip(*rows, strict=True)
+    # So that a label with many boxes does not drown the others.
+    counts = Counter(labels)
+    shares = np.array([counts[label] for label in labels]) ** -0.5
+    table = [[each[name] for name in names] for each in pieces]
+    model = LogisticRegression(max_iter=1000).fit(table, truths, shares / shares.mean())
+    weights = dict(zip(names, model.coef_[0], strict=True), bias=model.intercept_[0] + PRIOR_SHIFT)
+    return dict.fromkeys(evidence.OPEN_WEIGHTS, 0.0) | weights
+
+
+def held_out(finder: Finder, views: list[View], names: Sequence[str]) -> list[Claims]:
+    rows = defaultdict(list)
+    for view in views:
+        rows[view.folder] += training_rows(finder, view)
+    on_all = fit([row for own in rows.values() for row in own], names)
+    print("Fitted on all:", ", ".join(f"{name} {it:.2f}" for name, it in on_all.items() if it))
+    claims = []
+    for folder in rows:
+        others = [row for other, own in rows.items() if other != folder for row in own]
+        with patch.dict(evidence.OPEN_WEIGHTS, fit(others, names)):
+            claims += [decided(finder, view) for view in views if view.folder == folder]
+    return claims
+
+
+def matched(claims: list[Claim], truth: list[Box]) -> list[tuple[Claim, bool]]:
+    """As in COCO, the surest claim chooses first, and each true box counts once."""
+    left, pairs = list(truth), []
+    for claim in sorted(claims, key=lambda it: (not it.accepted, -it.score)):
+        best = max(left, key=lambda true: iou(claim.box, true), default=None)
+        pairs.append((claim, is_right := bool(best) and iou(claim.box, best) >= MIN_IOU))
+        if is_right:
+            left.remove(best)
+    return pairs
+
+
+def figures(views: list[View], claims: list[Claims]) -> list[str]:
+    by_label = defaultdict(list)
+    for view, own in zip(views, claims, strict=True):
+        for label in (target.label for target in view.targets):
+            truth = view.truth[label]
+            by_label[view.folder, label].append((len(truth), matched(own[label], truth)))
+    aps, recalls, founds, accepts, absents = [], [], [], [], []
+    for pictures in by_label.values():
+        true_count = sum(count for count, _ in pictures)
+        ranked = sorted((it for _, own in pictures for it in own), key=lambda it: -it[0].score)
+        hits = np.array([is_right for _, is_right in ranked], dtype=float)
+        precisions = np.cumsum(hits) / np.arange(1, len(hits) + 1)
+        aps.append((np.maximum.accumulate(precisions[::-1])[::-1] * hits).sum() / true_count)
+        said = [(count, [right for it, right in own if it.accepted]) for count, own in pictures]
+        accepts += [right for _, own in said for right in own]
+        recalls.append(sum(sum(own) for _, own in said) / true_count)
+        founds.append(np.mean([own[:1] == [True] for count, own in said if count]))
+        absents += [bool(own) for count, own in said if not count]
+    shares = (f"{np.mean(each):.3f}" if each else "-" for each in (accepts, recalls, founds))
+    return [f"{100 * np.mean(aps):.1f}", *shares, f"{np.mean(absents):.1%}" if absents else "-"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folders", type=Path, nargs="+")
+    parser.add_argument("--detector", default=Settings().detector)
+    parser.add_argument("--skip", nargs="+", default=[], help="Labels to leave out.")
+    arguments = parser.parse_args()
+    logging.basicConfig(format="%(message)s")
+
+    settings, timer = (
+        Settings(negative_source="lexicon", detector=arguments.detector),
+        NetworkTimer(),
+    )
+    owl = LazyOpenDetector(find_open_detector(settings), settings, timer)
+    encoder, detector = LazyEncoder(settings, timer), LazyDetector(settings, timer)
+    finder = Finder(settings, encoder=encoder, detector=detector, open_detector=owl)
+    views = [
+        it for folder in arguments.folders for it in observe(folder, finder, owl, arguments.skip)
+    ]
+    if not views:
+        raise SystemExit("no folder has a label that the detector does not know")
+    table = Table(f"{len(views)} pictures", "mAP", "Precision", "Recall", "Found", "Absent")
+
+    def add(name: str, claims: Callable[[], list[Claims]], **changes: object) -> None:
+        finder.retune(replace(settings, **changes))
+        table.add_row(name, *figures(views, claims()))
+
+    add("open_detector: none", lambda: [decided(finder, without_open_detector(it)) for it in views])
+    add("OWL-ViT alone", lambda: [view.by_owl for view in views])
+    add("Shipped weights", lambda: [decided(finder, view) for view in views])
+    if len({view.folder for view in views}) > 1:
+        names = [name for name in evidence.OPEN_WEIGHTS if name != "bias"]
+        for min_score in (settings.min_score, 0.8, 0.95):
+            title = f"Each folder held out, min_score {min_score}"
+            add(title, lambda: held_out(finder, views, names), min_score=min_score)
+        # The guard's rivals are negatives too, so they go first.
+        fewer = [name for name in names if name != "guard"]
+        add("Held out, without the guard", lambda: held_out(finder, views, fewer))
+        add("The same without negatives", lambda: held_out(finder, views, fewer), rule="ft")
+    Console(width=150).print(table)
+
+
+if __name__ == "__main__":
+    main()
