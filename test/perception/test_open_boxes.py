@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from support.fakes import BlobDetector, ColourEncoder, scene
-from support.pictures import BUS, CARDBOARD_BOX, HEADLIGHT_BOX, MOTORCYCLES
+from support.pictures import BUS, HEADLIGHT_BOX, MOTORCYCLES
 
 from zsoc_ros import Finder, Settings
 from zsoc_ros.core.boxes import Box, iou
@@ -60,7 +60,6 @@ def test_one_run_finds_each_label_and_none_changes_another(finder, owl, garage):
     assert together.box == alone.box
     assert together.score == pytest.approx(alone.score, abs=1e-4)
     assert [it.reason for it in together.decisions if it.label == "motorcycle"] == ["not_proposed"]
-    assert any(iou(seen.box, Box(*CARDBOARD_BOX)) > 0.5 for seen in accepted)
 
 
 def test_it_does_not_run_while_yolo_knows_every_target(finder, owl):

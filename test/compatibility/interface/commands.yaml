@@ -187,3 +187,18 @@ doctor:
   takes:
     --depth-topic: [one value]
     --info-topic: [one value]
+---
+demo:
+  settings: [--open-detector]
+doctor:
+  settings: [--open-detector]
+evaluate:
+  settings: [--open-detector]
+find:
+  settings: [--open-detector]
+negatives:
+  settings: [--open-detector]
+prepare:
+  settings: [--open-detector]
+speed:
+  settings: [--open-detector]

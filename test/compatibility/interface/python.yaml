@@ -75,3 +75,7 @@ a stream:
 an object:
   position: tuple
   size: tuple
+---
+Finder:
+  __init__:
+    takes: [keyword open_detector=None]

@@ -175,3 +175,7 @@ image_rotation:
   choices: [auto, '0', '90', '180', '270']
   default: auto
   type: str
+---
+open_detector:
+  default: auto
+  type: str

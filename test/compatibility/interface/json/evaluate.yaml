@@ -96,3 +96,7 @@ targets[].whole_frame_true: []
 truth: [string]
 unit: [string]
 version: [string]
+---
+settings.image_rotation: [string]
+settings.open_detector: [string]
+targets[].rejections: [object]

@@ -103,3 +103,7 @@ targets[].whole_frame_true: []
 truth: []
 unit: [string]
 version: [string]
+---
+settings.image_rotation: [string]
+settings.open_detector: [string]
+targets[].rejections: [object]
