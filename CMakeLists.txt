@@ -3,6 +3,7 @@ project(zsoc_ros)
 
 find_package(ament_cmake REQUIRED)
 find_package(ament_cmake_python REQUIRED)
+find_package(builtin_interfaces REQUIRED)
 find_package(geometry_msgs REQUIRED)
 find_package(rosidl_default_generators REQUIRED)
 find_package(sensor_msgs REQUIRED)
@@ -12,7 +13,7 @@ find_package(vision_msgs REQUIRED)
 file(GLOB interfaces CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}"
   msg/*.msg srv/*.srv action/*.action)
 rosidl_generate_interfaces(${PROJECT_NAME} ${interfaces}
-  DEPENDENCIES geometry_msgs sensor_msgs std_msgs vision_msgs)
+  DEPENDENCIES builtin_interfaces geometry_msgs sensor_msgs std_msgs vision_msgs)
 
 # ./run builds through links, which install() would copy as links.
 get_filename_component(manifest package.xml REALPATH)

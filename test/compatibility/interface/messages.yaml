@@ -84,3 +84,34 @@ srv/TeachTarget: |
   string message
   float32 distance
   uint32 revision
+---
+msg/RememberedObject: |
+  string id
+  string label
+  float32 score
+  geometry_msgs/PoseStamped pose
+  geometry_msgs/Vector3 size
+  builtin_interfaces/Time first_seen
+  builtin_interfaces/Time last_seen
+  bool present
+  bool has_approach_pose
+  geometry_msgs/PoseStamped approach_pose
+  sensor_msgs/CompressedImage picture
+srv/Forget: |
+  string[] ids
+  bool everything
+  ---
+  bool success
+  string message
+srv/Recall: |
+  string label
+  string[] negatives
+  float32 min_score
+  string order "surest"
+  geometry_msgs/Point point
+  float32 radius_m
+  float32 standoff_m 1.0
+  ---
+  bool success
+  string message
+  RememberedObject[] objects

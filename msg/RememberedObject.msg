@@ -1,0 +1,17 @@
+# An object in the node's memory.
+
+string id     # lasts across restarts, and is never given to another object
+string label
+float32 score  # from 0 to 1, over all the views of it
+
+geometry_msgs/PoseStamped pose  # the middle of what was seen of it, in target_frame
+geometry_msgs/Vector3 size      # along that frame's axes
+
+builtin_interfaces/Time first_seen
+builtin_interfaces/Time last_seen
+bool present  # false if it was gone at the last look at its place
+
+bool has_approach_pose                   # if false, the reply's message says why
+geometry_msgs/PoseStamped approach_pose  # upright, at z = 0, facing the object
+
+sensor_msgs/CompressedImage picture  # the best one of it, as JPEG
