@@ -82,7 +82,8 @@ def test_intervals_give_every_figure(evaluate):
     assert report["latency_ms"]["frames"] > 0
     status, text, _ = evaluate()
     assert status == 0
-    assert "mug 0.62 0.42 0.50 5 3 5 2 40.00 2 1 0.35" in " ".join(text.split())
+    assert "mug 0.62 0.42 0.50 5 3 7 40.00 2 1 0.35" in " ".join(text.split())
+    assert "Missed" in text and "boxed" not in text.lower(), "intervals cannot say what was boxed"
     assert "min_score has no effect while guard is false" in text
 
 

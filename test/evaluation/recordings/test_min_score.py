@@ -52,6 +52,12 @@ def test_a_value_that_finds_nothing_in_the_check_is_not_recommended():
     assert (found.min_score, found.check.tuned_min_score) == (0.9, 0.4)
 
 
+def test_a_value_that_gains_nothing_in_the_check_is_not_recommended():
+    found = advice(*appearance(0.6), *clutter(0.2), *appearance(0.95), *clutter(0.3))
+    assert (found.min_score, found.check.tuned_min_score) == (0.9, 0.4)
+    assert "gained nothing" in found.reason
+
+
 def test_a_good_present_value_stays():
     assert advice(*appearance(0.95), *clutter(0.2), *appearance(0.95)).min_score == 0.9
 

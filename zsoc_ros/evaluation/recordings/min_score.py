@@ -16,6 +16,8 @@ from zsoc_ros.evaluation.recordings.metrics import (
 )
 
 MIN_TRUE_IN_A_PART = 3
+LEAST_GAIN = 0.01
+"""Of F1 in the check, for which a change of min_score is worth advising."""
 RISK = 0.05
 """That the true rate is over the budget. The interval leaves as much out at its other end."""
 
@@ -53,14 +55,17 @@ def recommend(metrics: TargetMetrics, clip_starts: Sequence[int]) -> Recommendat
         return Recommendation(None, "no min_score finds it in the part that is tuned on")
     tuned = _best_min_score(tuning, metrics.min_score)
     check = Check(cut, tuned, checking.at(tuned), checking.at(metrics.min_score))
+    gain = (check.tuned.f1 or 0) - (check.present.f1 or 0)
     if tuned == metrics.min_score:
-        chosen, reason = tuned, "the present value is already the best"
-    elif (check.tuned.f1 or 0) < (check.present.f1 or 0):
+        chosen, reason = tuned, "the present value is the best on the part that is tuned on"
+    elif gain < 0:
         chosen, reason = metrics.min_score, f"the tuned {tuned:g} did worse in the check"
     elif not check.tuned.true_positives:
         chosen, reason = metrics.min_score, f"the tuned {tuned:g} found nothing in the check"
+    elif gain < LEAST_GAIN:
+        chosen, reason = metrics.min_score, f"the tuned {tuned:g} gained nothing in the check"
     else:
-        chosen, reason = tuned, "tuned, and no worse in the check"
+        chosen, reason = tuned, "tuned, and better in the check"
     if splits_an_appearance:
         reason += "; both parts share one appearance, so the check is weak"
     return Recommendation(chosen, reason, check)

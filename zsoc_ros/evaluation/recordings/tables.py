@@ -36,7 +36,9 @@ def summary(document: Document) -> str:
 def target_rows(document: Document) -> Rows:
     entries = list(document["targets"])
     has_whole_frames = any(each[key] for each in entries for key in _WHOLE_FRAMES.values())
-    summed = _MISSES | (_WHOLE_FRAMES if has_whole_frames else {})
+    # Intervals do not say where the object was, and so not whether a box was on it.
+    misses = _MISSES if document["unit"] == "boxes" else {"Missed": "false_negatives"}
+    summed = misses | (_WHOLE_FRAMES if has_whole_frames else {})
     columns = _RATIOS | _COUNTS | summed | (_IN_TIME if document["recordings"] else {})
     if len(entries) > 1:
         sums = {key: sum(each[key] for each in entries) for key in summed.values()}
@@ -48,8 +50,9 @@ def target_rows(document: Document) -> Rows:
 
 
 def why_rejected(document: Document) -> list[str]:
+    heading = "Boxed but rejected" if document["unit"] == "boxes" else "Best boxes of missed frames"
     return [
-        f"Boxed but rejected, {target['label']}: "
+        f"{heading}, {target['label']}: "
         + ", ".join(f"{count} by {reason}" for reason, count in target["rejections"].items())
         for target in document["targets"]
         if target["rejections"]
