@@ -14,6 +14,7 @@ from support.nodes import labels, running_node, wait_until
 from support.robot import LATCHED, OWN_TF, live, xyz
 from tf2_msgs.msg import TFMessage
 from vision_msgs.msg import Detection3DArray
+from zsoc_ros.srv import TeachTarget
 
 from zsoc_ros.sources.topics import TRANSPORT_TYPES
 
@@ -65,6 +66,17 @@ def test_tf_turns_the_picture_with_no_target_frame(topic, tmp_path):
 
         (found,) = wait_until(look)
         assert (found.bbox.center.position.x, found.bbox.center.position.y) == (40, 135)
+
+
+def test_an_example_from_a_turned_camera_is_turned_too_and_a_photo_is_not(tmp_path):
+    (tmp_path / "upright").touch()
+    upright = on_a_floor(scene(("mug", (55, 35, 105, 85))))
+    env = {**os.environ, "FAKE_MODELS": str(tmp_path)}
+    with running_node(target="mug", image_rotation="90", env=env) as node:
+        assert labels(node.show(np.rot90(upright))) == ["mug"]
+        for example in (image(np.rot90(upright), S), image(upright, S, "phone")):
+            reply = node.call(TeachTarget, "teach_target", label="part", images=[live(example)])
+            assert "blob" in reply.message
 
 
 def test_a_link_frame_zero_stamps_and_unaligned_millimetres_all_at_once():

@@ -23,7 +23,7 @@ def taught(vectors=(), **fields):
         proposal = Proposal(Box(0, 0, 9, 9), None, 1, id=str(number))
         recent.add(Observations(9, 9, 0, (Observation(proposal, vector),)))
     blank = {"images": [], "compressed_images": [], "track_id": "", "distance": 0, "min_score": 0}
-    return TeachRequest(SimpleNamespace(label="part", **blank | fields), recent)
+    return TeachRequest(SimpleNamespace(label="part", **blank | fields), recent, lambda _: 0)
 
 
 def test_the_distance_is_estimated_from_recent_tracks_unless_it_is_given():

@@ -45,6 +45,7 @@ class FramePipeline:
         self._worker = FrameWorker(self._process, self.watchdog)
         self._rate_cap = RateCap()
         self._stream: Stream | None = None
+        self._camera_frame = ""
         self._track_ids = track_ids(given)
 
     @property
@@ -68,6 +69,13 @@ class FramePipeline:
             self.camera.follow()
         else:
             self.camera.close()
+
+    def quarter_turns_of(self, example: Any) -> int:
+        """An example that the camera took is turned as its frames are, and any other is not."""
+        header = example.header
+        if not header.frame_id or header.frame_id != self._camera_frame:
+            return 0
+        return self._positions.quarter_turns(header.frame_id, stamp_ns(header))
 
     def figures(self) -> dict[str, str]:
         others = self._other.figures() if self._other else {}
@@ -103,6 +111,7 @@ class FramePipeline:
         return next((each.message for each in self._input_problems() if each.is_error), "")
 
     def _on_image(self, message: Any) -> None:
+        self._camera_frame = message.header.frame_id
         take = self._other.add_image if self._other else self._offer
         take(ReceivedImage(message, time.monotonic()))
 

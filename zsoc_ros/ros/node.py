@@ -38,10 +38,15 @@ class ZsocNode(LifecycleNode):
         self._outputs = Outputs(self)
         self._diagnostics = Diagnostics(self)
         self._requests = OrderedRequests(self)
-        self._targets = TargetServices(
-            self, self._requests, self._loader, self._outputs, self._settings
-        )
         self._frames = FramePipeline(self, self._loader, self._outputs, self._settings)
+        self._targets = TargetServices(
+            self,
+            self._requests,
+            self._loader,
+            self._outputs,
+            self._settings,
+            self._frames.quarter_turns_of,
+        )
         self._clock_sampler = ClockSampler(self)
         self._transitions = Transitions(self)
         # On the steady clock, so that a paused simulation cannot silence the node.

@@ -94,6 +94,12 @@ def test_yolo_pairs_twin_folders_and_takes_a_missing_file_as_empty(truth, line, 
     assert read(tmp_path, truth) == dict(zip(pictures, [[], [MUG], []], strict=True))
 
 
+@pytest.mark.parametrize(("name", "text"), [("Classes.TXT", "mug"), ("DATA.YML", "names: [mug]")])
+def test_the_file_of_class_names_may_be_in_any_letter_case(name, text, tmp_path):
+    write(tmp_path, {"a.jpg": None, "a.txt": "0 0.2 0.25 0.2 0.3", name: text})
+    assert read(tmp_path, ".") == {"a.jpg": [MUG]}
+
+
 def test_the_labels_of_one_split_leave_the_other_unscored(tmp_path):
     labels = {"val/labels/a.txt": "0 0.2 0.25 0.2 0.3", "val/labels/classes.txt": "mug\n"}
     write(tmp_path, {"train/images/a.jpg": None, "val/images/a.jpg": None, **labels})

@@ -130,7 +130,7 @@ def read_yolo(path: Path) -> BoxTruth:
 
 def _find_classes(folder: Path) -> _Classes | None:
     for place in (folder, *list(folder.resolve().parents)[:2]):
-        files = [*sorted(place.glob("*.y*ml")), *(place / name for name in _NAME_LISTS)]
+        files = [file for file in sorted(place.glob("*.*")) if _may_name_classes(file)]
         found = [classes for file in files if file.is_file() and (classes := _read_classes(file))]
         if other := next((each for each in found if each.names != found[0].names), None):
             raise ZsocError(f"{found[0].path} and {other.path} name different classes; keep one")
@@ -139,8 +139,12 @@ def _find_classes(folder: Path) -> _Classes | None:
     return None
 
 
+def _may_name_classes(path: Path) -> bool:
+    return path.name.lower() in _NAME_LISTS or path.suffix.lower() in (".yaml", ".yml")
+
+
 def _read_classes(path: Path) -> _Classes | None:
-    if path.name in _NAME_LISTS:
+    if path.name.lower() in _NAME_LISTS:
         lines = [line for line in read_text(path).splitlines() if line.strip()]
         return _Classes(path, {str(number): line for number, line in enumerate(lines)})
     # As text, so that the class `no` is not false.

@@ -1,5 +1,6 @@
 """The services and the parameters that change the targets."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -47,7 +48,9 @@ class TargetServices:
         loader: FinderLoader,
         outputs: Outputs,
         settings: LiveSettings,
+        turns_of: Callable[[Any], int],
     ) -> None:
+        self._turns_of = turns_of
         self._node, self._loader, self._settings = node, loader, settings
         self.queue = TargetQueue(node, loader, outputs, self.mirror_in_parameters)
         self._requests = requests
@@ -109,7 +112,7 @@ class TargetServices:
 
     async def _on_teach(self, request: Any, response: Any) -> Any:
         def plan() -> TargetChange:
-            examples = TeachRequest(request, self._loader.recent_crops)
+            examples = TeachRequest(request, self._loader.recent_crops, self._turns_of)
             return lambda finder, _stop: finder.apply(examples.decoded(finder), add=request.add)
 
         reply = await self.queue.change(plan, replaces_all=not request.add, has_examples=True)
@@ -151,7 +154,7 @@ def _replace_with(request: TargetRequest | None) -> TargetChange:
 class TeachRequest:
     """One request of `~/teach_target`."""
 
-    def __init__(self, request: Any, recent: RecentCrops) -> None:
+    def __init__(self, request: Any, recent: RecentCrops, turns_of: Callable[[Any], int]) -> None:
         """Raises ZsocError for what can be refused without decoding a picture."""
         self._label = clean_label(request.label)
         self._distance = checked_distance(request.distance)
@@ -167,10 +170,13 @@ class TeachRequest:
                 f"the pictures take {size // 10**6} MB, over {MAX_PICTURE_BYTES // 10**6}; "
                 "compress or shrink them"
             )
+        self._turns = list(map(turns_of, self._messages))
 
     def decoded(self, finder: Finder) -> ExampleRequest:
         """Slow, so not for the executor."""
-        pictures = [_picture(each, number) for number, each in enumerate(self._messages, start=1)]
+        pictures = [
+            _picture(each, self._turns[at], at + 1) for at, each in enumerate(self._messages)
+        ]
         request = ExampleRequest.checked(
             self._label, pictures, self._distance, self._min_score, crops=self._crops
         )
@@ -193,10 +199,10 @@ class TeachRequest:
         return replace(request, distance=distance, remark=remark)
 
 
-def _picture(message: Any, number: int) -> Rgb:
+def _picture(message: Any, quarter_turns: int, number: int) -> Rgb:
     try:
-        if hasattr(message, "encoding") or "bayer" in message.format.lower():
-            return reduced(decode_message(message))
+        if quarter_turns or hasattr(message, "encoding") or "bayer" in message.format.lower():
+            return reduced(np.rot90(decode_message(message), quarter_turns))
         # Unlike a camera's frame, a photo is turned upright.
         return reduced(decode_picture(bytes(message.data)))
     except ZsocError as error:
