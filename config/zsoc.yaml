@@ -11,7 +11,7 @@
 
     # Ultralytics weights by name or path, hf:REPO, topic, or none for the whole image.
     detector: yolo26n.pt
-    # auto takes CUDA if it is there.
+    # auto takes a GPU that the installed PyTorch can drive.
     device: auto
 
     # raw, or compressed for IMAGE_TOPIC/compressed.

@@ -78,7 +78,12 @@ class Settings:
         "How many degrees clockwise the picture must turn to be upright. `auto` takes that from "
         "tf. Results stay in the picture's own pixels.",
     )
-    device: str = _setting(AUTO, "`cpu`, `cuda` or `cuda:N`. `auto` takes CUDA if it is there.")
+    device: str = _setting(
+        AUTO, "`cpu`, `cuda` or `cuda:N`. `auto` takes a GPU that the installed PyTorch can drive."
+    )
+    half_precision: bool = _setting(
+        True, "On a GPU, run the networks in float16. False is for a model that overflows in it."
+    )
     runtime: Literal["auto", "torch", "openvino"] = _setting(
         "auto",
         "`auto` is OpenVINO, in int8, on an x86 CPU, and else PyTorch. `torch` on a CPU is the "
@@ -97,6 +102,9 @@ class Settings:
         "With `track`, the crops that a frame may embed. More gives a crowd its verdicts sooner, "
         "and makes those frames slower.",
         limits=(1, 300),
+    )
+    gpu_crop_budget: int = _setting(
+        16, "Takes the place of `crop_budget` on a GPU, unless you change that.", limits=(1, 300)
     )
 
     rule: Rule = _setting("anp_ft", "The paper's decision rule.", live=True)

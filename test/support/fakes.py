@@ -75,7 +75,7 @@ def on_a_floor(rgb):
 
 
 def fake_finder(encoder=None, detector=None, **settings):
-    settings = Settings(**{"fixed_threshold": 0.8, "guard": False, **settings})
+    settings = Settings(**{"fixed_threshold": 0.8, "guard": False, "device": "cpu", **settings})
     return Finder(settings, encoder=encoder or ColourEncoder(), detector=detector or BlobDetector())
 
 

@@ -15,7 +15,7 @@ _TOWER = {
 }
 
 
-def save_tiny_owl(parent, family):
+def save_tiny_owl(parent, family, *, is_full_size=False):
     """`family` is 'OwlViT' or 'Owlv2'. Returns transformers' model and processor, and a folder."""
     folder = parent / family
     letters = sorted(ByteLevel.alphabet())
@@ -26,12 +26,14 @@ def save_tiny_owl(parent, family):
         vision_config={**_TOWER, "image_size": SIDE_PX, "patch_size": 16},
         projection_dim=32,
     )
+    if is_full_size:
+        config = type(config)(text_config={"vocab_size": len(tokens)})
     torch.manual_seed(0)
     model = getattr(transformers, f"{family}ForObjectDetection")(config).eval()
     # As transformers starts them, the heads saturate and every box is a corner or the whole.
     for layer in (*model.box_head.modules(), *model.class_head.modules()):
         if isinstance(layer, torch.nn.Linear):
-            torch.nn.init.normal_(layer.weight, std=0.1)
+            torch.nn.init.normal_(layer.weight, std=0.02 if is_full_size else 0.1)
     model.save_pretrained(folder)
     pictures = getattr(transformers, f"{family}ImageProcessor")(
         size={"height": SIDE_PX, "width": SIDE_PX}, image_mean=[0.3, 0.4, 0.5]

@@ -106,7 +106,10 @@ class Frame:
 
     @cached_property
     def upright(self) -> Rgb:
-        return np.ascontiguousarray(np.rot90(self.rgb, self.quarter_turns))
+        """Read-only, so that the networks can share one upload of it."""
+        upright = np.ascontiguousarray(np.rot90(self.rgb, self.quarter_turns)).view()
+        upright.flags.writeable = False
+        return upright
 
     def upright_crop(self, box: Box) -> Region:
         upright_box = turned_box(box, self.quarter_turns, *self.size)

@@ -117,21 +117,17 @@ def gpu(settings: Settings) -> Iterator[Finding]:
     import torch
 
     from zsoc_ros.models.devices import choose_device
+    from zsoc_ros.models.runtimes import gpu_fault
 
     device = choose_device(settings)
-    if device.type == "cuda":
-        name = torch.cuda.get_device_name(device)
-        try:
-            # A build for other GPUs sees this one, and fails only when it computes.
-            torch.ones(8, 8, device=device).half().matrix_power(2).sum().item()
-        except RuntimeError as error:
-            raise ZsocError(
-                f"{name} cannot compute ({describe(error)}); free its memory, install a torch that "
-                "is built for it, or set device to cpu"
-            ) from error
-        yield Finding("ok", f"{name}, with {torch.cuda.mem_get_info(device)[0] / 1e9:.1f} GB free")
+    if device.is_gpu:
+        name = torch.cuda.get_device_name(device.place)
+        free_gb = torch.cuda.mem_get_info(device.place)[0] / 1e9
+        yield Finding("ok", f"{name}, with {free_gb:.1f} GB free")
     elif settings.device == "cpu":
         yield Finding("skip", "device is cpu")
+    elif torch.cuda.is_available() and (fault := gpu_fault("cuda")):
+        yield Finding("warn", f"the CPU does the work, since {fault}")
     elif _JETSON_RELEASE.exists():
         yield Finding("warn", "this torch cannot use a Jetson's GPU; install NVIDIA's own build")
     elif _NVIDIA_DEVICE.exists():

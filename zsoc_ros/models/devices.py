@@ -1,37 +1,93 @@
-"""Running a network in PyTorch: the device, its precision, and batches that fit it."""
+"""Running a network in PyTorch: the device, its precision, and pictures and batches on it."""
 
 import logging
+import weakref
 from collections.abc import Callable
+from dataclasses import dataclass
 
+import numpy as np
 import torch
+from torch.nn import functional
 
-from zsoc_ros.core.errors import ZsocError
+from zsoc_ros.core.arrays import Rgb
+from zsoc_ros.core.declarations import AUTO
+from zsoc_ros.core.errors import ZsocError, first_line
+from zsoc_ros.models.runtimes import gpu_fault, uses_gpu
 from zsoc_ros.settings import Settings
 
+OVERFLOW = "overflows in this precision; set half_precision to false"
+_SIZES = (1, 2, 4, 8, 16, 32)
 
-def choose_device(settings: Settings) -> torch.device:
+_uploads: dict[tuple[int, torch.device], torch.Tensor] = {}
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Device:
+    place: torch.device
+    allows_half: bool
+
+    @property
+    def is_gpu(self) -> bool:
+        """Pictures are then resized on it, and batches have fixed shapes."""
+        return self.place.type == "cuda"
+
+    @property
+    def is_half(self) -> bool:
+        return self.is_gpu and self.allows_half
+
+    @property
+    def dtype(self) -> torch.dtype:
+        return torch.float16 if self.is_half else torch.float32
+
+    @property
+    def runtime(self) -> str:
+        return f"torch-{str(self.dtype).removeprefix('torch.')}"
+
+    def load(self, model: torch.nn.Module, name: str) -> None:
+        try:
+            model.to(self.place, self.dtype)
+        except RuntimeError as error:
+            raise ZsocError(
+                f"cannot put {name} on {self.place} ({first_line(error)}); "
+                "check the GPU, or set device to cpu"
+            ) from error
+
+    def uploaded(self, rgb: Rgb) -> torch.Tensor:
+        """Return 1 x 3 x height x width bytes. The networks share one upload of a frame.
+
+        A frame's picture is read-only. Any other may be a buffer that its owner fills again.
+        """
+        key = id(rgb), self.place
+        if (pixels := _uploads.get(key)) is None:
+            pixels = torch.from_numpy(np.require(rgb, requirements=("C", "W"))).to(self.place)
+            if not rgb.flags.writeable:
+                _uploads[key] = pixels
+                weakref.finalize(rgb, _uploads.pop, key, None)
+        return pixels.permute(2, 0, 1)[None]
+
+
+def choose_device(settings: Settings) -> Device:
     """Also holds PyTorch, for the whole process, to the `threads` setting."""
     if settings.threads:
         torch.set_num_threads(settings.threads)
     name = settings.device
-    if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "cpu"
-    device = torch.device(name)
-    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
-        raise ZsocError(
-            f"device is {name}, but PyTorch {torch.__version__} sees "
-            f"{torch.cuda.device_count()} GPUs; check the driver, or set device to cpu"
-        )
-    return device
+    if name == AUTO:
+        name = "cuda" if uses_gpu(settings) else "cpu"
+    elif name != "cpu" and (fault := gpu_fault(name)):
+        raise ZsocError(f"device is {name}, but {fault}, or set device to cpu")
+    return Device(torch.device(name), settings.half_precision)
 
 
-def precision_on(device: torch.device) -> torch.dtype:
-    return torch.float16 if device.type == "cuda" else torch.float32
-
-
-_SIZES = (1, 2, 4, 8, 16, 32)
-
-log = logging.getLogger(__name__)
+def resized(pixels: torch.Tensor, size: tuple[int, int], mode: str) -> torch.Tensor:
+    """Resize as Pillow does in training, to a height and a width."""
+    # Rounded after each direction: an enlarged crop that lacks this grain embeds at a cosine of
+    # only 0.96.
+    for step in ((pixels.shape[2], size[1]), size):
+        pixels = functional.interpolate(pixels.float(), step, mode=mode, antialias=True)
+        pixels = pixels.round().clamp(0, 255)
+    return pixels
 
 
 class Batcher:

@@ -15,8 +15,8 @@ from pathlib import Path
 from threadpoolctl import ThreadpoolController
 
 from zsoc_ros.core.declarations import AUTO
-from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.settings import Settings
+from zsoc_ros.core.errors import ZsocError, first_line
+from zsoc_ros.settings import DECLARATIONS, Settings
 
 OPENVINO_RUNTIME = "openvino-int8"
 
@@ -44,18 +44,51 @@ def uses_openvino(settings: Settings) -> bool:
 def uses_gpu(settings: Settings) -> bool:
     if settings.device != AUTO:
         return settings.device != "cpu"
-    if not _has_gpu_driver():
-        return False
+    return _has_gpu_driver() and _drives_gpu()
+
+
+@cache
+def _drives_gpu() -> bool:
     import torch
 
-    return torch.cuda.is_available()
+    if not torch.cuda.is_available():
+        return False
+    if fault := gpu_fault("cuda"):
+        log.warning("Going on with the CPU, since %s", fault)
+    return not fault
+
+
+def gpu_fault(name: str) -> str:
+    """Return why PyTorch cannot compute on this device, and what to do; or nothing."""
+    import torch
+
+    version, count = torch.__version__, torch.cuda.device_count()
+    if (torch.device(name).index or 0) >= count:
+        return f"PyTorch {version} sees {count} GPUs; check the driver"
+    try:
+        # A build for other GPUs sees this one, and fails only when it computes.
+        ones = torch.ones(1, 1, 8, 8, device=name)
+        torch.conv2d(ones @ ones, ones).item()
+    except RuntimeError as error:
+        # A full GPU may have room later, and loading says what to do about it.
+        if "out of memory" not in str(error):
+            cause = first_line(error)
+            return f"PyTorch {version} cannot drive the GPU ({cause}); install a build for it"
+    return ""
+
+
+def crop_budget(settings: Settings) -> int:
+    """A GPU embeds a batch in about the time of one crop."""
+    is_default = settings.crop_budget == DECLARATIONS["crop_budget"].default
+    is_on_gpu = settings.runtime != "openvino" and uses_gpu(settings)
+    return settings.gpu_crop_budget if is_default and is_on_gpu else settings.crop_budget
 
 
 def runtime_name(settings: Settings) -> str:
     """Return the `runtime` of the encoder that `settings` would load, without loading it."""
     if uses_openvino(settings):
         return OPENVINO_RUNTIME
-    return "torch-float16" if uses_gpu(settings) else "torch-float32"
+    return "torch-float16" if settings.half_precision and uses_gpu(settings) else "torch-float32"
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from typing import Protocol
 
 from zsoc_ros.core.arrays import Floats
 from zsoc_ros.core.frames import NS_PER_S, Frame, Observation, Proposal
+from zsoc_ros.models.runtimes import crop_budget
 from zsoc_ros.settings import Settings, takes_boxes_from_topic
 from zsoc_ros.tracking.appearance import Thumbnail
 from zsoc_ros.tracking.crop_budget import CropBudget
@@ -124,7 +125,7 @@ def make_tracker(settings: Settings, ids: Iterator[str] | None = None) -> Tracke
     """Trackers that share `ids` never give two tracks the same one."""
     if not settings.track:
         return NoTracker()
-    return ObjectTracker(settings.crop_budget, ids or track_ids(settings))
+    return ObjectTracker(crop_budget(settings), ids or track_ids(settings))
 
 
 def track_ids(settings: Settings) -> Iterator[str]:

@@ -68,7 +68,7 @@ class Towers(Protocol):
     @property
     def runtime(self) -> str: ...
 
-    def image(self, square: Rgb) -> Floats:
+    def image(self, rgb: Rgb) -> Floats:
         """Return a row for each box: centre and size from 0 to 1, shift, scale, embedding."""
 
     def text(self, tokens: NDArray[np.int64]) -> Floats: ...
@@ -91,10 +91,9 @@ class Owl:
         return scan.boxes, scan.logits(queries)
 
     def scan(self, rgb: Rgb) -> Scan:
-        square, span = self._checkpoint.squared(rgb)
-        rows = self._towers.image(square)
+        rows, size = self._towers.image(rgb), rgb.shape[1::-1]
+        span = np.multiply(size, self._checkpoint.side_px) / self._checkpoint.fitted(rgb)
         centres, halves = rows[:, :2] * span, rows[:, 2:4] * span / 2
-        size = rgb.shape[1::-1]
         starts, ends = np.clip(centres - halves, 0, size), np.clip(centres + halves, 0, size)
         # OWLv2 also boxes its padding.
         inside = (ends - starts).min(axis=1) >= 1

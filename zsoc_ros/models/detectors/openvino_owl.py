@@ -26,12 +26,13 @@ class OpenVinoTowers:
 
             return convert_owl(checkpoint, settings, folder)
 
+        self._squared = checkpoint.squared
         with converted(f"owl-{checkpoint.fingerprint}", convert, settings) as (folder, _):
             self._image = Network(folder / "image.xml", INT8_HINTS, settings)
             self._text = Network(folder / "text.xml", INT8_HINTS, settings)
 
-    def image(self, square: Rgb) -> Floats:
-        return self._image(square)
+    def image(self, rgb: Rgb) -> Floats:
+        return self._image(self._squared(rgb))
 
     def text(self, tokens: NDArray[np.int64]) -> Floats:
         with RIGHT_OF_WAY if len(tokens) <= _QUERIES_OF_A_LABEL else nullcontext():

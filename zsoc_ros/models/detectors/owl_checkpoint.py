@@ -56,18 +56,26 @@ class OwlCheckpoint:
     def token_count(self) -> int:
         return int(self.config.get("text_config", {}).get("max_position_embeddings", 16))
 
-    def squared(self, rgb: Rgb) -> tuple[Rgb, tuple[float, float]]:
-        """Return the network's input, and the width and height that it spans in source pixels.
+    @property
+    def interpolation(self) -> str:
+        return "bicubic" if self.config["model_type"] == "owlvit" else "bilinear"
+
+    def fitted(self, rgb: Rgb) -> tuple[int, int]:
+        """Return the picture's width and height in the network's square.
 
         As in training, OWL-ViT's is stretched, and OWLv2's is padded at the right or the bottom.
         """
-        picture, side = Image.fromarray(rgb), self.side_px
+        side, size = self.side_px, rgb.shape[1::-1]
         if self.config["model_type"] == "owlvit":
-            return np.array(picture.resize((side, side), Image.Resampling.BICUBIC)), picture.size
-        width, height = (max(round(it * side / max(picture.size)), 1) for it in picture.size)
-        square = Image.new("RGB", (side, side))
-        square.paste(picture.resize((width, height), Image.Resampling.BILINEAR))
-        return np.array(square), (picture.width * side / width, picture.height * side / height)
+            return side, side
+        width, height = (max(round(it * side / max(size)), 1) for it in size)
+        return width, height
+
+    def squared(self, rgb: Rgb) -> Rgb:
+        square = Image.new("RGB", (self.side_px, self.side_px))
+        resampling = Image.Resampling[self.interpolation.upper()]
+        square.paste(Image.fromarray(rgb).resize(self.fitted(rgb), resampling))
+        return np.array(square)
 
 
 def read_config(name: str, path: Path) -> dict[str, Any]:

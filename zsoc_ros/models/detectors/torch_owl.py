@@ -6,11 +6,12 @@ import numpy as np
 import torch
 import transformers
 from numpy.typing import NDArray
+from torch.nn import functional
 
 from zsoc_ros.core.arrays import Floats, Rgb
 from zsoc_ros.core.errors import ZsocError, first_line
 from zsoc_ros.models.detectors.owl_checkpoint import OwlCheckpoint
-from zsoc_ros.models.devices import Batcher, choose_device, precision_on
+from zsoc_ros.models.devices import OVERFLOW, Batcher, choose_device, resized
 from zsoc_ros.settings import Settings
 
 
@@ -66,36 +67,38 @@ def _load(checkpoint: OwlCheckpoint) -> Any:
 
 
 class TorchTowers:
-    """Half precision on a GPU; on the CPU, the float32 reference."""
+    """On the CPU, they are the float32 reference."""
 
     def __init__(self, checkpoint: OwlCheckpoint, settings: Settings) -> None:
-        self._device = choose_device(settings)
-        dtype = precision_on(self._device)
-        self.runtime = f"torch-{str(dtype).removeprefix('torch.')}"
+        self._checkpoint, self._device = checkpoint, choose_device(settings)
+        self.runtime = self._device.runtime
         model = OwlModel(checkpoint)
-        try:
-            model.to(self._device, dtype)
-        except RuntimeError as error:
-            raise ZsocError(
-                f"cannot put {checkpoint.name} on {self._device} ({first_line(error)}); "
-                "check the GPU, or set device to cpu"
-            ) from error
-        is_gpu = self._device.type == "cuda"
+        self._device.load(model, checkpoint.name)
         self._images = Batcher(model.image, pads=False)
-        self._texts = Batcher(model.text, pads=is_gpu)
-        if is_gpu:
+        self._texts = Batcher(model.text, pads=self._device.is_gpu)
+        if self._device.is_gpu:
             self.image(np.zeros((checkpoint.side_px, checkpoint.side_px, 3), dtype=np.uint8))
             self.text(np.zeros((1, checkpoint.token_count), dtype=np.int64))
 
-    def image(self, square: Rgb) -> Floats:
-        return np.asarray(self._run(self._images, square[None])[0])
-
-    def text(self, tokens: NDArray[np.int64]) -> Floats:
-        return self._run(self._texts, tokens)
+    @torch.inference_mode()
+    def image(self, rgb: Rgb) -> Floats:
+        return _downloaded(self._images.run(self._square(rgb))[0])
 
     @torch.inference_mode()
-    def _run(self, tower: Batcher, inputs: np.ndarray) -> Floats:
-        outputs = tower.run(torch.from_numpy(inputs).to(self._device)).float().cpu()
-        if not outputs.isfinite().all():
-            raise ZsocError("the open detector overflows in this precision; set device to cpu")
-        return np.asarray(outputs.numpy())
+    def text(self, tokens: NDArray[np.int64]) -> Floats:
+        return _downloaded(self._texts.run(torch.from_numpy(tokens).to(self._device.place)))
+
+    def _square(self, rgb: Rgb) -> torch.Tensor:
+        checkpoint = self._checkpoint
+        if not self._device.is_gpu:
+            return torch.from_numpy(checkpoint.squared(rgb))[None]
+        (width, height), side = checkpoint.fitted(rgb), checkpoint.side_px
+        pixels = resized(self._device.uploaded(rgb), (height, width), checkpoint.interpolation)
+        return functional.pad(pixels, (0, side - width, 0, side - height)).permute(0, 2, 3, 1)
+
+
+def _downloaded(outputs: torch.Tensor) -> Floats:
+    downloaded = np.asarray(outputs.float().cpu().numpy())
+    if not np.isfinite(downloaded).all():
+        raise ZsocError(f"the open detector {OVERFLOW}")
+    return downloaded

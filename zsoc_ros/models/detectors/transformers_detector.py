@@ -15,7 +15,8 @@ from zsoc_ros.settings import Settings
 
 class TransformersDetector:
     def __init__(self, folder: Path, confidence: float, settings: Settings) -> None:
-        self._device = choose_device(settings)
+        device = choose_device(settings)
+        self._device, self._is_half = device.place, device.is_half
         self._confidence = confidence
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
@@ -35,8 +36,7 @@ class TransformersDetector:
         inputs = self._processor(
             images=pixels, input_data_format="channels_first", return_tensors="pt"
         )
-        is_cuda = self._device.type == "cuda"
-        with torch.inference_mode(), torch.autocast(self._device.type, enabled=is_cuda):
+        with torch.inference_mode(), torch.autocast(self._device.type, enabled=self._is_half):
             outputs = self._model(**inputs.to(self._device))
         (found,) = self._processor.post_process_object_detection(
             outputs, threshold=self._confidence, target_sizes=[rgb.shape[:2]]

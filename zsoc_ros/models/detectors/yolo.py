@@ -9,13 +9,14 @@ from typing import Any
 import cv2
 import numpy as np
 import torch
+from torch.nn import functional
 
 from zsoc_ros.core.arrays import Rgb
 from zsoc_ros.core.boxes import Box, Outline
 from zsoc_ros.core.errors import ZsocError, first_line
 from zsoc_ros.core.frames import Proposal
 from zsoc_ros.models.detectors.prompted_yolo import PromptedYolo, has_own_classes, takes_prompts
-from zsoc_ros.models.devices import choose_device
+from zsoc_ros.models.devices import Device, choose_device
 from zsoc_ros.models.pickles import refuse_code
 from zsoc_ros.settings import Settings
 
@@ -28,8 +29,8 @@ class Yolo:
     def __init__(self, weights: Path, confidence: float, settings: Settings) -> None:
         device = choose_device(settings)
         self._options: dict[str, Any] = {
-            "device": device,
-            "quantize": 16 if device.type == "cuda" else None,
+            "device": device.place,
+            "quantize": 16 if device.is_half else None,
             "verbose": False,
         }
         self._confidence, self._lock = confidence, threading.Lock()
@@ -40,6 +41,10 @@ class Yolo:
             self._model = ultralytics.YOLO(str(weights))
             if self._model.task == "classify":
                 raise ZsocError("it is a classifier, and gives no boxes")
+            # Other families and formats prepare a picture in their own ways.
+            is_plain = type(self._model) is ultralytics.YOLO and weights.suffix.lower() == ".pt"
+            if device.is_gpu and is_plain and self._model.model.yaml.get("channels", 3) == 3:
+                self._options["predictor"] = _predictor_on(device, self._model)
             names = self._model.names.values()
             self.class_names = tuple(names) if has_own_classes(self._model) else ()
             self.prompted = self._prompted(settings) if takes_prompts(self._model) else None
@@ -63,9 +68,10 @@ class Yolo:
             return None
 
     def _predict(self, model: Any, rgb: Rgb, confidence: float) -> list[Proposal]:
-        bgr, thread_count = cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), torch.get_num_threads()
+        picture = rgb if "predictor" in self._options else cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR)
+        thread_count = torch.get_num_threads()
         try:
-            (found,) = model.predict(bgr, conf=float(confidence), **self._options)
+            (found,) = model.predict(picture, conf=float(confidence), **self._options)
         finally:
             # Ultralytics' first call takes a thread away from the whole process.
             torch.set_num_threads(thread_count)
@@ -76,6 +82,23 @@ class Yolo:
             Proposal(Box(*edges), found.names[int(kind)], score, outline=_outline(polygon))
             for (edges, kind, score), polygon in zip(rows, polygons, strict=True)
         ]
+
+
+def _predictor_on(device: Device, model: Any) -> type:
+    """Return the model's predictor, made to take RGB and to letterbox the frame's one upload."""
+    from ultralytics.data.augment import LetterBox
+
+    def preprocess(predictor: Any, pictures: list[Rgb]) -> torch.Tensor:
+        letterbox: Any = LetterBox(predictor.imgsz, auto=True, stride=predictor.model.stride)
+        layout = letterbox.get_params({"img": pictures[0]})
+        pixels = device.uploaded(pictures[0]).float()
+        pixels = functional.interpolate(pixels, layout["new_unpad"][::-1], mode="bilinear").round()
+        margins = [layout[side] for side in ("left", "right", "top", "bottom")]
+        pixels = functional.pad(pixels, margins, value=letterbox.padding_value) / 255
+        return pixels.half() if predictor.model.fp16 else pixels
+
+    usual = model.task_map[model.task]["predictor"]
+    return type(usual.__name__, (usual,), {"preprocess": preprocess})
 
 
 def _outline(polygon: Any) -> Outline | None:

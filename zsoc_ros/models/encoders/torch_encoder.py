@@ -10,29 +10,22 @@ from torch.nn import functional
 
 from zsoc_ros.core.arrays import Floats, Rgb, unit
 from zsoc_ros.core.boxes import Region
-from zsoc_ros.core.errors import ZsocError, first_line
-from zsoc_ros.models.devices import Batcher, choose_device, precision_on
+from zsoc_ros.core.errors import ZsocError
+from zsoc_ros.models.devices import OVERFLOW, Batcher, choose_device, resized
 from zsoc_ros.models.encoders.checkpoint import Checkpoint
 from zsoc_ros.models.encoders.open_clip_models import GREY, Tokenizer, load_model, preprocessing_of
 from zsoc_ros.settings import Settings
 
 
 class TorchEncoder:
-    """Half precision on a GPU; on the CPU, the float32 reference."""
+    """On the CPU, it is the float32 reference."""
 
     def __init__(self, checkpoint: Checkpoint, settings: Settings) -> None:
-        self._device = choose_device(settings)
-        self._dtype = precision_on(self._device)
-        self.runtime = f"torch-{str(self._dtype).removeprefix('torch.')}"
-        self.fingerprint = checkpoint.fingerprint
+        device = choose_device(settings)
+        self._device, self._dtype, self._uploaded = device.place, device.dtype, device.uploaded
+        self.runtime, self.fingerprint = device.runtime, checkpoint.fingerprint
         model = load_model(checkpoint)
-        try:
-            model.to(self._device, self._dtype)
-        except RuntimeError as error:
-            raise ZsocError(
-                f"cannot put {checkpoint.name} on {self._device} ({first_line(error)}); "
-                "check the GPU, or set device to cpu"
-            ) from error
+        device.load(model, checkpoint.name)
         self._tokenize = Tokenizer(checkpoint, model.context_length)
         config = open_clip.transform.PreprocessCfg(**preprocessing_of(model))
         self._prepare_photo = open_clip.transform.image_transform_v2(config, is_train=False)
@@ -42,10 +35,9 @@ class TorchEncoder:
             255 * torch.tensor(values, device=self._device).view(3, 1, 1)
             for values in (config.mean, config.std)
         )
-        is_gpu = self._device.type == "cuda"
-        self._images = Batcher(model.encode_image, pads=is_gpu)
-        self._texts = Batcher(model.encode_text, pads=is_gpu)
-        if is_gpu:
+        self._images = Batcher(model.encode_image, pads=device.is_gpu)
+        self._texts = Batcher(model.encode_text, pads=device.is_gpu)
+        if device.is_gpu:
             self._warm_up()
 
     @torch.inference_mode()
@@ -60,8 +52,7 @@ class TorchEncoder:
 
     @torch.inference_mode()
     def embed_crops(self, rgb: Rgb, regions: Sequence[Region]) -> Floats:
-        # One upload and one download, however many the boxes.
-        frame = torch.from_numpy(np.require(rgb, requirements=("C", "W"))).to(self._device)
+        frame = self._uploaded(rgb)
         crops = torch.cat([self._crop(frame, region) for region in regions])
         pixels = (crops - self._mean) / self._std
         for at, region in enumerate(regions):
@@ -70,18 +61,13 @@ class TorchEncoder:
         return _downloaded(self._images.run(pixels.to(self._dtype)))
 
     def _crop(self, frame: torch.Tensor, region: Region) -> torch.Tensor:
-        crop = frame[region.slices].permute(2, 0, 1)[None].float()
+        crop = frame[(..., *region.slices)]
         height, width = crop.shape[2:]
-        if (height, width) != frame.shape[:2]:
+        if (height, width) != frame.shape[2:]:
             across, down = max(height - width, 0), max(width - height, 0)
             margins = across // 2, across - across // 2, down // 2, down - down // 2
             crop = functional.pad(crop, margins, value=GREY)
-        # Rounded after each direction, as Pillow does in training: an enlarged crop that lacks
-        # this grain embeds at a cosine of only 0.96.
-        for size in ((crop.shape[2], self._size[1]), self._size):
-            crop = functional.interpolate(crop, size, mode=self._interpolation, antialias=True)
-            crop = crop.round().clamp(0, 255)
-        return crop
+        return resized(crop, self._size, self._interpolation)
 
     @torch.inference_mode()
     def _warm_up(self) -> None:
@@ -92,5 +78,5 @@ class TorchEncoder:
 def _downloaded(vectors: torch.Tensor) -> Floats:
     downloaded = np.asarray(vectors.float().cpu().numpy())
     if not np.isfinite(downloaded).all():
-        raise ZsocError("the model overflows in this precision; set device to cpu, or use another")
+        raise ZsocError(f"the model {OVERFLOW}")
     return unit(downloaded)

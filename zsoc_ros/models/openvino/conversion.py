@@ -4,6 +4,7 @@ import logging
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
+from dataclasses import replace
 from io import StringIO
 from pathlib import Path
 from typing import Any
@@ -82,7 +83,7 @@ def convert_owl(checkpoint: OwlCheckpoint, settings: Settings, folder: Path) -> 
 
 
 def convert_yolo(weights: Path, settings: Settings, folder: Path) -> Facts:
-    predictor = Yolo(weights, 0.5, settings).predictor
+    predictor = Yolo(weights, 0.5, replace(settings, device="cpu")).predictor
     if predictor is None:
         return {}
     model = predictor.model.model
