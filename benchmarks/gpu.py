@@ -42,7 +42,8 @@ SURE_CONFIDENCE = 0.5
 LIMITS = {
     "Texts, 1 - cosine": 0.002,
     "Crops, 1 - cosine": 0.002,
-    "Detector's sure boxes, 1 - IoU": 0.03,
+    # One grey level can make YOLO take a neighbouring cell's box.
+    "Detector's sure boxes, 1 - IoU": 0.1,
     "Open detector's best boxes, pixels": 3.0,
     "Open detector's best scores": 0.03,
 }
@@ -124,9 +125,8 @@ def compare(settings: Settings, repeats: int) -> bool:
     print("\n| Difference | Largest | Limit |\n|---|---|---|")
     found = dict(zip(LIMITS, differences(reference.answers, ours.answers), strict=True))
     for what, value in found.items():
-        print(
-            f"| {what} | {'none to compare' if value is None else f'{value:.4f}'} | {LIMITS[what]} |"
-        )
+        shown = "nothing to compare" if value is None else f"{value:.4f}"
+        print(f"| {what} | {shown} | {LIMITS[what]} |")
     failed = [what for what, value in found.items() if value and not value <= LIMITS[what]]
     print("\n" + ("\n".join(f"FAILED: {what}" for what in failed) or "Passed"))
     return not failed

@@ -13,8 +13,9 @@ from support.fakes import fake_finder, scene
 from support.pictures import BUS, COFFEE
 from support.tiny_owl import save_tiny_owl
 
-from zsoc_ros import Finder, Settings, ZsocError
-from zsoc_ros.core.boxes import Region
+from zsoc_ros import Settings, ZsocError
+from zsoc_ros.core.boxes import Region, iou
+from zsoc_ros.core.frames import Frame
 from zsoc_ros.installation import checks
 from zsoc_ros.models import devices, runtimes
 from zsoc_ros.models.detectors.detector import load_detector
@@ -46,7 +47,7 @@ def test_yolo_letterboxes_on_the_device_as_ultralytics_does(as_on_a_gpu, name):
     for ours, theirs in zip(map(load_detector(settings).detect, pictures), expected, strict=True):
         assert [it.detector_class for it in ours] == [it.detector_class for it in theirs] != []
         for one, other in zip(ours, theirs, strict=True):
-            assert one.box == pytest.approx(other.box, abs=1.5)
+            assert iou(one.box, other.box) > 0.95
             assert one.confidence == pytest.approx(other.confidence, abs=0.01)
             assert bool(one.outline) == ("seg" in name)
 
@@ -69,7 +70,8 @@ def test_half_precision_is_the_default_and_can_be_turned_off(as_on_a_gpu, small_
     for settings, bits in ((half, 16), (small_models, 32)):
         encoder = load_encoder(settings)
         assert encoder.runtime == load_open_detector(settings).runtime == f"torch-float{bits}"
-        assert load_detector(settings).predictor.model.fp16 == (bits == 16)
+        # Ultralytics heeds this on a GPU alone.
+        assert (load_detector(settings).predictor.args.quantize == 16) == (bits == 16)
         assert (encoder.embed_crops(rgb, regions) * expected).sum(axis=1).min() > 0.999
 
 
@@ -81,14 +83,15 @@ def test_three_networks_share_one_upload_which_goes_with_its_frame(
         return pixels
 
     as_on_a_gpu()
-    finder = Finder(replace(small_models, guard=False, rule="anp", max_boxes=2))
-    finder.set_target("balcony", ["window"])
-    uploads, uploaded = [], Device.uploaded
+    loaders = load_detector, load_open_detector, load_encoder
+    detector, owl, encoder = (load(small_models) for load in loaders)
+    frame, uploads, uploaded = Frame(read_picture(BUS)), [], Device.uploaded
     monkeypatch.setattr(Device, "uploaded", counted)
-    assert finder.find(read_picture(BUS)).objects
-    assert len(uploads) >= 3
-    assert len({each.data_ptr() for each in uploads}) == 1
-    del finder
+    detector.detect(frame.upright)
+    owl.scan(frame.upright)
+    encoder.embed_crops(frame.upright, [Region(0, 0, 50, 50)])
+    assert [each.data_ptr() for each in uploads] == [uploads[0].data_ptr()] * 3
+    del frame, detector
     gc.collect()
     assert not devices._uploads
 

@@ -11,7 +11,7 @@ from zsoc_ros.settings import DECLARATIONS, Settings
 from zsoc_ros.thresholds.benchmark import options as thresholds
 
 ENCODER_SETTINGS = (
-    *("model", "device", "runtime", "threads", "template"),
+    *("model", "device", "half_precision", "runtime", "threads", "template"),
     *("model_dir", "cache_dir", "cache_max_mb", "offline"),
 )
 _SETTINGS = (

@@ -27,6 +27,7 @@ from zsoc_ros.evaluation.recordings.cached_models import (
 )
 from zsoc_ros.evaluation.recordings.planning import Clip, FrameTruth
 from zsoc_ros.models.detectors.open_detector import find_open_detector
+from zsoc_ros.models.runtimes import crop_budget
 from zsoc_ros.perception.finder import Finder
 from zsoc_ros.progress import progress
 from zsoc_ros.settings import DECLARATIONS, Settings, quarter_turns
@@ -80,7 +81,7 @@ class CachingObserver:
             encoder.fingerprint,
             encoder.runtime,
             detector.fingerprint,
-            json.dumps([related, __version__, LAYOUT]),
+            json.dumps([related, crop_budget(settings), __version__, LAYOUT]),
         )
 
     @property
