@@ -202,3 +202,24 @@ prepare:
   settings: [--open-detector]
 speed:
   settings: [--open-detector]
+---
+benchmark:
+  settings: [--half-precision, --no-half-precision]
+calibrate:
+  settings: [--half-precision, --no-half-precision]
+demo:
+  settings: [--gpu-crop-budget, --half-precision, --no-half-precision]
+doctor:
+  settings: [--gpu-crop-budget, --half-precision, --no-half-precision]
+evaluate:
+  settings: [--gpu-crop-budget, --half-precision, --no-half-precision]
+find:
+  settings: [--gpu-crop-budget, --half-precision, --no-half-precision]
+negatives:
+  settings: [--gpu-crop-budget, --half-precision, --no-half-precision]
+prepare:
+  settings: [--gpu-crop-budget, --half-precision, --no-half-precision]
+speed:
+  settings: [--gpu-crop-budget, --half-precision, --no-half-precision]
+threshold:
+  settings: [--half-precision, --no-half-precision]

@@ -179,3 +179,11 @@ image_rotation:
 open_detector:
   default: auto
   type: str
+---
+gpu_crop_budget:
+  default: 16
+  range: 1 to 300
+  type: int
+half_precision:
+  default: true
+  type: bool

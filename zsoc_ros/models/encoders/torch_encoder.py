@@ -21,8 +21,7 @@ class TorchEncoder:
     """On the CPU, it is the float32 reference."""
 
     def __init__(self, checkpoint: Checkpoint, settings: Settings) -> None:
-        device = choose_device(settings)
-        self._device, self._dtype, self._uploaded = device.place, device.dtype, device.uploaded
+        self._device = device = choose_device(settings)
         self.runtime, self.fingerprint = device.runtime, checkpoint.fingerprint
         model = load_model(checkpoint)
         device.load(model, checkpoint.name)
@@ -32,7 +31,7 @@ class TorchEncoder:
         self._size, self._stretches = config.size, config.resize_mode == "squash"
         self._interpolation = "bilinear" if config.interpolation == "bilinear" else "bicubic"
         self._mean, self._std = (
-            255 * torch.tensor(values, device=self._device).view(3, 1, 1)
+            255 * torch.tensor(values, device=device.place).view(3, 1, 1)
             for values in (config.mean, config.std)
         )
         self._images = Batcher(model.encode_image, pads=device.is_gpu)
@@ -42,23 +41,23 @@ class TorchEncoder:
 
     @torch.inference_mode()
     def embed_texts(self, texts: Sequence[str]) -> Floats:
-        tokens = torch.from_numpy(self._tokenize(texts)).to(self._device)
+        tokens = torch.from_numpy(self._tokenize(texts)).to(self._device.place)
         return _downloaded(self._texts.run(tokens))
 
     @torch.inference_mode()
     def embed_photos(self, photos: Sequence[Rgb]) -> Floats:
         pixels = torch.stack([self._prepare_photo(Image.fromarray(rgb)) for rgb in photos])
-        return _downloaded(self._images.run(pixels.to(self._device, self._dtype)))
+        return _downloaded(self._images.run(pixels.to(self._device.place, self._device.dtype)))
 
     @torch.inference_mode()
     def embed_crops(self, rgb: Rgb, regions: Sequence[Region]) -> Floats:
-        frame = self._uploaded(rgb)
+        frame = self._device.uploaded(rgb)
         crops = torch.cat([self._crop(frame, region) for region in regions])
         pixels = (crops - self._mean) / self._std
         for at, region in enumerate(regions):
             if not self._stretches and rgb[region.slices].shape == rgb.shape:
                 pixels[at] = self._prepare_photo(Image.fromarray(rgb))
-        return _downloaded(self._images.run(pixels.to(self._dtype)))
+        return _downloaded(self._images.run(pixels.to(self._device.dtype)))
 
     def _crop(self, frame: torch.Tensor, region: Region) -> torch.Tensor:
         crop = frame[(..., *region.slices)]
@@ -71,8 +70,8 @@ class TorchEncoder:
 
     @torch.inference_mode()
     def _warm_up(self) -> None:
-        self._images.warm_up(torch.zeros(3, *self._size, device=self._device, dtype=self._dtype))
-        self._texts.warm_up(torch.from_numpy(self._tokenize(["a"]))[0].to(self._device))
+        self._images.warm_up(torch.zeros(3, *self._size).to(self._device.place, self._device.dtype))
+        self._texts.warm_up(torch.from_numpy(self._tokenize(["a"]))[0].to(self._device.place))
 
 
 def _downloaded(vectors: torch.Tensor) -> Floats:

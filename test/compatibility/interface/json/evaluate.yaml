@@ -100,3 +100,6 @@ version: [string]
 settings.image_rotation: [string]
 settings.open_detector: [string]
 targets[].rejections: [object]
+---
+settings.gpu_crop_budget: [number]
+settings.half_precision: [boolean]
