@@ -11,6 +11,8 @@
 
     # Ultralytics weights by name or path, hf:REPO, topic, or none for the whole image.
     detector: yolo26n.pt
+    # Proposes boxes for the labels that the detector does not know. auto is OWL-ViT; or none.
+    open_detector: auto
     # auto takes a GPU that the installed PyTorch can drive.
     device: auto
 

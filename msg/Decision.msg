@@ -8,10 +8,11 @@ bool localized                  # false if the box is the whole frame
 string label
 bool accepted
 string reason                   # "accepted"; "pending" while the box waits for its embedding;
+                                # "skipped" if it gets none, since no target is likely to want it;
                                 # or what rejected it: "rule", "guard", "attribute", "negative",
                                 # "distance" (from the examples), "duplicate", or "not_proposed"
                                 # for a box that is no candidate for this label
-float32 score                   # from 0 to 1; 0 while pending
+float32 score                   # from 0 to 1; 0 without an embedding
 float32 min_score               # what the score had to reach
 float32 similarity              # the cosine between the crop and the label, or the examples
 float32 similarity_threshold    # what the paper's rule, or the examples' distance, asks of it

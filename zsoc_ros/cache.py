@@ -23,7 +23,7 @@ _BLOCK_BYTES = 1 << 20
 PACKAGE_DIR = Path(__file__).parent
 # A new release of one of these may decode, resize, detect or track a little differently.
 _LIBRARIES = (
-    *("av", "opencv-python", "pillow", "trackforge"),
+    *("av", "opencv-python", "pillow"),
     *("open_clip_torch", "openvino", "torch", "transformers", "ultralytics"),
 )
 

@@ -127,17 +127,22 @@ def test_without_a_target_every_label_of_the_truth_is_one(evaluate):
     assert [(it["label"], it["f1"]) for it in report["targets"]] == [("Apple", 1), ("mug", 0.5)]
 
 
-def test_another_label_or_rule_neither_reads_frames_nor_detects(evaluate, models, monkeypatch):
+def test_a_second_run_reads_no_frame_and_another_label_or_rule_does_not_detect(
+    evaluate, models, monkeypatch
+):
     monkeypatch.setattr("zsoc_ros.evaluation.recordings.observing.PAGE_FRAMES", 10)
     Path("truth.csv").write_text(TRUTH + "0.3,0.4,apple")
     first = document(evaluate("run --truth truth.csv --json"))
     assert (first["frames_from_cache"], models.detector.calls) == (0, 3)
     models.loads.clear()
-    monkeypatch.setattr(camera, "stamp_ns", None)
     shutil.move("run", "moved")
-    again = document(evaluate("moved --truth truth.csv --json --rule mnp_ft --alpha 0.4"))
+    with monkeypatch.context() as unreadable:
+        unreadable.setattr(camera, "stamp_ns", None)
+        again = document(evaluate("moved --truth truth.csv --json"))
     assert (figures(again["targets"][0]), again["frames_from_cache"]) == (FIGURES, 30)
     assert again["latency_ms"]["frames"] == first["latency_ms"]["frames"]
+    again = document(evaluate("moved --truth truth.csv --json --rule mnp_ft --alpha 0.4"))
+    assert figures(again["targets"][0]) == FIGURES
     assert not models.loads
     other = document(evaluate("moved --truth truth.csv --json", "--target apple --negatives mug"))
     assert other["targets"][0]["f1"] == 1

@@ -7,12 +7,12 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from PIL import Image
-from support.fakes import fake_finder
+from support.fakes import fake_finder, scene
 
 from zsoc_ros import ZsocError
 from zsoc_ros.core.arrays import unit
 from zsoc_ros.core.boxes import Box
-from zsoc_ros.core.frames import Observation, Observations, Proposal
+from zsoc_ros.core.frames import Frame, Observation, Observations, Proposal
 from zsoc_ros.ros.requests.services import MAX_PICTURE_BYTES, TeachRequest
 from zsoc_ros.tracking.recent_crops import RecentCrops
 
@@ -21,7 +21,7 @@ def taught(vectors=(), **fields):
     recent = RecentCrops()
     for number, vector in enumerate(vectors):
         proposal = Proposal(Box(0, 0, 9, 9), None, 1, id=str(number))
-        recent.add(Observations(9, 9, 0, (Observation(proposal, vector),)))
+        recent.add(Frame(scene()), Observations(9, 9, 0, (Observation(proposal, vector),)))
     blank = {"images": [], "compressed_images": [], "track_id": "", "distance": 0, "min_score": 0}
     return TeachRequest(SimpleNamespace(label="part", **blank | fields), recent, lambda _: 0)
 

@@ -2,6 +2,7 @@
 
 hold_WORK       while the file exists, that work waits: load, frames, texts, crops or tick
 fail_WORK       while the file exists, that work raises: a ZsocError, if it holds words
+slow_WORK       while the file exists, that work takes 0.7 s
 freeze_frames   if the file is there at start, a frame hangs with the interpreter's lock
 impatient       if the file is there at start, a cleanup hardly waits for work that goes on
 upright         while the file exists, only upright pictures have boxes
@@ -32,6 +33,8 @@ CONTROLS = Path(os.environ.get("FAKE_MODELS", "/nonexistent"))
 def obey(work):
     if (CONTROLS / f"freeze_{work}").exists():
         ctypes.PyDLL(None).sleep(600)
+    if (CONTROLS / f"slow_{work}").exists():
+        time.sleep(0.7)
     while (CONTROLS / f"hold_{work}").exists():
         (CONTROLS / f"holding_{work}").touch()
         time.sleep(0.01)

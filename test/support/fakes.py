@@ -22,6 +22,13 @@ def scene(*objects, width=160, height=120):
     return rgb
 
 
+def wall(*objects, width=160, height=120):
+    """A `scene` before a dim pattern, which shows how the camera moves."""
+    noise = np.random.default_rng(0).integers(0, 90, (height // 8, width // 8), np.uint8)
+    pattern, rgb = cv2.resize(noise, (width, height)), scene(*objects, width=width, height=height)
+    return np.where(rgb.any(axis=2, keepdims=True), rgb, pattern[..., None])
+
+
 class ColourEncoder:
     """A text gets a direction of its own, and a picture that of its main colour's label."""
 

@@ -38,8 +38,15 @@ def tracked(*frames):
     return [bool(confirmation.update(result, 2, None)) for result in results]
 
 
-def test_another_track_in_the_same_place_starts_the_count_again():
-    assert tracked(("1", "accepted"), ("2", "accepted"), ("2", "accepted")) == [False, False, True]
+def test_an_object_is_confirmed_across_a_change_of_id():
+    assert tracked(("1", "accepted"), ("2", "accepted")) == [False, True]
+
+
+def test_one_embedding_confirms_nothing_however_often_it_is_reused():
+    confirmation, result = Confirmation(), result_with((0, 0, 20, 20), id="1")
+    old = {result.objects[0].box}
+    answers = [confirmation.update(result, 3, None, it) for it in ((), old, old, old, ())]
+    assert list(map(bool, answers)) == [False, False, False, False, True]
 
 
 def test_a_pending_frame_counts_neither_way():

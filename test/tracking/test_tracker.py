@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.fakes import COLOURS, BlobDetector, ColourEncoder, fake_finder, scene
+from support.fakes import COLOURS, BlobDetector, ColourEncoder, fake_finder, scene, wall
 from support.pictures import BUS
 
 from zsoc_ros import ZsocError
@@ -85,7 +85,8 @@ def test_a_swap_in_place_gets_a_new_verdict_and_id_at_once():
 def test_swaps_beyond_the_budget_are_pending_and_never_keep_the_old_verdict():
     camera = Camera()
     assert len(camera.show(*[("mug", box) for box in ROW]).accepted) == 10
-    assert reasons(camera.show(*[("apple", box) for box in ROW])) == ["rule"] * 2 + ["pending"] * 8
+    swapped = camera.show(*[("apple", box) for box in ROW])
+    assert sorted(reasons(swapped)) == ["pending"] * 8 + ["rule"] * 2
 
 
 def test_a_slow_fade_into_another_object_is_noticed():
@@ -179,11 +180,12 @@ def test_endless_newcomers_starve_neither_a_waiting_box_nor_the_whole_frame():
 
 def test_a_target_is_reached_though_every_track_breaks_in_every_frame():
     camera, labels = Camera(crop_budget=1), ["apple", "cucumber", "apple", "mug"]
-    camera.show()
+    camera.show(rgb=wall())
     found = []
     for at in range(4):
         boxes = [(40 * column, 30 * at, 40 * column + 9, 30 * at + 9) for column in range(4)]
-        found += camera.show(*zip(labels, boxes, strict=True)).accepted
+        rgb = wall(*zip(labels, boxes, strict=True))
+        found += camera.show(rgb=rgb).accepted
     assert len(found) == 1
 
 

@@ -1,11 +1,17 @@
-"""Time the pipeline on your footage, beside the plain approach and the detector alone."""
+"""Time the pipeline on your footage, beside the plain approach and each detector alone."""
 
 import argparse
 import json
 from pathlib import Path
 
 from zsoc_ros.cli.options import add_settings
-from zsoc_ros.cli.source_options import add_source_options, selection_from, targets_from
+from zsoc_ros.cli.source_options import (
+    add_depth_options,
+    add_source_options,
+    depth_topics_from,
+    selection_from,
+    targets_from,
+)
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.targets import TargetRequest
 
@@ -15,6 +21,7 @@ _USUAL_TARGET = "person"
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("sources", nargs="+", type=Path, metavar="SOURCE")
     add_source_options(parser)
+    add_depth_options(parser)
     parser.add_argument(
         "--sample",
         type=int,
@@ -38,7 +45,8 @@ def run(arguments: argparse.Namespace) -> int:
     sources, selection = discover(arguments.sources), selection_from(arguments, settings)
     check_options(sources, arguments.topic, selection)
     requests = requests or [TargetRequest.checked(_USUAL_TARGET, settings.negatives)]
-    footage = footage_of(sources, requests, arguments.topic, selection)
+    depth_topics = depth_topics_from(arguments, sources)
+    footage = footage_of(sources, requests, arguments.topic, selection, depth_topics)
     report = measure_speed(settings, footage, arguments.sample)
     if arguments.json:
         print(json.dumps(report))

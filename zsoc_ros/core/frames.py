@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from enum import Enum
+from enum import Enum, IntEnum
 from functools import cached_property
 from typing import Protocol
 
@@ -53,6 +53,14 @@ class Source(str, Enum):
         return self in (Source.FAINT, Source.WHOLE_FRAME)
 
 
+class Need(IntEnum):
+    """How soon a box should be embedded."""
+
+    NONE = 0
+    SPARE = 1
+    URGENT = 2
+
+
 @dataclass(frozen=True)
 class Proposal:
     """A box that may hold an object."""
@@ -67,6 +75,8 @@ class Proposal:
     """The track, or what another node calls the object."""
     open_logits: Mapping[str, float] = field(default_factory=dict, hash=False)
     """The open detector's log-odds, for each label for which it proposed this object."""
+    other_classes: tuple[str, ...] = ()
+    """What else the detector thought that it might be."""
 
     @property
     def is_fallback(self) -> bool:
@@ -133,6 +143,10 @@ class Observation:
     """The track's embeddings before this one that still count, the newest first."""
     steady: Proposal | None = None
     """The box with the class and confidence that its track has mostly had of late."""
+    is_fresh: bool = True
+    """The embedding is of this very frame."""
+    is_skipped: bool = False
+    """It has no embedding and waits for none, since no target is likely to want it."""
 
     @property
     def source(self) -> Source:

@@ -6,8 +6,10 @@ from typing import Any
 
 from zsoc_ros.core.boxes import Box, Outline
 
+PENDING, SKIPPED = "pending", "skipped"
 NOT_PROPOSED = "not_proposed"
 """The reason on a box that is no candidate for the label, since nothing proposed it for that."""
+UNJUDGED = PENDING, SKIPPED, NOT_PROPOSED
 
 
 @dataclass(frozen=True)
@@ -16,7 +18,7 @@ class Decision:
 
     label: str
     reason: str
-    """'accepted'; 'pending' while the box waits for its embedding; or what rejected the box."""
+    """'accepted'; 'pending' or 'skipped' while it has no embedding; or what rejected the box."""
     score: float
     """From 0 to 1."""
     min_score: float
@@ -113,7 +115,7 @@ class Result:
 
 def nearest_miss(decisions: Iterable[Decision | None]) -> Decision | None:
     """Return the one that scored best, of those that were judged at all."""
-    judged = [it for it in decisions if it and it.reason not in ("pending", NOT_PROPOSED)]
+    judged = [it for it in decisions if it and it.reason not in UNJUDGED]
     return max(judged, key=lambda it: it.score, default=None)
 
 

@@ -20,7 +20,7 @@ from zsoc_ros.core import rules
 from zsoc_ros.core.arrays import Floats, sigmoid
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.frames import Observation, Observations, Proposal, Source
-from zsoc_ros.core.results import NOT_PROPOSED, Decision, Result, SeenObject
+from zsoc_ros.core.results import NOT_PROPOSED, PENDING, SKIPPED, Decision, Result, SeenObject
 from zsoc_ros.core.targets import (
     AnyTarget,
     ExampleTarget,
@@ -30,6 +30,7 @@ from zsoc_ros.core.targets import (
     open_queries,
 )
 from zsoc_ros.decision import evidence
+from zsoc_ros.decision.needs import Needs
 from zsoc_ros.decision.relatives import LOGIT_SCALE, Vocabulary
 from zsoc_ros.models.calibration import Calibration
 from zsoc_ros.models.runtimes import numpy_on_one_thread
@@ -108,6 +109,10 @@ class Decider:
     def heeds_min_score(self, target: AnyTarget) -> bool:
         return self.is_guarded or isinstance(target, ExampleTarget)
 
+    def needs(self, sought: Sequence[AnyTarget]) -> Needs:
+        """The paper's rule alone takes no notice of a box's class."""
+        return Needs(sought, self._class_names if self.is_guarded else ())
+
     def decide(
         self, observations: Observations, targets: Targets, queries: Sequence[Query] | None = None
     ) -> Result:
@@ -141,7 +146,8 @@ class Decider:
         target: AnyTarget,
         min_score: float,
     ) -> list[Decision]:
-        candidates = [it for it in items if self._is_candidate(it.proposal, target)]
+        proposed = [it for it in items if self._is_candidate(it.proposal, target)]
+        candidates = [item for item in proposed if not item.is_skipped]
         scores = {item: scores[item] for item in candidates if item in scores}
         values = sigmoid([score.logit for score in scores.values()]).tolist()
         decisions = {
@@ -161,8 +167,9 @@ class Decider:
             for item, decision in decisions.items()
             if not (decision.accepted and may_be_duplicate(item.proposal, waiting))
         }
-        pending = Decision(target.label, "pending", 0.0, min_score, 0.0, 0.0, "")
-        decisions = dict.fromkeys(candidates, pending) | decisions
+        pending = Decision(target.label, PENDING, 0.0, min_score, 0.0, 0.0, "")
+        unjudged = dict.fromkeys(proposed, replace(pending, reason=SKIPPED))
+        decisions = unjudged | dict.fromkeys(candidates, pending) | decisions
         return [decisions.get(item, replace(pending, reason=NOT_PROPOSED)) for item in items]
 
     def _is_candidate(self, proposal: Proposal, target: AnyTarget) -> bool:

@@ -44,7 +44,6 @@ _PACKAGES = (
     "sklearn",
     "threadpoolctl",
     "tokenizers",
-    "trackforge",
 )
 
 _INTERFACES = {

@@ -64,7 +64,10 @@ class ConfidentBoxes:
             is_confident = proposal.confidence >= self._settings.detector_confidence
             if is_confident and not any(are_twins(proposal, other) for other in chosen):
                 chosen.append(proposal)
-        return found + chosen[: self._settings.max_boxes]
+        detected = self._detect(frame)
+        return found + [
+            _with_other_classes(it, detected) for it in chosen[: self._settings.max_boxes]
+        ]
 
 
 class FaintBoxes:
@@ -85,7 +88,14 @@ class FaintBoxes:
             others = (*found, *chosen)
             if is_faint and is_legible and not any(adds_nothing(proposal, it) for it in others):
                 chosen.append(replace(proposal, source=self.source))
-        return found + chosen
+        return found + [_with_other_classes(it, self._detect(frame)) for it in chosen]
+
+
+def _with_other_classes(proposal: Proposal, detected: list[Proposal]) -> Proposal:
+    """A detector that wavers gives the box again, more faintly, under each other name."""
+    others = (it for it in detected if it.detector_class != proposal.detector_class)
+    names = (it.detector_class for it in others if is_suppressed(it.box, proposal.box))
+    return replace(proposal, other_classes=tuple(dict.fromkeys(filter(None, names))))
 
 
 class OpenBoxes:
@@ -100,16 +110,25 @@ class OpenBoxes:
         if not (queries := open_queries(sought)):
             return found
         boxes, table = self._detector.detect(frame.upright, np.concatenate([*queries.values()]))
-        ends, proposals = np.cumsum([len(it) for it in queries.values()]), list(found)
-        for label, rows in zip(queries, np.split(table, ends[:-1]), strict=True):
-            for box, logit in _best_boxes(boxes, rows):
-                own = frame.from_upright(Proposal(box, None, float(sigmoid(logit)), self.source))
-                # Where two sources or two labels box one thing, it is one object.
-                if (row := same_object(own, proposals)) is None:
-                    row, proposals = len(proposals), [*proposals, own]
-                logits = {label: logit, **proposals[row].open_logits}
-                proposals[row] = replace(proposals[row], open_logits=logits)
-        return proposals
+        ends = np.cumsum([len(it) for it in queries.values()])
+        own = [
+            Proposal(box, None, float(sigmoid(logit)), self.source, open_logits={label: logit})
+            for label, rows in zip(queries, np.split(table, ends[:-1]), strict=True)
+            for box, logit in _best_boxes(boxes, rows)
+        ]
+        return merged(found, list(map(frame.from_upright, own)))
+
+
+def merged(found: list[Proposal], by_label: list[Proposal]) -> list[Proposal]:
+    """Where two sources or two labels box one thing, it is one object."""
+    boxes = [each for each in found if each.source.localized]
+    for own in by_label:
+        if (row := same_object(own, boxes)) is None:
+            boxes.append(own)
+        else:
+            logits = {**own.open_logits, **boxes[row].open_logits}
+            boxes[row] = replace(boxes[row], open_logits=logits)
+    return boxes + [each for each in found if not each.source.localized]
 
 
 def _best_boxes(boxes: Floats, by_query: Floats) -> list[tuple[Box, float]]:

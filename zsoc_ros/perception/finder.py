@@ -27,6 +27,7 @@ from zsoc_ros.core.targets import (
     Targets,
 )
 from zsoc_ros.decision.decider import Decider, Query
+from zsoc_ros.decision.needs import Needs
 from zsoc_ros.models.calibration import find_calibration
 from zsoc_ros.models.detectors.detector import Detector, load_detector, prompted_half
 from zsoc_ros.models.detectors.open_detector import OpenDetector, load_open_detector
@@ -160,6 +161,9 @@ class Finder:
 
     def heeds_min_score(self, target: AnyTarget) -> bool:
         return self._decider.heeds_min_score(target)
+
+    def needs(self, sought: Sequence[AnyTarget]) -> Needs:
+        return self._decider.needs(sought)
 
     def decide(
         self, observations: Observations, targets: Targets, queries: Sequence[Query] | None = None

@@ -2,23 +2,25 @@
 
 import numbers
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, NamedTuple, Protocol
 
 from numpy.typing import ArrayLike
 
 from zsoc_ros.core.arrays import Floats, Rgb
 from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.core.frames import Frame, Observations, Proposal, checked_rgb
+from zsoc_ros.core.frames import Frame, Geometry, Observations, Proposal, checked_rgb
 from zsoc_ros.core.results import Result
-from zsoc_ros.core.targets import AnyTarget, Targets, open_queries
+from zsoc_ros.core.targets import AnyTarget, Targets
 from zsoc_ros.geometry.given import checked_geometry
 from zsoc_ros.geometry.positions import locate
 from zsoc_ros.models.encoders.encoder import Encoder
 from zsoc_ros.perception.box_sources import BoxSource
+from zsoc_ros.perception.key_frames import KeyFrames
 from zsoc_ros.settings import Settings, quarter_turns
-from zsoc_ros.tracking.tracker import Tracker
+from zsoc_ros.tracking.tracker import Needs, Tracker
 
 STAGES = ("detect", "track", "embed", "decide")
 
@@ -35,7 +37,18 @@ class Search(Protocol):
     @property
     def is_guarded(self) -> bool: ...
 
+    def needs(self, sought: Sequence[AnyTarget]) -> Needs: ...
+
     def decide(self, observations: Observations, targets: Targets) -> Result: ...
+
+
+class Live(NamedTuple):
+    """What a caller can tell whose frames keep coming while one is in work."""
+
+    is_overtaken: Callable[[], bool]
+    """A newer frame is waiting, so slow work holds this one up no longer."""
+    geometry: Callable[[], Geometry]
+    """The frame's, which may have come after it."""
 
 
 class Processed(NamedTuple):
@@ -45,6 +58,8 @@ class Processed(NamedTuple):
     crop_count: int
     seconds: dict[str, float]
     """For each of `STAGES`."""
+    pending_count: int
+    """The boxes that a target is likely to want, and that still wait for their crop."""
 
 
 class Stream:
@@ -55,6 +70,7 @@ class Stream:
     ) -> None:
         self._search, self._sources = search, sources
         self._encoder, self._tracker = encoder, tracker
+        self._key_frames = KeyFrames()
 
     def process(
         self,
@@ -62,38 +78,46 @@ class Stream:
         targets: Targets | None = None,
         *,
         later: Iterable[AnyTarget] = (),
+        confirming: Iterable[AnyTarget] = (),
         fallbacks: bool | None = None,
+        live: Live | None = None,
     ) -> Processed:
         """Run the frame through every step, by default for the standing targets.
 
-        Boxes are also proposed for the targets that the caller means to decide on `later`.
-        Fallback boxes are of use to the guard alone, so by default they come with it.
+        Boxes are also sought for the targets that the caller means to decide on `later`, or is
+        `confirming` with fresh crops. Fallback boxes are of use to the guard alone, so by default
+        they come with it.
         """
         search, tracker, seconds = self._search, self._tracker, dict.fromkeys(STAGES, 0.0)
         fallbacks = search.is_guarded if fallbacks is None else fallbacks
-        sources = tuple(each for each in self._sources if fallbacks or not each.source.is_fallback)
-        sought = (*(search.targets if targets is None else targets), *later)
-        open_labels = tuple(open_queries(sought))
+        sources = [each for each in self._sources if fallbacks or not each.source.is_fallback]
+        confirming, is_overtaken = tuple(confirming), live.is_overtaken if live else None
+        sought = (*(search.targets if targets is None else targets), *later, *confirming)
 
         with _timed(seconds, "track"):
-            needs_boxes = tracker.advance(frame, (sources, open_labels))
-        if needs_boxes:
-            with _timed(seconds, "detect"):
-                proposals: list[Proposal] = []
-                for source in sources:
-                    proposals = source.propose(frame, proposals, sought)
-            with _timed(seconds, "track"):
-                tracker.match(frame, proposals)
-        with _timed(seconds, "embed"):
-            embeddings = self._embed(frame, tracker.to_embed())
+            step = tracker.advance(frame)
+        with _timed(seconds, "detect"):
+            proposals = self._key_frames.propose(frame, step, sources, sought, is_overtaken)
         with _timed(seconds, "track"):
-            items = tracker.observations(embeddings)
+            tracker.match(frame, proposals)
+            labels = [target.label for target in confirming]
+            first, rest = tracker.to_embed(search.needs(sought), sought, labels)
+        with _timed(seconds, "embed"):
+            embeddings = self._embed(frame, first, rest, is_overtaken)
         with _timed(seconds, "decide"):
+            if live and frame.geometry.depth_m is None:
+                frame = replace(frame, geometry=live.geometry())
+            items, open_labels = tracker.observations(embeddings), self._key_frames.open_labels
             observations = Observations(*frame.size, frame.stamp_ns, items, open_labels)
             # Read this late so that a target that was set during the slow steps counts already.
-            result = search.decide(observations, search.targets if targets is None else targets)
-            result = locate(result, frame.geometry)
-        return Processed(result, observations, len(embeddings), seconds)
+            targets = search.targets if targets is None else targets
+            result = judged = self._decide(frame, observations, targets)
+            if step and sought != targets.items:
+                judged = self._decide(frame, observations, Targets(sought))
+            if renamed := tracker.learn(judged.objects, frame.geometry):
+                observations = replace(observations, items=renamed)
+                result = self._decide(frame, observations, targets)
+        return Processed(result, observations, len(embeddings), seconds, tracker.pending_count)
 
     def update(
         self,
@@ -126,9 +150,28 @@ class Stream:
         turns = quarter_turns(settings)
         return self.process(Frame(rgb, stamp_ns, geometry, quarter_turns=turns)).result
 
-    def _embed(self, frame: Frame, proposals: Sequence[Proposal]) -> list[Floats]:
-        regions = [frame.upright_crop(proposal.box) for proposal in proposals]
-        return list(self._encoder.embed_crops(frame.upright, regions)) if regions else []
+    def _embed(
+        self,
+        frame: Frame,
+        first: list[Proposal],
+        rest: list[Proposal],
+        is_overtaken: Callable[[], bool] | None,
+    ) -> list[Floats]:
+        def embed(proposals: list[Proposal]) -> list[Floats]:
+            regions = [frame.upright_crop(proposal.box) for proposal in proposals]
+            return list(self._encoder.embed_crops(frame.upright, regions)) if regions else []
+
+        if is_overtaken is None:
+            return embed(first + rest)
+        embeddings, count = embed(first), max(len(first), 1)
+        for start in range(0, len(rest), count):
+            if is_overtaken():
+                break
+            embeddings += embed(rest[start : start + count])
+        return embeddings
+
+    def _decide(self, frame: Frame, observations: Observations, targets: Targets) -> Result:
+        return locate(self._search.decide(observations, targets), frame.geometry)
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -11,7 +12,7 @@ from std_msgs.msg import Header
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.frames import Frame, RateCap
 from zsoc_ros.core.targets import Targets
-from zsoc_ros.perception.stream import Stream
+from zsoc_ros.perception.stream import Live, Stream
 from zsoc_ros.ros.inputs.camera import Camera, OtherDetector, ReceivedImage
 from zsoc_ros.ros.inputs.positions import LocatedResult, Positions
 from zsoc_ros.ros.loader import FinderLoader
@@ -19,9 +20,10 @@ from zsoc_ros.ros.outputs import DebugImage, Outputs, Problem
 from zsoc_ros.ros.parameters import LiveSettings
 from zsoc_ros.ros.requests.action import FindAction
 from zsoc_ros.ros.transport import reuse_frame_memory
-from zsoc_ros.ros.worker import BadFrameError, FrameWorker, Watchdog
+from zsoc_ros.ros.worker import BadFrameError, FrameWorker, Lasting, Watchdog
 from zsoc_ros.settings import takes_boxes_from_topic
 from zsoc_ros.sources.image_messages import stamp_ns
+from zsoc_ros.sources.rgbd import ImageHeader
 from zsoc_ros.tracking.tracker import track_ids
 
 _SILENT_S = 2.0
@@ -43,7 +45,7 @@ class FramePipeline:
         self._debug_image = DebugImage(node)
         self.watchdog = Watchdog(given.watchdog_s)
         self._worker = FrameWorker(self._process, self.watchdog)
-        self._rate_cap = RateCap()
+        self._rate_cap, self._pending = RateCap(), Lasting()
         self._stream: Stream | None = None
         self._camera_frame = ""
         self._track_ids = track_ids(given)
@@ -84,6 +86,11 @@ class FramePipeline:
     def problems(self) -> Iterator[Problem]:
         yield from self._input_problems()
         yield from self._positions.problems()
+        if cause := self._worker.why_behind():
+            yield Problem("behind", cause)
+        if self._pending.has_lasted:
+            cause = "new boxes come faster than they are embedded, so some stay pending"
+            yield Problem("pending", f"{cause}; slow the camera down, or raise crop_budget")
 
     def _input_problems(self) -> Iterator[Problem]:
         # A publisher may wait for each result before it sends the next picture.
@@ -128,11 +135,15 @@ class FramePipeline:
         if finder is None or stream is None:
             return
         depth = self._positions.match(stamp_ns(header), received.arrived_s)
-        # The frame goes without its depth, so that the 2D results never wait for it.
         frame = self._read(received)
-        goal = self.action.goal
-        result, observations, *_ = stream.process(frame, later=goal.targets if goal else ())
-        self._loader.recent_crops.add(observations)
+        image = ImageHeader(stamp_ns(header), header.frame_id, *frame.size)
+        # The frame takes only what has come already, so that the 2D results never wait for depth.
+        live = Live(self._worker.is_overtaken, partial(self._positions.geometry, image, depth))
+        frame, goal = replace(frame, geometry=live.geometry()), self.action.goal
+        processed = stream.process(frame, confirming=goal.targets if goal else (), live=live)
+        result, observations = processed.result, processed.observations
+        self._pending.note(holds=processed.pending_count > 0)
+        self._loader.recent_crops.add(frame, observations)
         with self._outputs.lock:
             if stream is not self._stream:
                 return
@@ -145,7 +156,8 @@ class FramePipeline:
             self._positions.place(result, header.frame_id, depth, partial(self._publish_3d, header))
         sought = goal.admit(received.arrived_s) if goal else Targets()
         if goal and sought:
-            add = partial(goal.add, header, self._settings.current.confirm_frames)
+            reused = {item.proposal.box for item in observations.items if not item.is_fresh}
+            add = partial(goal.add, header, self._settings.current.confirm_frames, reused)
             self._positions.place(finder.decide(observations, sought), header.frame_id, depth, add)
         shown = Targets(tuple({each.label: each for each in (*targets, *sought)}.values()))
         self._debug_image.publish(frame.rgb, header, partial(finder.decide, observations, shown))

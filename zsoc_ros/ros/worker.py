@@ -19,6 +19,7 @@ _GRACE_S = 10.0
 
 _RECENT = 30
 _FAULT_LASTS_S = 3.0
+_LATE_S, _LASTING_S = 0.5, 3.0
 
 log = logging.getLogger(__name__)
 
@@ -82,6 +83,24 @@ class Fault(NamedTuple):
     """Inference failed, though the image was good."""
 
 
+class Lasting:
+    """Tells a trouble that has held on every frame for some seconds from a passing one."""
+
+    def __init__(self) -> None:
+        self._span_s: tuple[float, float] | None = None
+
+    def note(self, *, holds: bool) -> None:
+        now_s = time.monotonic()
+        self._span_s = (self._span_s[0] if self._span_s else now_s, now_s) if holds else None
+
+    @property
+    def has_lasted(self) -> bool:
+        first_s, last_s = self._span_s or (0.0, 0.0)
+        length_s = last_s - first_s
+        # It is over once the frames stop.
+        return length_s >= _LASTING_S and time.monotonic() - last_s < min(length_s, 3 * _LASTING_S)
+
+
 class FrameWorker:
     """A frame that is still waiting when the next one comes is dropped, and never decoded."""
 
@@ -93,7 +112,7 @@ class FrameWorker:
         self._is_busy = False
         self._arrivals_s: deque[float] = deque(maxlen=_RECENT)
         self._finishes_s: deque[float] = deque(maxlen=_RECENT)
-        self._latency_s = 0.0
+        self._latency_s, self._lateness = 0.0, Lasting()
         self._counts = dict.fromkeys(("received", "processed", "dropped", "skipped"), 0)
         self._fault: Fault | None = None
         self._fault_s = 0.0
@@ -109,6 +128,19 @@ class FrameWorker:
                 self._counts["dropped"] += self._waiting is not None
                 self._waiting = frame
                 self._changed.notify_all()
+
+    def is_overtaken(self) -> bool:
+        """Tell whether a newer frame waits for the one in work."""
+        return self._waiting is not None
+
+    def why_behind(self) -> str:
+        latency_s = self._latency_s
+        if not self._lateness.has_lasted:
+            return ""
+        return (
+            f"the node is falling behind, and its results are {latency_s:.1f} s old; free a core, "
+            "or lower crop_budget or the image's size"
+        )
 
     @property
     def idle_s(self) -> float:
@@ -146,6 +178,7 @@ class FrameWorker:
                 else:
                     self._finishes_s.append(now_s)
                     self._latency_s = now_s - frame.arrived_s
+                    self._lateness.note(holds=self._latency_s > _LATE_S and self.is_overtaken())
 
     def _attempt(self, frame: ReceivedImage) -> Fault | None:
         try:

@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from functools import cached_property
 from typing import NamedTuple
 
 import cv2
@@ -31,20 +32,30 @@ class Appearance(ABC):
     _cells: int
 
     def __init__(self, rgb: Rgb, box: Box) -> None:
-        x0, y0, cells = int(box.x0), int(box.y0), self._cells
+        # Most boxes are never compared, so the rest is worked out on demand.
+        x0, y0 = max(int(box.x0), 0), max(int(box.y0), 0)
         crop = rgb[y0 : max(round(box.y1), y0 + 1), x0 : max(round(box.x1), x0 + 1)]
-        samples = cv2.resize(crop, (cells * _SAMPLES_A_CELL,) * 2, interpolation=cv2.INTER_LINEAR)
-        layout = cv2.resize(samples, (cells, cells), interpolation=cv2.INTER_AREA)
-        self.layout = layout.astype(np.float32)
-        """The colour of each cell of a coarse grid."""
-        brightness, spread = (float(each.mean()) for each in cv2.meanStdDev(self.layout))
-        self.contrast = math.sqrt(2) * spread + _NOISE_LEVELS + _NOISE_SHARE * brightness
-        """How far the cells of an unrelated picture would be from these."""
-        counts = cv2.calcHist([samples], [0, 1, 2], None, [_LEVELS] * 3, [0, 256] * 3)
-        shares = np.einsum("ij,j->i", _SPILL_3D, counts.ravel())  # @ would wake BLAS's threads.
-        self.palette = np.sqrt(shares / shares.sum())
-        """The square root of each colour's share, which a change of pose leaves as it is."""
+        self._samples = cv2.resize(crop, (self._cells * _SAMPLES_A_CELL,) * 2)
         self.area = box.area
+
+    @cached_property
+    def layout(self) -> np.ndarray:
+        """The colour of each cell of a coarse grid."""
+        cells = cv2.resize(self._samples, (self._cells,) * 2, interpolation=cv2.INTER_AREA)
+        return cells.astype(np.float32)
+
+    @cached_property
+    def contrast(self) -> float:
+        """How far the cells of an unrelated picture would be from these."""
+        brightness, spread = (sum(it.ravel().tolist()) / 3 for it in cv2.meanStdDev(self.layout))
+        return float(math.sqrt(2) * spread + _NOISE_LEVELS + _NOISE_SHARE * brightness)
+
+    @cached_property
+    def palette(self) -> np.ndarray:
+        """The square root of each colour's share, which a change of pose leaves as it is."""
+        counts = cv2.calcHist([self._samples], [0, 1, 2], None, [_LEVELS] * 3, [0, 256] * 3)
+        shares = np.einsum("ij,j->i", _SPILL_3D, counts.ravel())  # @ would wake BLAS's threads.
+        return np.asarray(np.sqrt(shares / shares.sum()))
 
     @abstractmethod
     def layout_change(self, other: "Appearance") -> float:
@@ -74,20 +85,17 @@ class FrameAppearance(Appearance):
 class Thumbnail(NamedTuple):
     """Tells what has become of the frame as a whole: nothing, something, or everything."""
 
-    shape: tuple[int, ...]
     cells: np.ndarray
 
     @classmethod
     def of(cls, rgb: Rgb) -> "Thumbnail":
         samples = cv2.resize(rgb, _SAMPLES, interpolation=cv2.INTER_LINEAR)
-        return cls(rgb.shape, cv2.resize(samples, _CELLS, interpolation=cv2.INTER_AREA))
+        return cls(cv2.resize(samples, _CELLS, interpolation=cv2.INTER_AREA))
 
     def is_still_since(self, other: "Thumbnail") -> bool:
         return cv2.norm(self.cells, other.cells, cv2.NORM_INF) < _STILL_CHANGE
 
     def is_cut_from(self, other: "Thumbnail") -> bool:
-        if self.shape != other.shape:
-            return True
         if cv2.norm(self.cells, other.cells, cv2.NORM_L1) < _CUT_CHANGE * self.cells.size:
             return False
         # A turn or a change of exposure alters every cell too, but the middle is found again.

@@ -1,15 +1,18 @@
 """When an object has been seen often enough to act on."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from zsoc_ros.core.boxes import Box
 from zsoc_ros.core.frames import NS_PER_S
-from zsoc_ros.core.results import Result, SeenObject
+from zsoc_ros.core.results import PENDING, Result, SeenObject
 from zsoc_ros.tracking.identity import continuations
 
 Frame = TypeVar("Frame")
+
+# A track keeps one crop for many frames, and one crop may be a fluke.
+_FRESH_CROPS = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,6 +20,8 @@ class Streak(Generic[Frame]):
     id: str | None
     box: Box
     length: int
+    fresh_count: int
+    """The frames among those in which it was embedded."""
     seen: SeenObject
     """The last sighting that had a position, since a frame may lose its depth; else the last."""
     frame: Frame
@@ -30,8 +35,13 @@ class Confirmation(Generic[Frame]):
         self._streaks: Sequence[Streak[Frame]] = ()
         self._stamp_ns = 0
 
-    def update(self, result: Result, frame_count: int, frame: Frame) -> list[Streak[Frame]]:
-        """Return the objects that have been there for `frame_count` frames, the surest first."""
+    def update(
+        self, result: Result, frame_count: int, frame: Frame, reused: Container[Box] = ()
+    ) -> list[Streak[Frame]]:
+        """Return the objects that have been there for `frame_count` frames, the surest first.
+
+        The `reused` boxes were judged on the crop of an earlier frame.
+        """
         stamp_ns = result.stamp_ns or 0
         gap_s, self._stamp_ns = abs(stamp_ns - self._stamp_ns) / NS_PER_S, stamp_ns
         objects = [seen for seen in result.accepted if seen.localized]
@@ -39,16 +49,24 @@ class Confirmation(Generic[Frame]):
         after = [(seen.id, seen.box) for seen in objects]
         rows = continuations(before, after, gap_s, result.width)
         earlier = {new: self._streaks[old] for new, old in rows.items()}
-        streaks = [_extended(earlier.get(at), seen, frame) for at, seen in enumerate(objects)]
+        streaks = [
+            _extended(earlier.get(at), seen, frame, seen.box not in reused)
+            for at, seen in enumerate(objects)
+        ]
         # A frame in which a track waits for its embedding counts neither for it nor against it.
-        pending = {seen.id for seen in result.objects if seen.best.reason == "pending"}
+        pending = {seen.id for seen in result.objects if seen.best.reason == PENDING}
         paused = [it for it in self._streaks if it.id in pending and it not in earlier.values()]
         self._streaks = streaks + paused
-        return [streak for streak in streaks if streak.length >= frame_count]
+        fresh_count = _FRESH_CROPS if frame_count > 1 else 0
+        return [it for it in streaks if it.length >= frame_count and it.fresh_count >= fresh_count]
 
 
-def _extended(streak: Streak[Frame] | None, seen: SeenObject, frame: Frame) -> Streak[Frame]:
-    length = streak.length + 1 if streak else 1
-    if streak and streak.seen.position and not seen.position:
-        return Streak(seen.id, seen.box, length, streak.seen, streak.frame)
-    return Streak(seen.id, seen.box, length, seen, frame)
+def _extended(
+    streak: Streak[Frame] | None, seen: SeenObject, frame: Frame, is_fresh: bool
+) -> Streak[Frame]:
+    if streak is None:
+        return Streak(seen.id, seen.box, 1, is_fresh, seen, frame)
+    last = (
+        (streak.seen, streak.frame) if streak.seen.position and not seen.position else (seen, frame)
+    )
+    return Streak(seen.id, seen.box, streak.length + 1, streak.fresh_count + is_fresh, *last)

@@ -4,11 +4,12 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from trackforge import SORT
+import numpy as np
 
 from zsoc_ros.core.arrays import Floats
-from zsoc_ros.core.boxes import Box, iou, nested, shared_area
+from zsoc_ros.core.boxes import Box, clip_box, iou, nested, shared_area
 from zsoc_ros.core.frames import Proposal
+from zsoc_ros.core.results import SeenObject
 from zsoc_ros.tracking.appearance import Appearance
 
 # Within a frame: before the boxes are scored,
@@ -20,11 +21,10 @@ _SOME_OF_IT = 0.2
 
 # Between frames, by place. Boxes are matched with a margin, so one may move by its own size.
 _LEAST_IOU, _REACH = 0.2, 0.3
-# SORT counts frames. This only bounds its memory: the tracker ends a track by its age.
-_LOST_FRAMES = 60
-# Over a longer gap than this, a moving object may come back as a new track.
-_TRACKED_GAP_S = 0.25
-# How far it may then have moved, as a share of the image's width.
+_FOLLOWED_IOU, _SAME_PART_IOU = 0.5, 0.3
+# Of two boxes that fit as well, the one that was in view, and the one of the same class.
+_PREFERENCE = 0.1
+# How far an object that has lost its track may have moved, as a share of the image's width.
 _DRIFT_PER_S, _MOST_DRIFT = 0.25, 0.4
 
 # Between frames, by appearance. A box may show another object if its layout jumps by this much
@@ -33,6 +33,11 @@ JUMP, _MOST_JUMP = 0.25, 0.7
 _OTHER_PALETTE = 0.05
 _SAME_LAYOUT, _SAME_PALETTE = 0.12, 0.01
 _SAME_OBJECT_COSINE = 0.8
+# For a box that the flow has carried, whose light and blur may have changed.
+_CARRIED_LAYOUT, _FOLLOWED_PALETTE = 0.6, 0.15
+
+# In space: how far two sightings may lie apart, beside a share of their size.
+_SAME_PLACE_M, _SAME_PLACE_SHARE, _SAME_PLACE_COSINE = 0.1, 0.5, 0.7
 
 
 class Candidate(NamedTuple):
@@ -119,23 +124,83 @@ def _have_sure_classes(a: Proposal, b: Proposal) -> bool:
     return a.source.is_classified and b.source.is_classified
 
 
-class BoxMatcher:
-    """Tells which box continues which, with SORT (Bewley et al., 2016)."""
+class Expected(NamedTuple):
+    """Where a track's box should be in a new frame."""
 
-    def __init__(self) -> None:
-        self._sort = SORT(max_age=_LOST_FRAMES, min_hits=1, iou_threshold=_LEAST_IOU)
+    last: Proposal
+    box: Box
+    is_lost: bool
 
-    def keys(self, proposals: Sequence[Proposal]) -> list[int | None]:
-        """Take a frame's boxes. A key lasts as long as its object; the whole frame's is None."""
-        rows = [row for row, proposal in enumerate(proposals) if proposal.source.localized]
-        boxes = [proposals[row].box for row in rows]
-        boxes = [box.grown(_REACH * box.width, _REACH * box.height) for box in boxes]
-        matched = self._sort.update([([it.x0, it.y0, it.width, it.height], 1.0, 0) for it in boxes])
-        keys: list[int | None] = [None] * len(proposals)
-        for key, *_, place in matched:
-            if place is not None:
-                keys[rows[place]] = key
-        return keys
+
+def matches(
+    expected: Sequence[Expected], proposals: Sequence[Proposal], size: tuple[int, int]
+) -> dict[int, int]:
+    """Map rows of `proposals` to rows of `expected`, one to one, the best fits first."""
+    if not expected or not proposals:
+        return {}
+    nowhere = Box(-2.0 * size[0], 0.0, 1 - 2.0 * size[0], 1.0)
+    old = np.array([clip_box(each.box, *size) or nowhere for each in expected])
+    new = np.array([each.box for each in proposals])
+    overlaps, fits = _overlaps(new, old), []
+    for row, column in np.argwhere(overlaps >= _LEAST_IOU).tolist():
+        proposal, (last, _, is_lost) = proposals[row], expected[column]
+        if proposal.source.localized == last.source.localized:
+            is_alike = (proposal.detector_class, proposal.id) == (last.detector_class, last.id)
+            fits.append((overlaps[row, column] + _PREFERENCE * (is_alike - is_lost), row, column))
+    return _one_to_one((row, column) for _, row, column in sorted(fits, reverse=True))
+
+
+def _overlaps(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Return the IoU of each pair of boxes, with their margins."""
+    a, b = (it + _REACH * (it - np.roll(it, 2, axis=1)) for it in (a, b))
+    sides = np.minimum(a[:, None, 2:], b[:, 2:]) - np.maximum(a[:, None, :2], b[:, :2])
+    shared = sides.clip(0).prod(axis=2)
+    areas_a, areas_b = ((it[:, 2:] - it[:, :2]).prod(axis=1) for it in (a, b))
+    return np.asarray(shared / (areas_a[:, None] + areas_b - shared))
+
+
+def _one_to_one(pairs: Iterable[tuple[int, int]]) -> dict[int, int]:
+    taken: dict[int, int] = {}
+    for new, old in pairs:
+        if new not in taken and old not in taken.values():
+            taken[new] = old
+    return taken
+
+
+def is_still_there(now: Appearance, then: Appearance) -> bool:
+    """Tell whether a box that was carried from a key frame still shows what it did there."""
+    return now.layout_change(then) <= _CARRIED_LAYOUT
+
+
+def is_followed(expected: Box, new: Sighting, last: Sighting) -> bool:
+    """Tell whether a box is where the flow has taken the last, and much like it."""
+    is_there = iou(expected, new.proposal.box) >= _FOLLOWED_IOU
+    return is_there and new.appearance.palette_change(last.appearance) <= _FOLLOWED_PALETTE
+
+
+def is_part_or_whole(a: Box, b: Box) -> bool:
+    return iou(a, b) >= _SAME_PART_IOU or nested(a, b)
+
+
+class Placed(NamedTuple):
+    """An accepted object with a position."""
+
+    label: str
+    position: tuple[float, float, float]
+    size_m: float
+    embedding: Floats
+
+    @classmethod
+    def of(cls, seen: SeenObject, embedding: Floats) -> "Placed | None":
+        if not (seen.position and seen.size):
+            return None
+        return cls(seen.label, seen.position, max(seen.size), embedding)
+
+    def is_again(self, earlier: "Placed") -> bool:
+        reach_m = _SAME_PLACE_M + _SAME_PLACE_SHARE * max(self.size_m, earlier.size_m)
+        if self.label != earlier.label or math.dist(self.position, earlier.position) > reach_m:
+            return False
+        return bool(self.embedding @ earlier.embedding >= _SAME_PLACE_COSINE)
 
 
 def may_be_another(new: Sighting, last: Sighting, embedded: Appearance, jitter: float) -> bool:
@@ -168,18 +233,14 @@ def continuations(
 ) -> dict[int, int]:
     """Map rows of `after` to rows of `before`, one to one. Each is a track's id and its box.
 
-    The id settles it, except where there is none or the frames are too far apart to track.
+    The id settles it. An object whose id is gone goes on as a new one that is near enough.
     """
+    lasting = {key for key, _ in before if key} & {key for key, _ in after}
     reach = width * min(_DRIFT_PER_S * gap_s, _MOST_DRIFT)
     pairs = []
     for new, (new_id, new_box) in enumerate(after):
         for old, (old_id, old_box) in enumerate(before):
             is_near = shared_area(new_box.grown(reach, reach), old_box) > 0
-            is_tracked = new_id and (new_id == old_id or gap_s <= _TRACKED_GAP_S)
-            if new_id == old_id if is_tracked else is_near:
-                pairs.append((new_id != old_id, math.dist(new_box, old_box), new, old))
-    taken: dict[int, int] = {}
-    for *_, new, old in sorted(pairs):
-        if new not in taken and old not in taken.values():
-            taken[new] = old
-    return taken
+            if new_id == old_id if {new_id, old_id} & lasting else is_near:
+                pairs.append((math.dist(new_box, old_box), new, old))
+    return _one_to_one((new, old) for _, new, old in sorted(pairs))

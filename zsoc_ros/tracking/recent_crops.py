@@ -1,16 +1,17 @@
-"""The embeddings of the objects that a stream has lately followed."""
+"""The objects that a stream has lately followed, so that one of them can be taught."""
 
 import threading
 from collections import OrderedDict, deque
 
 import numpy as np
 
-from zsoc_ros.core.arrays import Floats
+from zsoc_ros.core.arrays import Floats, Rgb
 from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.core.frames import Observations
+from zsoc_ros.core.frames import Frame, Observations
 
 MAX_TRACKS = 500
 CROPS_A_TRACK = 5
+_MAX_PICTURES, _PICTURE_SIDE_PX = 100, 256
 
 
 class RecentCrops:
@@ -19,15 +20,29 @@ class RecentCrops:
     def __init__(self) -> None:
         self._tracks: OrderedDict[str, deque[Floats]] = OrderedDict()
         self._in_view: dict[str, Floats] = {}
+        self._pictures: OrderedDict[str, Rgb] = OrderedDict()
+        """Of the tracks that no target wanted, and so were never embedded."""
+        self._ids: list[str] = []
         self._lock = threading.Lock()
 
-    def add(self, observations: Observations) -> None:
+    def add(self, frame: Frame, observations: Observations) -> None:
         in_view = {
             item.proposal.id: item.embedding
             for item in observations.items
             if item.proposal.id and item.embedding is not None
         }
+        boxes = {it.proposal.id: it.proposal.box for it in observations.items if it.proposal.id}
+        pictures = {
+            track: _small_copy(frame.upright[frame.upright_crop(box).slices])
+            for track, box in boxes.items()
+            if track not in in_view
+        }
         with self._lock:
+            for track, picture in pictures.items():
+                self._pictures[track] = picture
+                self._pictures.move_to_end(track)
+            while len(self._pictures) > _MAX_PICTURES:
+                self._pictures.popitem(last=False)
             for track, embedding in in_view.items():
                 # A track carries one array until it is embedded again.
                 if embedding is not self._in_view.get(track) or track not in self._tracks:
@@ -35,13 +50,16 @@ class RecentCrops:
                 self._tracks.move_to_end(track)
             while len(self._tracks) > MAX_TRACKS:
                 self._tracks.popitem(last=False)
-            self._in_view = in_view
+            self._in_view, self._ids = in_view, list(boxes)
 
-    def of_track(self, track: str) -> list[Floats]:
+    def of_track(self, track: str) -> tuple[list[Floats], list[Rgb]]:
+        """Return its embeddings, or else its last picture."""
         with self._lock:
             if track in self._tracks:
-                return list(self._tracks[track])
-            in_view = ", ".join(list(self._in_view)[:20])
+                return list(self._tracks[track]), []
+            if track in self._pictures:
+                return [], [self._pictures[track]]
+            in_view = ", ".join(self._ids[:20])
         hint = "none was seen; tracks need track: true, frames, and some target or goal"
         raise ZsocError(
             f"there is no recent track {track[:40]!r}; "
@@ -57,3 +75,8 @@ class RecentCrops:
         if not crops or not np.array_equal(crops[-1], embedding):
             # A copy, since a row would keep its whole batch alive.
             crops.append(embedding.copy())
+
+
+def _small_copy(crop: Rgb) -> Rgb:
+    step = max(max(crop.shape) // _PICTURE_SIDE_PX, 1)
+    return crop[::step, ::step].copy()

@@ -6,14 +6,18 @@ from dataclasses import replace
 from statistics import fmean
 
 from zsoc_ros.core.arrays import Floats, Rgb
-from zsoc_ros.core.frames import Observation, Proposal
+from zsoc_ros.core.frames import Need, Observation, Proposal
 from zsoc_ros.tracking import identity
 from zsoc_ros.tracking.appearance import Appearance, BoxAppearance, FrameAppearance
 from zsoc_ros.tracking.identity import Sighting
 
+_PROMISING_SCORE = 0.5
+# Outside these scores, another crop of the same thing seldom changes the verdict.
+_CLOSE_SCORES = 0.3, 0.97
 _DRIFT, _DRIFT_OF_AREA = 0.3, 2.0
-# When any embedding is renewed.
-_OLD_S = 5.0
+# When any embedding is renewed; and on a moving camera, one whose verdict is clear.
+_OLD_S, _CLEAR_RENEWAL_S = 5.0, 2.0
+_GROWN_RENEWAL_S = 0.19
 # How long a frame that has drifted keeps its verdict while it waits for renewal.
 _FRAME_GRACE_S = 0.5
 
@@ -27,10 +31,17 @@ class Track:
     _appearance_type: type[Appearance]
     _renewal_s: float
     """When an embedding is renewed if the appearance has drifted from it."""
-    _id: str | None = None
 
     def __init__(self, rgb: Rgb, proposal: Proposal, now_s: float) -> None:
         self.proposal, self.born_s, self.seen_s = proposal, now_s, now_s
+        self.id: str | None = None
+        self.box = proposal.box
+        """Where it should be now, whether it is in view or not."""
+        self.need = Need.URGENT
+        self.score: float | None = None
+        """Its best for any target, when it was last judged."""
+        self.accepted_as: str | None = None
+        """The label under which its id has been given out."""
         self._waiting_since_s: float | None = now_s
         self._appearance = self._embedded = self._appearance_type(rgb, proposal.box)
         self._jitter = 0.0
@@ -41,6 +52,18 @@ class Track:
     @property
     def is_waiting(self) -> bool:
         return self._waiting_since_s is not None
+
+    @property
+    def is_urgent(self) -> bool:
+        return self.is_waiting and self.need is Need.URGENT
+
+    @property
+    def is_promising(self) -> bool:
+        return (self.score or 0.0) >= _PROMISING_SCORE
+
+    @property
+    def embedding(self) -> Floats:
+        return self._crops[0][1]
 
     @property
     def since_s(self) -> float:
@@ -54,13 +77,16 @@ class Track:
         is_resized = larger > _DRIFT_OF_AREA * smaller
         return is_resized or self._appearance.layout_change(self._embedded) > _DRIFT
 
-    def see(self, rgb: Rgb, proposal: Proposal, now_s: float) -> None:
+    def see(self, rgb: Rgb, proposal: Proposal, now_s: float, *, is_moving: bool) -> None:
         new = Sighting(proposal, self._appearance_type(rgb, proposal.box))
         last = Sighting(self.proposal, self._appearance)
-        if identity.may_be_another(new, last, self._embedded, self._jitter):
-            self.doubt(now_s)
-        self._jitter += (new.appearance.layout_change(last.appearance) - self._jitter) / 3
-        (self.proposal, self._appearance), self.seen_s = new, now_s
+        if self._crops:
+            # A moving camera changes the look of everything, but then the flow vouches for it.
+            is_followed = is_moving and identity.is_followed(self.box, new, last)
+            if not is_followed and identity.may_be_another(new, last, self._embedded, self._jitter):
+                self.doubt(now_s)
+            self._jitter += (new.appearance.layout_change(last.appearance) - self._jitter) / 3
+        (self.proposal, self._appearance), self.seen_s, self.box = new, now_s, proposal.box
         self._recent.append((now_s, proposal))
         self._settle(now_s)
 
@@ -69,8 +95,13 @@ class Track:
         if not self.is_waiting:
             self._waiting_since_s = now_s
 
-    def is_stale(self, now_s: float) -> bool:
-        age_s = now_s - self.since_s
+    def is_stale(self, now_s: float, *, is_moving: bool = False) -> bool:
+        age_s, (low, high) = now_s - self.since_s, _CLOSE_SCORES
+        # A thing that comes into view is a sliver at first.
+        if not self.is_promising and self._appearance.area > _DRIFT_OF_AREA * self._embedded.area:
+            return age_s >= _GROWN_RENEWAL_S
+        if is_moving and self.score is not None and not low < self.score < high:
+            return age_s >= _OLD_S or (age_s >= _CLEAR_RENEWAL_S and self.has_drifted)
         return age_s >= _OLD_S or (age_s >= self._renewal_s and self.has_drifted)
 
     def has_left(self, rgb: Rgb) -> bool:
@@ -90,14 +121,14 @@ class Track:
         self._crops = [(now_s, embedding), *alike][:_FUSED_CROPS]
         self._embedded, self._waiting_since_s = self._appearance, None
 
-    def observation(self) -> Observation:
-        proposal = replace(self.proposal, id=self.proposal.id or self._id)
+    def observation(self, *, is_fresh: bool) -> Observation:
+        proposal = replace(self.proposal, id=self.proposal.id or self.id)
         if self.is_waiting:
-            return Observation(proposal, None)
+            return Observation(proposal, None, is_skipped=self.need is Need.NONE)
         newest, *earlier = (crop for _, crop in self._crops)
         logits = {label: self._usual_logit(label) for label in proposal.open_logits}
         steady = replace(self._steady, box=proposal.box, open_logits=logits)
-        return Observation(proposal, newest, tuple(earlier), steady)
+        return Observation(proposal, newest, tuple(earlier), steady, is_fresh=is_fresh)
 
     def _usual_logit(self, label: str) -> float:
         lately = (it for time_s, it in self._recent if self.seen_s - time_s <= _STEADY_AGE_S)
@@ -120,16 +151,18 @@ class BoxTrack(Track):
 
     def __init__(self, rgb: Rgb, proposal: Proposal, now_s: float, ids: Iterator[str]) -> None:
         super().__init__(rgb, proposal, now_s)
-        self._ids, self._id = ids, next(ids)
+        self._ids, self.id = ids, next(ids)
 
-    def see(self, rgb: Rgb, proposal: Proposal, now_s: float) -> None:
-        super().see(rgb, proposal, now_s)
-        if self._crops and identity.looks_the_same(self._appearance, self._embedded):
+    def see(self, rgb: Rgb, proposal: Proposal, now_s: float, *, is_moving: bool) -> None:
+        super().see(rgb, proposal, now_s, is_moving=is_moving)
+        is_doubted = self.is_waiting and self._crops
+        if is_doubted and identity.looks_the_same(self._appearance, self._embedded):
             self._waiting_since_s = None
 
     def take(self, embedding: Floats, now_s: float) -> None:
-        if self._shows_another(embedding):
-            self._id = next(self._ids)
+        # Without a doubt, it is the same thing from another side.
+        if self.is_waiting and self._shows_another(embedding):
+            self.id, self.accepted_as = next(self._ids), None
         super().take(embedding, now_s)
 
 
@@ -138,7 +171,7 @@ class WholeFrameTrack(Track):
 
     _appearance_type, _renewal_s = FrameAppearance, 1.0
 
-    def see(self, rgb: Rgb, proposal: Proposal, now_s: float) -> None:
-        super().see(rgb, proposal, now_s)
+    def see(self, rgb: Rgb, proposal: Proposal, now_s: float, *, is_moving: bool) -> None:
+        super().see(rgb, proposal, now_s, is_moving=False)
         if self.is_stale(now_s - _FRAME_GRACE_S) and self.has_drifted:
             self.doubt(now_s)

@@ -223,3 +223,8 @@ speed:
   settings: [--gpu-crop-budget, --half-precision, --no-half-precision]
 threshold:
   settings: [--half-precision, --no-half-precision]
+---
+speed:
+  takes:
+    --depth-topic: [one value]
+    --info-topic: [one value]

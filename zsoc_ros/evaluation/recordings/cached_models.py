@@ -67,6 +67,7 @@ class Entries:
             [
                 vars(item.proposal),
                 item.steady and vars(item.steady),
+                [item.is_fresh, item.is_skipped],
                 [name(it) for it in item.crops],
             ]
             for item in seen.items
@@ -90,11 +91,15 @@ class Entries:
             return Entry(observations, seconds and Seconds(*seconds))
         return None
 
-    def _item(self, proposal: Any, steady: Any, names: list[str]) -> Observation:
+    def _item(self, proposal: Any, steady: Any, flags: list[bool], names: list[str]) -> Observation:
         vectors = [np.frombuffer(self._last_vectors[bytes.fromhex(it)], np.float32) for it in names]
         newest = vectors[0] if vectors else None
         return Observation(
-            as_proposal(proposal), newest, tuple(vectors[1:]), steady and as_proposal(steady)
+            as_proposal(proposal),
+            newest,
+            tuple(vectors[1:]),
+            steady and as_proposal(steady),
+            *flags,
         )
 
 
@@ -105,7 +110,8 @@ def as_json(content: object) -> bytes:
 def as_proposal(row: dict[str, Any]) -> Proposal:
     outline = row["outline"] and tuple(map(tuple, row["outline"]))
     box, source = Box(*row["box"]), Source(row["source"])
-    return replace(Proposal(**row), box=box, source=source, outline=outline)
+    classes = tuple(row["other_classes"])
+    return replace(Proposal(**row), box=box, source=source, outline=outline, other_classes=classes)
 
 
 class ModelError(Exception):

@@ -1,4 +1,4 @@
-"""Observes each frame once: boxes and embeddings are kept for any later target or rule."""
+"""Observes the frames, and keeps their boxes and embeddings for any later target or rule."""
 
 import itertools
 import json
@@ -7,6 +7,8 @@ from dataclasses import replace
 from functools import partial
 from itertools import takewhile
 from typing import NamedTuple
+
+import numpy as np
 
 from zsoc_ros import __version__
 from zsoc_ros.cache import Cache, content_key, files_key
@@ -24,8 +26,10 @@ from zsoc_ros.evaluation.recordings.cached_models import (
     LazyEncoder,
     LazyOpenDetector,
     NetworkTimer,
+    Seconds,
 )
 from zsoc_ros.evaluation.recordings.planning import Clip, FrameTruth
+from zsoc_ros.models.calibration import find_calibration
 from zsoc_ros.models.detectors.open_detector import find_open_detector
 from zsoc_ros.models.runtimes import crop_budget
 from zsoc_ros.perception.finder import Finder
@@ -45,6 +49,7 @@ _UNRELATED_TO_OBSERVING = frozenset(
     | {"target_frame", "depth_scale", "rectified", "sync_tolerance_s"}
     | {"model_dir", "cache_dir", "cache_max_mb", "offline"}
 )
+_BEAR_ON_VERDICTS = ("rule", "alpha", "fixed_threshold", "guard", "min_score", "use_detector_class")
 PAGE_FRAMES = 500
 
 
@@ -90,6 +95,19 @@ class CachingObserver:
         queries = open_queries(self.finder.targets)
         return content_key(self._models_key, *queries, *(it.tobytes() for it in queries.values()))
 
+    @property
+    def _search_key(self) -> bytes:
+        """All that bears on a verdict, and so on which boxes a stream embeds."""
+        finder, settings = self.finder, self.finder.settings
+        parts: list[object] = [getattr(settings, it) for it in _BEAR_ON_VERDICTS]
+        if finder.is_guarded and (fitted := find_calibration(finder.fingerprint, settings)):
+            parts += [fitted.fixed_threshold, fitted.guard and fitted.guard.weights]
+        for target in finder.targets:
+            parts += [it for name, it in vars(target).items() if name != "note"]
+        return content_key(
+            *(it.tobytes() if isinstance(it, np.ndarray) else str(it) for it in parts)
+        )
+
     def observe(self, clip: Clip, selection: Selection) -> Iterator[Observed]:
         """Yield the labelled frames. The others are looked at only to keep the tracks."""
         if clip.recording:
@@ -127,8 +145,9 @@ class CachingObserver:
             return selection.thin(window, recording)
 
         stream = ResumableStream(self.finder, shots)
-        # With tracking, what is observed depends on every frame before, and on the fallback boxes.
+        # With tracking, what is observed depends on every frame before, and on their verdicts.
         key = first_key = content_key(self._key, content, str(stream.has_fallbacks))
+        search_key = self._search_key if stream.is_tracked else b""
         bad_frames = BadFrames(recording)
         good_count = unlabelled_count = 0
         for shot in progress(shots(), clip.path.name, selection.expected_count(recording)):
@@ -139,7 +158,7 @@ class CachingObserver:
                 unlabelled_count += 1
                 stream.pass_over(shot)
                 continue
-            if entry := self._recall(key):
+            if entry := self._recall(key, search_key):
                 stream.pass_over(shot)
             else:
                 try:
@@ -148,7 +167,7 @@ class CachingObserver:
                     bad_frames.add(shot, error)
                     continue
                 stream.start(shot)
-                entry = self._keep(key, partial(stream.observe, rgb, shot))
+                entry = self._keep(key, partial(stream.observe, rgb, shot), search_key)
             good_count += 1
             yield self._observed(shot, truth, entry)
         bad_frames.report(good_count)
@@ -170,15 +189,22 @@ class CachingObserver:
             share = sum(not item.source.is_fallback for item in seen.items) / len(seen.items)
         return Observed(shot, truth, seen, seconds.detecting + share * seconds.embedding)
 
-    def _recall(self, key: bytes) -> Entry | None:
-        entry = self._entries.get(key)
+    def _recall(self, key: bytes, search_key: bytes = b"") -> Entry | None:
+        entry = self._entries.get(content_key(key, search_key))
         self.reused_count += bool(entry)
         return entry
 
-    def _keep(self, key: bytes, observe: Callable[[], Observations]) -> Entry:
+    def _keep(
+        self, key: bytes, observe: Callable[[], Observations], search_key: bytes = b""
+    ) -> Entry:
         self._timer.reset()
         entry = Entry(observe(), self._timer.seconds)
-        self._entries.put(key, entry)
+        # Where the cache stood in for the networks, the search that filled it knows their time.
+        if entry.seconds:
+            self._cache.put({key: json.dumps(entry.seconds).encode()})
+        elif known := self._cache.get([key]):
+            entry = entry._replace(seconds=Seconds(*json.loads(known[key])))
+        self._entries.put(content_key(key, search_key), entry)
         return entry
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from zsoc_ros.core.frames import NS_PER_S, Observations
 from zsoc_ros.core.labels import plain
-from zsoc_ros.core.results import NOT_PROPOSED, Result
+from zsoc_ros.core.results import NOT_PROPOSED, UNJUDGED, Result
 from zsoc_ros.core.targets import Targets
 from zsoc_ros.datasets.truth.boxes import Annotation, TrueBox
 from zsoc_ros.evaluation.recordings.matching import (
@@ -143,13 +143,13 @@ def by_score(judged: Sequence[Candidate]) -> Steps:
 
 
 def _scores(judged: Sequence[Candidate]) -> list[float]:
-    decisions = [each.decision for each in judged if each.decision.reason != "pending"]
+    decisions = [each.decision for each in judged if each.decision.reason not in UNJUDGED]
     tried = {it.score for it in decisions if it.score >= min(LOWEST_MIN_SCORE, it.min_score)}
     return sorted(tried, reverse=True)
 
 
 def _cut_at(min_score: float, judged: Candidate) -> Candidate:
-    if judged.decision.reason == "pending":
+    if judged.decision.reason in UNJUDGED:
         return judged
     reason = "accepted" if judged.decision.score >= min_score else "rule"
     return judged._replace(decision=replace(judged.decision, reason=reason))

@@ -26,6 +26,7 @@ from zsoc_ros.evaluation.speed.timing import (
     Footage,
     Timings,
     run_detector,
+    run_open_detector,
     run_plain,
     run_product,
     spread,
@@ -34,12 +35,16 @@ from zsoc_ros.perception.finder import Finder
 from zsoc_ros.settings import Settings
 
 Value = TypeVar("Value")
-BASELINES = ("plain", "detector_alone")
 # The detector alone is quick enough for a larger sample.
 _DETECTOR_SAMPLES = 3
 
 
-_NAMES = {"product": "zsoc", "plain": "plain", "detector_alone": "detector alone"}
+_NAMES = {
+    "product": "zsoc",
+    "plain": "plain",
+    "detector_alone": "detector alone",
+    "open_detector_alone": "open detector alone",
+}
 _STAGES = ("detect", "track", "embed", "decide", "frame")
 
 log = logging.getLogger(__name__)
@@ -62,6 +67,10 @@ def measure_speed(
             "Timing the detector", run_detector, settings, footage, larger
         ),
     }
+    if product.has_open_labels:
+        work = run_open_detector, settings, footage, samples
+        if run := _in_subprocess("Timing the open detector", *work):
+            runs["open_detector_alone"] = run
     accepts = [timings.accepts for timings in product.timings]
     agreements = _in_subprocess(
         "Comparing decisions", run_reference, settings, footage, samples, accepts
@@ -82,7 +91,8 @@ def measure_speed(
         "peak_memory_mb": {name: run.peak_memory_mb for name, run in runs.items()},
         "speedup": {
             name: geometric_mean(it["product"]["rate_hz"] / it[name]["rate_hz"] for it in sources)
-            for name in BASELINES
+            for name in runs
+            if name != "product"
         },
         "sources": sources,
     }
@@ -151,8 +161,7 @@ def print_report(report: dict[str, Any]) -> None:
 def _table(source: dict[str, Any]) -> Table:
     title = escape(f"{source['source']} (stages in ms: median / 99th percentile)")
     table = Table("", "timed", "frames/s", "crops/frame", *_STAGES, title=title, box=box.SIMPLE)
-    for key, name in _NAMES.items():
-        row = source[key]
+    for name, row in ((name, source[key]) for key, name in _NAMES.items() if key in source):
         latencies = map(row["latency_ms"].get, _STAGES)
         stages = (f"{it['median']:.1f} / {it['p99']:.1f}" if it else "" for it in latencies)
         figures = str(row["frames"]), f"{row['rate_hz']:.1f}", f"{row['crops_per_frame']:.2f}"

@@ -1,26 +1,29 @@
-"""Times three approaches on the same footage: the product, the plain one, and the detector alone.
+"""Times the product, the plain approach and each detector alone on the same footage.
 
 Each `run_` function is given a process to itself, so that its memory is its own.
 """
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from zsoc_ros.core.arrays import Rgb
 from zsoc_ros.core.boxes import Box
 from zsoc_ros.core.frames import Frame
 from zsoc_ros.core.results import Result
-from zsoc_ros.core.targets import AnyRequest
+from zsoc_ros.core.targets import AnyRequest, open_queries
 from zsoc_ros.models.detectors.detector import load_detector
+from zsoc_ros.models.detectors.open_detector import load_open_detector
 from zsoc_ros.models.encoders.encoder import load_encoder
 from zsoc_ros.perception.finder import Finder, for_observing
 from zsoc_ros.perception.stream import STAGES, Stream
 from zsoc_ros.progress import progress
 from zsoc_ros.settings import DECLARATIONS, Settings, quarter_turns
+from zsoc_ros.sources.bags.rgbd import DepthTopics, open_rgbd
 from zsoc_ros.sources.discovery import SourceFile, decoded_frames, open_recording
 from zsoc_ros.sources.pictures import read_picture
 from zsoc_ros.sources.recordings import Selection
@@ -33,6 +36,7 @@ class Footage:
     pictures: Sequence[Path] = ()
     topic: str | None = None
     selection: Selection = field(default_factory=Selection)
+    depth_topics: DepthTopics | None = None
 
     @property
     def name(self) -> str:
@@ -48,9 +52,14 @@ class Footage:
             for path in progress(self.pictures, self.name):
                 yield Frame(read_picture(path), quarter_turns=quarter_turns(settings))
             return
-        with open_recording(self.recording, self.topic) as recording:
+        with (
+            open_recording(self.recording, self.topic) as recording,
+            open_rgbd(recording, self.depth_topics, settings) as rgbd,
+        ):
             for shot, rgb in decoded_frames(recording, self.selection):
-                yield shot.frame(rgb, settings)
+                frame = shot.frame(rgb, settings)
+                geometry = rgbd.lookup(shot, *frame.size).geometry if rgbd else frame.geometry
+                yield replace(frame, geometry=geometry)
 
 
 def footage_of(
@@ -58,9 +67,10 @@ def footage_of(
     requests: Sequence[AnyRequest],
     topic: str | None,
     selection: Selection,
+    depth_topics: DepthTopics | None,
 ) -> list[Footage]:
     footage = [
-        Footage(requests, source.path, topic=topic, selection=selection)
+        Footage(requests, source.path, topic=topic, selection=selection, depth_topics=depth_topics)
         for source in sources
         if source.kind != "picture"
     ]
@@ -114,6 +124,7 @@ class TimedRun:
     runtime: str = ""
     first_result_s: float = 0.0
     """On the steady clock, which all processes share."""
+    has_open_labels: bool = False
 
 
 def run_product(settings: Settings, footage: Sequence[Footage]) -> TimedRun:
@@ -125,6 +136,7 @@ def run_product(settings: Settings, footage: Sequence[Footage]) -> TimedRun:
         finder.clear_targets()
         for request in piece.requests:
             finder.apply(request, add=True)
+        run.has_open_labels |= bool(open_queries(finder.targets))
         stream, timings = finder.stream() if piece.recording else finder.stills(), Timings()
         for frame in piece.frames(settings):
             result = timings.process(stream, frame, STAGES)
@@ -152,12 +164,30 @@ def run_detector(
     settings: Settings, footage: Sequence[Footage], samples: Sequence[set[int]]
 ) -> TimedRun:
     detector = load_detector(_plain(settings))
+    return _run_alone(detector.detect if detector else lambda _: None, settings, footage, samples)
+
+
+def run_open_detector(
+    settings: Settings, footage: Sequence[Footage], samples: Sequence[set[int]]
+) -> TimedRun | None:
+    """Its image half alone, since NanoOWL too keeps the text's answer."""
+    if (owl := load_open_detector(_plain(settings))) is None:
+        return None
+    owl.scan(np.zeros((64, 64, 3), np.uint8))
+    return _run_alone(owl.scan, settings, footage, samples)
+
+
+def _run_alone(
+    detect: Callable[[Rgb], object],
+    settings: Settings,
+    footage: Sequence[Footage],
+    samples: Sequence[set[int]],
+) -> TimedRun:
     timings = [Timings() for _ in footage]
     for own, piece, sample in zip(timings, footage, samples, strict=True):
         for frame in _sampled(piece, sample, settings):
             started_s = time.perf_counter()
-            if detector:
-                detector.detect(frame.upright)
+            detect(frame.upright)
             own.frames.append({"frame": time.perf_counter() - started_s})
     return TimedRun(timings, _peak_memory_mb())
 

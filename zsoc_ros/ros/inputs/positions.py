@@ -11,7 +11,7 @@ from sensor_msgs.msg import CameraInfo
 from tf2_msgs.msg import TFMessage
 
 from zsoc_ros.core.declarations import AUTO
-from zsoc_ros.core.frames import NS_PER_S
+from zsoc_ros.core.frames import NS_PER_S, Geometry
 from zsoc_ros.core.results import Result
 from zsoc_ros.geometry.positions import Point, as_point, locate
 from zsoc_ros.ros.inputs.subscribers import (
@@ -104,6 +104,13 @@ class Positions:
         """Ask before inference, which may outlast the depth that is kept."""
         with self._lock:
             return self._buffer.depths.match(stamp_ns, round(arrived_s * NS_PER_S))
+
+    def geometry(self, image: ImageHeader, depth: Match[Any]) -> Geometry:
+        """Return what has come of it by now, if it can tell how the camera has moved."""
+        with self._lock:
+            if self._settings.target_frame and self._buffer.is_ready(image, depth):
+                return self._buffer.lookup(image, depth).geometry
+            return Geometry()
 
     def place(
         self,

@@ -4,7 +4,7 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
@@ -17,6 +17,7 @@ from rclpy.task import Future
 from std_msgs.msg import Header
 
 from zsoc_ros.action import FindObject
+from zsoc_ros.core.boxes import Box
 from zsoc_ros.core.errors import ZsocError, describe
 from zsoc_ros.core.results import Decision, SeenObject, nearest_miss, on_boxes, why_missed
 from zsoc_ros.core.targets import AnyTarget, ExampleTarget, TargetRequest, Targets
@@ -108,7 +109,9 @@ class Goal:
             self._newest_s = arrived_s
             return self._targets
 
-    def add(self, header: Header, confirm_frames: int, located: LocatedResult) -> None:
+    def add(
+        self, header: Header, confirm_frames: int, reused: Container[Box], located: LocatedResult
+    ) -> None:
         with self._lock:
             frame, feedback = located.result, self._feedback
             scores = [seen.score for seen in frame.objects if seen.localized]
@@ -117,7 +120,9 @@ class Goal:
             (target,) = self._targets
             self._nearest = nearest_miss([self._nearest, *on_boxes(frame, target.label)])
             self._send_feedback()
-            if confirmed := self._confirmation.update(frame, confirm_frames, (located, header)):
+            if confirmed := self._confirmation.update(
+                frame, confirm_frames, (located, header), reused
+            ):
                 best = next((each for each in confirmed if each.seen.position), confirmed[0])
                 self._finish(_found(best.seen, *best.frame, self.handle.request.standoff_m))
 

@@ -160,11 +160,12 @@ class TeachRequest:
         self._distance = checked_distance(request.distance)
         self._min_score = checked_min_score(request.min_score)
         self._messages = [*request.images, *request.compressed_images]
-        self._crops = recent.of_track(request.track_id) if request.track_id else []
+        track = request.track_id
+        self._crops, self._pictures = recent.of_track(track) if track else ([], [])
         self._recent = recent
-        if not self._messages and not self._crops:
+        if not self._messages and not track:
             raise ZsocError("there is no example; give images, compressed_images or a track_id")
-        check_example_count(len(self._messages) + len(self._crops))
+        check_example_count(len(self._messages) + len(self._crops) + len(self._pictures))
         if (size := sum(len(each.data) for each in self._messages)) > MAX_PICTURE_BYTES:
             raise ZsocError(
                 f"the pictures take {size // 10**6} MB, over {MAX_PICTURE_BYTES // 10**6}; "
@@ -178,7 +179,11 @@ class TeachRequest:
             _picture(each, self._turns[at], at + 1) for at, each in enumerate(self._messages)
         ]
         request = ExampleRequest.checked(
-            self._label, pictures, self._distance, self._min_score, crops=self._crops
+            self._label,
+            pictures + self._pictures,
+            self._distance,
+            self._min_score,
+            crops=self._crops,
         )
         return request if request.distance else self._with_estimate(request, finder)
 

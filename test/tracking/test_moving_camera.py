@@ -1,0 +1,134 @@
+"""A camera that pans over a wall with blobs on it."""
+
+import threading
+
+import numpy as np
+import pytest
+from support.fakes import BlobDetector, ColourEncoder, wall
+from support.nodes import fake_calibration
+
+from zsoc_ros import Finder, Settings
+from zsoc_ros.core.boxes import Box, iou
+from zsoc_ros.core.frames import Frame, Geometry, Proposal
+from zsoc_ros.perception.stream import Live
+from zsoc_ros.tracking.motion import View, motion_between
+
+STEP_NS = 33_000_000
+WIDTH, HEIGHT, DISTANCE_M, FOCAL_PX = 320, 240, 2.0, 400
+MUG = (200, 100, 230, 140)
+APPLES = [
+    ("apple", (20 + 60 * at, top, 45 + 60 * at, top + 25)) for at in range(14) for top in (20, 190)
+]
+ROOM = wall(("mug", MUG), *APPLES, width=900, height=HEIGHT)
+
+
+class NamingDetector(BlobDetector):
+    class_names = ("apple", "cucumber", "mug")
+
+    def detect(self, rgb):
+        def name(box):
+            return self.class_names[rgb[int(box.y0), int(box.x0)].argmax()]
+
+        return [Proposal(it.box, name(it.box), 0.9) for it in super().detect(rgb)]
+
+
+class Camera:
+    def __init__(self, folder):
+        self.encoder, self.detector = ColourEncoder(), NamingDetector()
+        settings = Settings(calibration=str(fake_calibration(folder)), target="mug")
+        self.finder = Finder(settings, encoder=self.encoder, detector=self.detector)
+        self._stream, self._stamp_ns = self.finder.stream(), 0
+
+    def look(self, left, *, has_pose=False, room=ROOM):
+        self._stamp_ns += STEP_NS
+        pose = np.eye(4)
+        pose[0, 3] = left * DISTANCE_M / FOCAL_PX
+        geometry = {
+            "depth": np.full((HEIGHT, WIDTH), DISTANCE_M),
+            "camera": [[FOCAL_PX, 0, WIDTH / 2], [0, FOCAL_PX, HEIGHT / 2], [0, 0, 1]],
+            "pose": pose,
+        }
+        rgb = np.ascontiguousarray(room[:, left : left + WIDTH])
+        return self._stream.update(rgb, self._stamp_ns, **geometry if has_pose else {})
+
+
+@pytest.fixture
+def camera(tmp_path):
+    return Camera(tmp_path)
+
+
+@pytest.mark.parametrize("shift_px", [3, 25, 90])
+def test_the_flow_finds_the_cameras_motion(shift_px):
+    before, after = (View.of(Frame(ROOM[:, at : at + WIDTH].copy())) for at in (0, shift_px))
+    (box,) = motion_between(before, after).carry([Box(*MUG)])
+    assert box == pytest.approx((MUG[0] - shift_px, 100, MUG[2] - shift_px, 140), abs=1)
+
+
+def test_a_pan_costs_few_detections_and_crops_and_the_box_stays_on_its_object(camera):
+    ids = set()
+    for left in range(0, 180, 3):
+        (mug,) = camera.look(left).accepted
+        assert iou(mug.box, Box(MUG[0] - left, 100, MUG[2] - left, 140)) > 0.85
+        ids.add(mug.id)
+    assert len(ids) == 1
+    assert camera.detector.calls <= 12
+    assert sum(camera.encoder.crop_batches) <= 4
+
+
+def test_a_box_that_no_target_wants_says_so_and_a_new_label_gets_it_at_once(camera):
+    assert {
+        seen.best.reason for seen in camera.look(0).objects if seen.detector_class == "apple"
+    } == {"skipped"}
+    camera.finder.set_target("apple")
+    result = camera.look(3)
+    assert len(result.accepted) == sum(it.detector_class == "apple" for it in result.objects) > 8
+
+
+def test_a_carried_box_is_dropped_in_the_frame_in_which_its_object_goes(camera):
+    assert all(camera.look(left).accepted for left in (0, 3))
+    assert not camera.look(6, room=wall(*APPLES, width=900, height=HEIGHT)).accepted
+
+
+@pytest.mark.parametrize("has_pose", [True, False])
+def test_an_object_that_comes_back_keeps_its_id_if_its_place_is_known(camera, has_pose):
+    (before,) = camera.look(0, has_pose=has_pose).accepted
+    away = [*range(0, 570, 5), *range(570, 300, -4)]
+    assert not [camera.look(left, has_pose=has_pose) for left in away][-1].accepted
+    (after,) = [camera.look(left, has_pose=has_pose) for left in range(300, 0, -5)][-1].accepted
+    assert (after.id == before.id) == has_pose
+
+
+class HeldOpenDetector:
+    """It boxes what is blue, once it is let."""
+
+    template = "{}"
+
+    def __init__(self):
+        self.go = threading.Semaphore(0)
+
+    def embed_queries(self, texts):
+        return np.ones((len(texts), 4), np.float32)
+
+    def detect(self, rgb, queries):
+        assert self.go.acquire(timeout=60)
+        boxes = [it.box for it in NamingDetector().detect(rgb) if it.detector_class == "mug"]
+        return np.array(boxes).reshape(-1, 4), np.full((len(queries), len(boxes)), 2.0)
+
+
+def test_a_slow_key_frame_holds_up_no_other_and_its_box_arrives_where_the_object_now_is(tmp_path):
+    blind, owl = BlobDetector(), HeldOpenDetector()
+    blind.detect = lambda _: []
+    settings = Settings(calibration=str(fake_calibration(tmp_path)), target="mug")
+    stream = Finder(settings, encoder=ColourEncoder(), detector=blind, open_detector=owl).stream()
+
+    def boxes_at(number, *, is_overtaken):
+        frame = Frame(ROOM[:, 300 - 12 * number :][:, :WIDTH].copy(), number * STEP_NS)
+        result = stream.process(frame, live=Live(lambda: is_overtaken, Geometry)).result
+        return [seen.box for seen in result.objects if seen.localized]
+
+    owl.go.release()
+    assert not boxes_at(0, is_overtaken=False)
+    assert not any(boxes_at(number, is_overtaken=True) for number in range(1, 16))
+    owl.go.release()
+    (box,) = boxes_at(16, is_overtaken=False)
+    assert box == pytest.approx((92, 100, 122, 140), abs=2)
