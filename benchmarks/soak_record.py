@@ -15,7 +15,6 @@ AGE_RISE_MS = 50.0
 EVENTS = (
     "frames sent",
     "results",
-    "results with an accepted box",
     "target changes",
     "targets with negatives from the LLM",
     "targets with negatives from the lexicon",
@@ -24,7 +23,21 @@ EVENTS = (
     "camera restarts",
     "bad frames sent",
     "bad frames skipped",
+    "bursts of requests",
+    "deactivations",
 )
+DEPTH_EVENTS = (
+    "results with a position",
+    "goals that gave a pose",
+    "frames without depth",
+    "frames without tf",
+)
+MEMORY_EVENTS = ("recalls that found", "recalls that found nothing", "erasures")
+
+
+def expected_events(labels: list[str], *, has_depth: bool, has_memory: bool) -> tuple[str, ...]:
+    own = [f"results that accept '{label}'" for label in labels]
+    return (*EVENTS, *own, *DEPTH_EVENTS * has_depth, *MEMORY_EVENTS * has_memory)
 
 
 class SoakError(Exception):
@@ -32,12 +45,13 @@ class SoakError(Exception):
 
 
 class Record:
-    def __init__(self, duration_s: float) -> None:
-        self.duration_s = duration_s
+    def __init__(self, duration_s: float, events: tuple[str, ...] = EVENTS) -> None:
+        self.duration_s, self._events = duration_s, events
         self.counts: Counter[str] = Counter()
         self.faults: list[str] = []
         self.memory_mb: list[tuple[float, float]] = []
         self.age_ms: list[tuple[float, float]] = []
+        self.recall_ms: list[float] = []
         self.busy_s: dict[str, float] = {}
         self.last_result_s = 0.0
         self._started_s = time.monotonic()
@@ -60,12 +74,17 @@ class Record:
         stamp = message.header.stamp
         self.age_ms.append((self.now_s, 1000 * (time.time() - stamp.sec) - stamp.nanosec / 1e6))
         self.counts["results"] += 1
-        self.counts["results with an accepted box"] += any(d.accepted for d in message.decisions)
+        self.counts.update(
+            {f"results that accept '{d.label}'" for d in message.decisions if d.accepted}
+        )
         if message.decisions:
             self._decided[message.revision][frozenset(d.label for d in message.decisions)] += 1
         if message.revision < self._revision:
             self.faults.append(f"a result of revision {message.revision} came after a later one")
         self._revision = message.revision
+
+    def add_positions(self, message) -> None:
+        self.counts["results with a position"] += bool(message.detections)
 
     def report(self) -> bool:
         """Print the figures, and return whether they pass."""
@@ -76,13 +95,19 @@ class Record:
             if labels != self._announced.get(revision)
         )
         print(f"{'minutes':44}{self.now_s / 60:.1f}")
-        for event in EVENTS:
+        for event in self._events:
             print(f"{event:44}{self.counts[event]}")
         print(f"{'results a second':44}{self.counts['results'] / self.now_s:.1f}")
+        if self.recall_ms:
+            median, most = np.median(self.recall_ms), max(self.recall_ms)
+            print(f"{'a recall, ms':44}median {median:.0f}; most {most:.0f}")
         for who, busy_s in self.busy_s.items():
             print(f"{f'cores used by the {who}':44}{busy_s / self.now_s:.2f}")
         print(f"{'messages that mix targets':44}{mixed}")
-        faults = [*self.faults, *(f"no {event}" for event in EVENTS if not self.counts[event])]
+        faults = [
+            *self.faults,
+            *(f"no {event}" for event in self._events if not self.counts[event]),
+        ]
         faults += [f"{mixed} messages mix targets"] if mixed else []
         faults += self._trend("memory, MB", self.memory_mb, MEMORY_RISE_MB)
         faults += self._trend("output age, ms", self.age_ms, AGE_RISE_MS)

@@ -1,4 +1,4 @@
-"""The soak's camera, client and LLM. Each is a generator that yields how long it waits."""
+"""The soak's clients and its LLM. Each is a generator that yields how long it waits."""
 
 import heapq
 import itertools
@@ -6,49 +6,54 @@ import random
 import time
 from collections.abc import Generator, Iterator
 
+import psutil
 from diagnostic_msgs.msg import DiagnosticArray
+from lifecycle_msgs.msg import Transition
+from lifecycle_msgs.srv import ChangeState
 from rclpy.action import ActionClient
 from rclpy.executors import SingleThreadedExecutor
-from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
-from sensor_msgs.msg import Image
+from rclpy.qos import DurabilityPolicy, QoSProfile
 from soak_record import HANG_S, Record, SoakError
 from support.llm_server import HANG, fake_llm
+from vision_msgs.msg import Detection3DArray
 from zsoc_ros.action import FindObject
 from zsoc_ros.msg import DecisionArray, TargetArray
-from zsoc_ros.srv import SetTarget
+from zsoc_ros.srv import Forget, Recall, SetTarget
 
+from zsoc_ros.ros.rclpy_internals import REQUEST_QOS
 from zsoc_ros.targets.wordnet import wordnet
 
-RATE_HZ = 30
 # A first start downloads and compiles the models.
 START_S = 1800
-BAD_FRAMES = (
-    Image(width=640, height=480, step=1920, encoding="rgb8", data=[0] * 100),
-    Image(encoding="rgb8"),
-    Image(width=1, height=1, step=4, encoding="32FC1", data=[0] * 4),
-)
+BURST = 30
 
 
 class Robot:
-    def __init__(self, node, frames: list[Image], label: str, record: Record) -> None:
-        self._node, self._frames, self._label, self._record = node, frames, label, record
+    def __init__(self, node, labels: list[str], record: Record) -> None:
+        self._node, self._labels, self._record = node, labels, record
         self._random = random.Random(0)
         self._nouns = [word.text for word in wordnet().words]
         self._executor = SingleThreadedExecutor()
         self._executor.add_node(node)
-        self._set_target = node.create_client(SetTarget, "zsoc/set_target")
+        self._set_target = node.create_client(SetTarget, "zsoc/set_target", qos_profile=REQUEST_QOS)
+        self._change_state = node.create_client(ChangeState, "zsoc/change_state")
+        self._recall = node.create_client(Recall, "zsoc/recall")
+        self._forget = node.create_client(Forget, "zsoc/forget")
         self._find = ActionClient(node, FindObject, "zsoc/find_object")
         latched = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         node.create_subscription(TargetArray, "zsoc/targets", record.add_targets, latched)
         node.create_subscription(DecisionArray, "zsoc/decisions", record.add_decisions, 100)
+        node.create_subscription(Detection3DArray, "zsoc/accepted_3d", record.add_positions, 100)
         node.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 10)
         with fake_llm("") as server:
             self.llm_url, self._llm_port = server.url, server.server_port
 
-    def run(self, process, usage) -> None:
+    def run(self, camera: Iterator[float], process, *, has_memory: bool) -> None:
         self._play([self._first_target()], process, START_S)
         self._record.start()
-        actors = [self._camera(), self._targets(), self._goals(), self._llm(), self._watch(usage)]
+        actors = [camera, self._targets(), self._goals(), self._upsets(), self._llm()]
+        actors += [self._watch(psutil.Process(process.pid))]
+        actors += [self._recalls()] if has_memory else []
         self._play(actors, process, self._record.duration_s)
 
     def _play(self, actors: list[Iterator[float]], process, duration_s: float) -> None:
@@ -66,45 +71,26 @@ class Robot:
     def _first_target(self) -> Iterator[float]:
         while not (self._set_target.service_is_ready() and self._find.server_is_ready()):
             yield 0.2
-        yield from self._ask(self._label, add=False, patience_s=START_S)
-
-    def _camera(self) -> Iterator[float]:
-        frames, counts = itertools.cycle(self._frames), self._record.counts
-        for reliability in itertools.cycle(("RELIABLE", "BEST_EFFORT")):
-            qos = QoSProfile(depth=1, reliability=ReliabilityPolicy[reliability])
-            camera, due_s = self._node.create_publisher(Image, "image", qos), time.monotonic()
-            for number in range(RATE_HZ * self._random.randint(20, 40)):
-                # In runs, since a single one would mostly be dropped unread.
-                is_bad = number % 300 >= 291
-                image = self._random.choice(BAD_FRAMES) if is_bad else next(frames)
-                image.header.stamp = self._node.get_clock().now().to_msg()
-                camera.publish(image)
-                counts["bad frames sent" if is_bad else "frames sent"] += 1
-                due_s = max(due_s + 1 / RATE_HZ, time.monotonic())
-                yield due_s - time.monotonic()
-            self._node.destroy_publisher(camera)
-            counts["camera restarts"] += 1
-            yield self._random.uniform(0, 3)
+        yield from self._ask(self._labels[0], add=False, patience_s=START_S)
 
     def _targets(self) -> Iterator[float]:
         while True:
             # New labels, so that no saved answer spares the LLM.
-            for label, add in ((self._noun(), False), (self._label, True), (self._noun(), True)):
-                yield self._random.uniform(1, 5)
-                yield from self._ask(label, add=add)
+            for at, label in enumerate((self._noun(), *self._labels, self._noun())):
+                yield self._random.uniform(1, 5) if at else self._random.uniform(5, 15)
+                yield from self._ask(label, add=at > 0)
 
     def _ask(self, label: str, *, add: bool, patience_s: float = HANG_S) -> Iterator[float]:
         asked = self._set_target.call_async(SetTarget.Request(label=label, add=add))
-        reply = yield from _reply(asked, f"set_target '{label}'", patience_s)
-        if not reply.success:
-            raise SoakError(f"set_target '{label}' failed: {reply.message}")
+        reply = yield from _success(asked, f"set_target '{label}'", patience_s)
         source = "LLM" if reply.source == "llm" else reply.source
         self._record.counts.update(("target changes", f"targets with negatives from the {source}"))
 
     def _goals(self) -> Iterator[float]:
-        for fate in itertools.cycle(("found", "timed out", "cancelled")):
+        labels = itertools.cycle(self._labels)
+        for fate in itertools.cycle(("found", "timed out", "found", "cancelled")):
             yield self._random.uniform(2, 8)
-            label = self._label if fate == "found" else self._noun()
+            label = next(labels) if fate == "found" else self._noun()
             goal = FindObject.Goal(label=label, timeout_s=20.0 if fate == "found" else 3.0)
             handle = yield from _reply(self._find.send_goal_async(goal), "a goal")
             if fate == "cancelled":
@@ -115,6 +101,40 @@ class Robot:
             self._record.counts[
                 "goals that found" if is_found else "goals that ended otherwise"
             ] += 1
+            self._record.counts["goals that gave a pose"] += ended.result.has_pose
+
+    def _upsets(self) -> Iterator[float]:
+        while True:
+            yield self._random.uniform(20, 40)
+            request = SetTarget.Request(label=self._labels[0], negatives=["wall"], add=True)
+            for asked in [self._set_target.call_async(request) for _ in range(BURST)]:
+                yield from _success(asked, "set_target in a burst")
+            self._record.counts["bursts of requests"] += 1
+            yield self._random.uniform(20, 40)
+            for step in (Transition.TRANSITION_DEACTIVATE, Transition.TRANSITION_ACTIVATE):
+                request = ChangeState.Request(transition=Transition(id=step))
+                yield from _success(self._change_state.call_async(request), f"transition {step}")
+                yield 1
+            self._record.counts["deactivations"] += 1
+
+    def _recalls(self) -> Iterator[float]:
+        record = self._record
+        for lap in itertools.count():
+            for label in (*self._labels, self._noun()):
+                yield self._random.uniform(3, 9)
+                started_s, asked = (
+                    record.now_s,
+                    self._recall.call_async(Recall.Request(label=label)),
+                )
+                reply = yield from _success(asked, f"recall '{label}'")
+                record.recall_ms.append(1000 * (record.now_s - started_s))
+                record.counts["recalls that found" + ("" if reply.objects else " nothing")] += 1
+            # Or the memory would soon have nothing new to store.
+            if lap % 8 == 1:
+                yield from _success(
+                    self._forget.call_async(Forget.Request(everything=True)), "forget"
+                )
+                record.counts["erasures"] += 1
 
     def _llm(self) -> Iterator[float]:
         for fault in itertools.cycle((HANG, 500, "I cannot help with that.")):
@@ -151,3 +171,10 @@ def _reply(future, what: str, patience_s: float = HANG_S) -> Generator[float, No
             raise SoakError(f"no answer to {what} in {patience_s:g} s")
         yield 0.1
     return future.result()
+
+
+def _success(future, what: str, patience_s: float = HANG_S) -> Generator[float, None, object]:
+    reply = yield from _reply(future, what, patience_s)
+    if not reply.success:
+        raise SoakError(f"{what} failed: {getattr(reply, 'message', 'it was refused')}")
+    return reply

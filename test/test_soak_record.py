@@ -9,8 +9,11 @@ import pytest
 soak = runpy.run_path(str(Path(__file__).parents[1] / "benchmarks" / "soak_record.py"))
 
 
-def made_up(*, mb_a_second=0.0, ms_a_second=0.0, decided=("mug",)):
-    record = soak["Record"](duration_s=1800)
+def made_up(
+    *, mb_a_second=0.0, ms_a_second=0.0, decided=("mug",), sought=("mug",), has_memory=False
+):
+    events = soak["expected_events"](sought, has_depth=False, has_memory=has_memory)
+    record = soak["Record"](1800, events)
     record.counts.update(soak["EVENTS"])
     record.add_targets(SimpleNamespace(revision=1, targets=[SimpleNamespace(label="mug")]))
     header = SimpleNamespace(stamp=SimpleNamespace(sec=0, nanosec=0))
@@ -32,6 +35,8 @@ def test_a_steady_run_passes():
         ({"mb_a_second": 0.04}, "memory, MB rose"),
         ({"ms_a_second": 0.06}, "output age, ms rose"),
         ({"decided": ("mug", "apple")}, "mix targets"),
+        ({"sought": ("mug", "drill")}, "no results that accept 'drill'"),
+        ({"has_memory": True}, "no erasures"),
     ],
 )
 def test_each_fault_fails_it(fault, cause, capsys):
