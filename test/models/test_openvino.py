@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import cv2
@@ -14,7 +15,7 @@ from zsoc_ros.core.boxes import Region, iou
 from zsoc_ros.models.detectors.detector import load_detector
 from zsoc_ros.models.encoders.caching_encoder import CachingEncoder
 from zsoc_ros.models.encoders.encoder import load_encoder
-from zsoc_ros.models.openvino.network import Network
+from zsoc_ros.models.openvino.network import Network, RightOfWay
 from zsoc_ros.models.openvino.store import converted
 from zsoc_ros.sources.pictures import read_picture
 
@@ -156,3 +157,22 @@ def test_a_prepared_folder_comes_first_and_an_unwritable_cache_only_costs_time(t
     assert "zsoc prepare" in caplog.text
     prepared = Store(cache_dir=tmp_path / "prepared").read()
     assert (store.read(), store.conversions) == (prepared, 1)
+
+
+def test_a_run_of_new_labels_holds_the_frames_up_for_a_quarter_of_the_time():
+    clock_s, held = [0.0], []
+    right_of_way = RightOfWay(lambda: clock_s[0])
+    for _ in range(40):
+        with right_of_way.asked_for():
+            clock_s[0] += 1
+            # Whether another thread would wait, asked without waiting.
+            with ThreadPoolExecutor(1) as other:
+                held.append(not other.submit(is_free, right_of_way._lock).result())
+    assert held[:2] == [True, True]
+    assert sum(held[8:]) == 8
+
+
+def is_free(lock):
+    if is_taken := lock.acquire(blocking=False):
+        lock.release()
+    return is_taken

@@ -35,5 +35,5 @@ class OpenVinoTowers:
         return self._image(self._squared(rgb))
 
     def text(self, tokens: NDArray[np.int64]) -> Floats:
-        with RIGHT_OF_WAY if len(tokens) <= _QUERIES_OF_A_LABEL else nullcontext():
+        with RIGHT_OF_WAY.asked_for() if len(tokens) <= _QUERIES_OF_A_LABEL else nullcontext():
             return np.stack([self._text(row) for row in tokens])

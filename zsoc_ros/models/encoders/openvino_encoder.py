@@ -40,7 +40,7 @@ class OpenVinoEncoder:
         self._filter = Image.Resampling.BILINEAR if is_bilinear else Image.Resampling.BICUBIC
 
     def embed_texts(self, texts: Sequence[str]) -> Floats:
-        with RIGHT_OF_WAY if len(texts) <= _TEXTS_OF_A_LABEL else nullcontext():
+        with RIGHT_OF_WAY.asked_for() if len(texts) <= _TEXTS_OF_A_LABEL else nullcontext():
             return unit(np.stack([self._texts(tokens) for tokens in self._tokenize(texts)]))
 
     def embed_photos(self, photos: Sequence[Rgb]) -> Floats:

@@ -1,6 +1,10 @@
 """One network, compiled for this processor."""
 
+import math
 import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +19,41 @@ from zsoc_ros.settings import Settings
 # calibration pictures, and errs several times less than ranges that are fixed in advance.
 INT8_HINTS = {"INFERENCE_PRECISION_HINT": "f32", "DYNAMIC_QUANTIZATION_GROUP_SIZE": 128}
 
-RIGHT_OF_WAY = threading.RLock()
-"""While a thread holds it, no other starts a network: two at once take longer than in turn."""
+_MOST_CREDIT_S = 1.5
+_CREDIT_SHARE = 0.25
+
+
+class RightOfWay:
+    """While a thread has it, no other starts a network: two at once take longer than in turn.
+
+    It is given for a quarter of the time at most, or a run of new labels would stop the frames.
+    """
+
+    def __init__(self, now_s: Callable[[], float] = time.monotonic) -> None:
+        self._now_s, self._lock = now_s, threading.RLock()
+        self._repaid_s = -math.inf
+        """When the time that it was held for has been earned back."""
+
+    @contextmanager
+    def asked_for(self) -> Iterator[None]:
+        """The block runs with it or without."""
+        with self._lock:
+            started_s = self._now_s()
+            if (self._repaid_s - started_s) * _CREDIT_SHARE < _MOST_CREDIT_S:
+                try:
+                    yield
+                finally:
+                    held_s = self._now_s() - started_s
+                    self._repaid_s = max(self._repaid_s, started_s) + held_s / _CREDIT_SHARE
+                return
+        yield
+
+    def give_way(self) -> None:
+        with self._lock:
+            pass
+
+
+RIGHT_OF_WAY = RightOfWay()
 
 
 class Network:
@@ -36,7 +73,6 @@ class Network:
         self._lock = threading.Lock()
 
     def __call__(self, example: np.ndarray) -> Floats:
-        with RIGHT_OF_WAY:
-            pass
+        RIGHT_OF_WAY.give_way()
         with self._lock:
             return np.asarray(self._request.infer(example[None])[0][0], dtype=np.float32)
