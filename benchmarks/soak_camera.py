@@ -32,7 +32,7 @@ MAP, OPTICAL = "map", "camera_optical_frame"
 BAD_FRAMES = (
     Image(width=640, height=480, step=1920, encoding="rgb8", data=[0] * 100),
     Image(encoding="rgb8"),
-    Image(width=1, height=1, step=4, encoding="32FC1", data=[0] * 4),
+    Image(width=1, height=1, step=4, encoding="hsv8", data=[0] * 4),
 )
 
 
