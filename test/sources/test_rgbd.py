@@ -10,6 +10,7 @@ from support import rgbd, weights
 from support.rgbd import box_of, camera_info, depth_image, result_with, spoilt, view
 
 from zsoc_ros import Settings
+from zsoc_ros.core.boxes import Box
 from zsoc_ros.geometry import positions
 from zsoc_ros.models.detectors.detector import load_detector
 from zsoc_ros.sources.rgbd import ImageHeader, RgbdBuffer
@@ -64,6 +65,32 @@ def test_a_pole_in_front_and_a_floor_below_are_not_the_object():
     depth_m = np.where(depth_m > 2, np.minimum(floor_m, depth_m), depth_m)
     depth_m[:, 212:228] = 1.0
     assert error_m(spoilt(depth_m)) < 0.02
+
+
+CHAIR = Box(120, 60, 200, 180)
+
+
+def backdrop(kind):
+    """A wall at 3 m, or a floor that the chair stands on at 2 m."""
+    rows = np.arange(rgbd.HEIGHT)[:, None] + np.zeros(rgbd.WIDTH)
+    return np.full_like(rows, 3.0) if kind == "wall" else 2 / (1 + (rows - CHAIR.y1) / 220)
+
+
+@pytest.mark.parametrize("kind", ["floor", "wall"])
+def test_a_chair_that_gives_little_depth_is_not_placed_on_what_is_behind_it(kind):
+    depth_m = backdrop(kind)
+    depth_m[60:85, 120:200] = 0
+    depth_m[118:124, 140:180] = 2.0
+    assert position(depth_m, result_with(CHAIR))[2] == pytest.approx(2.0, abs=0.01)
+
+
+@pytest.mark.parametrize("kind", ["floor", "wall"])
+def test_a_flat_thing_lies_on_its_backdrop_even_behind_a_pole(kind):
+    depth_m = backdrop(kind)
+    near_m, far_m = depth_m[170, 160] - 0.01, depth_m[90, 160] + 0.01
+    assert near_m <= position(depth_m, result_with(CHAIR))[2] <= far_m
+    depth_m[:, 130:136] = 1.0
+    assert near_m <= position(depth_m, result_with(CHAIR))[2] <= far_m
 
 
 def test_a_mask_finds_the_object_behind_what_covers_most_of_its_box():

@@ -22,6 +22,11 @@ _SPAN = 0.6
 # least, for the sensor's noise, as a share of its depth.
 _THICKNESS, _NOISE = 0.25, 0.05
 _SURROUNDINGS = 0.15
+# As shares of a plane's depth: how near to it a point lies on it, and how far before it stands out.
+_ON_THE_PLANE, _STANDS_OUT = 0.03, 0.12
+_PLANE_TRIALS, _LEAST_ON_THE_PLANE = 60, 0.4
+# Of a box's samples: how many must stand out, and how many holes betray a thing that gave no depth.
+_LEAST_STANDING_OUT, _MOST_HOLES = 0.005, 0.3
 # RViz and MoveIt refuse a box with a side of zero.
 _LEAST_SIZE_M = 0.01
 _LEAST_BEARING_M = 0.01
@@ -106,17 +111,22 @@ def object_surface(
     samples = _sample(depth_m, xs, ys)
     if outline:
         samples[~_inside(outline, xs, ys)] = np.inf
-    known = samples[np.isfinite(samples)]
-    if len(known) < _LEAST_SAMPLES:
+    if np.isfinite(samples).sum() < _LEAST_SAMPLES:
         return None
+    surface = _nearest_layer(samples, width_per_m)
+    if _is_background(depth_m, box, surface.depth_m):
+        return None
+    return surface if outline else _off_the_backdrop(surface, samples, depth_m, box, width_per_m)
+
+
+def _nearest_layer(samples: Floats, width_per_m: float) -> Surface:
+    known = samples[np.isfinite(samples)]
     middle_m = max(_spanned_at(samples.min(axis=axis)) for axis in (0, 1))
     half_m = middle_m * max(_THICKNESS * width_per_m, _NOISE)
     # That is the layer's near side, from which the median moves to its middle.
     for _ in range(3):
         layer = np.sort(known[np.abs(known - middle_m) <= half_m])
         middle_m = float(layer[len(layer) // 2])
-    if _is_background(depth_m, box, middle_m):
-        return None
     near_m, far_m = np.percentile(layer, [5, 95])
     return Surface(middle_m, float(far_m - near_m))
 
@@ -162,7 +172,58 @@ def _is_background(depth_m: Floats, box: Box, found_m: float) -> bool:
     center = _sample(depth_m, *_grid(box.grown(-box.width / 4, -box.height / 4)))
     if np.isfinite(center).mean() > 0.2:
         return False
-    wider = box.grown(_SURROUNDINGS * box.width, _SURROUNDINGS * box.height)
-    samples = _sample(depth_m, *_grid(wider))
-    rim = np.concatenate([samples[0], samples[-1], samples[:, 0], samples[:, -1]])
+    rim = _sample(depth_m, *_rim(box))
     return bool(np.mean(rim < found_m * (1 + _NOISE)) > 0.25)
+
+
+def _rim(box: Box) -> tuple[Floats, Floats]:
+    """Return one row of points, all round the box and a little outside it."""
+    grid = _grid(box.grown(_SURROUNDINGS * box.width, _SURROUNDINGS * box.height))
+    xs, ys = (np.concatenate([it[0], it[-1], it[:, 0], it[:, -1]])[None] for it in grid)
+    return xs, ys
+
+
+def _off_the_backdrop(
+    surface: Surface, samples: Floats, depth_m: Floats, box: Box, width_per_m: float
+) -> Surface | None:
+    """Little of a black or spindly chair gives depth, and the floor or wall then spans its box.
+
+    So where `surface` is the plane that surrounds the box, take what stands out before it. If
+    nothing does, the object is flat, as a poster is, or else it left only a hole.
+    """
+    rim_xs, rim_ys = _rim(box)
+    rim = _sample(depth_m, rim_xs, rim_ys)
+    if (plane := _plane(rim_xs, rim_ys, rim)) is None:
+        return surface
+
+    def shares(depths_m: Floats, xs: Floats, ys: Floats) -> Doubles:
+        """Of the plane's depth on the same rays."""
+        with np.errstate(invalid="ignore"):
+            return np.asarray(depths_m * (plane[0] * xs + plane[1] * ys + plane[2]).clip(0))
+
+    own = shares(samples, *_grid(box))
+    in_layer = np.abs(samples - surface.depth_m) <= surface.thickness_m / 2
+    is_backdrop = np.mean(np.abs(own[in_layer] - 1) < _ON_THE_PLANE) > 0.5
+    if not is_backdrop or surface.depth_m * (plane @ (*box.center, 1)) < 1 - _STANDS_OUT:
+        return surface
+    if np.mean(stands_out := own < 1 - _STANDS_OUT) >= _LEAST_STANDING_OUT:
+        before = _nearest_layer(np.where(stands_out, samples, np.inf), width_per_m)
+        # A pole in front stands out too, but it goes on beyond the box.
+        beyond = rim[shares(rim, rim_xs, rim_ys) < 1 - _STANDS_OUT]
+        if not np.any(np.abs(beyond - before.depth_m) <= _NOISE * before.depth_m):
+            return before
+    return None if np.isinf(samples).mean() > np.isinf(rim).mean() + _MOST_HOLES else surface
+
+
+def _plane(xs: Floats, ys: Floats, depths_m: Floats) -> Doubles | None:
+    """Return a, b and c of the plane 1 / depth = ax + by + c that most points lie on, by RANSAC."""
+    known = np.isfinite(depths_m)
+    if known.sum() < _GRID / 2:
+        return None
+    points = np.c_[xs[known], ys[known], np.ones(known.sum())] * depths_m[known][:, None]
+    triples = points[np.random.default_rng(0).integers(len(points), size=(_PLANE_TRIALS, 3))]
+    planes = np.linalg.pinv(triples).sum(axis=2)
+    inliers = max(np.abs(planes @ points.T - 1) < _ON_THE_PLANE, key=np.sum)
+    if inliers.mean() < _LEAST_ON_THE_PLANE:
+        return None
+    return np.asarray(np.linalg.pinv(points[inliers]).sum(axis=1))
