@@ -10,8 +10,9 @@ bool accepted
 string reason                   # "accepted"; "pending" while the box waits for its embedding;
                                 # "skipped" if it gets none, since no target is likely to want it;
                                 # or what rejected it: "rule", "guard", "attribute", "negative",
-                                # "distance" (from the examples), "duplicate", or "not_proposed"
-                                # for a box that is no candidate for this label
+                                # "distance" (from the examples), "duplicate", "relation",
+                                # "other_target", "not_nearest" and the like for a label's choice, or
+                                # "not_proposed" for a box that is no candidate for this label
 float32 score                   # from 0 to 1; 0 without an embedding
 float32 min_score               # what the score had to reach
 float32 similarity              # the cosine between the crop and the label, or the examples

@@ -5,7 +5,7 @@ from zsoc_ros.core.frames import Proposal, Source
 from zsoc_ros.decision.evidence import box_evidence
 from zsoc_ros.tracking.identity import Candidate, duplicates
 
-CLASSES = ("dog", "cat", "mouse", "cup", "couch", "person")
+CLASSES = ("dog", "cat", "mouse", "cup", "couch", "person", "dining table")
 LARGE, INSIDE, APART = Box(0, 0, 200, 200), Box(20, 20, 80, 80), Box(300, 0, 400, 90)
 
 
@@ -19,6 +19,8 @@ LARGE, INSIDE, APART = Box(0, 0, 200, 200), Box(20, 20, 80, 80), Box(300, 0, 400
         ("dog", "cat", "against"),
         ("dog", "beagle", None),
         ("cup", "fire extinguisher", None),
+        ("dining table", "mug", "against"),
+        ("dining table", "workbench", None),
         ("mouse", "animal", None),
         ("17", "cat", None),
     ],
@@ -40,6 +42,7 @@ def test_what_the_detectors_class_says(detector_class, label, bearing):
         (Proposal(Box(150, 0, 300, 100), "hand", 0.5), 4.9, True, False),
         (Proposal(APART, "bus", 0.5), 1.0, True, False),
         (Proposal(INSIDE, "person", 0.5), 1.0, True, False),
+        (Proposal(Box(0, 0, 120, 200), "person", 0.5), 4.9, True, True),
         (Proposal(INSIDE, "tie", 0.5), 4.9, True, True),
         (Proposal(INSIDE, "person", 0.1, Source.FAINT), 4.9, True, True),
         (Proposal(INSIDE, "tie", 0.5), 4.9, False, False),

@@ -77,6 +77,23 @@ def test_the_colour_must_fit(ask):
     )
 
 
+def test_an_attribute_may_be_negated(ask):
+    assert ask(MOTORCYCLE, "motorcycle that is not blue").accepted
+    assert not ask(MOTORCYCLE, "motorcycle that is not red").accepted
+
+
+def test_a_relation_is_checked_without_an_open_detector(ask):
+    # Of the four, one is barely in view.
+    assert len(ask(BUS, "person without a helmet").accepted) >= 3
+    assert ask(BUS, "person wearing a helmet").accepted == []
+    assert ask(BUS, "person on a bicycle").accepted == []
+
+
+def test_the_leftmost_person(ask):
+    leftmost = min(ask(BUS, "person").accepted, key=lambda seen: seen.box.center[0])
+    assert [seen.box for seen in ask(BUS, "leftmost person").accepted] == [leftmost.box]
+
+
 def test_a_users_negative_wins_over_the_score_and_the_detector(ask):
     assert ask(CAT, "animal", ["teapot"]).accepted
     result = ask(CAT, "animal", ["cat"])

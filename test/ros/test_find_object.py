@@ -69,6 +69,33 @@ def test_it_is_found_on_the_third_frame_in_a_row_with_no_standing_target(node, c
     assert scores[1] < 0.5 < scores[2] == scores[4]
 
 
+TWO_MUGS = scene(("mug", (10, 10, 40, 40)), ("mug", (100, 60, 140, 100)))
+
+
+@pytest.mark.parametrize(("label", "x"), [("leftmost mug", 25), ("the largest mug", 120)])
+def test_the_labels_choice_is_returned(node, client, label, x):
+    goal = Goal(client, label).has_seen(0)
+    show(node, goal, TWO_MUGS, TWO_MUGS, TWO_MUGS)
+    assert goal.outcome()[1].detection.bbox.center.position.x == x
+
+
+def test_a_phrase_that_is_not_understood_is_refused_and_pre_empts_nothing(node, client):
+    goal = Goal(client, "mug").has_seen(0)
+    result = Goal(client, "mug between two apples").outcome()[1]
+    assert result.error_code == Result.BAD_LABEL
+    assert "'between two apples'" in result.error_msg
+    show(node, goal, BOTH, BOTH, BOTH)
+    assert goal.outcome()[1].error_code == Result.FOUND
+
+
+def test_set_target_says_how_a_phrase_was_read(node):
+    reply = node.set_target("nearest red mug on a table", negatives=["pear"])
+    assert "read as 'mug', red, on 'table', the nearest in view" in reply.message
+    refusal = node.set_target("not a mug", negatives=["pear"])
+    assert (refusal.success, refusal.revision) == (False, reply.revision)
+    assert "'not a mug' in the label is not understood" in refusal.message
+
+
 def test_the_standing_targets_are_not_disturbed(node, client):
     revision = node.set_target("apple", negatives=["pear"]).revision
     goal = Goal(client, "mug").has_seen(0)

@@ -26,4 +26,6 @@ def run(arguments: argparse.Namespace) -> int:
         print(json.dumps({**fields, "message": target.note}))
     else:
         print(f"{target.label}: {target.note}", *target.negatives, sep="\n  ")
+        if target.reading:
+            print(f"It is read as {target.reading}")
     return 0

@@ -169,6 +169,8 @@ class Observations:
     items: tuple[Observation, ...]
     open_labels: tuple[str, ...] = ()
     """Those that the open detector was asked for."""
+    quarter_turns: int = 0
+    """As the frame's."""
 
 
 def checked_rgb(image: object) -> Rgb:

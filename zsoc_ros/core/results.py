@@ -10,6 +10,7 @@ PENDING, SKIPPED = "pending", "skipped"
 NOT_PROPOSED = "not_proposed"
 """The reason on a box that is no candidate for the label, since nothing proposed it for that."""
 UNJUDGED = PENDING, SKIPPED, NOT_PROPOSED
+OTHER_TARGET = "other_target"
 
 
 @dataclass(frozen=True)
@@ -130,7 +131,9 @@ def why_missed(nearest: Decision | None) -> str:
         return "nothing was boxed for it"
     if nearest.accepted:
         return "it was accepted, but not on enough frames in a row"
-    if nearest.reason in ("attribute", "negative"):
+    if nearest.reason in ("attribute", "negative", OTHER_TARGET):
         return f"its best box was refused as more like '{nearest.rival}'"
+    if nearest.reason == "relation":
+        return f"its best box was refused as {nearest.rival}"
     rival = f", and its strongest rival was '{nearest.rival}'" if nearest.rival else ""
     return f"its best box scored {nearest.score:.2f} of the {nearest.min_score:g} needed{rival}"

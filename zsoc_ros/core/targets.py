@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, NamedTuple
 
 import numpy as np
 
 from zsoc_ros.core.arrays import Floats, Rgb
+from zsoc_ros.core.choices import Choice
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.frames import checked_rgb
 from zsoc_ros.core.labels import checked_min_score, clean_label, clean_negatives, plain
@@ -74,6 +75,8 @@ class ExampleTarget:
     paths: tuple[Path, ...] = ()
     negatives: ClassVar[tuple[str, ...]] = ()
     source: ClassVar[Literal["examples"]] = "examples"
+    relations: ClassVar[tuple["Relation", ...]] = ()
+    reading: ClassVar[str] = ""
 
 
 def check_example_count(count: int) -> None:
@@ -109,6 +112,48 @@ class TargetRequest:
         return cls(label, negatives, checked_min_score(min_score))
 
 
+class Contrast(NamedTuple):
+    """One attribute: 'red mug' against its rivals, such as 'blue mug'."""
+
+    stated: str
+    rivals: tuple[str, ...]
+    directions: Floats
+    """Along each, a crop looks more like what is stated and less like that rival."""
+    least_lead: float
+    """In logits."""
+    is_negated: bool
+
+
+RelationKind = Literal[
+    "on", "in", "with", "next to", "under", "above", "left of", "right of", "in front of", "behind",
+]  # fmt: skip
+
+
+@dataclass(frozen=True, eq=False)
+class Relation:
+    """How a target lies to another thing, or what it has."""
+
+    kind: RelationKind
+    thing: str
+    is_negated: bool
+    vectors: Floats
+    """Of the target's name with the relation, and of its name alone."""
+    contrasts: tuple[Contrast, ...]
+    """For the other thing's attributes. What the target has is judged in the target's own crop."""
+    is_boxed: bool
+    """Some detector can box the other thing."""
+    open_queries: Floats | None
+
+    @property
+    def key(self) -> str:
+        """Names the other thing among the open detector's labels, and is no target's label."""
+        return f" {self.thing}"
+
+    @property
+    def denial(self) -> str:
+        return f"{'' if self.is_negated else 'not '}{self.kind} '{self.thing}'"
+
+
 @dataclass(frozen=True, eq=False)
 class Target:
     """A label with all that deciding on it needs."""
@@ -123,9 +168,13 @@ class Target:
     negative_vectors: Floats
     lexicon_vector: Floats
     """The label under the lexicon's template."""
-    contrasts: tuple[str, ...]
-    """The label with other attributes: 'blue mug' for 'red mug'."""
-    contrast_vectors: Floats
+    thing: str
+    """'mug' for 'the nearest red mug on a table'."""
+    contrasts: tuple[Contrast, ...] = ()
+    relations: tuple[Relation, ...] = ()
+    choice: Choice | None = None
+    reading: str = ""
+    """How the label was understood. Empty for a plain name."""
     open_queries: Floats | None = None
     """What the open detector is asked: the label, then its kinds. None if it is not asked."""
 
@@ -170,11 +219,11 @@ class Targets:
 
 
 def open_queries(targets: Iterable[AnyTarget]) -> dict[str, Floats]:
-    return {
-        target.label: target.open_queries
-        for target in targets
-        if isinstance(target, Target) and target.open_queries is not None
-    }
+    """Return what the open detector is asked, for each label and for what it relates to."""
+    labels = [target for target in targets if isinstance(target, Target)]
+    asked = [(target.label, target.open_queries) for target in labels]
+    asked += [(it.key, it.open_queries) for target in labels for it in target.relations]
+    return {name: queries for name, queries in asked if queries is not None}
 
 
 def distances_to_each(examples: Floats, images: Floats, localized: Sequence[bool]) -> Floats:

@@ -1,7 +1,7 @@
 """From the evidence to the verdict. It is pure and fast, so any target may ask at any time.
 
 Each box gets a `Score` for each target, from the guard, the paper's rule or the examples. Where
-the open detector proposes, its score is fused with the first two. `_verdicts` turns scores into
+the open detector proposes, its score is fused with the first two. verdicts.py turns scores into
 decisions.
 """
 
@@ -10,8 +10,7 @@ import math
 import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import repeat
-from typing import NamedTuple
+from itertools import repeat, starmap
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,8 +18,8 @@ from numpy.typing import NDArray
 from zsoc_ros.core import rules
 from zsoc_ros.core.arrays import Floats, sigmoid
 from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.core.frames import Observation, Observations, Proposal, Source
-from zsoc_ros.core.results import NOT_PROPOSED, PENDING, SKIPPED, Decision, Result, SeenObject
+from zsoc_ros.core.frames import Observation, Observations, Proposal
+from zsoc_ros.core.results import Decision, Result, SeenObject
 from zsoc_ros.core.targets import (
     AnyTarget,
     ExampleTarget,
@@ -32,51 +31,24 @@ from zsoc_ros.core.targets import (
 from zsoc_ros.decision import evidence
 from zsoc_ros.decision.needs import Needs
 from zsoc_ros.decision.relatives import LOGIT_SCALE, Vocabulary
+from zsoc_ros.decision.verdicts import Score, Verdicts, decision
 from zsoc_ros.models.calibration import Calibration
 from zsoc_ros.models.runtimes import numpy_on_one_thread
 from zsoc_ros.settings import DECLARATIONS, Settings
 from zsoc_ros.targets.lexicon import Lexicon
-from zsoc_ros.tracking.identity import Candidate, duplicates, may_be_duplicate
 
 Query = tuple[AnyTarget, float]
 """A target, and the score that a box must reach."""
 
-# A box that is rejected above this score is a near miss, and its reason says what stopped it.
-_NEAR_MISS = 0.5
-# Another attribute must fit clearly better, since a yellow onion is rather brown.
-_ATTRIBUTE_SLACK = 0.02
 # So the default min_score accepts exactly what is within the examples' distance, and another
 # one makes labels and examples stricter or looser together.
 _SCORE_AT_THE_DISTANCE: float = DECLARATIONS["min_score"].default
 _LOGIT_AT_THE_DISTANCE = math.log(_SCORE_AT_THE_DISTANCE / (1 - _SCORE_AT_THE_DISTANCE))
 # Gentle enough that no score rounds to 1 in a message's float32.
 _DISTANCE_STEEPNESS = 12.0
-# The rule alone passes too much to sift the open detector's doubtful boxes. This is 0.2.
-_SURE_OPEN_LOGIT = -1.4
 _CACHED_CROPS = 256
 
 log = logging.getLogger(__name__)
-
-
-class Veto(NamedTuple):
-    """A reason to reject whatever the score, and the name behind it."""
-
-    reason: str
-    rival: str
-
-
-class Score(NamedTuple):
-    """Of one box for one target. The middle fields are those of a `Decision`."""
-
-    logit: float
-    similarity: float
-    similarity_threshold: float
-    rival: str
-    rejection: str
-    """The reason to give if it is too low."""
-    veto: Veto | None = None
-    is_named: bool = False
-    """The detector's class speaks for the label."""
 
 
 class Decider:
@@ -117,15 +89,21 @@ class Decider:
         self, observations: Observations, targets: Targets, queries: Sequence[Query] | None = None
     ) -> Result:
         """Give each box a decision for each target, or for each of `queries` about them."""
-        if queries is None:
-            queries = [(target, self._min_score(target)) for target in targets]
+        min_scores = {target: self._min_score(target) for target in targets}
         items = [it for it in observations.items if self.is_guarded or not it.proposal.is_fallback]
         scores = self._scores([it for it in items if it.embedding is not None], targets)
         # A label that was set while the frame was on its way has no boxes of its own yet.
-        early = open_queries(targets).keys() - observations.open_labels
-        scores = {target: own for target, own in scores.items() if target.label not in early}
-        verdicts = [self._verdicts(items, scores.get(query[0], {}), *query) for query in queries]
-        objects = map(_seen, (item.proposal for item in items), zip(*verdicts, strict=True))
+        asked = {*observations.open_labels}
+        scores = {it: own for it, own in scores.items() if open_queries([it]).keys() <= asked}
+        verdicts = Verdicts(
+            replace(observations, items=tuple(items)),
+            scores,
+            min_scores,
+            is_guarded=self.is_guarded,
+            by_class=bool(self._class_names),
+        )
+        by_query = starmap(verdicts.of, min_scores.items() if queries is None else queries)
+        objects = map(_seen, (item.proposal for item in items), zip(*by_query, strict=True))
         size = observations.width, observations.height
         return Result(*size, observations.stamp_ns, targets.revision, tuple(objects))
 
@@ -134,66 +112,10 @@ class Decider:
         scores = [score for (score,) in self._crops_by_guard(images, (target,))]
         values, min_score = sigmoid([score.logit for score in scores]), self._min_score(target)
         decisions = (
-            _decision(target, score, value, min_score)
-            for score, value in zip(scores, values.tolist(), strict=True)
+            decision(target, score, value, min_score, image)
+            for score, value, image in zip(scores, values.tolist(), images, strict=True)
         )
-        return values, np.array([decision.accepted for decision in decisions])
-
-    def _verdicts(
-        self,
-        items: list[Observation],
-        scores: Mapping[Observation, Score],
-        target: AnyTarget,
-        min_score: float,
-    ) -> list[Decision]:
-        proposed = [it for it in items if self._is_candidate(it.proposal, target)]
-        candidates = [item for item in proposed if not item.is_skipped]
-        scores = {item: scores[item] for item in candidates if item in scores}
-        values = sigmoid([score.logit for score in scores.values()]).tolist()
-        decisions = {
-            item: _decision(target, score, value, min_score)
-            for (item, score), value in zip(scores.items(), values, strict=True)
-        }
-        # One object gets one accept. The paper's rule alone knows nothing of that.
-        if self.heeds_min_score(target):
-            for item in self._duplicates(decisions, scores):
-                decisions[item] = replace(decisions[item], reason="duplicate")
-        # An accept waits for the embedding of a confident box that it may be a part of.
-        waiting = [
-            it.proposal for it in candidates if not (it in scores or it.proposal.is_fallback)
-        ]
-        decisions = {
-            item: decision
-            for item, decision in decisions.items()
-            if not (decision.accepted and may_be_duplicate(item.proposal, waiting))
-        }
-        pending = Decision(target.label, PENDING, 0.0, min_score, 0.0, 0.0, "")
-        unjudged = dict.fromkeys(proposed, replace(pending, reason=SKIPPED))
-        decisions = unjudged | dict.fromkeys(candidates, pending) | decisions
-        return [decisions.get(item, replace(pending, reason=NOT_PROPOSED)) for item in items]
-
-    def _is_candidate(self, proposal: Proposal, target: AnyTarget) -> bool:
-        """A box that is there for another label is none, or one target would change another."""
-        if self.is_guarded:
-            return proposal.source is not Source.OPEN or target.label in proposal.open_logits
-        if proposal.source is Source.OPEN or proposal.source.is_fallback:
-            return proposal.open_logits.get(target.label, -math.inf) >= _SURE_OPEN_LOGIT
-        return True
-
-    def _duplicates(
-        self, decisions: Mapping[Observation, Decision], scores: Mapping[Observation, Score]
-    ) -> list[Observation]:
-        # The guard's near misses are sifted too, so that a lower min_score can be tried later.
-        items = [
-            item
-            for item, it in decisions.items()
-            if it.accepted or (it.reason == "guard" and it.score >= _NEAR_MISS)
-        ]
-        candidates = [
-            Candidate(it.steady_box, scores[it].logit, decisions[it].accepted, scores[it].is_named)
-            for it in items
-        ]
-        return [items[row] for row in duplicates(candidates, by_class=bool(self._class_names))]
+        return values, np.array([each.accepted for each in decisions])
 
     def _min_score(self, target: AnyTarget) -> float:
         if not self.heeds_min_score(target):
@@ -260,10 +182,7 @@ class Decider:
         logits = self._weigh(evidence.picture_evidence(words, batch, similarities - thresholds))
         rivals = evidence.strongest_rivals(words, batch)
         columns = logits.tolist(), similarities.tolist(), thresholds.tolist(), rivals
-        by_label = [
-            list(map(Score, *rows, repeat("guard"), _vetoes(images, label)))
-            for label, *rows in zip(labels, *columns, strict=True)
-        ]
+        by_label = [list(map(Score, *rows, repeat("guard"))) for rows in zip(*columns, strict=True)]
         return list(map(list, zip(*by_label, strict=True)))
 
     def _weigh(self, pieces: Mapping[str, Floats]) -> Floats:
@@ -284,30 +203,6 @@ class Decider:
                 with numpy_on_one_thread():
                     self._cache.update(zip(new, self._crops_by_guard(images, labels), strict=True))
             return [[self._cache[key] for key in history] for history in keys]
-
-
-def _decision(target: AnyTarget, score: Score, value: float, min_score: float) -> Decision:
-    """`value` is the sigmoid of the score's logit."""
-    reason, rival = "accepted" if value >= min_score else score.rejection, score.rival
-    if score.veto and value >= min(min_score, _NEAR_MISS):
-        reason, rival = score.veto
-    cosines = score.similarity, score.similarity_threshold
-    return Decision(target.label, reason, value, min_score, *cosines, rival)
-
-
-def _vetoes(images: Floats, target: Target) -> list[Veto | None]:
-    """A crop must not fit another attribute, or one of the user's own negatives, better."""
-    tests = []
-    if target.contrasts:
-        tests.append(("attribute", target.contrasts, target.contrast_vectors, _ATTRIBUTE_SLACK))
-    if target.source == "given":
-        tests.append(("negative", target.negatives, target.negative_vectors, 0.0))
-    vetoes: list[Veto | None] = [None] * len(images)
-    for reason, names, vectors, slack in tests:
-        lead = images @ (vectors - target.vector).T
-        for row in np.flatnonzero(lead.max(axis=1) > slack):
-            vetoes[row] = Veto(reason, names[lead[row].argmax()])
-    return vetoes
 
 
 def _fused(history: Sequence[Sequence[Score]]) -> Floats:

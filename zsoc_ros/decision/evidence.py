@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from zsoc_ros.core.arrays import Floats
 from zsoc_ros.core.frames import Proposal, Source
 from zsoc_ros.decision.relatives import LOGIT_SCALE, LabelBatch, TopWords
-from zsoc_ros.targets.attributes import without_attributes
+from zsoc_ros.targets.phrases import thing_of
 from zsoc_ros.targets.wordnet import wordnet
 
 _SHARPENING = 2.5
@@ -98,7 +98,7 @@ def needs_proposer(proposal: Proposal, label: str) -> bool:
     No detector speaks for a whole frame, and a sure 'chair' is proposal enough for 'furniture'.
     """
     if proposal.source.is_classified and proposal.detector_class:
-        return not wordnet().are_kin(proposal.detector_class, without_attributes(label))
+        return not wordnet().are_kin(proposal.detector_class, thing_of(label))
     return proposal.source.localized
 
 
@@ -133,7 +133,7 @@ def _shape(proposal: Proposal) -> tuple[float, float, float, float]:
 @lru_cache(maxsize=32768)
 def _bearing(detector_class: str | None, label: str, class_names: tuple[str, ...]) -> int:
     """A 'dog' box speaks for 'animal' and against 'cat', and says nothing about 'beagle'."""
-    nouns, label = wordnet(), without_attributes(label)
+    nouns, label = wordnet(), thing_of(label)
     if detector_class is not None:
         if detector_class not in class_names:
             return _SILENT
@@ -141,6 +141,15 @@ def _bearing(detector_class: str | None, label: str, class_names: tuple[str, ...
             return _FOR
         if nouns.are_kin(detector_class, label):
             return _SILENT
+        # A table's crop shows the mug on it, and the detector would have called a mug a cup.
+        is_a_stand = is_furniture(detector_class) and not is_furniture(label)
+        if is_a_stand and nouns.is_covered(label, class_names):
+            return _AGAINST
     # A detector gives some wrong name to whatever it never learned, so only a label that it
     # could have given is doubted for not being given.
     return _AGAINST if any(nouns.are_synonyms(name, label) for name in class_names) else _SILENT
+
+
+@lru_cache(maxsize=4096)
+def is_furniture(name: str) -> bool:
+    return wordnet().are_kin(name, "furniture")

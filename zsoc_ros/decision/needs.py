@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from zsoc_ros.core.frames import Need, Proposal, Source
 from zsoc_ros.core.targets import AnyTarget, Target, open_queries
-from zsoc_ros.targets.attributes import without_attributes
+from zsoc_ros.targets.phrases import thing_of
 from zsoc_ros.targets.wordnet import wordnet
 
 # Few of the open detector's boxes under this are accepted, so they can wait.
@@ -18,8 +18,11 @@ class Needs:
     def __init__(self, sought: Sequence[AnyTarget], class_names: tuple[str, ...]) -> None:
         asked = open_queries(sought)
         self._class_names = class_names
-        self._things = tuple(
-            without_attributes(it.label) for it in sought if isinstance(it, Target)
+        # What a label relates to needs a crop only for its attributes.
+        others = (each for it in sought for each in it.relations if each.kind != "with")
+        self._things = (
+            *(it.thing for it in sought if isinstance(it, Target)),
+            *(it.thing for it in others if it.contrasts),
         )
         self._wants_all = not (sought and class_names) or not all(
             it.label in asked or (isinstance(it, Target) and _is_covered(it.label, class_names))
@@ -46,7 +49,7 @@ class Needs:
 
 @lru_cache(maxsize=1024)
 def _is_covered(label: str, class_names: tuple[str, ...]) -> bool:
-    return wordnet().is_covered(without_attributes(label), class_names)
+    return wordnet().is_covered(thing_of(label), class_names)
 
 
 @lru_cache(maxsize=4096)

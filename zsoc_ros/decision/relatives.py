@@ -8,10 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from zsoc_ros.core.arrays import Floats, Indices, unit
-from zsoc_ros.core.labels import plain
 from zsoc_ros.core.targets import MAX_TARGETS, Target
 from zsoc_ros.models.calibration import ImageSpace
-from zsoc_ros.targets.attributes import without_attributes
 from zsoc_ros.targets.lexicon import SYNONYM_SIMILARITY, Lexicon
 from zsoc_ros.targets.wordnet import wordnet
 
@@ -80,7 +78,7 @@ class Vocabulary:
         )
 
     def relatives(self, target: Target) -> Relatives:
-        return self._relatives(plain(target.label), target.lexicon_vector.tobytes())
+        return self._relatives(target.thing, target.lexicon_vector.tobytes())
 
     def batch(self, targets: Sequence[Target]) -> LabelBatch:
         return LabelBatch(targets, self)
@@ -94,7 +92,7 @@ class Vocabulary:
 
 def _find(label: str, vector: Floats, lexicon: Lexicon, space: ImageSpace) -> Relatives:
     """`vector` is the label's embedding under the lexicon's template."""
-    meaning = wordnet().meaning(without_attributes(label))
+    meaning = wordnet().meaning(label)
     similarity = lexicon.vectors @ vector
     kinds = lexicon.within(meaning.senses)
     kinds[[lexicon.rows[form] for form in meaning.forms if form in lexicon.rows]] = True

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from zsoc_ros.core.arrays import Doubles, Floats
 from zsoc_ros.core.boxes import Box, Outline
+from zsoc_ros.core.choices import MERITS_IN_SPACE, chosen_in_space, passed_over
 from zsoc_ros.core.frames import CameraModel, Geometry
 from zsoc_ros.core.results import Result, SeenObject
 
@@ -46,19 +47,31 @@ class Approach(NamedTuple):
 
 
 def locate(result: Result, geometry: Geometry) -> Result:
-    """Give the accepted boxes their positions, if there are depth and a camera model."""
+    """Give the accepted boxes their positions, if there are depth and a camera model.
+
+    A choice such as 'nearest' is then made again, in metres.
+    """
     depth_m, camera = geometry.depth_m, geometry.camera
     if depth_m is None or camera is None:
         return result
     pose = np.eye(4) if geometry.pose is None else geometry.pose
     scale = np.array(depth_m.shape[::-1]) / (result.width, result.height)
-    objects = tuple(
+    passed = {passed_over(choice): choice for choice in MERITS_IN_SPACE}
+    choices = {
+        column: passed[it.reason]
+        for seen in result.objects
+        for column, it in enumerate(seen.decisions)
+        if it.reason in passed
+    }
+    objects = [
         _placed(seen, depth_m, scale, camera, pose)
-        if seen.localized and seen.best.accepted
+        if seen.localized and any(it.accepted or it.reason in passed for it in seen.decisions)
         else seen
         for seen in result.objects
-    )
-    return replace(result, objects=objects)
+    ]
+    for column, choice in choices.items():
+        objects = chosen_in_space(objects, column, choice, as_point(pose[:3, 3]))
+    return replace(result, objects=tuple(objects))
 
 
 def approach(position: Point, camera: Point, standoff_m: float) -> Approach | None:

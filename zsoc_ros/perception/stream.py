@@ -108,7 +108,9 @@ class Stream:
             if live and frame.geometry.depth_m is None:
                 frame = replace(frame, geometry=live.geometry())
             items, open_labels = tracker.observations(embeddings), self._key_frames.open_labels
-            observations = Observations(*frame.size, frame.stamp_ns, items, open_labels)
+            observations = Observations(
+                *frame.size, frame.stamp_ns, items, open_labels, frame.quarter_turns
+            )
             # Read this late so that a target that was set during the slow steps counts already.
             targets = search.targets if targets is None else targets
             result = judged = self._decide(frame, observations, targets)

@@ -40,7 +40,7 @@ class FramePipeline:
         self._other = OtherDetector(node, given, self._offer) if is_fed else None
         # Any image may turn out to be the one that the other node has boxed.
         self.camera = Camera(node, given.image_transport, self._on_image, depth=5 if is_fed else 1)
-        self.action = FindAction(node, self._why_none, self._why_failing)
+        self.action = FindAction(node, loader, self._why_none, self._why_failing)
         self._positions = Positions(node, given)
         self._debug_image = DebugImage(node)
         self.watchdog = Watchdog(given.watchdog_s)

@@ -1,65 +1,65 @@
-"""Attributes in a label. A blue mug is so like a red one that only asking about both tells."""
+"""The attributes that are checked, each with its rivals.
 
-from zsoc_ros.targets.wordnet import spelling, wordnet
+A blue mug is so like a red one that only asking about both tells.
+"""
 
-# The values in a group exclude one another. Words in one tuple are too close to tell apart.
-_GROUPS: tuple[tuple[tuple[str, ...], ...], ...] = (
-    (
-        *(("red",), ("orange",), ("yellow", "golden"), ("green",), ("blue",), ("purple",)),
-        *(("pink",), ("brown",), ("black",), ("white",), ("grey", "gray", "silver")),
-    ),
-    (("wooden",), ("metal", "steel"), ("plastic",), ("glass",), ("paper", "cardboard")),
-    (("open",), ("closed",)),
-    (("empty",), ("full",)),
-)
-_OTHERS = {
-    word: [other[0] for other in group if other is not value]
-    for group in _GROUPS
-    for value in group
-    for word in value
+from typing import NamedTuple
+
+# The values of a group exclude one another. Words between two bars are too close to tell apart,
+# and the first of them stands for all as a rival.
+_GROUPS = {
+    "colour": "red maroon | orange | yellow golden gold | green | blue navy turquoise teal "
+    "| purple violet | pink | brown | beige tan | black | white | grey gray silver",
+    "material": "wooden wood | metal steel metallic aluminium aluminum iron | plastic | glass "
+    "| paper cardboard | fabric cloth upholstered | leather | ceramic porcelain "
+    "| stone marble concrete | wicker",
+    "pattern": "plain | striped stripy | checkered chequered checked plaid | dotted spotted "
+    "| floral flowery",
+    "plainness": "plain | patterned",
+    "shape": "round circular oval | square rectangular",
+    "size": "big large huge | small little tiny",
+    "height": "tall long | short",
+    "opening": "open opened | closed shut",
+    "filling": "empty | full filled",
+    "damage": "intact unbroken undamaged | broken damaged cracked",
+    "dirt": "clean | dirty",
+    "wetness": "dry | wet",
+    "ripeness": "ripe | unripe | rotten",
+    "folding": "folded | unfolded",
+    "light": "lit | unlit",
+    "posture": "standing | sitting seated | lying fallen",
 }
-_BEFORE_AN_ATTRIBUTE = {
-    "a",
-    "an",
-    "the",
-    "in",
-    "with",
-    "wearing",
-    "big",
-    "large",
-    "small",
-    *_OTHERS,
-}
+_LOOKS = ("colour", "material", "pattern", "plainness", "shape")
+# These look the same on anything, and 'wooden object' tells better than 'wooden chair' does.
+_GENERIC = (*_LOOKS, "damage")
+# In logits, what a value must lead its rivals by. A yellow onion is rather brown, so a look may
+# trail a little. Few things are faulty, so a fault must be plain to see.
+_LOOK_LEAD, _STATE_LEAD, _FAULT_LEAD = -0.75, 0.0, 1.0
+_FAULTS = ("broken", "dirty", "wet", "rotten")
+SHADES = frozenset(("light", "dark", "pale", "bright", "deep"))
 
 
-def contrasts(label: str) -> list[str]:
-    """Return the label with each attribute swapped for its alternatives: 'blue mug', ..."""
-    words = spelling(label).split()
-    places = _attribute_places(words)
-    # Something that is both red and white is not wrong for being either.
-    stated = [_OTHERS[words[place]] for place in places]
-    return [
-        " ".join([*words[:place], other, *words[place + 1 :]])
-        for place in places
-        if sum(bool(set(others) & set(_OTHERS[words[place]])) for others in stated) == 1
-        for other in _OTHERS[words[place]]
-    ]
+class Attribute(NamedTuple):
+    rivals: tuple[str, ...]
+    least_lead: float = _STATE_LEAD
+    is_generic: bool = False
 
 
-def without_attributes(label: str) -> str:
-    """Return the thing that the label's leading attributes describe: 'mug' for 'red mug'."""
-    words = spelling(label).split()
-    places = _attribute_places(words)
-    leading = {*places, *(place - 1 for place in places if words[place - 1] == "and")}
-    return " ".join(words[next(at for at in range(len(words)) if at not in leading) :])
+def _attributes() -> dict[str, Attribute]:
+    attributes: dict[str, Attribute] = {}
+    for group, text in _GROUPS.items():
+        values = [value.split() for value in text.split("|")]
+        for value in values:
+            rivals = tuple(other[0] for other in values if other is not value)
+            lead = _LOOK_LEAD if group in _LOOKS else _STATE_LEAD
+            if value[0] in _FAULTS:
+                lead = _FAULT_LEAD
+            elif {*rivals} <= {*_FAULTS}:
+                lead = -_FAULT_LEAD
+            attributes = (
+                dict.fromkeys(value, Attribute(rivals, lead, group in _GENERIC)) | attributes
+            )
+    return attributes
 
 
-def _attribute_places(words: list[str]) -> list[int]:
-    if wordnet().meaning(" ".join(words)).senses:
-        return []  # A black bear may be brown, and orange juice is yellow.
-    return [
-        place
-        for place, word in enumerate(words[:-1])
-        if word in _OTHERS
-        and (place == 0 or words[place - 1] in _BEFORE_AN_ATTRIBUTE or words[place - 1] == "and")
-    ]
+ATTRIBUTES = _attributes()

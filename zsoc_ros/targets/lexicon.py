@@ -22,7 +22,7 @@ from zsoc_ros.files import atomic_path
 from zsoc_ros.models.encoders.encoder import Encoder
 from zsoc_ros.progress import progress
 from zsoc_ros.settings import Settings
-from zsoc_ros.targets.attributes import without_attributes
+from zsoc_ros.targets.phrases import thing_of
 from zsoc_ros.targets.wordnet import LEXICON_DIR, spelling, wordnet
 
 # Fixed, so that a user's own template does not cost minutes of embedding.
@@ -75,7 +75,7 @@ class Lexicon:
 
         `vector` is the label's embedding under `LEXICON_TEMPLATE`.
         """
-        meaning = wordnet().meaning(without_attributes(label))
+        meaning = wordnet().meaning(thing_of(label))
         similarity = self.vectors @ vector
         barred = (
             self.is_background

@@ -1,5 +1,6 @@
 """From a label to a `Target`. The only step that embeds text."""
 
+import logging
 import threading
 from collections.abc import Sequence
 
@@ -7,18 +8,20 @@ import numpy as np
 
 from zsoc_ros.core.arrays import Floats
 from zsoc_ros.core.labels import prompt
-from zsoc_ros.core.targets import NegativeSource, Target, TargetRequest
+from zsoc_ros.core.targets import Contrast, NegativeSource, Relation, Target, TargetRequest
 from zsoc_ros.models.detectors.open_detector import OpenDetector
 from zsoc_ros.models.encoders.encoder import Encoder
 from zsoc_ros.settings import Settings
-from zsoc_ros.targets.attributes import contrasts, without_attributes
 from zsoc_ros.targets.lexicon import LEXICON_TEMPLATE, Lexicon
 from zsoc_ros.targets.negatives import NegativeGenerator, Negatives
+from zsoc_ros.targets.phrases import Link, Phrase, PhraseError, Quality, as_name, read
 from zsoc_ros.targets.wordnet import wordnet
 
 _REMEMBERED_TEXTS = 1000
 # The open detector is brittle about wording: asked for a heater, it boxes no radiator.
 _KINDS_ASKED = 5
+
+log = logging.getLogger(__name__)
 
 
 class TargetMaker:
@@ -39,47 +42,88 @@ class TargetMaker:
 
     def make(self, request: TargetRequest, stop: threading.Event | None = None) -> Target:
         """Setting `stop` ends a wait for the LLM, and the lexicon stands in."""
+        phrase = read(request.label)
         if request.negatives:
             return self.remake(request, "given")
-        (lexicon_vector,) = self._embed(LEXICON_TEMPLATE, [request.label])
-        return self._made(request, self.generator.generate(request.label, lexicon_vector, stop))
+        (vector,) = self._embed(LEXICON_TEMPLATE, [phrase.described])
+        return self._made(request, phrase, self.generator.generate(phrase.described, vector, stop))
 
     def remake(self, request: TargetRequest, source: NegativeSource) -> Target:
         """Take the request's negatives as if they had just come from `source`."""
+        try:
+            phrase = read(request.label)
+        except PhraseError as error:
+            # An earlier release saved it, and it must still open.
+            log.warning("'%s' is taken as a name, though %s", request.label, error)
+            phrase = as_name(request.label)
         note = f"{len(request.negatives)} negatives as {'given' if source == 'given' else 'saved'}"
-        return self._made(request, Negatives(request.negatives, source, note))
+        return self._made(request, phrase, Negatives(request.negatives, source, note))
 
-    def _made(self, request: TargetRequest, negatives: Negatives) -> Target:
-        label = request.label
-        (lexicon_vector,) = self._embed(LEXICON_TEMPLATE, [label])
+    def _made(self, request: TargetRequest, phrase: Phrase, negatives: Negatives) -> Target:
+        (lexicon_vector,) = self._embed(LEXICON_TEMPLATE, [phrase.described])
         is_embedded = negatives.source == "lexicon" and self._template == LEXICON_TEMPLATE
         if is_embedded and all(word in self.lexicon.rows for word in negatives.words):
             vectors = self.lexicon.vectors[[self.lexicon.rows[word] for word in negatives.words]]
         else:
             vectors = self._embed(self._template, negatives.words)
-        others = contrasts(label)
-        own_and_others = self._embed(self._template, [label, *others])
+        if negatives.source in ("llm", "cache"):
+            phrase = phrase.with_rivals_from(negatives.words)
+        if phrase.reading:
+            log.info("'%s' is read as %s", request.label, phrase.reading)
+        is_covered = wordnet().is_covered(phrase.thing, self._class_names)
         return Target(
-            label=label,
+            label=request.label,
             negatives=negatives.words,
             source=negatives.source,
             note=negatives.note,
             min_score=request.min_score,
-            vector=own_and_others[0],
+            vector=self._embed(self._template, [phrase.described])[0],
             negative_vectors=vectors,
             lexicon_vector=lexicon_vector,
-            contrasts=tuple(others),
-            contrast_vectors=own_and_others[1:],
-            open_queries=self._open_queries(label, lexicon_vector),
+            thing=phrase.thing,
+            contrasts=tuple(map(self._contrast, phrase.qualities)),
+            relations=tuple(self._relation(phrase.thing, link) for link in phrase.links),
+            choice=phrase.choice,
+            reading=phrase.reading,
+            open_queries=None if is_covered else self._open_queries(phrase.described, phrase.thing),
         )
 
-    def _open_queries(self, label: str, lexicon_vector: Floats) -> Floats | None:
-        thing, detector = without_attributes(label), self._open_detector
-        if detector is None or wordnet().is_covered(thing, self._class_names):
-            return None
-        names = dict.fromkeys(
-            [label, thing, *self.lexicon.kinds(thing, lexicon_vector, _KINDS_ASKED)]
+    def _contrast(self, quality: Quality) -> Contrast:
+        """Half of the evidence is against each rival, and half against the bare noun."""
+        rivals, least_lead, is_generic = quality.attribute
+        asked = quality._replace(after="object") if is_generic and not quality.before else quality
+        texts = [quality.text(quality.word), quality.text()]
+        texts += map(asked.text, (quality.word, *rivals))
+        stated, bare, own, *others = self._embed(self._template, texts)
+        directions = (stated - bare + own - np.stack(others)) / 2
+        names = tuple(map(quality.text, rivals))
+        return Contrast(texts[0], names, directions, least_lead, quality.is_negated)
+
+    def _relation(self, thing: str, link: Link) -> Relation:
+        other, nouns, before = link.other, wordnet(), f"{thing} {link.opening}"
+        is_a_class = any(nouns.are_synonyms(name, other.thing) for name in self._class_names)
+        # What is worn is small, and a detector of classes misses it too often for a negation.
+        is_asked = link.kind == "with" or not is_a_class
+        queries = self._open_queries(other.thing, other.thing) if is_asked else None
+        has_a_class = any(nouns.are_kin(name, other.thing) for name in self._class_names)
+        qualities = other.qualities
+        if link.kind == "with":
+            qualities = tuple(it._replace(before=before) for it in qualities)
+        return Relation(
+            kind=link.kind,
+            thing=other.thing,
+            is_negated=link.is_negated,
+            vectors=self._embed(self._template, [f"{before} {link.named}", thing]),
+            contrasts=tuple(map(self._contrast, qualities)),
+            is_boxed=has_a_class or queries is not None,
+            open_queries=queries,
         )
+
+    def _open_queries(self, described: str, thing: str) -> Floats | None:
+        if (detector := self._open_detector) is None:
+            return None
+        (vector,) = self._embed(LEXICON_TEMPLATE, [described])
+        names = dict.fromkeys([described, thing, *self.lexicon.kinds(thing, vector, _KINDS_ASKED)])
         return detector.embed_queries([prompt(detector.template, it) for it in names])
 
     def _embed(self, template: str, labels: Sequence[str]) -> Floats:

@@ -95,6 +95,14 @@ class WordNet:
         above = head | self.ancestors(senses | head)
         return Meaning(frozenset(forms), frozenset(senses), frozenset(head), frozenset(above))
 
+    def is_listed(self, name: str) -> bool:
+        meaning = self.meaning(name)
+        return bool(meaning.senses or any(map(self._word_parents.get, meaning.forms)))
+
+    def is_pictured(self, name: str) -> bool:
+        """Tell whether the lexicon has the name as it is spelt."""
+        return not self.meaning(name).forms.isdisjoint(self._word_parents)
+
     def are_kin(self, first: str, second: str) -> bool:
         """Tell whether two labels name one thing, or one is a kind of the other."""
         a, b = self.meaning(first), self.meaning(second)
@@ -124,9 +132,7 @@ class WordNet:
         A beagle is a dog, but only WordNet can vouch for that: a 'toy car' may not look like a car.
         """
         name = label if self.meaning(label).senses else _AFTER_THE_HEAD.sub("", spelling(label))
-        meaning = self.meaning(name)
-        is_listed = meaning.senses or any(map(self._word_parents.get, meaning.forms))
-        is_one = self.is_always if is_listed else self.are_synonyms
+        is_one = self.is_always if self.is_listed(name) else self.are_synonyms
         return any(is_one(name, class_name) for class_name in class_names)
 
     def _forms(self, text: str) -> list[str]:

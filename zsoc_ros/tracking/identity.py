@@ -17,7 +17,7 @@ _TWIN_IOU, _FAINT_IOU, _SUPPRESSED_IOU = 0.9, 0.5, 0.4
 # and after it.
 _SAME_OBJECT_IOU = 0.7
 _CLEAR_LEAD = 2.0
-_SOME_OF_IT = 0.2
+_SOME_OF_IT, _MOST_OF_IT, _HELD_SHARE = 0.2, 0.5, 0.25
 
 # Between frames, by place. Boxes are matched with a margin, so one may move by its own size.
 _LEAST_IOU, _REACH = 0.2, 0.3
@@ -48,6 +48,9 @@ class Candidate(NamedTuple):
     accepted: bool = True
     is_named: bool = False
     """The detector's class speaks for the label."""
+    is_kin: bool = True
+    """The detector's class may well be right about a box that shows the label."""
+    open_logit: float = -math.inf
 
 
 class Sighting(NamedTuple):
@@ -81,8 +84,8 @@ def duplicates(candidates: Sequence[Candidate], *, by_class: bool) -> list[int]:
     """Return the rows that show the object of a better one."""
     boxes = {row: it for row, it in enumerate(candidates) if it.proposal.source.localized}
     kept: list[Candidate] = []
-    rows = []
-    for row in sorted(boxes, key=lambda row: _rank(boxes[row])):
+    rows = [row for row in boxes if any(_only_holds(boxes[row], it) for it in boxes.values())]
+    for row in sorted(boxes.keys() - rows, key=lambda row: (*_rank(boxes[row]), row)):
         if any(_repeats(boxes[row], better, by_class) for better in kept):
             rows.append(row)
         else:
@@ -103,11 +106,23 @@ def _rank(candidate: Candidate) -> tuple[bool, bool, float]:
     return not candidate.accepted, candidate.proposal.is_fallback, -candidate.logit
 
 
+def _only_holds(outer: Candidate, inner: Candidate) -> bool:
+    """A table's crop shows the mug on it, and may score better than the mug's own small crop."""
+    a, b = outer.proposal, inner.proposal
+    if outer.is_kin or not (b.box.area < _HELD_SHARE * a.box.area and nested(a.box, b.box)):
+        return False
+    if not a.source.is_classified or a.detector_class == b.detector_class:
+        return False
+    if inner.open_logit != outer.open_logit:
+        return inner.open_logit > outer.open_logit
+    return inner.accepted and b.source.is_classified
+
+
 def _repeats(worse: Candidate, better: Candidate, by_class: bool) -> bool:
     a, b = worse.proposal, better.proposal
-    if iou(a.box, b.box) > _SAME_OBJECT_IOU:
-        return True
     is_nested, is_outscored = nested(a.box, b.box), better.logit - worse.logit > _CLEAR_LEAD
+    if iou(a.box, b.box) > (_MOST_OF_IT if is_nested else _SAME_OBJECT_IOU):
+        return True
     if is_nested and not _have_sure_classes(a, b):
         return True
     if not by_class:

@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 from zsoc_ros.core.arrays import Floats
 from zsoc_ros.core.boxes import Box
 from zsoc_ros.core.frames import NS_PER_S, Frame, Geometry, Need, Observation, Proposal
-from zsoc_ros.core.results import PENDING, SeenObject
+from zsoc_ros.core.results import OTHER_TARGET, PENDING, SeenObject
 from zsoc_ros.models.runtimes import crop_budget
 from zsoc_ros.settings import Settings, takes_boxes_from_topic
 from zsoc_ros.tracking import identity
@@ -217,7 +217,9 @@ class ObjectTracker:
             ((it, track) for track, seen in accepted.items() for it in seen.decisions),
             key=lambda pair: pair[0].score,
         )
-        self._best = {decision.label: track for decision, track in ranked if decision.accepted}
+        # A goal does not compete with the standing targets, though it is judged beside them here.
+        held = ("accepted", OTHER_TARGET)
+        self._best = {it.label: track for it, track in ranked if it.reason in held}
         others = [track for track in (*self._in_view, *self._lost) if track not in accepted]
         # Without a pose, positions move with the camera.
         has_changed = self._reidentifier.update(

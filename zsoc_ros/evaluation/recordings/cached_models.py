@@ -73,7 +73,15 @@ class Entries:
             for item in seen.items
         ]
         facts = as_json(
-            [seen.width, seen.height, seen.stamp_ns, seen.open_labels, entry.seconds, rows]
+            [
+                seen.width,
+                seen.height,
+                seen.stamp_ns,
+                seen.open_labels,
+                seen.quarter_turns,
+                entry.seconds,
+                rows,
+            ]
         )
         new = {each: vectors[each] for each in vectors.keys() - self._last_vectors}
         self._cache.put({**new, key: facts})
@@ -81,13 +89,13 @@ class Entries:
 
     def get(self, key: bytes) -> Entry | None:
         with suppress(KeyError):  # The cache may have dropped the frame, or one of its vectors.
-            *size, stamp_ns, labels, seconds, rows = json.loads(self._cache.get([key])[key])
+            *size, stamp_ns, labels, turns, seconds, rows = json.loads(self._cache.get([key])[key])
             keys = {bytes.fromhex(name) for *_, names in rows for name in names}
             unknown = list(keys - self._last_vectors.keys())
             known = self._last_vectors | (self._cache.get(unknown) if unknown else {})
             self._last_vectors = {each: known[each] for each in keys}
             items = tuple(self._item(*row) for row in rows)
-            observations = Observations(size[0], size[1], stamp_ns, items, tuple(labels))
+            observations = Observations(size[0], size[1], stamp_ns, items, tuple(labels), turns)
             return Entry(observations, seconds and Seconds(*seconds))
         return None
 

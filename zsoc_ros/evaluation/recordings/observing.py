@@ -37,7 +37,6 @@ from zsoc_ros.progress import progress
 from zsoc_ros.settings import DECLARATIONS, Settings, quarter_turns
 from zsoc_ros.sources.pictures import read_picture
 from zsoc_ros.sources.recordings import BadFrames, Recording, Selection, Shot
-from zsoc_ros.targets.attributes import contrasts
 from zsoc_ros.targets.lexicon import LEXICON_TEMPLATE
 
 # The models are known by content, and the rest bear only on targets, positions or where files lie.
@@ -130,7 +129,7 @@ class CachingObserver:
         if self._timer.crop_count:
             template = self.finder.settings.template
             texts = {prompt(LEXICON_TEMPLATE, label) for label in labels}
-            texts |= {prompt(template, it) for label in labels for it in (label, *contrasts(label))}
+            texts |= {prompt(template, it) for it in labels}
             self._encoder.embed_texts(sorted(texts))
 
     def _observe_picture(self, frame: Frame) -> Observations:

@@ -19,19 +19,31 @@ from std_msgs.msg import Header
 from zsoc_ros.action import FindObject
 from zsoc_ros.core.boxes import Box
 from zsoc_ros.core.errors import ZsocError, describe
-from zsoc_ros.core.results import Decision, SeenObject, nearest_miss, on_boxes, why_missed
+from zsoc_ros.core.results import (
+    PENDING,
+    Decision,
+    Result,
+    SeenObject,
+    nearest_miss,
+    on_boxes,
+    why_missed,
+)
 from zsoc_ros.core.targets import AnyTarget, ExampleTarget, TargetRequest, Targets
 from zsoc_ros.geometry.positions import approach
 from zsoc_ros.perception.finder import Finder
 from zsoc_ros.ros import messages
 from zsoc_ros.ros.inputs.positions import LocatedResult
-from zsoc_ros.ros.loader import MIN_SCORE_IS_IDLE
+from zsoc_ros.ros.loader import MIN_SCORE_IS_IDLE, FinderLoader
 from zsoc_ros.ros.rclpy_internals import REQUEST_QOS
 from zsoc_ros.ros.requests.target_queue import BusyError, RateLimiter
 from zsoc_ros.sources.rgbd import WAIT_S
-from zsoc_ros.tracking.confirmation import Confirmation
+from zsoc_ros.targets.phrases import PhraseError, read
+from zsoc_ros.tracking.confirmation import Confirmation, Streak
 
 GoalResult = FindObject.Result
+
+# How long a confirmed object waits for a better one, if frames are too slow to settle it.
+_LONGEST_CHOICE_S = 2.0
 
 log = logging.getLogger(__name__)
 
@@ -60,6 +72,9 @@ class Goal:
         self._confirmation: Confirmation[tuple[LocatedResult, Header]] = Confirmation()
         self._feedback = FindObject.Feedback()
         self._nearest: Decision | None = None
+        self._best: Streak[tuple[LocatedResult, Header]] | None = None
+        self._choosing_count = 0
+        """Of the frames in which something was confirmed."""
 
     @property
     def is_looking(self) -> bool:
@@ -78,6 +93,9 @@ class Goal:
         if not isinstance(taught, ExampleTarget):
             try:
                 target = finder.make_target(self.request, self._ended)
+            except PhraseError as error:
+                self.end(GoalResult.BAD_LABEL, str(error))
+                return
             except Exception as error:
                 # The request has been checked, so whatever fails here is the node's own.
                 log.exception("Cannot make a goal's target")
@@ -123,8 +141,23 @@ class Goal:
             if confirmed := self._confirmation.update(
                 frame, confirm_frames, (located, header), reused
             ):
-                best = next((each for each in confirmed if each.seen.position), confirmed[0])
-                self._finish(_found(best.seen, *best.frame, self.handle.request.standoff_m))
+                self._choose(confirmed, frame, confirm_frames)
+
+    def _choose(
+        self,
+        confirmed: list[Streak[tuple[LocatedResult, Header]]],
+        frame: Result,
+        confirm_frames: int,
+    ) -> None:
+        """The first object to be confirmed waits a little for one that may be surer."""
+        self._best = next((each for each in confirmed if each.seen.position), confirmed[0])
+        self._choosing_count += 1
+        self._deadline_s = min(self._deadline_s, time.monotonic() + _LONGEST_CHOICE_S)
+        if self._choosing_count > confirm_frames or not _may_be_outdone(confirmed[0].seen, frame):
+            self._finish_with(self._best)
+
+    def _finish_with(self, best: Streak[tuple[LocatedResult, Header]]) -> None:
+        self._finish(_found(best.seen, *best.frame, self.handle.request.standoff_m))
 
     def check_timeout(
         self, why_no_frames: Callable[[], str], why_failing: Callable[[], str]
@@ -135,12 +168,16 @@ class Goal:
             grace_s = 2 * WAIT_S if self._admitted > count else 0
             if time.monotonic() < self._deadline_s + grace_s:
                 return
-            if count and (failure := why_failing()):
+            if self._best:
+                self._finish_with(self._best)
+            elif count and (failure := why_failing()):
                 # The object may well be there.
                 self.end(GoalResult.NOT_ACTIVE, failure)
             elif count:
                 facts = f"frames looked at: {count}, best score: {best_score:.2f}"
-                verdict = f"'{self.request.label}' was not confirmed ({facts})"
+                (target,) = self._targets
+                read_as = f", read as {target.reading}," if target.reading else ""
+                verdict = f"'{self.request.label}'{read_as} was not confirmed ({facts})"
                 self.end(GoalResult.NOT_FOUND, f"{verdict}: {why_missed(self._nearest)}")
             else:
                 self.end(GoalResult.NO_IMAGES, why_no_frames())
@@ -164,12 +201,16 @@ class FindAction:
     """Every goal is accepted, since a rejection cannot say why."""
 
     def __init__(
-        self, node: Node, why_no_frames: Callable[[], str], why_failing: Callable[[], str]
+        self,
+        node: Node,
+        loader: FinderLoader,
+        why_no_frames: Callable[[], str],
+        why_failing: Callable[[], str],
     ) -> None:
         self.goal: Goal | None = None
         self.count = 0
         """Of the goals so far."""
-        self._node = node
+        self._node, self._loader = node, loader
         self._why_closed = ""
         self._why_no_frames, self._why_failing = why_no_frames, why_failing
         self._limit = RateLimiter("goals")
@@ -218,6 +259,9 @@ class FindAction:
         try:
             self._limit.admit()
             goal = Goal(handle, self._node.executor.wake)
+            # Refused here, it pre-empts nothing. The name of a taught target is no phrase.
+            if (finder := self._loader.finder) and not finder.targets.named(goal.request.label):
+                read(goal.request.label)
         except BusyError as error:
             handle.abort()
             return GoalResult(error_code=GoalResult.BUSY, error_msg=str(error))
@@ -240,6 +284,16 @@ class FindAction:
         verdict = "found" if result.error_code == GoalResult.FOUND else "ended"
         log.info("Goal %s", ": ".join(filter(None, (verdict, result.error_msg))))
         return result
+
+
+def _may_be_outdone(best: SeenObject, frame: Result) -> bool:
+    """By a surer object that is not confirmed yet, or by one like it that waits for its crop."""
+    return any(
+        (seen.best.accepted and seen.score > best.score)
+        or (seen.best.reason == PENDING and seen.detector_class == best.detector_class)
+        for seen in frame.objects
+        if seen.localized and seen.id != best.id
+    )
 
 
 def _found(seen: SeenObject, located: LocatedResult, header: Header, standoff_m: float) -> Any:

@@ -188,6 +188,8 @@ def _described(finder: Finder, target: AnyTarget | None) -> str:
     message = f"looking for {labels}"
     if target:
         message += f"; '{target.label}' has {target.note}"
+        if target.reading:
+            message += f"; it is read as {target.reading}"
         if target.min_score and not finder.heeds_min_score(target):
             message += f"; {MIN_SCORE_IS_IDLE}"
     return message

@@ -1,0 +1,63 @@
+"""Which of several objects a goal returns. The frames' results are made up."""
+
+from types import SimpleNamespace
+
+import pytest
+from std_msgs.msg import Header
+from support.fakes import fake_finder
+from zsoc_ros.action import FindObject
+
+from zsoc_ros.core.boxes import Box
+from zsoc_ros.core.results import Decision, Result, SeenObject
+from zsoc_ros.ros.inputs.positions import LocatedResult
+from zsoc_ros.ros.requests import action
+
+FIRST, SURER = Box(0, 0, 20, 20), Box(100, 0, 120, 20)
+
+
+def mug(box, score, reason="accepted"):
+    return SeenObject(box, (Decision("mug", reason, score, 0.9, 0, 0, ""),), "cup", id=str(box))
+
+
+@pytest.fixture
+def goal():
+    request = FindObject.Goal(label="mug")
+    handle = SimpleNamespace(request=request, publish_feedback=lambda _feedback: None)
+    goal = action.Goal(handle, lambda: None)
+    goal.prepare(fake_finder())
+    return goal
+
+
+def show(goal, *objects, count=1):
+    for _ in range(count):
+        assert not goal.result.done()
+        goal.add(Header(), 3, (), LocatedResult(Result(160, 120, 0, 0, objects), "", None, ""))
+
+
+def found_x(goal):
+    assert goal.result.result().error_code == FindObject.Result.FOUND
+    return goal.result.result().detection.bbox.center.position.x
+
+
+def test_the_surest_is_returned_and_not_the_first_to_be_confirmed(goal):
+    show(goal, mug(FIRST, 0.91), mug(SURER, 0, "pending"), count=3)
+    show(goal, mug(FIRST, 0.91), mug(SURER, 0.99), count=3)
+    assert found_x(goal) == 110
+
+
+def test_a_less_sure_object_is_not_waited_for(goal):
+    show(goal, mug(FIRST, 0.95), count=2)
+    show(goal, mug(FIRST, 0.95), mug(SURER, 0.91))
+    assert found_x(goal) == 10
+
+
+def test_a_box_that_stays_pending_delays_the_find_by_confirm_frames(goal):
+    show(goal, mug(FIRST, 0.91), mug(SURER, 0, "pending"), count=6)
+    assert found_x(goal) == 10
+
+
+def test_what_was_confirmed_is_returned_if_the_frames_stop(goal, monkeypatch):
+    monkeypatch.setattr(action, "_LONGEST_CHOICE_S", 0.0)
+    show(goal, mug(FIRST, 0.91), mug(SURER, 0, "pending"), count=3)
+    goal.check_timeout(str, str)
+    assert found_x(goal) == 10

@@ -1,0 +1,121 @@
+"""How labels are read."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from zsoc_ros.targets.phrases import PhraseError, read
+from zsoc_ros.targets.wordnet import wordnet
+
+READINGS = {
+    "Red_Mug": "'mug', red",
+    "open wooden door": "'door', open, wooden",
+    "my old dark-blue backpack": "'old backpack', blue",
+    "red and white flag": "'flag', red, white",
+    "blue bottle": "'bottle', blue",
+    "black cat": "'cat', black",
+    "mug that is not red": "'mug', not red",
+    "non-striped shirt": "'shirt', not striped",
+    "door that isn't closed": "'door', not closed",
+    "person sitting": "'person', sitting",
+    "person not wearing a helmet": "'person', without 'helmet'",
+    "person wearing no helmet": "'person', without 'helmet'",
+    "person with no hard hat": "'person', without 'hard hat'",
+    "person without a hat or a coat": "'person', without 'hat', without 'coat'",
+    "man in a yellow jacket": "'man', with ('jacket', yellow)",
+    "person in a wheelchair": "'person', in 'wheelchair'",
+    "person sitting on a chair": "'person', on 'chair'",
+    "the cup on the table": "'cup', on 'table'",
+    "cup that is not on a table": "'cup', not on 'table'",
+    "cup on the table next to a laptop": "'cup', on 'table', next to 'laptop'",
+    "chair to the left of the door": "'chair', left of 'door'",
+    "backpack on the floor": "'backpack', on the floor",
+    "door with a no entry sign": "'door', with 'no entry sign'",
+    "leftmost chair": "'chair', the leftmost in view",
+    "chair on the right": "'chair', the rightmost in view",
+    "top drawer": "'drawer', the highest in view",
+    "the nearest exit sign": "'exit sign', the nearest in view",
+    "door closest to me": "'door', the nearest in view",
+    "largest red box on a shelf": "'box', red, on 'shelf', the largest in view",
+}
+NAMES = [
+    *("hole in one", "jack in the box", "no entry sign", "no entry", "do not enter sign"),
+    *("no parking on grass sign", "keep left sign", "left turn sign", "left shoe", "top hat"),
+    *("walk in closet", "built-in oven", "all in one printer", "on off switch", "forget me not"),
+    *("ship in a bottle", "cup of coffee", "salt and pepper", "first aid kit", "non-stick pan"),
+    *("black bear", "black widow", "orange", "tropicana orange juice", "light switch"),
+    *("glass of water", "wine glass", "traffic light", "chest of drawers", "crème brûlée"),
+]
+
+
+@pytest.mark.parametrize(("label", "reading"), READINGS.items())
+def test_a_phrase_is_read(label, reading):
+    assert read(label).reading == reading
+
+
+@pytest.mark.parametrize("label", NAMES)
+def test_a_name_that_only_looks_like_a_phrase_stays_whole(label):
+    assert (read(label).described, read(label).reading) == (label, "")
+
+
+@pytest.mark.parametrize(
+    ("label", "part"),
+    [
+        ("not a dog", "not a dog"),
+        ("no helmet", "no helmet"),
+        ("person who is not smiling", "not smiling"),
+        ("any fruit except bananas", "except bananas"),
+        ("cup between two books", "between two books"),
+        ("second chair from the left", "second chair from"),
+        ("chair nearest the door", "nearest the door"),
+        ("nearest chair to the door", "nearest to the door"),
+        ("cup on the nearest table", "nearest table"),
+        ("cheapest wine", "cheapest wine"),
+    ],
+)
+def test_what_cannot_be_honoured_is_refused_by_name_unless_it_is_quoted(label, part):
+    with pytest.raises(PhraseError, match=f"^'{part}.*' in the label is not understood"):
+        read(label)
+    assert read(f'"{label}"').described == label
+
+
+def test_an_attribute_is_not_its_own_rival():
+    red, _ = read("red and white flag").qualities
+    assert red.text(red.word) == "red flag"
+    assert "blue" in red.attribute.rivals
+    assert not {"red", "white"} & {*red.attribute.rivals}
+
+
+def test_an_llms_look_alikes_are_the_rivals_of_an_unknown_adjective():
+    answer = ["shiny bolt", "carriage bolt", "rusty nail", "screw"]
+    (rusty,) = read("rusty bolt").with_rivals_from(answer).qualities
+    assert [*map(rusty.text, rusty.attribute.rivals)] == ["shiny bolt"]
+    assert read("anchor bolt").with_rivals_from(answer).qualities == ()
+
+
+WORDS = "not no a the red and or on in with without of left nearest to cup sign is that , sitting"
+
+
+@given(st.lists(st.sampled_from(WORDS.split()), min_size=1, max_size=7).map(" ".join))
+def test_any_string_of_the_grammars_words_is_read_or_refused(label):
+    try:
+        assert read(label).thing
+    except PhraseError as error:
+        assert "not understood" in str(error)
+
+
+def test_no_noun_of_the_lexicon_is_refused():
+    assert all(read(word.text).thing for word in wordnet().words)
+
+
+@pytest.mark.parametrize(
+    ("label", "kinds", "others"),
+    [
+        ("mouse", ["house mouse", "computer mouse"], ["rat"]),
+        ("bats", ["fruit bat", "baseball bat"], ["bird"]),
+        ("dog", ["beagle"], ["hot dog"]),
+        ("people", ["firefighter", "person wearing a hat"], ["statue"]),
+    ],
+)
+def test_a_word_keeps_its_usual_senses(label, kinds, others):
+    assert [each for each in kinds + others if wordnet().is_always(each, label)] == kinds

@@ -1,0 +1,62 @@
+"""Which of several accepted objects a label such as 'nearest door' asks for."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Literal
+
+from zsoc_ros.core.boxes import Box
+from zsoc_ros.core.results import SeenObject
+
+Choice = Literal[
+    "nearest", "farthest", "largest", "smallest", "tallest",
+    "leftmost", "rightmost", "highest", "lowest",
+]  # fmt: skip
+
+MERITS: dict[Choice, Callable[[Box], float]] = {
+    # Without depth, of two things of one kind the nearer looks larger.
+    "nearest": lambda box: box.area,
+    "farthest": lambda box: -box.area,
+    "largest": lambda box: box.area,
+    "smallest": lambda box: -box.area,
+    "tallest": lambda box: box.height,
+    "leftmost": lambda box: -box.center[0],
+    "rightmost": lambda box: box.center[0],
+    "highest": lambda box: -box.center[1],
+    "lowest": lambda box: box.center[1],
+}
+"""Of a box in the upright picture. The greatest is chosen."""
+
+MERITS_IN_SPACE: dict[Choice, Callable[[float, float], float]] = {
+    "nearest": lambda range_m, _size_m: -range_m,
+    "farthest": lambda range_m, _size_m: range_m,
+    "largest": lambda _range_m, size_m: size_m,
+    "smallest": lambda _range_m, size_m: -size_m,
+}
+"""These overrule the picture, where there is depth."""
+
+
+def passed_over(choice: Choice) -> str:
+    """Return the reason on an object that would be accepted but for the choice."""
+    return f"not_{choice}"
+
+
+def chosen_in_space(
+    objects: list[SeenObject], column: int, choice: Choice, camera: Sequence[float]
+) -> list[SeenObject]:
+    """Make the choice of each object's decision number `column` again, among those with depth."""
+    reasons = "accepted", passed_over(choice)
+    rows = [row for row, seen in enumerate(objects) if seen.decisions[column].reason in reasons]
+    merits = {
+        row: MERITS_IN_SPACE[choice](math.dist(seen.position, camera), math.hypot(*seen.size))
+        for row in rows
+        if (seen := objects[row]).position and seen.size
+    }
+    if not merits:
+        return objects
+    chosen, objects = max(merits, key=merits.__getitem__), list(objects)
+    for row in rows:
+        decisions = list(objects[row].decisions)
+        decisions[column] = replace(decisions[column], reason=reasons[row != chosen])
+        objects[row] = replace(objects[row], decisions=tuple(decisions))
+    return objects

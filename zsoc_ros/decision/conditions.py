@@ -1,0 +1,131 @@
+"""Whether a crop has a label's attributes, and whether its box has the label's relations."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache
+
+from zsoc_ros.core.arrays import Floats
+from zsoc_ros.core.boxes import Box, nested, shared_area
+from zsoc_ros.core.frames import Observation
+from zsoc_ros.core.targets import Contrast, Relation, RelationKind
+from zsoc_ros.decision.relatives import LOGIT_SCALE
+from zsoc_ros.targets.wordnet import wordnet
+
+# Leads are in logits. A negated attribute must miss what the attribute needs by this much.
+_DOUBT = 0.5
+# Each pair is for a relation and for its negation. Between the two, neither is accepted.
+# What 'person wearing a hat' must lead 'person' by, where no detector can box the hat;
+_LEAST_LEAD = {False: 2.0, True: 1.0}
+# the open detector's log-odds at which the other thing is there;
+_LEAST_LOGIT = {False: -2.0, True: -2.5}
+# and for what the target has, those log-odds plus half of that lead.
+_LEAST_SUM = {False: -1.5, True: -3.25}
+# What stands in for the log-odds where the other detector names the thing, and where none does.
+_NAMED_LOGIT, _UNSEEN_LOGIT = -1.0, -4.0
+
+
+def unmet_contrast(contrasts: Iterable[Contrast], image: Floats) -> str | None:
+    """Return the text that fits `image` in place of what the label states."""
+    for contrast in contrasts:
+        leads = LOGIT_SCALE * (contrast.directions @ image)
+        if contrast.is_negated and leads.min() > contrast.least_lead - _DOUBT:
+            return contrast.stated
+        if not contrast.is_negated and leads.min() < contrast.least_lead:
+            return contrast.rivals[leads.argmin()]
+    return None
+
+
+def appearance(item: Observation) -> Floats:
+    """A track's crops count as in the guard: the newest for half, and so on."""
+    *newer, fused = item.crops
+    for crop in reversed(newer):
+        fused = (fused + crop) / 2
+    return fused
+
+
+def holds(relation: Relation, item: Observation, boxes: Mapping[Observation, Box]) -> bool:
+    """`boxes` are those of the whole frame, upright. What is in doubt does not hold either way."""
+    image, is_negated = appearance(item), relation.is_negated
+    stated, bare = (LOGIT_SCALE * (relation.vectors @ image)).tolist()
+    logit = _best_logit(relation, item, boxes) if item.source.localized else _UNSEEN_LOGIT
+    if relation.kind != "with" and relation.is_boxed and item.source.localized:
+        is_there = logit >= _LEAST_LOGIT[is_negated]
+    elif relation.open_queries is not None and item.source.localized:
+        is_there = logit + (stated - bare) / 2 >= _LEAST_SUM[is_negated]
+    else:
+        is_there = logit >= _NAMED_LOGIT or stated - bare >= _LEAST_LEAD[is_negated]
+    if relation.kind == "with" and is_there:
+        is_there = unmet_contrast(relation.contrasts, image) is None
+    return is_there != is_negated
+
+
+def _best_logit(relation: Relation, item: Observation, boxes: Mapping[Observation, Box]) -> float:
+    """The detectors' word is enough, so a relation costs no crops unless it has attributes."""
+    logits = [_UNSEEN_LOGIT]
+    for other, box in boxes.items():
+        if other is not item and _LIES[relation.kind](boxes[item], box) and _fits(relation, other):
+            found = other.steady_box
+            logits.append(other.proposal.open_logits.get(relation.key, _UNSEEN_LOGIT))
+            if _names(found.detector_class, relation.thing, relation.open_queries is None):
+                logits.append(_NAMED_LOGIT)
+    # A coat's box may be its wearer's.
+    if relation.kind == "with":
+        logits.append(item.proposal.open_logits.get(relation.key, _UNSEEN_LOGIT))
+    return max(logits)
+
+
+def _fits(relation: Relation, other: Observation) -> bool:
+    if relation.kind == "with" or not relation.contrasts:
+        return True
+    if other.embedding is None:
+        return relation.is_negated
+    return unmet_contrast(relation.contrasts, appearance(other)) is None
+
+
+@lru_cache(maxsize=4096)
+def _names(detector_class: str | None, thing: str, roughly: bool) -> bool:
+    test = wordnet().are_kin if roughly else wordnet().is_always
+    return detector_class is not None and test(detector_class, thing)
+
+
+def _stands_on(a: Box, b: Box) -> bool:
+    """What reaches as low as a table's legs stands on the floor before it."""
+    is_level = b.y0 - 0.1 * a.height <= a.y1 <= b.y1 - 0.1 * min(a.height, b.height)
+    return is_level and b.x0 <= a.center[0] <= b.x1 and a.area < 3 * b.area
+
+
+def _has(a: Box, b: Box) -> bool:
+    return shared_area(a, b) > 0.3 * b.area
+
+
+def _is_beside(a: Box, b: Box) -> bool:
+    reach = math.sqrt(min(a.area, b.area))
+    is_upon = nested(a, b) and a.area < 0.1 * b.area
+    return shared_area(a.grown(reach, reach), b) > 0 and not is_upon
+
+
+def _are_in_line(a: Box, b: Box) -> bool:
+    return min(a.x1, b.x1) - max(a.x0, b.x0) > 0.3 * min(a.width, b.width)
+
+
+def _is_under(a: Box, b: Box) -> bool:
+    return _are_in_line(a, b) and a.center[1] > b.center[1] and a.y1 > b.y1 - 0.25 * b.height
+
+
+def _is_in_front(a: Box, b: Box) -> bool:
+    """On level ground, the nearer of two things reaches lower in the picture."""
+    return _are_in_line(a, b) and _is_beside(a, b) and a.y1 > b.y1
+
+
+_LIES: dict[RelationKind, Callable[[Box, Box], bool]] = {
+    "on": _stands_on,
+    "in": lambda a, b: _stands_on(a, b) or (nested(a, b) and a.area < b.area),
+    "with": _has,
+    "next to": _is_beside,
+    "under": _is_under,
+    "above": lambda a, b: _are_in_line(a, b) and a.y1 < b.y0 + 0.25 * min(a.height, b.height),
+    "left of": lambda a, b: a.center[0] < b.x0,
+    "right of": lambda a, b: a.center[0] > b.x1,
+    "in front of": _is_in_front,
+    "behind": lambda a, b: _is_in_front(b, a),
+}
