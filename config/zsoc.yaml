@@ -23,6 +23,8 @@
 
     # The tf frame of positions, such as map. Empty: the camera's optical frame.
     target_frame: ""
+    # Keep what is seen in this file, pictures included, for ~/recall. Needs target_frame.
+    memory_file: ""
 
     # An OpenAI-compatible server that suggests negatives, such as http://localhost:11434/v1.
     # Its key, if it has one, goes in the environment as ZSOC_LLM_API_KEY.

@@ -189,6 +189,15 @@ class Settings:
         limits=(0, 10),
     )
 
+    memory_file: str = _setting(
+        "",
+        "Keep what is seen in this file, pictures included, to be asked about later. Needs depth "
+        "and a `target_frame`. With it the node looks even when it has no target.",
+    )
+    memory_max_mb: int = _setting(
+        1000, "The cap on `memory_file`; the least useful views go first.", limits=(2, 1_000_000)
+    )
+
     autostart: bool = _setting(True, "Configure and activate at start.", node_only=True)
     watchdog_s: float = _setting(
         120.0,
@@ -260,6 +269,7 @@ DECLARATIONS = {
     each.name: Declaration(each.name, each.type, each.default, **each.metadata)
     for each in fields(Settings)
 }
+MEMORY_SETTINGS = ("memory_file", "memory_max_mb")
 
 
 def changed(settings: Settings, values: Mapping[str, Any]) -> Settings:

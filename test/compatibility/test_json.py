@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from PIL import Image
+from support import room
 from support.bags import filmed, write_bag
 from support.class_folders import PaintEncoder, class_folders, use_encoder
 from support.clusters import clouds, save_clouds, train_briefly
@@ -46,6 +47,13 @@ def flags(monkeypatch, tmp_path):
 def test_find_and_negatives(pin, flags):
     pin("find", "find run --target mug", *flags)
     pin("negatives", "negatives mug", *flags)
+
+
+def test_recall(pin, flags, zsoc):
+    write_bag(Path("drive"), room.recorded([room.thing("mug", 3, 0)], [(0, 0, 0)]))
+    words = "find drive --topic /camera/image --depth-topic /camera/depth --target-frame map"
+    assert zsoc(*words.split(), "--memory-file", "memory.db", *flags)[0] == 0
+    pin("recall", "recall memory.db --target mug", *flags)
 
 
 def test_evaluate(pin, flags):

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 from support.fakes import fake_finder, scene
 from support.pinning import check
+from support.room import Drive, thing
 
 import zsoc_ros
 from zsoc_ros.cli.main import VERBS
@@ -20,7 +21,7 @@ ROOT = Path(__file__).parents[2]
 # What docs/python.md lists.
 MEMBERS = {
     "Finder": "__init__ settings targets set_target teach_target remove_target clear_targets find "
-    "stream",
+    "stream recall",
     "a stream": "update",
     "a target": "label negatives source min_score",
     "a taught target": "label distance min_score",
@@ -28,6 +29,9 @@ MEMBERS = {
     "an object": "box localized detector_class id decisions label score position size",
     "a box": "x0 y0 x1 y1",
     "a decision": "label accepted reason score min_score similarity similarity_threshold rival",
+    "a remembered object": "id label score position size first_seen_ns last_seen_ns present "
+    "approach picture",
+    "an approach pose": "x y yaw",
 }
 FOR_TESTS_ALONE = ("encoder", "detector")
 
@@ -48,14 +52,20 @@ def member(value):
     }
 
 
-def test_python():
+def test_python(tmp_path):
     finder, rgb = fake_finder(), scene(("mug", (20, 40, 60, 100)))
     target, stream = finder.set_target("mug", min_score=0.5), finder.stream()
     rgbd = {"depth": np.ones((120, 160)), "camera": [[99, 0, 80], [0, 99, 60], [0, 0, 1]]}
     *_, result = (stream.update(rgb, frame * 10**8, **rgbd) for frame in range(4))
     (seen,) = result.objects
     taught = finder.teach_target("cup", [rgb], distance=0.4, min_score=0.5)
-    examples = finder, stream, target, taught, result, seen, seen.box, seen.decisions[0]
+    remembering = fake_finder(memory_file=tmp_path / "memory.db")
+    Drive(remembering.stream())([thing("mug", 3, 0)], (0, 0, 0))
+    (remembered,) = remembering.recall("mug")
+    examples = (
+        *(finder, stream, target, taught, result, seen, seen.box, seen.decisions[0]),
+        *(remembered, remembered.approach),
+    )
     description = {
         kind: {name: member(getattr(example, name)) for name in names.split()}
         for (kind, names), example in zip(MEMBERS.items(), examples, strict=True)

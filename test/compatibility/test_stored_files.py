@@ -81,6 +81,17 @@ def test_a_nodes_saved_targets(tmp_path):
     assert (sorted(each.label for each in result.accepted), result.revision) == (["mug", "part"], 2)
 
 
+def test_a_memory(tmp_path):
+    # A copy, since a recall writes ids. The mug was taken away, and the map jumped after that.
+    finder = fake_finder(memory_file=shutil.copy(V1 / "memory.db", tmp_path))
+    memory = finder.memory()
+    assert (memory.file.frame, memory.file.jumps().epoch, memory.unscanned()) == ("map", 1, [])
+    (apple,), (mug,) = finder.recall("apple"), finder.recall("mug")
+    assert [(it.id, it.present) for it in (mug, apple)] == [("1", False), ("2", True)]
+    assert apple.position == pytest.approx((3.1, -0.1, 0.45), abs=0.06)
+    assert next(memory.file.track_numbers()) == 1001
+
+
 def test_embeddings():
     found = vars(Embeddings.load(V1 / "embeddings.npz"))
     assert found | {"vectors": found["vectors"].tolist()} == {

@@ -129,7 +129,7 @@ def test_rviz_shows_topics_that_the_node_publishes(robot):
     layout = yaml.safe_load((ROOT / "config" / "zsoc.rviz").read_text())
     displays = layout["Visualization Manager"]["Displays"]
     topics = [robot.node.namespace + each["Topic"]["Value"] for each in displays if "Topic" in each]
-    assert [robot.node.client.count_publishers(topic) for topic in topics] == [1, 1]
+    assert [robot.node.client.count_publishers(topic) for topic in topics] == [1, 1, 1]
 
 
 def test_compressed_depth_may_come_after_the_boxes_and_camera_info_only_once():

@@ -160,6 +160,11 @@ class Remote:
     def log(self):
         return self._log.read_text()
 
+    def kill(self):
+        """As a crash would. Wait for nothing afterwards."""
+        self.process.kill()
+        self.process.wait()
+
     def collect(self, kind, topic, qos=500):
         messages = []
         self.client.create_subscription(kind, topic, messages.append, qos)

@@ -18,6 +18,7 @@ from zsoc_ros.core.errors import ZsocError, did_you_mean, explain_import
 # Each is a module of this package.
 VERBS = (
     "find",
+    "recall",
     "evaluate",
     "benchmark",
     "calibrate",

@@ -6,20 +6,22 @@ from pathlib import Path
 from typing import Any
 
 from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.settings import DECLARATIONS, Settings, changed
+from zsoc_ros.settings import DECLARATIONS, MEMORY_SETTINGS, Settings, changed
 from zsoc_ros.user_files import read_parameters
 
 _PREFIX = "setting_"
 
 
-def add_settings(parser: argparse.ArgumentParser, *, without: Collection[str] = ()) -> None:
+def add_settings(
+    parser: argparse.ArgumentParser, *, without: Collection[str] = (), remembers: bool = False
+) -> None:
     """Add `--config` and a flag for each setting, but those that the verb defines or ignores."""
     group = parser.add_argument_group("settings")
     group.add_argument(
         "--config", type=Path, metavar="FILE", help="The node's parameter file. Flags win over it."
     )
     for name, declaration in DECLARATIONS.items():
-        if declaration.node_only or name in without:
+        if declaration.node_only or name in without or (name in MEMORY_SETTINGS and not remembers):
             continue
         options: dict[str, Any] = {"metavar": "|".join(declaration.choices) or name.upper()}
         if declaration.type is bool:

@@ -19,7 +19,8 @@ from zsoc_ros.sources.pictures import is_picture
 from zsoc_ros.sources.recordings import Recording, Selection, Shot
 from zsoc_ros.sources.videos import is_video
 
-FrameWriter = Callable[[Shot, Rgb, Result], None]
+FrameWriter = Callable[[Shot, Rgb, Result, str | None], None]
+"""The last is the frame of the positions, if there is depth."""
 
 _CODECS = {".avi": "MJPG", ".mkv": "mp4v", ".mov": "mp4v", ".mp4": "mp4v", ".webm": "VP80"}
 _PICTURE_SUFFIXES = (".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp")
@@ -96,7 +97,7 @@ def frame_writer(
 def _into_folder(folder: Path) -> Iterator[FrameWriter]:
     earlier, numbers = set(folder.glob(_FRAME_FILES)), itertools.count()
 
-    def write(shot: Shot, rgb: Rgb, result: Result) -> None:
+    def write(shot: Shot, rgb: Rgb, result: Result, _frame_id: str | None) -> None:
         path = folder / f"{next(numbers):06d}_{shot.time_ns / NS_PER_S:.3f}s.jpg"
         write_picture(path, annotate(rgb, result))
         earlier.discard(path)
@@ -114,7 +115,7 @@ def _into_video(path: Path, rate_hz: float) -> Iterator[FrameWriter]:
     rate_hz = min(max(rate_hz, _VIDEO_RATES_HZ[0]), _VIDEO_RATES_HZ[1])
     size, count = (0, 0), 0
 
-    def write(_shot: Shot, rgb: Rgb, result: Result) -> None:
+    def write(_shot: Shot, rgb: Rgb, result: Result, _frame_id: str | None) -> None:
         nonlocal size, count
         count += 1
         if not writer.isOpened():
@@ -148,13 +149,16 @@ def _packet_count(path: Path) -> int:
 def _into_bag(path: Path, recording: Recording) -> Iterator[FrameWriter]:
     from zsoc_ros.sources.bags import writer as bags
 
-    def write(shot: Shot, rgb: Rgb, result: Result) -> None:
+    def write(shot: Shot, rgb: Rgb, result: Result, frame_id: str | None) -> None:
         time_ns = recording.start_ns + shot.time_ns
         header = bags.header(shot.stamp_ns, shot.frame_id)
         if shot.message and recording.topic != bags.DRAWN_TOPIC:
             bag.write("/" + recording.topic.lstrip("/"), time_ns, shot.message)
         bag.write(bags.DRAWN_TOPIC, time_ns, bags.jpeg_message(header, annotate(rgb, result)))
         bag.write(bags.ACCEPTED_TOPIC, time_ns, bags.accepted_message(header, result))
+        if frame_id is not None:
+            placed = bags.accepted_3d_message(bags.header(shot.stamp_ns, frame_id), result)
+            bag.write(bags.ACCEPTED_3D_TOPIC, time_ns, placed)
 
     with bags.writing_bag(path) as bag:
         yield write

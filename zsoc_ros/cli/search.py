@@ -9,7 +9,7 @@ from pathlib import Path
 
 from zsoc_ros.cli.outputs import frame_writer, write_picture
 from zsoc_ros.core.frames import Geometry
-from zsoc_ros.core.results import Decision, Result, nearest_miss, on_boxes, why_missed
+from zsoc_ros.core.results import Decision, Result, SeenObject, nearest_miss, on_boxes, why_missed
 from zsoc_ros.drawing import annotate
 from zsoc_ros.perception.finder import Finder
 from zsoc_ros.sources.bags.rgbd import BagRgbd
@@ -17,6 +17,9 @@ from zsoc_ros.sources.discovery import decoded_frames
 from zsoc_ros.sources.pictures import read_picture
 from zsoc_ros.sources.recordings import Recording, Selection
 from zsoc_ros.sources.times import Sighting, Sightings, clock
+from zsoc_ros.tracking.identity import apart
+
+_MOST_PLACES = 5
 
 log = logging.getLogger(__name__)
 
@@ -52,13 +55,13 @@ def search_recording(
             found = rgbd.lookup(shot, rgb.shape[1], rgb.shape[0]) if rgbd else None
             geometry, frame_id = found[:2] if found else (Geometry(), None)
             frame = replace(shot.frame(rgb, finder.settings), geometry=geometry)
-            result = stream.process(frame).result
+            result = stream.take(frame)
             if as_json:
                 _print_json(recording.path, result, shot.time_ns / 1e9, frame_id)
             else:
                 intervals.add(shot.time_ns, result, frame_id)
             if write:
-                write(shot, rgb, result)
+                write(shot, rgb, result, frame_id)
     if not as_json:
         intervals.close()
 
@@ -89,7 +92,8 @@ class _Intervals:
         self._sightings = {label: Sightings() for label in labels}
         self._unseen: dict[str, Decision | None] = dict.fromkeys(labels)
         """Each with its nearest miss."""
-        self._last_places: dict[str, str] = {}
+        self._last_places: dict[str, list[SeenObject]] = {}
+        self._frame_id: str | None = None
         self._boxless_counts: Counter[str] = Counter()
 
     def add(self, time_ns: int, result: Result, frame_id: str | None) -> None:
@@ -102,10 +106,10 @@ class _Intervals:
         for seen in reversed(result.accepted):
             if not seen.localized:
                 self._boxless_counts.update(each.label for each in seen.decisions if each.accepted)
-            if seen.position:
-                x, y, z = seen.position
-                place = f", last at [{x:.2f}, {y:.2f}, {z:.2f}] in {frame_id}"
-                self._last_places |= {each.label: place for each in seen.decisions if each.accepted}
+            for label in (it.label for it in seen.decisions if it.accepted and seen.position):
+                others = [it for it in self._last_places.get(label, ()) if not _is_one(it, seen)]
+                self._last_places[label] = [*others[1 - _MOST_PLACES :], seen]
+                self._frame_id = frame_id
 
     def close(self) -> None:
         for label, sightings in self._sightings.items():
@@ -122,6 +126,23 @@ class _Intervals:
                 frames += f" ({boxless_count} with no box)"
             print(
                 f"{self._path}: {label} from {clock(seen.start_ns)} to {clock(seen.end_ns)}, "
-                f"{frames}, best score {seen.best_score:.2f}{self._last_places.pop(label, '')}",
+                f"{frames}, best score {seen.best_score:.2f}{self._where(label)}",
                 flush=True,
             )
+
+    def _where(self, label: str) -> str:
+        positions = filter(None, (it.position for it in self._last_places.pop(label, ())))
+        places = " and ".join(f"[{x:.2f}, {y:.2f}, {z:.2f}]" for x, y, z in positions)
+        return f", last at {places} in {self._frame_id}" if places else ""
+
+
+def _is_one(a: SeenObject, b: SeenObject) -> bool:
+    if a.id and a.id == b.id:
+        return True
+    return bool(
+        a.position
+        and a.size
+        and b.position
+        and b.size
+        and apart(a.position, a.size, b.position, b.size) <= 1
+    )

@@ -22,6 +22,11 @@ if TYPE_CHECKING:
 
 
 def add_source_options(parser: argparse.ArgumentParser) -> None:
+    add_target_options(parser)
+    add_frame_options(parser)
+
+
+def add_target_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--target", action="append", metavar="LABEL", help="What to look for. May be repeated."
     )
@@ -41,7 +46,6 @@ def add_source_options(parser: argparse.ArgumentParser) -> None:
         metavar="D",
         help="How far from the examples an image may be, as zsoc threshold gives it.",
     )
-    add_frame_options(parser)
 
 
 def add_frame_options(parser: argparse.ArgumentParser) -> None:

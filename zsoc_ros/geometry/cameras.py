@@ -97,6 +97,26 @@ class Camera:
             )
         return np.asarray(rays[:, 0], dtype=np.float64)
 
+    def pixels(self, points: Doubles) -> Doubles:
+        """From points in the optical frame, one to a row, to the image. NaN behind the camera.
+
+        Far outside the view, a lens's distortion may fold a point back into it.
+        """
+        is_ahead = points[:, 2] > 0
+        rays = points / np.where(is_ahead, points[:, 2], 1)[:, None]
+        none = np.zeros(3)
+        if len(points) and self.is_fisheye:
+            bent, _ = cv2.fisheye.projectPoints(
+                rays[:, None], none, none, np.eye(3), self._coefficients(4)
+            )
+            rays[:, :2] = bent[:, 0]
+        elif len(points) and self.distortion.any():
+            distortion = self._coefficients(_RADIAL_COEFFICIENTS)
+            rays[:, :2] = cv2.projectPoints(rays, none, none, np.eye(3), distortion)[0][:, 0]
+        on_sensor = rays[:, :2] * self.matrix.diagonal()[:2] + self.matrix[:2, 2]
+        pixels = (on_sensor + 0.5 - np.asarray(self.offset)) / np.asarray(self.scale)
+        return np.where(is_ahead[:, None], pixels, np.nan)
+
     def _coefficients(self, count: int) -> Doubles:
         return np.append(self.distortion, np.zeros(count))[:count]
 

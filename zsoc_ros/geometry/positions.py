@@ -1,4 +1,4 @@
-"""From a box and a depth image to a place, and to where a robot should stand."""
+"""From a box and a depth image to a place."""
 
 import math
 from dataclasses import replace
@@ -30,7 +30,6 @@ _PLANE_TRIALS, _LEAST_ON_THE_PLANE = 60, 0.4
 _LEAST_STANDING_OUT, _MOST_HOLES = 0.005, 0.3
 # RViz and MoveIt refuse a box with a side of zero.
 _LEAST_SIZE_M = 0.01
-_LEAST_BEARING_M = 0.01
 
 
 class Surface(NamedTuple):
@@ -38,12 +37,6 @@ class Surface(NamedTuple):
     """The median over the object, along the optical axis."""
     thickness_m: float
     """From the nearest to the farthest of what is seen of it, outliers aside."""
-
-
-class Approach(NamedTuple):
-    x: float
-    y: float
-    yaw: float
 
 
 def locate(result: Result, geometry: Geometry) -> Result:
@@ -72,17 +65,6 @@ def locate(result: Result, geometry: Geometry) -> Result:
     for column, choice in choices.items():
         objects = chosen_in_space(objects, column, choice, as_point(pose[:3, 3]))
     return replace(result, objects=tuple(objects))
-
-
-def approach(position: Point, camera: Point, standoff_m: float) -> Approach | None:
-    """Face the object from the camera's side. Straight above it, a camera has no side."""
-    dx, dy = position[0] - camera[0], position[1] - camera[1]
-    if math.hypot(dx, dy) < _LEAST_BEARING_M:
-        return None
-    yaw = math.atan2(dy, dx)
-    return Approach(
-        position[0] - standoff_m * math.cos(yaw), position[1] - standoff_m * math.sin(yaw), yaw
-    )
 
 
 def as_point(vector: Doubles) -> Point:

@@ -16,7 +16,7 @@ from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.frames import Frame, Proposal, Source, inside_frame
 from zsoc_ros.core.targets import AnyTarget, open_queries
 from zsoc_ros.models.detectors.detector import Detector
-from zsoc_ros.models.detectors.open_detector import LEAST_LOGIT, OpenDetector
+from zsoc_ros.models.detectors.open_detector import LEAST_LOGIT, BoxesByQuery
 from zsoc_ros.settings import Settings, takes_boxes_from_topic
 from zsoc_ros.tracking.identity import adds_nothing, are_twins, is_suppressed, same_object
 
@@ -36,20 +36,23 @@ class BoxSource(Protocol):
 
 
 def make_box_sources(
-    detector: Detector | None, open_detector: OpenDetector | None, settings: Settings
+    detector: Detector | None, open_detector: BoxesByQuery | None, settings: Settings
 ) -> list[BoxSource]:
     by_label: list[BoxSource] = [OpenBoxes(open_detector)] if open_detector else []
     if takes_boxes_from_topic(settings):
         return [TopicBoxes(settings), *by_label]
     if detector is None:
         return [*by_label, WholeFrame(Source.ONLY_FRAME)]
-    detect = _once_a_frame(detector)
-    sources: list[BoxSource] = [
-        ConfidentBoxes(detect, settings),
-        FaintBoxes(detect, settings),
-        *by_label,
-    ]
+    sources = detector_sources(detector, open_detector, settings)
     return [*sources, WholeFrame(Source.WHOLE_FRAME)] if settings.whole_frame else sources
+
+
+def detector_sources(
+    detector: Detector, open_detector: BoxesByQuery | None, settings: Settings
+) -> list[BoxSource]:
+    detect = _once_a_frame(detector)
+    sources: list[BoxSource] = [ConfidentBoxes(detect, settings), FaintBoxes(detect, settings)]
+    return [*sources, OpenBoxes(open_detector)] if open_detector else sources
 
 
 class ConfidentBoxes:
@@ -103,7 +106,7 @@ class OpenBoxes:
 
     source = Source.OPEN
 
-    def __init__(self, detector: OpenDetector) -> None:
+    def __init__(self, detector: BoxesByQuery) -> None:
         self._detector = detector
 
     def propose(self, frame: Frame, found: list[Proposal], sought: Sought) -> list[Proposal]:

@@ -1,6 +1,7 @@
 """The front of the package: it holds the models and the targets, and opens streams."""
 
 import threading
+import weakref
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
@@ -28,11 +29,15 @@ from zsoc_ros.core.targets import (
 )
 from zsoc_ros.decision.decider import Decider, Query
 from zsoc_ros.decision.needs import Needs
+from zsoc_ros.geometry.positions import Point
+from zsoc_ros.memory.objects import RememberedObject
 from zsoc_ros.models.calibration import find_calibration
 from zsoc_ros.models.detectors.detector import Detector, load_detector, prompted_half
 from zsoc_ros.models.detectors.open_detector import OpenDetector, load_open_detector
 from zsoc_ros.models.encoders.encoder import Encoder, load_encoder
 from zsoc_ros.perception.box_sources import make_box_sources
+from zsoc_ros.perception.memory import Memory, open_memory_file
+from zsoc_ros.perception.recall import Question
 from zsoc_ros.perception.stream import Stream
 from zsoc_ros.settings import Settings, takes_boxes_from_topic, without_targets
 from zsoc_ros.targets.examples import ExampleTargetMaker
@@ -65,6 +70,8 @@ class Finder:
             self.class_names = tuple(filter(None, settings.detections_classes))
         self._calibration = cache(partial(find_calibration, encoder.fingerprint, settings))
         self._sources = make_box_sources(detector, open_detector, settings)
+        self._detectors = detector, open_detector
+        self._memory: Memory | None = None
         self._label_maker = TargetMaker(encoder, settings, open_detector, self.class_names)
         self.lexicon = self._label_maker.lexicon
         self._example_maker = ExampleTargetMaker(detector, encoder)
@@ -142,18 +149,58 @@ class Finder:
         return self.stills().process_arrays(rgb, None, depth, camera, pose)
 
     def stream(self) -> Stream:
-        """Start on one camera's frames."""
-        return self.stream_with_ids(None)
+        """Start on one camera's frames. With a `memory_file`, what they show is kept there."""
+        remember = None
+        if self.settings.memory_file:
+            remember = self.memory(creates=True).recorder()
+        return Stream(self, self._sources, self._encoder, make_tracker(self.settings), remember)
+
+    def recall(
+        self,
+        label: str,
+        negatives: str | Sequence[str] | None = None,
+        *,
+        min_score: float | None = None,
+        order: str = "surest",
+        point: Point | None = None,
+        radius_m: float | None = None,
+        standoff_m: float = 1.0,
+    ) -> list[RememberedObject]:
+        """Return the objects of that name in `memory_file`, those that are still there first.
+
+        `order` is 'surest', 'latest', or 'nearest' to `point` or else to the last view. With
+        `radius_m`, only objects that near to `point` count. The targets stay as they are.
+        """
+        request = TargetRequest.checked(label, negatives, min_score)
+        question, memory = Question(order, point, radius_m, standoff_m), self.memory()
+        return memory.recall_all(Targets((self.target_for(request),)), question)
 
     # What follows serves this package's own tools, and may change.
 
     def stream_with_ids(self, ids: Iterator[str] | None) -> Stream:
-        """Streams that share `ids` never give two tracks the same one."""
+        """Streams that share `ids` never give two tracks the same one. They remember nothing."""
         return Stream(self, self._sources, self._encoder, make_tracker(self.settings, ids))
 
     def stills(self) -> Stream:
         """Start on pictures that have nothing to do with one another."""
         return Stream(self, self._sources, self._encoder, NoTracker())
+
+    def memory(self, *, creates: bool = False) -> Memory:
+        """The file is opened at the first call."""
+        with self._lock:
+            if self._memory is None:
+                file = open_memory_file(self.settings, creates=creates)
+                self._memory = Memory(file, weakref.proxy(self), self._encoder, *self._detectors)
+            return self._memory
+
+    def target_for(self, request: TargetRequest, stop: threading.Event | None = None) -> AnyTarget:
+        """The label of a target that was taught by example stands for its examples."""
+        taught = self.targets.named(request.label)
+        if not isinstance(taught, ExampleTarget):
+            return self.make_target(request, stop)
+        if request.negatives:
+            raise ZsocError(f"'{taught.label}' was taught by example, and takes no negatives")
+        return replace(taught, min_score=request.min_score or taught.min_score)
 
     @property
     def is_guarded(self) -> bool:

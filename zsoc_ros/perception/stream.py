@@ -16,7 +16,7 @@ from zsoc_ros.core.results import Result
 from zsoc_ros.core.targets import AnyTarget, Targets
 from zsoc_ros.geometry.given import checked_geometry
 from zsoc_ros.geometry.positions import locate
-from zsoc_ros.models.encoders.encoder import Encoder
+from zsoc_ros.models.encoders.encoder import CropEncoder
 from zsoc_ros.perception.box_sources import BoxSource
 from zsoc_ros.perception.key_frames import KeyFrames
 from zsoc_ros.settings import Settings, quarter_turns
@@ -66,11 +66,16 @@ class Stream:
     """One camera's frames, in order, on one thread."""
 
     def __init__(
-        self, search: Search, sources: Sequence[BoxSource], encoder: Encoder, tracker: Tracker
+        self,
+        search: Search,
+        sources: Sequence[BoxSource],
+        encoder: CropEncoder,
+        tracker: Tracker,
+        remember: Callable[[Frame], None] | None = None,
     ) -> None:
         self._search, self._sources = search, sources
         self._encoder, self._tracker = encoder, tracker
-        self._key_frames = KeyFrames()
+        self._key_frames, self._remember = KeyFrames(), remember
 
     def process(
         self,
@@ -143,14 +148,21 @@ class Stream:
         camera: Any,
         pose: ArrayLike | None,
     ) -> Result:
-        """Check what a program hands over. With no target, no network runs."""
+        """Check what a program hands over."""
         rgb, settings = checked_rgb(rgb), self._search.settings
         size = rgb.shape[1], rgb.shape[0]
         geometry = checked_geometry(depth, camera, pose, size, settings)
+        if self._remember and (depth is None or pose is None):
+            raise ZsocError("with a memory_file, each frame needs its depth, camera and pose")
+        return self.take(Frame(rgb, stamp_ns, geometry, quarter_turns=quarter_turns(settings)))
+
+    def take(self, frame: Frame) -> Result:
+        """Remember the frame, if there is a memory, and look for the targets, if there are any."""
+        if self._remember:
+            self._remember(frame)
         if not (targets := self._search.targets):
-            return Result(*size, stamp_ns, targets.revision, ())
-        turns = quarter_turns(settings)
-        return self.process(Frame(rgb, stamp_ns, geometry, quarter_turns=turns)).result
+            return Result(*frame.size, frame.stamp_ns, targets.revision, ())
+        return self.process(frame).result
 
     def _embed(
         self,

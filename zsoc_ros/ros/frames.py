@@ -11,13 +11,16 @@ from std_msgs.msg import Header
 
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.frames import Frame, RateCap
+from zsoc_ros.core.results import Result
 from zsoc_ros.core.targets import Targets
 from zsoc_ros.perception.stream import Live, Stream
 from zsoc_ros.ros.inputs.camera import Camera, OtherDetector, ReceivedImage
+from zsoc_ros.ros.inputs.costmap import CostmapInput
 from zsoc_ros.ros.inputs.positions import LocatedResult, Positions
 from zsoc_ros.ros.loader import FinderLoader
 from zsoc_ros.ros.outputs import DebugImage, Outputs, Problem
 from zsoc_ros.ros.parameters import LiveSettings
+from zsoc_ros.ros.remembering import Remembering
 from zsoc_ros.ros.requests.action import FindAction
 from zsoc_ros.ros.transport import reuse_frame_memory
 from zsoc_ros.ros.worker import BadFrameError, FrameWorker, Lasting, Watchdog
@@ -40,7 +43,9 @@ class FramePipeline:
         self._other = OtherDetector(node, given, self._offer) if is_fed else None
         # Any image may turn out to be the one that the other node has boxed.
         self.camera = Camera(node, given.image_transport, self._on_image, depth=5 if is_fed else 1)
-        self.action = FindAction(node, loader, self._why_none, self._why_failing)
+        self.costmap = CostmapInput(node, given.target_frame)
+        self.remembering = Remembering(node, loader, given)
+        self.action = FindAction(node, loader, self.costmap, self._why_none, self._why_failing)
         self._positions = Positions(node, given)
         self._debug_image = DebugImage(node)
         self.watchdog = Watchdog(given.watchdog_s)
@@ -56,7 +61,10 @@ class FramePipeline:
 
     def start(self) -> None:
         reuse_frame_memory()
-        self._stream = self._loader.wait().stream_with_ids(self._track_ids)
+        finder = self._loader.wait()
+        if self.remembering.is_on:
+            self._track_ids = track_ids(finder.settings, finder.memory().file.track_numbers())
+        self._stream = finder.stream_with_ids(self._track_ids)
 
     def stop(self) -> None:
         with self._outputs.lock:
@@ -65,6 +73,7 @@ class FramePipeline:
     def tick(self) -> None:
         # Depth first, so that it is subscribed to by the time of the first image.
         self._positions.tick(is_active=self.is_active)
+        self.costmap.tick()
         if self._other:
             self._other.tick(is_active=self.is_active)
         if self.is_active:
@@ -81,11 +90,13 @@ class FramePipeline:
 
     def figures(self) -> dict[str, str]:
         others = self._other.figures() if self._other else {}
+        others |= self.remembering.figures()
         return {**self._worker.figures(), "frames_lost": str(self.camera.loss.count), **others}
 
     def problems(self) -> Iterator[Problem]:
         yield from self._input_problems()
         yield from self._positions.problems()
+        yield from self.remembering.problems()
         if cause := self._worker.why_behind():
             yield Problem("behind", cause)
         if self._pending.has_lasted:
@@ -123,19 +134,32 @@ class FramePipeline:
         take(ReceivedImage(message, time.monotonic()))
 
     def _offer(self, received: ReceivedImage) -> None:
-        finder, goal = self._loader.finder, self.action.goal
         max_rate_hz = self._settings.current.max_rate_hz
         is_due = self._rate_cap.admits(stamp_ns(received.image.header), max_rate_hz)
-        is_asked = (finder and finder.targets) or (goal and goal.is_looking)
-        self._worker.offer(received, wanted=bool(is_due and self.is_active and is_asked))
+        is_asked = self.remembering.is_on or self._has_a_target()
+        self._worker.offer(received, wanted=is_due and self.is_active and is_asked)
+
+    def _has_a_target(self) -> bool:
+        goal = self.action.goal
+        return bool(self._loader.targets or (goal and goal.is_looking))
 
     def _process(self, received: ReceivedImage) -> None:
         """On the worker's thread."""
         finder, stream, header = self._loader.finder, self._stream, received.image.header
         if finder is None or stream is None:
             return
+        is_kept = self.remembering.wants(stamp_ns(header))
+        is_searched = self._has_a_target() or not self.remembering.is_on
+        if not (is_kept or is_searched):
+            return
         depth = self._positions.match(stamp_ns(header), received.arrived_s)
         frame = self._read(received)
+        if is_kept:
+            nothing = Result(*frame.size, frame.stamp_ns, 0, ())
+            keep = partial(self.remembering.offer, frame)
+            self._positions.place(nothing, header.frame_id, depth, keep)
+        if not is_searched:
+            return
         image = ImageHeader(stamp_ns(header), header.frame_id, *frame.size)
         # The frame takes only what has come already, so that the 2D results never wait for depth.
         live = Live(self._worker.is_overtaken, partial(self._positions.geometry, image, depth))

@@ -16,6 +16,7 @@ from zsoc_ros.core.errors import ZsocError, describe
 from zsoc_ros.core.targets import AnyRequest, Targets
 from zsoc_ros.models.runtimes import release_memory
 from zsoc_ros.perception.finder import Finder, starting_requests
+from zsoc_ros.perception.memory import check_memory_file
 from zsoc_ros.ros.parameters import LiveSettings
 from zsoc_ros.ros.process import following_steps
 from zsoc_ros.settings import DECLARATIONS, Settings, without_targets
@@ -137,6 +138,7 @@ class FinderLoader:
         if settings.target and not self.is_retargeted:
             # The parameters carry a target over a cleanup, but have no place for its min_score.
             requests[-1] = replace(requests[-1], min_score=self._min_scores.get(settings.target))
+        check_memory_file(settings)
         finder = Finder(without_targets(settings))
         finder.warm_up()
         self._set_first_targets(finder, requests)

@@ -2,11 +2,11 @@
 
 import array
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from builtin_interfaces.msg import Duration
+from builtin_interfaces.msg import Duration, Time
 from geometry_msgs.msg import Point, Pose, PoseStamped, Quaternion, Vector3
-from sensor_msgs.msg import Image
+from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import ColorRGBA, Header
 from vision_msgs.msg import (
     BoundingBox2D,
@@ -21,10 +21,14 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from zsoc_ros.core.arrays import Rgb
 from zsoc_ros.core.boxes import Box
+from zsoc_ros.core.frames import NS_PER_S
 from zsoc_ros.core.results import Result, SeenObject
 from zsoc_ros.core.targets import AnyTarget, ExampleTarget, Targets
 from zsoc_ros.geometry import positions
-from zsoc_ros.msg import Decision, DecisionArray, Target, TargetArray
+from zsoc_ros.geometry.approach import Approach
+from zsoc_ros.memory import objects
+from zsoc_ros.memory.views import as_jpeg
+from zsoc_ros.msg import Decision, DecisionArray, RememberedObject, Target, TargetArray
 
 # Longer than a slow machine's frame, yet nothing is left in view once the node idles.
 _MARKER_LIFE_S = 5
@@ -48,13 +52,14 @@ def bounding_box(box: Box) -> BoundingBox2D:
 
 def hypotheses(seen: SeenObject) -> list[ObjectHypothesisWithPose]:
     """One for each label that accepted the object, the surest first."""
-    results = []
-    for decision in sorted(seen.decisions, key=lambda decision: -decision.score):
-        if decision.accepted:
-            result = ObjectHypothesisWithPose()
-            result.hypothesis.class_id, result.hypothesis.score = decision.label, decision.score
-            results.append(result)
-    return results
+    ranked = sorted(seen.decisions, key=lambda decision: -decision.score)
+    return [_hypothesis(each.label, each.score) for each in ranked if each.accepted]
+
+
+def _hypothesis(label: str, score: float) -> ObjectHypothesisWithPose:
+    result = ObjectHypothesisWithPose()
+    result.hypothesis.class_id, result.hypothesis.score = label, score
+    return result
 
 
 def detection(seen: SeenObject, header: Header) -> Detection2D:
@@ -106,30 +111,78 @@ def pose(position: positions.Point, yaw: float = 0.0) -> Pose:
     return Pose(position=Point(x=x, y=y, z=z), orientation=upright)
 
 
-def approach_pose(approach: positions.Approach, header: Header) -> PoseStamped:
+def approach_pose(approach: Approach, header: Header) -> PoseStamped:
     return PoseStamped(header=header, pose=pose((approach.x, approach.y, 0.0), approach.yaw))
 
 
 def accepted_3d(result: Result, header: Header) -> Detection3DArray:
-    message = Detection3DArray(header=header)
-    for seen in result.accepted:
-        if seen.position and seen.size:
-            results = hypotheses(seen)
-            for each in results:
-                each.pose.pose = pose(seen.position)
-            x, y, z = seen.size
-            bbox = BoundingBox3D(center=pose(seen.position), size=Vector3(x=x, y=y, z=z))
-            message.detections.append(
-                Detection3D(header=header, results=results, bbox=bbox, id=seen.id or "")
-            )
+    detections = [
+        _detection_3d(header, seen.id or "", hypotheses(seen), seen.position, seen.size)
+        for seen in result.accepted
+        if seen.position and seen.size
+    ]
+    return Detection3DArray(header=header, detections=detections)
+
+
+def remembered_3d(found: Sequence[objects.RememberedObject], header: Header) -> Detection3DArray:
+    detections = [
+        _detection_3d(header, it.id, [_hypothesis(it.label, it.score)], it.position, it.size)
+        for it in found
+    ]
+    return Detection3DArray(header=header, detections=detections)
+
+
+def _detection_3d(
+    header: Header,
+    name: str,
+    results: list[ObjectHypothesisWithPose],
+    position: positions.Point,
+    size: positions.Point,
+) -> Detection3D:
+    for each in results:
+        each.pose.pose = pose(position)
+    bbox = BoundingBox3D(center=pose(position), size=_vector(size))
+    return Detection3D(header=header, results=results, bbox=bbox, id=name)
+
+
+def remembered(found: objects.RememberedObject, frame_id: str) -> RememberedObject:
+    header = Header(stamp=_time(found.last_seen_ns), frame_id=frame_id)
+    picture = CompressedImage(header=header, format="bgr8; jpeg compressed bgr8")
+    picture.data = array.array("B", as_jpeg(found.picture))
+    # A stamp of zero means the latest to tf, which keeps nothing as old as a sighting may be.
+    placed = Header(frame_id=frame_id)
+    message = RememberedObject(
+        id=found.id,
+        label=found.label,
+        score=found.score,
+        pose=PoseStamped(header=placed, pose=pose(found.position)),
+        size=_vector(found.size),
+        first_seen=_time(found.first_seen_ns),
+        last_seen=header.stamp,
+        present=found.present,
+        picture=picture,
+    )
+    if found.approach:
+        message.has_approach_pose = True
+        message.approach_pose = approach_pose(found.approach, placed)
     return message
 
 
-def markers(placed: Detection3DArray) -> MarkerArray:
-    return MarkerArray(markers=list(_markers(placed)))
+def _vector(values: positions.Point) -> Vector3:
+    x, y, z = values
+    return Vector3(x=x, y=y, z=z)
 
 
-def _markers(placed: Detection3DArray) -> Iterator[Marker]:
+def _time(stamp_ns: int) -> Time:
+    seconds, rest_ns = divmod(stamp_ns, NS_PER_S)
+    return Time(sec=seconds, nanosec=rest_ns)
+
+
+def markers(placed: Detection3DArray, *, are_remembered: bool = False) -> MarkerArray:
+    return MarkerArray(markers=list(_markers(placed, are_remembered)))
+
+
+def _markers(placed: Detection3DArray, are_remembered: bool) -> Iterator[Marker]:
     yield Marker(header=placed.header, action=Marker.DELETEALL)
     for number, detection in enumerate(placed.detections):
         best = detection.results[0].hypothesis
@@ -137,10 +190,11 @@ def _markers(placed: Detection3DArray) -> Iterator[Marker]:
             "header": placed.header,
             "id": number,
             "pose": detection.bbox.center,
-            "lifetime": Duration(sec=_MARKER_LIFE_S),
+            "lifetime": Duration(sec=0 if are_remembered else _MARKER_LIFE_S),
         }
-        green, white = ColorRGBA(g=0.8, b=0.3, a=0.4), ColorRGBA(r=1.0, g=1.0, b=1.0, a=1.0)
-        yield Marker(**shared, ns="boxes", type=Marker.CUBE, scale=detection.bbox.size, color=green)
+        white = ColorRGBA(r=1.0, g=1.0, b=1.0, a=1.0)
+        tint = ColorRGBA(g=0.5, b=1.0, a=0.3) if are_remembered else ColorRGBA(g=0.8, b=0.3, a=0.4)
+        yield Marker(**shared, ns="boxes", type=Marker.CUBE, scale=detection.bbox.size, color=tint)
         yield Marker(
             **shared,
             ns="labels",

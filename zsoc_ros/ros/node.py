@@ -15,6 +15,7 @@ from zsoc_ros.ros.parameters import LiveSettings
 from zsoc_ros.ros.process import WATCHDOG, Finish, forward_log
 from zsoc_ros.ros.rclpy_internals import ClockSampler, OrderedRequests, Transitions
 from zsoc_ros.ros.requests.action import GoalResult
+from zsoc_ros.ros.requests.memory import MemoryServices
 from zsoc_ros.ros.requests.services import TargetServices
 from zsoc_ros.ros.requests.target_queue import CLEANED_UP
 from zsoc_ros.settings import Settings
@@ -46,6 +47,9 @@ class ZsocNode(LifecycleNode):
             self._outputs,
             self._settings,
             self._frames.quarter_turns_of,
+        )
+        self._memory = MemoryServices(
+            self, self._requests, self._loader, self._frames.remembering, self._frames.costmap
         )
         self._clock_sampler = ClockSampler(self)
         self._transitions = Transitions(self)
@@ -99,7 +103,8 @@ class ZsocNode(LifecycleNode):
         # Requests may be on their way, and a goal's client has yet to ask for its result.
         while time.monotonic() < deadline_s:
             action = self._frames.action
-            is_idle = self._requests.is_idle and self._targets.queue.is_idle and not action.goal
+            queues = self._requests, self._targets.queue, self._memory
+            is_idle = all(each.is_idle for each in queues) and not action.goal
             counts = (self._requests.count, action.count) if closing.done() and is_idle else None
             if counts and counts == before:
                 return
@@ -113,6 +118,7 @@ class ZsocNode(LifecycleNode):
     def _close(self, cause: str) -> None:
         self._frames.action.close(cause)
         self._targets.queue.close(cause)
+        self._memory.close(cause)
         self._transitions.close()
 
     def _apply_settings(self, settings: Settings, names: set[str]) -> None:
@@ -157,7 +163,7 @@ class ZsocNode(LifecycleNode):
             yield Problem("state", self._loader.failure, is_error=True, is_logged=False)
         elif finder is None or not self._frames.is_active:
             yield Problem("state", self._why_inactive())
-        elif not finder.targets and not self._frames.action.goal:
+        elif not (finder.targets or self._frames.action.goal or self._frames.remembering.is_on):
             service = self.resolve_service_name("~/set_target")
             topics = ", ".join(self._frames.camera.image_topics()) or "none"
             where = f"listening on {self._frames.camera.topic}; image topics: {topics}"

@@ -73,7 +73,7 @@ class SourceEmbedder:
     def _tracks(self, path: Path) -> Iterator[Row]:
         tracks: dict[str, _TrackSamples] = defaultdict(_TrackSamples)
         with open_recording(path, self._topic) as recording:
-            stream = self._loaded().stream()
+            stream = self._loaded().stream_with_ids(None)
             for shot, rgb in decoded_frames(recording, self._selection):
                 for each in stream.process(shot.frame(rgb, self._settings)).observations.items:
                     if each.embedding is not None:

@@ -36,8 +36,9 @@ _SAME_OBJECT_COSINE = 0.8
 # For a box that the flow has carried, whose light and blur may have changed.
 _CARRIED_LAYOUT, _FOLLOWED_PALETTE = 0.6, 0.15
 
-# In space: how far two sightings may lie apart, beside a share of their size.
-_SAME_PLACE_M, _SAME_PLACE_SHARE, _SAME_PLACE_COSINE = 0.1, 0.5, 0.7
+# In space: how far two sightings may lie apart, beside their size.
+_SAME_PLACE_M, _SAME_PLACE_COSINE = 0.1, 0.6
+_LARGE_M, _SAME_SIZE = 1.2, 1.6
 
 
 class Candidate(NamedTuple):
@@ -197,25 +198,48 @@ def is_part_or_whole(a: Box, b: Box) -> bool:
     return iou(a, b) >= _SAME_PART_IOU or nested(a, b)
 
 
+def are_two(a: Box, b: Box) -> bool:
+    """Tell whether two boxes that one frame accepts for one label must be two objects."""
+    return shared_area(a, b) < _SOME_OF_IT * min(a.area, b.area)
+
+
+def apart(
+    position: Sequence[float], size: Sequence[float], other: Sequence[float], its: Sequence[float]
+) -> float:
+    """Return under 1 if the middle of either box lies in the other. Two ends of a table may too."""
+    is_large = min(max(size), max(its)) > _LARGE_M
+    return max(
+        abs(a - b) / (_SAME_PLACE_M + max(sides) / 2 + is_large * min(sides) / 4)
+        for a, b, *sides in zip(position, other, size, its, strict=True)
+    )
+
+
 class Placed(NamedTuple):
     """An accepted object with a position."""
 
     label: str
     position: tuple[float, float, float]
-    size_m: float
+    size: tuple[float, float, float]
     embedding: Floats
 
     @classmethod
     def of(cls, seen: SeenObject, embedding: Floats) -> "Placed | None":
         if not (seen.position and seen.size):
             return None
-        return cls(seen.label, seen.position, max(seen.size), embedding)
+        return cls(seen.label, seen.position, seen.size, embedding)
 
-    def is_again(self, earlier: "Placed") -> bool:
-        reach_m = _SAME_PLACE_M + _SAME_PLACE_SHARE * max(self.size_m, earlier.size_m)
-        if self.label != earlier.label or math.dist(self.position, earlier.position) > reach_m:
+    def apart(self, other: "Placed") -> float:
+        return apart(self.position, self.size, other.position, other.size)
+
+    def is_again(self, earlier: "Placed", *, by_any_name: bool = False) -> bool:
+        if self.apart(earlier) > 1:
             return False
-        return bool(self.embedding @ earlier.embedding >= _SAME_PLACE_COSINE)
+        cosine = float(self.embedding @ earlier.embedding)
+        if self.label == earlier.label:
+            return cosine >= _SAME_PLACE_COSINE
+        # With no name to go by, a mug must not pass for its table.
+        small, large = sorted((max(self.size), max(earlier.size)))
+        return by_any_name and large < _SAME_SIZE * small and cosine >= _SAME_OBJECT_COSINE
 
 
 def may_be_another(new: Sighting, last: Sighting, embedded: Appearance, jitter: float) -> bool:

@@ -239,7 +239,7 @@ def make_tracker(settings: Settings, ids: Iterator[str] | None = None) -> Tracke
     return ObjectTracker(crop_budget(settings), ids or track_ids(settings))
 
 
-def track_ids(settings: Settings) -> Iterator[str]:
+def track_ids(settings: Settings, numbers: Iterator[int] | None = None) -> Iterator[str]:
     # Another node may give some of its boxes numbers of its own.
     prefix = "zsoc-" if takes_boxes_from_topic(settings) else ""
-    return (f"{prefix}{number}" for number in itertools.count(1))
+    return (f"{prefix}{number}" for number in numbers or itertools.count(1))

@@ -228,3 +228,23 @@ speed:
   takes:
     --depth-topic: [one value]
     --info-topic: [one value]
+---
+find:
+  settings: [--memory-file, --memory-max-mb]
+recall:
+  requires: FILE
+  settings: [--alpha, --cache-dir, --cache-max-mb, --calibration, --detector, --detector-confidence,
+    --device, --faint-boxes, --fixed-threshold, --gpu-crop-budget, --guard, --half-precision, --llm-model,
+    --llm-timeout-s, --llm-url, --max-boxes, --min-score, --model, --model-dir, --negative-count,
+    --negative-source, --negatives, --no-guard, --no-half-precision, --no-offline, --no-use-detector-class,
+    --offline, --open-detector, --rule, --runtime, --target-frame, --targets-file, --template, --threads,
+    --use-detector-class]
+  takes:
+    --config: [one value]
+    --distance: [one value]
+    --example: [repeats, one value, several values]
+    --json: []
+    --name: [one value]
+    --out: [one value]
+    --target: [repeats, one value]
+    FILE: [one value]

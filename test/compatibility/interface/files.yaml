@@ -5,3 +5,7 @@ launch:
   player.launch.py: [hold_s, image, loop, rviz, source]
   zsoc.launch.py: [camera_info, depth, detections, image]
 scripts: [evaluation_node, find_object, player_node, zsoc, zsoc_node]
+---
+launch:
+  zsoc.launch.py: [costmap]
+scripts: [go_to_object]

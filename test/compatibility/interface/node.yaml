@@ -32,3 +32,13 @@ subscribes:
 ---
 subscribes:
   depth/camera_info: sensor_msgs/msg/CameraInfo
+---
+diagnostics: [memory_views, memory_views_unscanned]
+publishes:
+  ~/object_markers: [visualization_msgs/msg/MarkerArray, reliable, transient_local]
+  ~/objects: [vision_msgs/msg/Detection3DArray, reliable, transient_local]
+services:
+  ~/forget: zsoc_ros/srv/Forget
+  ~/recall: zsoc_ros/srv/Recall
+subscribes:
+  costmap: nav_msgs/msg/OccupancyGrid

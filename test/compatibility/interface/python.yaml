@@ -79,3 +79,24 @@ an object:
 Finder:
   __init__:
     takes: [keyword open_detector=None]
+---
+Finder:
+  recall:
+    requires: label
+    takes: [1 label, 2 negatives=None, keyword min_score=None, keyword order='surest', keyword point=None,
+      keyword radius_m=None, keyword standoff_m=1.0]
+a remembered object:
+  approach: tuple
+  first_seen_ns: int
+  id: str
+  label: str
+  last_seen_ns: int
+  picture: object
+  position: tuple
+  present: bool
+  score: float
+  size: tuple
+an approach pose:
+  x: float
+  y: float
+  yaw: float

@@ -187,3 +187,11 @@ gpu_crop_budget:
 half_precision:
   default: true
   type: bool
+---
+memory_file:
+  default: ''
+  type: str
+memory_max_mb:
+  default: 1000
+  range: 2 to 1e+06
+  type: int

@@ -46,7 +46,7 @@ _UNRELATED_TO_OBSERVING = frozenset(
     | {"targets_file", "template", "calibration"}
     | {"negative_source", "negative_count", "llm_url", "llm_model", "llm_timeout_s"}
     | {"target_frame", "depth_scale", "rectified", "sync_tolerance_s"}
-    | {"model_dir", "cache_dir", "cache_max_mb", "offline"}
+    | {"model_dir", "cache_dir", "cache_max_mb", "offline", "memory_file", "memory_max_mb"}
 )
 _BEAR_ON_VERDICTS = ("rule", "alpha", "fixed_threshold", "guard", "min_score", "use_detector_class")
 PAGE_FRAMES = 500
@@ -211,7 +211,11 @@ class ResumableStream:
     """A stream that starts only when the cache lacks a frame, and from then on sees them all."""
 
     def __init__(self, finder: Finder, shots: Callable[[], Iterator[Shot]]) -> None:
-        self._stream, self._shots, self._settings = finder.stream(), shots, finder.settings
+        self._stream, self._shots, self._settings = (
+            finder.stream_with_ids(None),
+            shots,
+            finder.settings,
+        )
         self._targets = finder.targets
         self._is_running = self._is_behind = False
         self.is_tracked = finder.settings.track

@@ -19,11 +19,11 @@ from zsoc_ros.evaluation.recordings.min_score import (
 from zsoc_ros.evaluation.recordings.options import Options
 from zsoc_ros.evaluation.recordings.planning import Plan
 from zsoc_ros.evaluation.recordings.scoring import Scorer, Span
-from zsoc_ros.settings import DECLARATIONS, Settings
+from zsoc_ros.settings import DECLARATIONS, MEMORY_SETTINGS, Settings
 
 FORMAT_VERSION = 1
 # A report is passed around, and a URL may hold a password.
-_NOT_REPORTED = ("target", "negatives", "targets_file", "llm_url")
+_NOT_REPORTED = ("target", "negatives", "targets_file", "llm_url", *MEMORY_SETTINGS)
 
 
 @dataclass(frozen=True)

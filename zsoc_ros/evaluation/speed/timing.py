@@ -137,7 +137,8 @@ def run_product(settings: Settings, footage: Sequence[Footage]) -> TimedRun:
         for request in piece.requests:
             finder.apply(request, add=True)
         run.has_open_labels |= bool(open_queries(finder.targets))
-        stream, timings = finder.stream() if piece.recording else finder.stills(), Timings()
+        stream = finder.stream_with_ids(None) if piece.recording else finder.stills()
+        timings = Timings()
         for frame in piece.frames(settings):
             result = timings.process(stream, frame, STAGES)
             run.first_result_s = run.first_result_s or time.monotonic()

@@ -48,7 +48,12 @@ class Scan(NamedTuple):
         return (queries @ self.embeddings.T + self.shifts) * self.scales
 
 
-class OpenDetector(Protocol):
+class BoxesByQuery(Protocol):
+    def detect(self, rgb: Rgb, queries: Floats) -> tuple[Floats, Floats]:
+        """Return boxes in the pixels of `rgb`, one to a row, and log-odds as queries x boxes."""
+
+
+class OpenDetector(BoxesByQuery, Protocol):
     """Threads may call its methods at once."""
 
     @property
@@ -57,9 +62,6 @@ class OpenDetector(Protocol):
 
     def embed_queries(self, texts: Sequence[str]) -> Floats:
         """Return a unit vector for each of at least one text. A long text is cut short."""
-
-    def detect(self, rgb: Rgb, queries: Floats) -> tuple[Floats, Floats]:
-        """Return boxes in the pixels of `rgb`, one to a row, and log-odds as queries x boxes."""
 
 
 class Towers(Protocol):

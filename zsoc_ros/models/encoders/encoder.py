@@ -10,7 +10,12 @@ from zsoc_ros.models.runtimes import limit_threads, torch_as_fallback, uses_open
 from zsoc_ros.settings import Settings
 
 
-class Encoder(Protocol):
+class CropEncoder(Protocol):
+    def embed_crops(self, rgb: Rgb, regions: Sequence[Region]) -> Floats:
+        """Pad each region to a square with grey. The whole image is prepared as a photo is."""
+
+
+class Encoder(CropEncoder, Protocol):
     """Each method takes at least one input, and returns a unit vector for each, one to a row."""
 
     @property
@@ -25,9 +30,6 @@ class Encoder(Protocol):
 
     def embed_photos(self, photos: Sequence[Rgb]) -> Floats:
         """Prepare pictures as in the model's training, which may cut their edges off."""
-
-    def embed_crops(self, rgb: Rgb, regions: Sequence[Region]) -> Floats:
-        """Pad each region to a square with grey. The whole image is prepared as a photo is."""
 
 
 def load_encoder(settings: Settings, checkpoint: Checkpoint | None = None) -> Encoder:

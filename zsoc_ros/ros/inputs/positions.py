@@ -13,7 +13,7 @@ from tf2_msgs.msg import TFMessage
 from zsoc_ros.core.declarations import AUTO
 from zsoc_ros.core.frames import NS_PER_S, Geometry
 from zsoc_ros.core.results import Result
-from zsoc_ros.geometry.positions import Point, as_point, locate
+from zsoc_ros.geometry.positions import locate
 from zsoc_ros.ros.inputs.subscribers import (
     ImageSubscriber,
     LatchedSubscriber,
@@ -37,8 +37,8 @@ class LocatedResult(NamedTuple):
     result: Result
     frame_id: str
     """Of the positions."""
-    camera: Point | None
-    """Where the camera was, if there is a `target_frame`."""
+    geometry: Geometry
+    """Empty unless there is a `target_frame`."""
     fault: str
     """Why no object of this frame can have a position."""
 
@@ -175,9 +175,8 @@ class Positions:
             fault = f"{self._info.why_silent()}; start it, or remap camera_info"
         self.last = GeometryLookup(geometry, frame_id, fault, cautions)
         self._last_s = time.monotonic()
-        pose = geometry.pose if self._settings.target_frame else None
-        camera = None if pose is None else as_point(pose[:3, 3])
-        deliver(LocatedResult(locate(result, geometry), frame_id, camera, fault))
+        in_the_map = geometry if self._settings.target_frame else Geometry()
+        deliver(LocatedResult(locate(result, geometry), frame_id, in_the_map, fault))
 
     def _why_no_depth(self) -> str:
         fix = "" if self._depth.has_publisher else "; remap depth, or set depth_image_transport"

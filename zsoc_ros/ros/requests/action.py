@@ -29,9 +29,11 @@ from zsoc_ros.core.results import (
     why_missed,
 )
 from zsoc_ros.core.targets import AnyTarget, ExampleTarget, TargetRequest, Targets
-from zsoc_ros.geometry.positions import approach
+from zsoc_ros.geometry.approach import Lookout, NoApproachError, Planner
+from zsoc_ros.geometry.positions import as_point
 from zsoc_ros.perception.finder import Finder
 from zsoc_ros.ros import messages
+from zsoc_ros.ros.inputs.costmap import CostmapInput
 from zsoc_ros.ros.inputs.positions import LocatedResult
 from zsoc_ros.ros.loader import MIN_SCORE_IS_IDLE, FinderLoader
 from zsoc_ros.ros.rclpy_internals import REQUEST_QOS
@@ -51,7 +53,7 @@ log = logging.getLogger(__name__)
 class Goal:
     """Any thread may end it, and the first result stands."""
 
-    def __init__(self, handle: Any, wake: Callable[[], None]) -> None:
+    def __init__(self, handle: Any, wake: Callable[[], None], costmap: CostmapInput) -> None:
         """Raises ZsocError for a goal that cannot be carried out."""
         fields = handle.request
         self.request = TargetRequest.checked(fields.label, fields.negatives, fields.min_score)
@@ -62,7 +64,7 @@ class Goal:
         self.result = Future()
         self.is_claimed = False
         """Its target is being made, or has been."""
-        self._wake = wake
+        self._wake, self._costmap = wake, costmap
         self._lock = threading.RLock()
         self._ended = threading.Event()
         self._newest_s = time.monotonic()
@@ -157,7 +159,8 @@ class Goal:
             self._finish_with(self._best)
 
     def _finish_with(self, best: Streak[tuple[LocatedResult, Header]]) -> None:
-        self._finish(_found(best.seen, *best.frame, self.handle.request.standoff_m))
+        standoff_m, planner = self.handle.request.standoff_m, self._costmap.planner
+        self._finish(_found(best.seen, *best.frame, standoff_m, planner))
 
     def check_timeout(
         self, why_no_frames: Callable[[], str], why_failing: Callable[[], str]
@@ -204,13 +207,14 @@ class FindAction:
         self,
         node: Node,
         loader: FinderLoader,
+        costmap: CostmapInput,
         why_no_frames: Callable[[], str],
         why_failing: Callable[[], str],
     ) -> None:
         self.goal: Goal | None = None
         self.count = 0
         """Of the goals so far."""
-        self._node, self._loader = node, loader
+        self._node, self._loader, self._costmap = node, loader, costmap
         self._why_closed = ""
         self._why_no_frames, self._why_failing = why_no_frames, why_failing
         self._limit = RateLimiter("goals")
@@ -258,7 +262,7 @@ class FindAction:
             return GoalResult(error_code=GoalResult.NOT_ACTIVE, error_msg=self._why_closed)
         try:
             self._limit.admit()
-            goal = Goal(handle, self._node.executor.wake)
+            goal = Goal(handle, self._node.executor.wake, self._costmap)
             # Refused here, it pre-empts nothing. The name of a taught target is no phrase.
             if (finder := self._loader.finder) and not finder.targets.named(goal.request.label):
                 read(goal.request.label)
@@ -296,7 +300,9 @@ def _may_be_outdone(best: SeenObject, frame: Result) -> bool:
     )
 
 
-def _found(seen: SeenObject, located: LocatedResult, header: Header, standoff_m: float) -> Any:
+def _found(
+    seen: SeenObject, located: LocatedResult, header: Header, standoff_m: float, planner: Planner
+) -> Any:
     result = GoalResult(error_code=GoalResult.FOUND, detection=messages.detection(seen, header))
     if seen.position is None:
         result.error_msg = f"no pose: {located.fault or 'the object has no valid depth'}"
@@ -304,7 +310,14 @@ def _found(seen: SeenObject, located: LocatedResult, header: Header, standoff_m:
     placed = Header(stamp=header.stamp, frame_id=located.frame_id)
     result.has_pose = True
     result.pose = PoseStamped(header=placed, pose=messages.pose(seen.position))
-    if located.camera and (stand := approach(seen.position, located.camera, standoff_m)):
+    if (pose := located.geometry.pose) is None or seen.size is None:
+        return result
+    views = [Lookout(located.geometry, (located.result.width, located.result.height))]
+    try:
+        stand = planner.approach(seen.position, seen.size, views, standoff_m, as_point(pose[:3, 3]))
+    except NoApproachError as error:
+        result.error_msg = f"no approach pose: {error}"
+    else:
         result.has_approach_pose = True
         result.approach_pose = messages.approach_pose(stand, placed)
     return result

@@ -20,6 +20,7 @@ from zsoc_ros.sources.bags.schemas import DETECTIONS, standard_types
 from zsoc_ros.sources.topics import COMPRESSED_IMAGE
 
 ACCEPTED_TOPIC = "/zsoc/accepted"
+ACCEPTED_3D_TOPIC = "/zsoc/accepted_3d"
 DRAWN_TOPIC = "/zsoc/debug_image/compressed"
 _PLUGINS = {".mcap": StoragePlugin.MCAP, ".db3": StoragePlugin.SQLITE3}
 
@@ -73,20 +74,37 @@ def accepted_message(image_header: Any, result: Result) -> Any:
     return new(DETECTIONS, image_header, [_detection(image_header, it) for it in result.accepted])
 
 
+def accepted_3d_message(placed_header: Any, result: Result) -> Any:
+    """Return what the node publishes on ~/accepted_3d."""
+    detections = []
+    for seen in result.accepted:
+        if seen.position and seen.size:
+            pose, size = _pose(seen.position), new("geometry_msgs/msg/Vector3", *seen.size)
+            box = new("vision_msgs/msg/BoundingBox3D", pose, size)
+            fields = placed_header, _hypotheses(seen, pose), box, seen.id or ""
+            detections.append(new("vision_msgs/msg/Detection3D", *fields))
+    return new("vision_msgs/msg/Detection3DArray", placed_header, detections)
+
+
 def _detection(image_header: Any, seen: SeenObject) -> Any:
-    origin = new("geometry_msgs/msg/Point", 0.0, 0.0, 0.0)
+    center = new("vision_msgs/msg/Pose2D", new("vision_msgs/msg/Point2D", *seen.box.center), 0.0)
+    box = new("vision_msgs/msg/BoundingBox2D", center, seen.box.width, seen.box.height)
+    hypotheses = _hypotheses(seen, _pose((0.0, 0.0, 0.0)))
+    return new("vision_msgs/msg/Detection2D", image_header, hypotheses, box, seen.id or "")
+
+
+def _pose(position: tuple[float, float, float]) -> Any:
     upright = new("geometry_msgs/msg/Quaternion", 0.0, 0.0, 0.0, 1.0)
-    pose = new("geometry_msgs/msg/Pose", origin, upright)
-    no_pose = new("geometry_msgs/msg/PoseWithCovariance", pose, np.zeros(36))
-    hypotheses = [
+    return new("geometry_msgs/msg/Pose", new("geometry_msgs/msg/Point", *position), upright)
+
+
+def _hypotheses(seen: SeenObject, pose: Any) -> list[Any]:
+    return [
         new(
             "vision_msgs/msg/ObjectHypothesisWithPose",
             new("vision_msgs/msg/ObjectHypothesis", decision.label, decision.score),
-            no_pose,
+            new("geometry_msgs/msg/PoseWithCovariance", pose, np.zeros(36)),
         )
         for decision in sorted(seen.decisions, key=lambda decision: -decision.score)
         if decision.accepted
     ]
-    center = new("vision_msgs/msg/Pose2D", new("vision_msgs/msg/Point2D", *seen.box.center), 0.0)
-    box = new("vision_msgs/msg/BoundingBox2D", center, seen.box.width, seen.box.height)
-    return new("vision_msgs/msg/Detection2D", image_header, hypotheses, box, seen.id or "")

@@ -1,0 +1,221 @@
+"""What is kept, and what becomes of the file."""
+
+import math
+import resource
+import signal
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import room
+from support.fakes import BlobDetector, ColourEncoder, fake_finder, scene
+from support.room import Block, Drive, thing
+
+from zsoc_ros import ZsocError
+
+MUG, APPLE = thing("mug", 3, 0.5), thing("apple", 3.2, -0.6)
+THERE = [(0.5, 0, 0), (1, -0.3, 0.15), (1.5, 0.2, 0)]
+ROUND = [(x, y, turn * math.pi / 4) for x in (0, 1) for y in (-1, 1) for turn in range(8)]
+
+
+def on_disk(path):
+    return b"".join(each.read_bytes() for each in path.parent.glob(f"{path.name}*"))
+
+
+def views(finder):
+    file = finder.memory().file
+    return list(map(file.view, file.viewpoints()))
+
+
+def test_standing_still_adds_nothing_despite_noise_light_a_passer_by_and_a_restart(finder, path):
+    random, sizes = np.random.default_rng(0), set()
+    for stream in (finder.stream(), fake_finder(memory_file=path).stream()):
+        for second in range(12):
+            walker = Block((2.2, second * 0.5 - 3, 0.9), (0.3, 0.4, 1.8), (90, 20, 20))
+            rgb, depth_m = room.render([MUG, walker], (0.5, 0, 0))
+            rgb = (rgb * random.uniform(0.85, 1) + random.normal(0, 4, rgb.shape)).clip(0, 255)
+            depth_m *= random.normal(1, 0.01, depth_m.shape)
+            pose = room.camera_pose(0.5 + random.normal(0, 0.003), 0, 0)
+            geometry = {"depth": depth_m, "camera": room.INTRINSICS, "pose": pose}
+            stream.update(rgb.astype(np.uint8), second * 20 * 10**9, **geometry)
+            sizes.add(path.stat().st_size)
+    assert (len(views(finder)), len(sizes)) == (1, 1)
+
+
+def test_a_patrol_keeps_only_the_last_few_views_of_a_place(finder, drive):
+    for lap in range(11):
+        drive.stamp_ns += 60 * 10**9
+        drive([MUG], (0.5 + 0.025 * lap, 0, 0))
+    assert [it.at.id for it in views(finder)] == list(range(4, 12))
+
+
+def test_it_stays_under_its_cap_and_a_repeated_view_goes_before_an_older_one(path, caplog):
+    finder = fake_finder(memory_file=path, memory_max_mb=2)
+    stream, random = finder.stream(), np.random.default_rng(0)
+    for second, x in enumerate([0, 1, 1.1, *range(2, 30)]):
+        rgb = random.integers(0, 120, (240, 320, 3), np.uint8)
+        geometry = {"depth": random.uniform(1, 5, (240, 320)), "camera": room.INTRINSICS}
+        stream.update(rgb, second * 60 * 10**9, pose=room.camera_pose(x, 0, 0), **geometry)
+        assert len(on_disk(path)) <= 2_000_000
+        if len(kept := [it.at.id for it in views(finder)]) == second:
+            assert kept[:2] == [1, 3] or kept[0] > 1
+            first_dropped = {*range(1, second + 2)} - {*kept}
+    assert (first_dropped, kept[-1], caplog.text.count("memory_max_mb")) == ({2}, 31, 1)
+    assert 1 not in kept
+
+
+def test_it_is_private_to_the_user(drive, path):
+    drive([MUG], *THERE)
+    assert {each.stat().st_mode & 0o777 for each in path.parent.iterdir()} == {0o600}
+
+
+def test_it_is_read_while_it_is_written(finder, drive, path):
+    drive([MUG], THERE[0])
+    with closing(sqlite3.connect(path)) as other:
+        other.execute("BEGIN")
+        assert other.execute("SELECT count(*) FROM views").fetchone() == (1,)
+        drive([MUG, APPLE], *THERE[1:])
+        assert len(fake_finder(memory_file=path).recall("apple")) == 1
+
+
+def test_a_kill_loses_nothing_that_was_kept(path):
+    script = f"""
+import itertools
+from support.fakes import fake_finder
+from support.room import Drive, thing
+drive = Drive(fake_finder(memory_file={str(path)!r}).stream())
+for count in itertools.count(1):
+    drive([thing("mug", 3, 0.5)], (0.5, 0, 0.4 * (count - 1)))
+    print(count, flush=True)
+"""
+    test_folder = Path(__file__).parents[1]
+    command = [sys.executable, "-c", script]
+    with subprocess.Popen(command, cwd=test_folder, stdout=subprocess.PIPE) as writer:
+        assert [int(writer.stdout.readline()) for _ in range(4)] == [1, 2, 3, 4]
+        writer.kill()
+    finder = fake_finder(memory_file=path)
+    assert (len(finder.recall("mug")), len(views(finder)) >= 4) == (1, True)
+
+
+def test_a_full_disk_is_named_and_the_file_still_answers(finder, drive, path):
+    drive([MUG], *THERE)
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    handler = signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1, limits[1]))
+    try:
+        with pytest.raises(ZsocError, match=r"cannot write the memory .* check its disk's space"):
+            drive([MUG], *ROUND)
+        (mug,) = finder.recall("mug")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        signal.signal(signal.SIGXFSZ, handler)
+    assert mug.id.startswith("unsaved")
+    drive([MUG], (0, 0, 2))
+    assert (len(views(finder)), finder.recall("mug")[0].id) == (4, "1")
+
+
+def test_forgetting_an_object_erases_it_from_every_picture_and_leaves_the_rest(finder, drive, path):
+    drive([MUG, APPLE], *THERE)
+    (mug,), (apple,) = finder.recall("mug"), finder.recall("apple")
+    with closing(sqlite3.connect(path)) as db:
+        pieces = [jpeg[2000:2100] for (jpeg,) in db.execute("SELECT jpeg FROM pictures")]
+    assert any(piece in on_disk(path) for piece in pieces)
+    with pytest.raises(ZsocError, match="no object has the id '99'"):
+        finder.memory().forget([mug.id, "99"])
+    assert len(finder.recall("mug")) == 1
+
+    assert finder.memory().forget([mug.id]) == 3
+    assert not any(
+        (it.rgb[..., 2].astype(int) - it.rgb[..., 1] > 100).any() for it in views(finder)
+    )
+    assert not any(
+        np.nanmin(abs(it.points - MUG.centre).max(axis=2)) < 0.15 for it in views(finder)
+    )
+    assert (finder.recall("mug"), finder.recall("apple")[0].id) == ([], apple.id)
+    drive([MUG], (2, 0.5, 0))
+    assert finder.recall("mug")[0].id not in (mug.id, apple.id)
+
+
+def test_forgetting_everything_leaves_no_picture_on_the_disk(finder, drive, path):
+    drive([MUG], *THERE)
+    (mug,) = finder.recall("mug")
+    assert b"JFIF" in on_disk(path)
+    finder.memory().forget_everything()
+    assert not any(mark in on_disk(path) for mark in (b"JFIF", b"PNG", b"mug", b"blob"))
+    assert finder.recall("mug") == []
+    drive([MUG], THERE[-1])
+    assert finder.recall("mug")[0].id != mug.id
+
+
+def test_a_file_from_other_models_is_scanned_again_and_keeps_its_ids(finder, drive, path):
+    class Detector(BlobDetector):
+        class_names = ("blob", "spot")
+
+    class Encoder(ColourEncoder):
+        fingerprint = "other"
+
+        @staticmethod
+        def _direction(text):
+            return ColourEncoder._direction(text)[::-1].copy()
+
+    drive([MUG], *THERE)
+    (before,), detector = finder.recall("mug"), Detector()
+    other = fake_finder(Encoder(), detector, memory_file=path)
+    assert [it.id for it in (*other.recall("mug"), *other.recall("mug"))] == [before.id] * 2
+    assert detector.calls == len(THERE)
+
+
+def test_track_numbers_go_on_after_a_restart(finder, path):
+    numbers = finder.memory(creates=True).file.track_numbers()
+    first_run = [next(numbers) for _ in range(1500)]
+    assert first_run == list(range(1, 1501))
+    assert next(fake_finder(memory_file=path).memory().file.track_numbers()) > 1500
+
+
+def execute(path, statement):
+    with closing(sqlite3.connect(path)) as db, db:
+        db.execute(statement)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (
+            lambda it: execute(it, "UPDATE meta SET value = 'odom' WHERE key = 'frame'"),
+            "'odom', not",
+        ),
+        (lambda it: execute(it, "UPDATE meta SET value = 2 WHERE key LIKE 'format%'"), "upgrade"),
+        (lambda it: execute(it, "DROP TABLE meta"), "is it the right file"),
+        (lambda it: it.write_text("notes " * 100), "is it the right file"),
+        (lambda it: it.write_bytes(it.read_bytes()[:9000]), "is it the right file"),
+    ],
+)
+def test_a_wrong_file_is_refused_by_name_and_left_alone(finder, drive, path, spoil, cause):
+    drive([MUG], THERE[0])
+    finder.memory().file.close()
+    spoil(path)
+    before = path.read_bytes()
+    with pytest.raises(ZsocError, match=cause):
+        fake_finder(memory_file=path, target_frame="map").stream()
+    assert path.read_bytes() == before
+
+
+def test_what_is_missing_is_named(finder, path):
+    with pytest.raises(ZsocError, match="set memory_file"):
+        fake_finder().recall("mug")
+    with pytest.raises(ZsocError, match="No such file"):
+        finder.recall("mug")
+    assert not path.exists()
+    with pytest.raises(ZsocError, match="needs its depth, camera and pose"):
+        finder.stream().update(scene(), 0)
+
+
+def test_a_still_picture_is_never_kept(finder):
+    Drive(finder.stream())
+    rgb, depth_m = room.render([MUG], THERE[0])
+    finder.find(rgb, depth=depth_m, camera=room.INTRINSICS, pose=room.camera_pose(*THERE[0]))
+    assert views(finder) == []

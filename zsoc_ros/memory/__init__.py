@@ -1,0 +1,1 @@
+"""Views and objects in the map, and their file."""

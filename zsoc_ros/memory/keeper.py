@@ -1,0 +1,125 @@
+"""Which frames become views: those of a new place, of a new visit, and of a changed scene."""
+
+import logging
+import math
+
+import cv2
+import numpy as np
+
+from zsoc_ros.core.arrays import Doubles
+from zsoc_ros.core.frames import NS_PER_S, Frame
+from zsoc_ros.memory.file import MemoryFile
+from zsoc_ros.memory.jumps import jump_between
+from zsoc_ros.memory.views import View, Viewpoint
+
+# Each is in metres and degrees.
+_SAME_PLACE, _SAME_SPOT, _OVERLAPPING = (0.4, 20.0), (0.02, 1.0), (1.5, 35.0)
+_STEP_SHARE, _LEAST_STEP_M = 0.2, 0.2
+_AWAY_S = 10.0
+_CHECK_S = 0.5
+_UNSTAMPED_GAP_S = 1 / 30
+_LEAST_CHANGED_CELLS = 10
+# Kept free for the next view and its detections, and for their copy in SQLite's log.
+_HEADROOM_BYTES = 600_000
+
+log = logging.getLogger(__name__)
+
+
+class Keeper:
+    """One camera's frames, in order, on one thread."""
+
+    def __init__(self, file: MemoryFile, max_mb: int) -> None:
+        self._file, self._most_bytes = file, max_mb * 1_000_000 - _HEADROOM_BYTES
+        self._now_s = self._checked_s = 0.0
+        self._visited_s: dict[int, float] = {}
+        self._last: View | None = None
+        self._checked: View | None = None
+        self._on_arrival: View | None = None
+        """The scene when the camera came to rest."""
+        self._has_dropped = False
+
+    def offer(self, frame: Frame) -> bool:
+        """Tell whether the frame was kept. One without depth or a pose never is."""
+        if (view := View.of(frame)) is None:
+            return False
+        last, self._last = self._last, view
+        if last:
+            gap_s = (view.at.stamp_ns - last.at.stamp_ns) / NS_PER_S
+            self._now_s += gap_s if gap_s > 0 else _AWAY_S if gap_s else _UNSTAMPED_GAP_S
+        epoch, at = self._file.jumps().epoch, view.at
+        same_place = _same_place(view)
+        around = self._file.viewpoints_near(at.position, _OVERLAPPING[0])
+        here = [it for it in around if _is_within(at, it, same_place)]
+        current = [it for it in here if it.epoch == epoch and self._is_of_this_visit(it, at)]
+        self._visited_s |= {it.id: self._now_s for it in current}
+        if current and not self._has_changed(view, current):
+            return False
+
+        overlapping = [
+            it for it in around if it.epoch == epoch and _is_within(at, it, _OVERLAPPING)
+        ]
+        jump = self._jump(view, last, overlapping)
+        self.shrink()
+        key = self._file.add_view(view.at_epoch(epoch + (jump is not None)), here, jump)
+        recent = (it for it in self._visited_s.items() if self._now_s - it[1] < _AWAY_S)
+        self._visited_s = {**dict(recent), key: self._now_s}
+        self._checked, self._on_arrival, self._checked_s = view, view, self._now_s
+        return True
+
+    def shrink(self) -> None:
+        if self._file.shrink_to(self._most_bytes) and not self._has_dropped:
+            self._has_dropped = True
+            log.warning("%s has reached memory_max_mb, so old views make room", self._file.path)
+
+    def _is_of_this_visit(self, kept: Viewpoint, at: Viewpoint) -> bool:
+        """A view from this very spot is as good as one, since any change would show."""
+        away_s = self._now_s - self._visited_s.get(kept.id, -math.inf)
+        return away_s < _AWAY_S or _is_within(at, kept, _SAME_SPOT)
+
+    def _has_changed(self, view: View, current: list[Viewpoint]) -> bool:
+        before = self._checked
+        if before and self._now_s - self._checked_s < _CHECK_S:
+            return False
+        self._checked, self._checked_s = view, self._now_s
+        arrival = self._on_arrival
+        if before and arrival and _is_within(view.at, arrival.at, _SAME_SPOT):
+            # Only what has come to rest counts, and not a person who walks by or a screen.
+            moving = cv2.dilate(view.recoloured(before).astype(np.uint8), np.ones((15, 15))) > 0
+            return _is_a_thing(view.recoloured(arrival) & ~moving)
+        self._on_arrival = view
+        on_the_spot = [it for it in current if _is_within(view.at, it, _SAME_SPOT)]
+        if (kept := self._file.view((on_the_spot or current)[-1])) is None:
+            return True
+        if on_the_spot:
+            return _is_a_thing(view.recoloured(kept))
+        return _is_a_thing(view.lacks(kept)) or _is_a_thing(kept.lacks(view))
+
+    def _jump(self, view: View, last: View | None, overlapping: list[Viewpoint]) -> Doubles | None:
+        """A large jump shows against the last frame, and a small one against a kept view."""
+        if last and (jump := jump_between(last, view)) is not None:
+            return jump
+        nearest = min(overlapping, key=lambda it: _apart(view.at, it, _SAME_PLACE), default=None)
+        kept = self._file.view(nearest) if nearest else None
+        return jump_between(kept, view) if kept else None
+
+
+def _same_place(view: View) -> tuple[float, float]:
+    """Close to a table, a shorter step already shows other things."""
+    known_m = view.depth_m[::4, ::4][np.isfinite(view.depth_m[::4, ::4])]
+    step_m = _STEP_SHARE * float(np.median(known_m)) if len(known_m) else math.inf
+    return min(max(step_m, _LEAST_STEP_M), _SAME_PLACE[0]), _SAME_PLACE[1]
+
+
+def _apart(a: Viewpoint, b: Viewpoint, limits: tuple[float, float]) -> float:
+    return max(math.dist(a.position, b.position) / limits[0], a.turn_to(b) / limits[1])
+
+
+def _is_within(a: Viewpoint, b: Viewpoint, limits: tuple[float, float]) -> bool:
+    return _apart(a, b, limits) < 1
+
+
+def _is_a_thing(cells: np.ndarray) -> bool:
+    """Noise and edges are thinner than that."""
+    solid = cv2.morphologyEx(cells.astype(np.uint8), cv2.MORPH_OPEN, np.ones((2, 2), np.uint8))
+    areas = cv2.connectedComponentsWithStats(solid)[2][1:, cv2.CC_STAT_AREA]
+    return bool(areas.max(initial=0) >= _LEAST_CHANGED_CELLS)

@@ -1,0 +1,254 @@
+"""A view: a frame as the memory keeps it, and how it lies in another."""
+
+import json
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from zsoc_ros.core.arrays import Doubles, Floats, Rgb
+from zsoc_ros.core.errors import ZsocError
+from zsoc_ros.core.frames import Frame, Geometry
+from zsoc_ros.geometry.cameras import Camera
+from zsoc_ros.geometry.depth import View as Sensor
+
+_PICTURE_SIDE_PX, _DEPTH_SIDE_PX = 960, 200
+_JPEG_QUALITY = 85
+_DEPTH_STEP_M = 0.004
+# What the poses and the sensor may be off by, between two views.
+_SLACK_M, _SLACK_SHARE, _SLACK_CELLS = 0.03, 0.02, 5
+# In levels of 255.
+_OTHER_SHADE, _OTHER_COLOUR = 10, 30
+_LEAST_OVERLAP = 0.1
+
+
+class Lens:
+    """A camera's model and the size of its kept picture. Views share it by its text."""
+
+    def __init__(self, text: str) -> None:
+        self.text, fields = text, json.loads(text)
+        self.size: tuple[int, int] = fields["size"][0], fields["size"][1]
+        self.quarter_turns: int = fields["quarter_turns"]
+        matrix, distortion, scale, offset = (
+            np.array(fields[name], dtype=np.float64)
+            for name in ("matrix", "distortion", "scale", "offset")
+        )
+        self.camera = Camera(matrix, distortion, fields["is_fisheye"], scale, offset)
+
+    @cached_property
+    def depth_size(self) -> tuple[int, int]:
+        return _fitted(self.size, _DEPTH_SIDE_PX)
+
+    @cached_property
+    def rays(self) -> Floats:
+        """Through each cell of the depth, as rows x columns x 3."""
+        rays = Sensor(self.camera, self.size).rays(*self.depth_size)
+        return np.dstack([rays, np.ones(rays.shape[:2])]).astype(np.float32)
+
+    @cached_property
+    def _widest_ray(self) -> float:
+        return float(np.linalg.norm(self.rays, axis=2).max())
+
+    def pixels(self, points: Doubles) -> Doubles:
+        """From the optical frame to the picture. NaN for what is out of view."""
+        pixels = self.camera.pixels(points)
+        is_inside = ((pixels >= 0) & (pixels < self.size)).all(axis=1)
+        is_inside &= np.linalg.norm(points, axis=1) <= 1.01 * self._widest_ray * points[:, 2]
+        return np.where(is_inside[:, None], pixels, np.nan)
+
+
+lens_of = lru_cache(maxsize=32)(Lens)
+
+
+class Viewpoint(NamedTuple):
+    """All of a view but its pictures."""
+
+    id: int
+    """Later views have higher ones, whatever their clocks said."""
+    stamp_ns: int
+    epoch: int
+    """How often the map had jumped before."""
+    pose: Doubles
+    lens: Lens
+
+    @property
+    def position(self) -> Doubles:
+        return self.pose[:3, 3]
+
+    def turn_to(self, other: "Viewpoint") -> float:
+        """The angle between the two lines of sight, in degrees."""
+        return math.degrees(math.acos(np.clip(self.pose[:3, 2] @ other.pose[:3, 2], -1, 1)))
+
+
+class Comparison(NamedTuple):
+    """What a view shows where some points should be. Each array has a row for each point."""
+
+    pixels: Doubles
+    """NaN for a point that is out of view."""
+    is_known: NDArray[np.bool_]
+    """In view, with a depth there."""
+    is_hidden: NDArray[np.bool_]
+    """Something stands before it."""
+    is_missing: NDArray[np.bool_]
+    """The camera sees through it."""
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    at: Viewpoint
+    rgb: Rgb
+    depth_m: Floats
+
+    @classmethod
+    def of(cls, frame: Frame) -> "View | None":
+        """Shrink a frame, if it has depth, a camera model and a pose."""
+        depth_m, camera, pose = frame.geometry.depth_m, frame.geometry.camera, frame.geometry.pose
+        if depth_m is None or pose is None or not isinstance(camera, Camera):
+            return None
+        size = _fitted(frame.size, _PICTURE_SIDE_PX)
+        fields = {
+            "size": size,
+            "quarter_turns": frame.quarter_turns,
+            "matrix": camera.matrix.tolist(),
+            "distortion": camera.distortion.tolist(),
+            "is_fisheye": camera.is_fisheye,
+            "scale": (np.divide(frame.size, size) * camera.scale).tolist(),
+            "offset": np.asarray(camera.offset).tolist(),
+        }
+        lens = lens_of(json.dumps(fields))
+        rgb = cv2.resize(frame.rgb, size, interpolation=cv2.INTER_AREA)
+        small_m = cv2.resize(depth_m, lens.depth_size, interpolation=cv2.INTER_NEAREST_EXACT)
+        at = Viewpoint(0, frame.stamp_ns or 0, 0, pose, lens)
+        return cls(at, np.asarray(rgb, np.uint8), np.asarray(small_m, np.float32))
+
+    @classmethod
+    def decoded(cls, at: Viewpoint, jpeg: bytes, png: bytes) -> "View":
+        bgr = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR)
+        steps = cv2.imdecode(np.frombuffer(png, np.uint8), cv2.IMREAD_UNCHANGED)
+        if bgr is None or steps is None:
+            raise ZsocError(f"the pictures of view {at.id} are damaged; forget everything")
+        depth_m = np.where(steps > 0, steps * _DEPTH_STEP_M, np.nan).astype(np.float32)
+        return cls(at, np.asarray(cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB), np.uint8), depth_m)
+
+    def encoded(self) -> tuple[bytes, bytes]:
+        """Return the picture as JPEG and the depth as PNG."""
+        steps = np.nan_to_num(self.depth_m / _DEPTH_STEP_M).round()
+        steps[steps >= 2**16] = 0
+        return as_jpeg(self.rgb), cv2.imencode(".png", steps.astype(np.uint16))[1].tobytes()
+
+    def at_epoch(self, epoch: int) -> "View":
+        return replace(self, at=self.at._replace(epoch=epoch))
+
+    @cached_property
+    def frame(self) -> Frame:
+        lens = self.at.lens
+        geometry = Geometry(self.depth_m, lens.camera, self.at.pose)
+        return Frame(self.rgb, self.at.stamp_ns, geometry, quarter_turns=lens.quarter_turns)
+
+    @cached_property
+    def points(self) -> Doubles:
+        """Of each cell of the depth, in the map, as rows x columns x 3."""
+        return moved(self.at.lens.rays * self.depth_m[..., None], self.at.pose)
+
+    @cached_property
+    def colours(self) -> Floats:
+        """Of each cell of the depth."""
+        cells = cv2.resize(self.rgb, self.at.lens.depth_size, interpolation=cv2.INTER_AREA)
+        return cells.astype(np.float32)
+
+    def cells(self, pixels: Doubles) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """Return the rows and columns of the depth. NaN gives the first cell."""
+        lens = self.at.lens
+        cells = np.nan_to_num(pixels * lens.depth_size / lens.size).astype(np.intp)
+        columns, rows = cells.clip(0, np.subtract(lens.depth_size, 1)).T
+        return rows, columns
+
+    def compare(self, points: Doubles) -> Comparison:
+        """Hold points of the map, one to a row, against the depth."""
+        ahead = moved(points, np.linalg.inv(self.at.pose))
+        pixels, z = self.at.lens.pixels(ahead), ahead[:, 2]
+        cells, (nearest_m, farthest_m) = self.cells(pixels), self._depth_range
+        is_known = np.isfinite(pixels[:, 0]) & np.isfinite(self.depth_m[cells])
+        slack_m = _SLACK_M + _SLACK_SHARE * z
+        is_hidden, is_missing = farthest_m[cells] < z - slack_m, nearest_m[cells] > z + slack_m
+        return Comparison(pixels, is_known, is_known & is_hidden, is_known & is_missing)
+
+    def agreement(self, other: "View", correction: Doubles) -> float:
+        """Return the share of the other's scene, of what lies in view, that is as it was."""
+        some = np.s_[::3, ::3]
+        found = self.compare(moved(other.points[some].reshape(-1, 3), correction))
+        if found.is_known.mean() < _LEAST_OVERLAP:
+            return 0.0
+        differs = found.is_hidden | found.is_missing
+        differs |= self._differs(found, other.colours[some].reshape(-1, 3), _OTHER_SHADE)
+        return float(1 - differs[found.is_known].mean())
+
+    def lacks(self, other: "View") -> NDArray[np.bool_]:
+        """Return the other's cells at which this view sees through to something else."""
+        found = self.compare(other.points.reshape(-1, 3))
+        differs = self._differs(found, other.colours.reshape(-1, 3), _OTHER_COLOUR)
+        return np.asarray((found.is_missing & differs).reshape(other.depth_m.shape))
+
+    def recoloured(self, other: "View") -> NDArray[np.bool_]:
+        """Return the cells that differ from those of a view from the same spot."""
+        colours = cv2.resize(other.colours, self.at.lens.depth_size)
+        return self._off(np.s_[:], colours * _gain(self.colours, colours)) > _OTHER_COLOUR
+
+    def gain(self, pixels: Doubles, colours: Floats) -> float:
+        """Return how much brighter this view is at those pixels."""
+        return _gain(self.colours[self.cells(pixels)], colours)
+
+    def unlike(self, pixels: Doubles, colours: Floats) -> float:
+        """Return the share of the colours that are not at their pixels, nor all a little aside."""
+        cell_px = self.at.lens.size[0] / self.at.lens.depth_size[0]
+        shifts = np.mgrid[-2:3:2, -2:3:2].reshape(2, -1).T * cell_px
+        offs = (self._off(self.cells(pixels + shift), colours) for shift in shifts)
+        return min(float(np.mean(off > _OTHER_COLOUR)) for off in offs)
+
+    def _differs(self, found: Comparison, colours: Floats, levels: float) -> NDArray[np.bool_]:
+        known = found.is_known
+        gain = self.gain(found.pixels[known], colours[known]) if known.any() else 1.0
+        return self._off(self.cells(found.pixels), gain * colours) > levels
+
+    def _off(self, cells: Any, colours: np.ndarray) -> Floats:
+        """How far each colour is from all of those around its cell."""
+        darkest, brightest = (each[cells] for each in self._colour_range)
+        return np.asarray(np.maximum(darkest - colours, colours.clip(0, 255) - brightest).max(-1))
+
+    @cached_property
+    def _colour_range(self) -> tuple[np.ndarray, np.ndarray]:
+        around = np.ones((3, 3), np.uint8)
+        return cv2.erode(self.colours, around), cv2.dilate(self.colours, around)
+
+    @cached_property
+    def _depth_range(self) -> tuple[np.ndarray, np.ndarray]:
+        """Around each cell, so that an edge that is a little off counts for nothing."""
+        around = np.ones((_SLACK_CELLS,) * 2, np.uint8)
+        nearest_m = cv2.erode(np.nan_to_num(self.depth_m, nan=np.inf), around)
+        return nearest_m, cv2.dilate(np.nan_to_num(self.depth_m), around)
+
+
+def moved(points: np.ndarray, pose: np.ndarray) -> Doubles:
+    # @ would wake BLAS's threads, which then spin on the networks' cores.
+    rows = np.asarray(points, np.float64).reshape(-1, 1, 3)
+    rows = np.asarray(cv2.transform(rows, pose[:3]), np.float64) if len(rows) else rows
+    return rows.reshape(points.shape)
+
+
+def _gain(now: np.ndarray, then: np.ndarray) -> float:
+    """What a change of exposure has done. The floor keeps black from making it wild."""
+    return float(np.median((now[..., 1].ravel()[::7] + 10) / (then[..., 1].ravel()[::7] + 10)))
+
+
+def as_jpeg(rgb: Rgb) -> bytes:
+    options = cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY
+    return cv2.imencode(".jpg", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), options)[1].tobytes()
+
+
+def _fitted(size: tuple[int, int], side_px: int) -> tuple[int, int]:
+    share = min(side_px / max(size), 1)
+    return max(round(size[0] * share), 1), max(round(size[1] * share), 1)

@@ -1,0 +1,167 @@
+"""The node's memory at work: keeping frames, scanning them and publishing `~/objects`.
+
+Both threads here give way to the camera and to requests.
+"""
+
+import logging
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from weakref import WeakKeyDictionary
+
+from rclpy.node import Node
+from std_msgs.msg import Header
+from vision_msgs.msg import Detection3DArray
+from visualization_msgs.msg import MarkerArray
+
+from zsoc_ros.core.errors import ZsocError, describe
+from zsoc_ros.core.frames import Frame, RateCap
+from zsoc_ros.core.targets import Targets
+from zsoc_ros.geometry.positions import Point, as_point
+from zsoc_ros.memory.keeper import Keeper
+from zsoc_ros.memory.objects import RememberedObject
+from zsoc_ros.perception.finder import Finder
+from zsoc_ros.perception.recall import Question, RecallInterruptedError, can_be_recalled
+from zsoc_ros.ros import messages
+from zsoc_ros.ros.inputs.positions import LocatedResult
+from zsoc_ros.ros.loader import FinderLoader
+from zsoc_ros.ros.outputs import Problem, create_output
+from zsoc_ros.settings import Settings
+from zsoc_ros.sources.rgbd import frame_name
+
+_RATE_HZ = 10.0
+_WAITING_FRAMES = 20
+_IDLE_S = 0.2
+# `~/objects` is brought up to date for at most a fifth of the time.
+_REST_RATIO = 4
+_FAULT_LASTS_S, _RETRY_S = 10.0, 2.0
+_FAR_BEHIND = 20
+
+log = logging.getLogger(__name__)
+
+
+class Remembering:
+    def __init__(self, node: Node, loader: FinderLoader, settings: Settings) -> None:
+        self.is_on = bool(settings.memory_file)
+        self.robot: Point | None = None
+        """Where the camera last was."""
+        self._node, self._loader = node, loader
+        self._frame_id = frame_name(settings.target_frame)
+        self._objects = create_output(node, Detection3DArray, "~/objects", latched=True)
+        self._markers = create_output(node, MarkerArray, "~/object_markers", latched=True)
+        self._rate_cap = RateCap()
+        self._frames: deque[Frame] = deque(maxlen=_WAITING_FRAMES)
+        self._has_frames = threading.Event()
+        self._keepers: WeakKeyDictionary[Finder, Keeper] = WeakKeyDictionary()
+        self._turn, self._is_wanted = threading.Lock(), False
+        self._published: tuple[int, int] | None = None
+        """The targets' revision and the count of changes that `~/objects` shows."""
+        self._changes = self._view_count = self._unscanned_count = 0
+        self._rested_s = 0.0
+        self._fault, self._fault_s = "", 0.0
+        if self.is_on:
+            for name, work in (("keeping", self._keep), ("scanning", self._scan)):
+                threading.Thread(target=self._repeat, args=(work,), name=name, daemon=True).start()
+
+    def wants(self, stamp_ns: int) -> bool:
+        return self.is_on and self._rate_cap.admits(stamp_ns, _RATE_HZ)
+
+    def offer(self, frame: Frame, located: LocatedResult) -> None:
+        """Never waits."""
+        if (pose := located.geometry.pose) is not None:
+            self.robot = as_point(pose[:3, 3])
+            self._frames.append(replace(frame, geometry=located.geometry))
+            self._has_frames.set()
+
+    @contextmanager
+    def for_a_request(self) -> Iterator[None]:
+        """Stop the scanning meanwhile. For one thread."""
+        self._is_wanted = True
+        with self._turn:
+            self._is_wanted = False
+            try:
+                yield
+            finally:
+                self._changes += 1
+
+    def forget_waiting_frames(self) -> None:
+        self._frames.clear()
+        self._published = None
+
+    def figures(self) -> dict[str, str]:
+        return {
+            "memory_views": str(self._view_count),
+            "memory_views_unscanned": str(self._unscanned_count),
+        }
+
+    def problems(self) -> Iterator[Problem]:
+        if self._fault and time.monotonic() - self._fault_s < _FAULT_LASTS_S:
+            yield Problem("memory", f"the memory fails: {self._fault}", is_error=True)
+        if self._unscanned_count > _FAR_BEHIND:
+            cause = f"{self._unscanned_count} views wait to be scanned, and a recall misses them"
+            yield Problem("scanning", f"{cause}; wait, or drive more slowly")
+
+    def _repeat(self, work: Callable[[], None]) -> None:
+        while True:
+            try:
+                work()
+            except Exception as error:
+                if not isinstance(error, ZsocError) and describe(error) != self._fault:
+                    log.exception("The memory failed")
+                self._fault, self._fault_s = describe(error), time.monotonic()
+                time.sleep(_RETRY_S)
+
+    def _keep(self) -> None:
+        self._has_frames.wait()
+        self._has_frames.clear()
+        with suppress(IndexError):
+            for frame in iter(self._frames.popleft, None):
+                if finder := self._loader.finder:
+                    if finder not in self._keepers:
+                        self._keepers[finder] = finder.memory().keeper()
+                    self._keepers[finder].offer(frame)
+
+    def _scan(self) -> None:
+        has_worked = False
+        if not self._is_wanted:
+            with self._turn:
+                has_worked = self._take_a_step(self._loader.finder)
+        if not has_worked:
+            time.sleep(_IDLE_S)
+
+    def _take_a_step(self, finder: Finder | None) -> bool:
+        revision = self._loader.targets.revision
+        is_retargeted = not self._published or self._published[0] != revision
+        has_changed = self._published != (revision, self._changes)
+        if is_retargeted or (has_changed and time.monotonic() > self._rested_s):
+            with suppress(RecallInterruptedError):
+                self._bring_up_to_date(finder, revision)
+        if finder is None:
+            return False
+        memory = finder.memory()
+        waiting = memory.unscanned()
+        self._view_count, self._unscanned_count = memory.file.view_count(), len(waiting)
+        if waiting and not self._is_wanted:
+            memory.scan(waiting[-1])
+            self._changes += 1
+        return bool(waiting)
+
+    def _bring_up_to_date(self, finder: Finder | None, revision: int) -> None:
+        def is_outdated() -> bool:
+            return self._is_wanted or self._loader.targets.revision != revision
+
+        started_s, changes = time.monotonic(), self._changes
+        objects: list[RememberedObject] = []
+        if finder and (targets := Targets(tuple(filter(can_be_recalled, finder.targets)))):
+            answer = finder.memory().recall(targets, Question(), is_interrupted=is_outdated)
+            objects = [each for each in answer.objects if each.present]
+            self._changes += not answer.is_complete
+        header = Header(stamp=self._node.get_clock().now().to_msg(), frame_id=self._frame_id)
+        placed = messages.remembered_3d(objects, header)
+        self._objects.publish(placed)
+        self._markers.publish(messages.markers(placed, are_remembered=True))
+        self._published = revision, changes
+        self._rested_s = time.monotonic() + _REST_RATIO * (time.monotonic() - started_s)
