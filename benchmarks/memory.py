@@ -124,9 +124,10 @@ def ask(walk: Walk, present: dict, absent: list[str], counts: Counter) -> list[H
 
 
 def mask_of(found: RememberedObject, view: View) -> np.ndarray:
-    is_inside = np.abs(view.points - found.position) <= np.divide(found.size, 2) + 0.02
+    """Generous, since the depth is a little off the picture, and a rim would still be found."""
+    is_inside = np.abs(view.points - found.position) <= np.divide(found.size, 2) + 0.04
     closed = cv2.morphologyEx(is_inside.all(2).astype(np.uint8), cv2.MORPH_CLOSE, np.ones((7, 7)))
-    return cv2.dilate(closed, np.ones((3, 3)))
+    return cv2.dilate(closed, np.ones((5, 5)))
 
 
 def taken_away(found: RememberedObject, view: View) -> View:

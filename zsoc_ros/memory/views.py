@@ -194,9 +194,19 @@ class View:
         return np.asarray((found.is_missing & differs).reshape(other.depth_m.shape))
 
     def recoloured(self, other: "View") -> NDArray[np.bool_]:
-        """Return the cells that differ from those of a view from the same spot."""
+        """Return the cells that differ from those of a view from about the same spot.
+
+        They must differ both as they lie and as the poses have them, since either may be off.
+        """
         colours = cv2.resize(other.colours, self.at.lens.depth_size)
-        return self._off(np.s_[:], colours * _gain(self.colours, colours)) > _OTHER_COLOUR
+        as_they_lie = self._off(np.s_[:], colours * _gain(self.colours, colours)) > _OTHER_COLOUR
+        if not as_they_lie.any():
+            return as_they_lie
+        found = other.compare(self.points.reshape(-1, 3))
+        as_posed = found.is_known & other._differs(
+            found, self.colours.reshape(-1, 3), _OTHER_COLOUR
+        )
+        return np.asarray(as_they_lie & as_posed.reshape(as_they_lie.shape))
 
     def gain(self, pixels: Doubles, colours: Floats) -> float:
         """Return how much brighter this view is at those pixels."""
