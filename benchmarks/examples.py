@@ -64,7 +64,10 @@ def main() -> None:
     logging.basicConfig(format="%(message)s", level=logging.ERROR)
 
     settings = Settings(
-        negative_source="lexicon", detector=arguments.detector, threads=arguments.threads
+        negative_source="lexicon",
+        open_detector="none",
+        detector=arguments.detector,
+        threads=arguments.threads,
     )
     encoder = CachingEncoder(settings)
     finder = Finder(settings, encoder=encoder)

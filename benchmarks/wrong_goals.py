@@ -14,7 +14,9 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from unittest.mock import patch
 
+import clutter
 import numpy as np
 import yaml
 from rich.console import Console
@@ -78,6 +80,8 @@ def accepted(result: Result) -> list[Box]:
     return [seen.box for seen in result.accepted if seen.localized]
 
 
+# The decider remembers enough crops for a robot's targets, and not for thirty asked one by one.
+@patch("zsoc_ros.decision.decider._CACHED_CROPS", 20_000)
 def walk(finder: Finder, path: Path, labels: dict, points: dict, counts: Counts) -> None:
     """One stream seeks every label, and each is decided by itself, as a goal is."""
     absent, pairs = labels["absent"] + labels["wrong_attribute"], labels["true_attribute"]
@@ -155,6 +159,9 @@ def main() -> None:
     if arguments.only != "examples":
         for row in walk_rows(finder, arguments.data / "walks"):
             table.add_row(*row)
+    if arguments.only != "walks":
+        for name in ("tools", "cones"):
+            table.add_row(*clutter.row(finder, arguments.data / "robot_views" / name))
     Console(width=150).print(table)
 
 

@@ -7,7 +7,7 @@ import pytest
 from support.fakes import fake_finder
 
 from zsoc_ros.core.boxes import Box, turned_box
-from zsoc_ros.core.frames import Geometry, Observation, Observations, Proposal
+from zsoc_ros.core.frames import Geometry, Observation, Observations, Proposal, Source
 from zsoc_ros.core.results import Result, SeenObject, why_missed
 from zsoc_ros.core.targets import TargetRequest
 from zsoc_ros.decision.verdicts import Score, Verdicts
@@ -165,3 +165,18 @@ def test_furniture_is_not_the_thing_that_stands_on_it(target, table_logit):
     assert [it.reason for it in decisions] == ["duplicate", "accepted"]
     (decisions,) = decide([table, mug], {target("table"): scores})
     assert [it.reason for it in decisions] == ["accepted", "duplicate"]
+
+
+def test_one_object_has_one_accept_whichever_sources_boxed_it(target):
+    items = [
+        item(Box(100, 100, 300, 250), "dog"),
+        item(Box(100, 100, 225, 250), "dog"),
+        item(Box(95, 120, 290, 280), "cat"),
+        item(Box(110, 110, 170, 170), "dog", source=Source.FAINT),
+        item(Box(90, 90, 330, 280), None, source=Source.OPEN, open_logits={"dog": 0.0}),
+        item(Box(0, 0, WIDTH, HEIGHT), None, source=Source.WHOLE_FRAME),
+    ]
+    logits = 8, 7, 3, 4, 4, 9
+    scores = {it: Score(logit, 0, 0, "", "guard") for it, logit in zip(items, logits, strict=True)}
+    (decisions,) = decide(items, {target("dog"): scores})
+    assert [it.reason for it in decisions] == ["accepted", *["duplicate"] * 5]

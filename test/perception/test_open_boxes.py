@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from support.fakes import BlobDetector, ColourEncoder, scene
-from support.pictures import BUS, HEADLIGHT_BOX, MOTORCYCLES
+from support.pictures import BUS, HEADLIGHT_BOX, MOTORCYCLES, TWO_MEN
 
 from zsoc_ros import Finder, Settings
 from zsoc_ros.core.boxes import Box, iou
@@ -15,6 +15,7 @@ from zsoc_ros.core.results import nearest_miss, on_boxes, why_missed
 from zsoc_ros.core.targets import Targets
 from zsoc_ros.models.detectors.open_detector import load_open_detector
 from zsoc_ros.sources.pictures import read_picture
+from zsoc_ros.targets.saved import SavedTargets
 
 
 class Counted:
@@ -60,6 +61,36 @@ def test_one_run_finds_each_label_and_none_changes_another(finder, owl, garage):
     assert together.box == alone.box
     assert together.score == pytest.approx(alone.score, abs=1e-4)
     assert [it.reason for it in together.decisions if it.label == "motorcycle"] == ["not_proposed"]
+
+
+def test_an_example_proposes_boxes_in_another_picture_and_after_a_restart(
+    real_settings, real_encoder, real_detector, real_owl, garage, tmp_path, caplog
+):
+    def new_finder(**models):
+        return Finder(real_settings, encoder=real_encoder, detector=real_detector, **models)
+
+    finder, (x0, y0, x1, y1) = new_finder(open_detector=real_owl), HEADLIGHT_BOX
+    target = finder.teach_target("part", [garage[y0:y1, x0:x1]])
+    best = finder.find(read_picture(MOTORCYCLES[1])).accepted[0]
+    # The right camera sees it some 55 pixels further left.
+    assert iou(best.box, Box(x0 - 55, y0, x1 - 55, y1)) > 0.5
+    assert best.detector_class is None
+
+    saved = SavedTargets(tmp_path / "targets.json", finder.fingerprint, [])
+    saved.write(finder.targets)
+    assert np.array_equal(finder.read_saved(saved).items[0].open_queries, target.open_queries)
+    assert new_finder().read_saved(saved).items[0].open_queries is None
+    assert "'part' proposes no boxes" in caplog.text
+
+
+def test_what_a_person_wears_is_seen_and_may_be_negated(finder):
+    finder.set_target("person wearing a tie")
+    finder.set_target("person not wearing a tie", add=True)
+    finder.set_target("person not wearing a helmet", add=True)
+    people = finder.find(read_picture(TWO_MEN)).accepted
+    right = max(people, key=lambda seen: seen.box.center[0])
+    assert [it.reason for it in right.decisions] == ["accepted", "relation", "accepted"]
+    assert not any(seen.decisions[0].accepted and seen.decisions[1].accepted for seen in people)
 
 
 def test_it_does_not_run_while_yolo_knows_every_target(finder, owl):

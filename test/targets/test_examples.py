@@ -120,7 +120,8 @@ def test_teaching_needs_no_detector_of_its_own():
 
 def test_a_default_distance_and_a_stray_example_are_warned_of(caplog):
     target = fake_finder().teach_target("thing", [APPLE, MUG, APPLE])
-    assert target.distance == DEFAULT_DISTANCE
+    assert target.distance == 0.63
+    assert fake_finder().teach_target("thing", [APPLE] * 3).distance == DEFAULT_DISTANCE
     assert "zsoc threshold" in caplog.text
     assert target.note.endswith("example 2")
 

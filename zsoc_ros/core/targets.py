@@ -73,6 +73,10 @@ class ExampleTarget:
     note: str
     """How the examples were cropped, and what is doubtful about them."""
     paths: tuple[Path, ...] = ()
+    open_queries: Floats | None = None
+    """What the open detector is asked. None if there is none, or if no example was a picture."""
+    open_fingerprint: str = ""
+    """Of the only open detector to which that means anything."""
     negatives: ClassVar[tuple[str, ...]] = ()
     source: ClassVar[Literal["examples"]] = "examples"
     relations: ClassVar[tuple["Relation", ...]] = ()
@@ -220,9 +224,9 @@ class Targets:
 
 def open_queries(targets: Iterable[AnyTarget]) -> dict[str, Floats]:
     """Return what the open detector is asked, for each label and for what it relates to."""
-    labels = [target for target in targets if isinstance(target, Target)]
-    asked = [(target.label, target.open_queries) for target in labels]
-    asked += [(it.key, it.open_queries) for target in labels for it in target.relations]
+    targets = tuple(targets)
+    asked = [(target.label, target.open_queries) for target in targets]
+    asked += [(it.key, it.open_queries) for target in targets for it in target.relations]
     return {name: queries for name, queries in asked if queries is not None}
 
 

@@ -25,7 +25,7 @@ class Needs:
             *(it.thing for it in others if it.contrasts),
         )
         self._wants_all = not (sought and class_names) or not all(
-            it.label in asked or (isinstance(it, Target) and _is_covered(it.label, class_names))
+            isinstance(it, Target) and (it.label in asked or _is_covered(it.label, class_names))
             for it in sought
         )
 

@@ -74,7 +74,7 @@ class Finder:
         self._memory: Memory | None = None
         self._label_maker = TargetMaker(encoder, settings, open_detector, self.class_names)
         self.lexicon = self._label_maker.lexicon
-        self._example_maker = ExampleTargetMaker(detector, encoder)
+        self._example_maker = ExampleTargetMaker(detector, encoder, open_detector)
         self._decider = self._decider_under(settings)
         self._label_maker.generator.announce()
         self._lock = threading.Lock()

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from zsoc_ros.core.arrays import Rgb
 from zsoc_ros.core.boxes import Box, clip_box, iou
 from zsoc_ros.core.frames import Frame, Proposal, Source
-from zsoc_ros.core.targets import open_queries
+from zsoc_ros.core.targets import Target, open_queries
 from zsoc_ros.perception.box_sources import BoxSource, Sought, merged
 from zsoc_ros.tracking.appearance import BoxAppearance, Thumbnail
 from zsoc_ros.tracking.identity import is_part_or_whole, is_still_there, same_object
@@ -75,7 +75,9 @@ class KeyFrames:
         quick = [each for each in sources if each not in slow]
 
         # With no label of its own to find, the detector need not be any quicker than the other.
-        is_idle = bool(sought) and all(target.label in queries for target in sought)
+        is_idle = bool(sought) and all(
+            isinstance(it, Target) and it.label in queries for it in sought
+        )
         schedule = _OPEN_DETECTOR if is_idle else _DETECTOR
         question = quick, [target.label for target in sought]
         self._detector.carry(frame, step)

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,18 +11,24 @@ from zsoc_ros.core.boxes import Region, crop_region
 from zsoc_ros.core.frames import Proposal, inside_frame
 from zsoc_ros.core.targets import VIEWS, ExampleRequest, ExampleTarget, distances_to_each
 from zsoc_ros.models.detectors.detector import Detector
+from zsoc_ros.models.detectors.open_detector import OpenDetector, Scanner
 from zsoc_ros.models.encoders.encoder import Encoder
+from zsoc_ros.targets.example_queries import example_query
 
 DEFAULT_DISTANCE = 0.6
 """For want of one from the robot's own images. docs/results.md says what it gives."""
+_WIDEST_DEFAULT = 0.63
 _LEAST_SUBJECT_SHARE = 0.05
 
 log = logging.getLogger(__name__)
 
 
 class ExampleTargetMaker:
-    def __init__(self, detector: Detector | None, encoder: Encoder) -> None:
+    def __init__(
+        self, detector: Detector | None, encoder: Encoder, open_detector: OpenDetector | None = None
+    ) -> None:
         self._detector, self._encoder = detector, encoder
+        self._scanner = open_detector if isinstance(open_detector, Scanner) else None
 
     def make(self, request: ExampleRequest) -> ExampleTarget:
         subjects = [self._subject(rgb) for rgb in request.pictures]
@@ -31,7 +38,7 @@ class ExampleTargetMaker:
                 *(np.stack([crop] * len(VIEWS)) for crop in request.crops),
             ]
         )
-        distance = request.distance or DEFAULT_DISTANCE
+        distance = request.distance or _default_distance(vectors)
         taken = [f"the '{it.detector_class}' in it" if it else "whole" for it in subjects]
         taken += ["crops of the track"] * bool(len(request.crops))
         count = f"{len(vectors)} example{'s' * (len(vectors) > 1)}"
@@ -42,9 +49,17 @@ class ExampleTargetMaker:
             doubts.insert(0, "it is only a default, so give a distance from zsoc threshold")
         note = "; ".join([note, *doubts])
         log.log(logging.WARNING if doubts else logging.INFO, "'%s' has %s", request.label, note)
-        return ExampleTarget(
+        target = ExampleTarget(
             request.label, vectors, distance, request.min_score, note, request.paths
         )
+        if not (self._scanner and request.pictures):
+            return target
+        cut_out = [
+            rgb[crop_region(it.box, *rgb.shape[1::-1]).slices] if it else rgb
+            for rgb, it in zip(request.pictures, subjects, strict=True)
+        ]
+        queries = example_query(cut_out, self._scanner.scan)
+        return replace(target, open_queries=queries, open_fingerprint=self._scanner.fingerprint)
 
     def _subject(self, rgb: Rgb) -> Proposal | None:
         if self._detector is None:
@@ -71,6 +86,14 @@ def subject_of(proposals: Iterable[Proposal], width: int, height: int) -> Propos
         if is_central and box.area >= _LEAST_SUBJECT_SHARE * width * height:
             return proposal
     return None
+
+
+def _default_distance(vectors: Floats) -> float:
+    """Examples that differ much from one another stand for a kind, whose members differ too."""
+    apart = distances_to_each(vectors, vectors[:, -1], [True] * len(vectors))
+    pairs = apart[~np.eye(len(vectors), dtype=bool)]
+    spread = float(np.median(pairs)) if len(pairs) else 0.0
+    return min(max(spread, DEFAULT_DISTANCE), _WIDEST_DEFAULT)
 
 
 def _strays(vectors: Floats, distance: float) -> list[str]:

@@ -9,7 +9,7 @@ import numpy as np
 from zsoc_ros.core.arrays import Floats
 from zsoc_ros.core.labels import prompt
 from zsoc_ros.core.targets import Contrast, NegativeSource, Relation, Target, TargetRequest
-from zsoc_ros.models.detectors.open_detector import OpenDetector
+from zsoc_ros.models.detectors.open_detector import OpenDetector, Scanner
 from zsoc_ros.models.encoders.encoder import Encoder
 from zsoc_ros.settings import Settings
 from zsoc_ros.targets.lexicon import LEXICON_TEMPLATE, Lexicon
@@ -34,6 +34,9 @@ class TargetMaker:
     ) -> None:
         """`open_detector` is asked for the labels that `class_names` do not cover."""
         self._encoder, self._open_detector, self._class_names = encoder, open_detector, class_names
+        self.open_fingerprint = (
+            open_detector.fingerprint if isinstance(open_detector, Scanner) else ""
+        )
         self._template = settings.template
         self.lexicon = Lexicon(encoder, settings)
         self.generator = NegativeGenerator(self.lexicon, settings)

@@ -85,9 +85,17 @@ def _digest(requests: Sequence[AnyRequest]) -> str:
 
 
 def _entry(target: AnyTarget) -> dict[str, Any]:
-    entry = {"label": target.label, "source": target.source, "min_score": target.min_score}
+    entry: dict[str, Any] = {
+        "label": target.label,
+        "source": target.source,
+        "min_score": target.min_score,
+    }
     if isinstance(target, ExampleTarget):
         examples = [base64.b64encode(each.astype("<f4")).decode() for each in target.vectors]
+        if target.open_queries is not None:
+            query = base64.b64encode(target.open_queries.astype("<f4").tobytes()).decode()
+            entry |= {"open_detector": target.open_fingerprint, "open_query": query}
+            entry["open_query_length"] = target.open_queries.size
         return entry | {"distance": target.distance, "examples": examples}
     return entry | {"negatives": target.negatives}
 
@@ -100,11 +108,22 @@ def _target(entry: dict[str, Any], maker: TargetMaker) -> AnyTarget:
         if not asked.distance:
             raise ValueError(f"'{label}' has no distance")
         note = f"{len(examples)} saved examples"
-        return ExampleTarget(asked.label, np.stack(examples), asked.distance, asked.min_score, note)
+        made = ExampleTarget(asked.label, np.stack(examples), asked.distance, asked.min_score, note)
+        return _with_query(made, entry, maker.open_fingerprint) if "open_query" in entry else made
     request = TargetRequest.checked(label, entry["negatives"], min_score)
     if source not in get_args(NegativeSource) or not request.negatives:
         raise ValueError(f"'{label}' has no negatives, or no source of them")
     return maker.remake(request, source)
+
+
+def _with_query(target: ExampleTarget, entry: dict[str, Any], fingerprint: str) -> ExampleTarget:
+    if entry["open_detector"] != fingerprint:
+        log.warning("'%s' proposes no boxes under this open_detector; teach it again", target.label)
+        return target
+    query = np.frombuffer(base64.b64decode(entry["open_query"]), dtype="<f4").astype(np.float32)
+    if len(query) != entry["open_query_length"] or not np.isfinite(query).all():
+        raise ValueError(f"the query of '{target.label}' is not whole")
+    return replace(target, open_queries=query[None], open_fingerprint=fingerprint)
 
 
 def _views(text: str, length: int) -> Floats:

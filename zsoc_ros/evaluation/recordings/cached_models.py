@@ -256,6 +256,10 @@ class LazyOpenDetector:
             return load_owl(self._checkpoint, self._settings)
 
     def detect(self, rgb: Rgb, queries: Floats) -> tuple[Floats, Floats]:
+        scan = self.scan(rgb)
+        return scan.boxes, scan.logits(queries)
+
+    def scan(self, rgb: Rgb) -> Scan:
         def run() -> Sequence[Floats]:
             detector = self._detector
             with self._timer.running("detecting"):
@@ -263,8 +267,7 @@ class LazyOpenDetector:
 
         arrays, was_cached = self._recall(run, "scan", str(rgb.shape), rgb.tobytes())
         self._timer.has_cached_boxes |= was_cached
-        scan = Scan(*arrays)
-        return scan.boxes, scan.logits(queries)
+        return Scan(*arrays)
 
     def embed_queries(self, texts: Sequence[str]) -> Floats:
         (vectors,), _ = self._recall(lambda: [self._detector.embed_queries(texts)], *texts)

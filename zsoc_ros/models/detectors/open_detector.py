@@ -5,7 +5,7 @@ import threading
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -62,6 +62,16 @@ class OpenDetector(BoxesByQuery, Protocol):
 
     def embed_queries(self, texts: Sequence[str]) -> Floats:
         """Return a unit vector for each of at least one text. A long text is cut short."""
+
+
+@runtime_checkable
+class Scanner(Protocol):
+    """An open detector that shows its boxes' embeddings, so that a picture can be a query."""
+
+    @property
+    def fingerprint(self) -> str: ...
+
+    def scan(self, rgb: Rgb) -> Scan: ...
 
 
 class Towers(Protocol):
