@@ -3,7 +3,8 @@
     ./run python benchmarks/guard.py DATA
 
 DATA holds classes/{pets,food,dtd,eurosat,grocery} and scenes/{coco128,coco_val50}. Embeddings
-are cached, so only the first run is slow.
+are cached, so only the first run is slow. robot_views.py measures the open detector, which is off
+here.
 """
 
 import argparse
@@ -27,7 +28,7 @@ from zsoc_ros.datasets.truth.box_files import (
 )
 from zsoc_ros.models.encoders.caching_encoder import CachingEncoder
 
-PARTS = ("classes", "scenes", "grocery", "pasted", "blank")
+PARTS = ("classes", "scenes", "grocery", "blank")
 
 
 def held_out_scenes(data: Path) -> tuple[list[AnnotatedPicture], list[str]]:
@@ -64,7 +65,10 @@ def main() -> None:
     logging.getLogger("zsoc_ros").setLevel(logging.INFO)
 
     settings = Settings(
-        negative_source="lexicon", detector=arguments.detector, runtime=arguments.runtime
+        negative_source="lexicon",
+        detector=arguments.detector,
+        open_detector="none",
+        runtime=arguments.runtime,
     )
     finder = Finder(settings, encoder=CachingEncoder(settings))
     classes = arguments.data / "classes"
@@ -73,7 +77,6 @@ def main() -> None:
         "classes": guard_photos.class_rows(classes, settings),
         "scenes": guard_scenes.rows(finder, scenes, labels),
         "grocery": guard_photos.grocery_rows(finder, classes / "grocery", arguments.per_class),
-        "pasted": guard_photos.pasted_rows(finder, classes, scenes),
         "blank": blank_rows(finder, labels),
     }
     table = Table("Measure", "Result")

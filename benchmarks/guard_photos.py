@@ -5,17 +5,13 @@ from dataclasses import replace
 from itertools import groupby, islice
 from pathlib import Path
 
-import cv2
 import numpy as np
 from guard_scenes import targets_for
 
 from zsoc_ros import Finder, Settings
-from zsoc_ros.core.boxes import Box, shared_area
 from zsoc_ros.core.frames import Frame
-from zsoc_ros.core.targets import Target, TargetRequest, Targets
 from zsoc_ros.datasets.class_folders import read_class_folders
 from zsoc_ros.datasets.embedding import embed_dataset
-from zsoc_ros.datasets.truth.box_files import AnnotatedPicture
 from zsoc_ros.evaluation.benchmark.job import run_benchmark
 from zsoc_ros.evaluation.benchmark.options import Options
 from zsoc_ros.models.encoders.caching_encoder import CachingEncoder
@@ -23,8 +19,6 @@ from zsoc_ros.progress import progress
 from zsoc_ros.sources.pictures import read_picture
 
 SETS = ("pets", "food", "dtd", "eurosat", "grocery")
-PASTED_COUNT = 40
-PASTED_SIDE_PX = 128
 
 
 def class_rows(classes: Path, settings: Settings) -> Iterator[tuple[str, str]]:
@@ -107,37 +101,3 @@ def grocery_rows(finder: Finder, folder: Path, per_class: int) -> Iterator[tuple
             f"others {false / count / (len(targets) - 1):.1%}",
         )
     finder.retune(defaults)
-
-
-def pasted_rows(
-    finder: Finder, classes: Path, scenes: list[AnnotatedPicture]
-) -> Iterator[tuple[str, str]]:
-    rng = np.random.default_rng(0)
-    for number, name in enumerate(("pets", "grocery")):
-        dataset, outcomes = read_class_folders(classes / name), []
-        chosen = rng.choice(len(dataset.samples), PASTED_COUNT // 2, replace=False)
-        for index, scene in zip(
-            progress(chosen, f"Pasting {name}"), scenes[number::2], strict=False
-        ):
-            sample = dataset.samples[index]
-            target = finder.make_target(TargetRequest(dataset.labels[sample.leaf]))
-            outcomes.append(_find_pasted(finder, target, read_picture(sample.path), scene, rng))
-        counts = ", ".join(f"{kind} {outcomes.count(kind)}" for kind in sorted(set(outcomes)))
-        yield f"{len(outcomes)} {name} photos pasted into scenes at {PASTED_SIDE_PX} px", counts
-
-
-def _find_pasted(
-    finder: Finder,
-    target: Target,
-    photo: np.ndarray,
-    scene: AnnotatedPicture,
-    rng: np.random.Generator,
-) -> str:
-    rgb, side = scene.rgb.copy(), PASTED_SIDE_PX
-    y, x = (int(rng.integers(limit - side)) for limit in rgb.shape[:2])
-    rgb[y : y + side, x : x + side] = cv2.resize(photo, (side, side), interpolation=cv2.INTER_AREA)
-    accepted = finder.stills().process(Frame(rgb), Targets((target,))).result.accepted
-    place = Box(x, y, x + side, y + side)
-    if any(shared_area(seen.box, place) > 0.5 * seen.box.area for seen in accepted):
-        return "boxed"
-    return "in view" if any(not seen.localized for seen in accepted) else "missed"

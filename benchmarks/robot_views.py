@@ -9,9 +9,11 @@ left out in turn. The networks' outputs are cached, so only the first run is slo
 
 import argparse
 import logging
+import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 from unittest.mock import patch
@@ -44,7 +46,7 @@ MIN_IOU = 0.5
 OWL_MIN_SCORE, OWL_LEAST_SCORE = 0.2, 0.01
 # Few proposed boxes are right. This moves the log-odds to the scale of the guard, whose are for
 # even odds, and so sets where the default min_score falls.
-PRIOR_SHIFT = 2.5
+PRIOR_SHIFT = 2.4
 
 
 class Claim(NamedTuple):
@@ -62,6 +64,7 @@ class View(NamedTuple):
 
 
 Claims = dict[str, list[Claim]]
+Weights = dict[Path, dict[str, float]]
 
 
 def observe(folder: Path, finder: Finder, owl: LazyOpenDetector, skip: list[str]) -> Iterator[View]:
@@ -96,11 +99,12 @@ def owl_alone(boxes: np.ndarray, logits: np.ndarray) -> list[Claim]:
     return kept
 
 
-def decided(finder: Finder, view: View) -> Claims:
+def decided(finder: Finder, view: View, min_score: float | None = None) -> Claims:
     claims = defaultdict(list)
     # One at a time, as a robot would ask.
     for target in view.targets:
-        for seen in finder.decide(view.observations, Targets((target,))).objects:
+        queries = [(target, min_score)] if min_score else None
+        for seen in finder.decide(view.observations, Targets((target,)), queries).objects:
             if seen.localized and seen.best.reason not in ("duplicate", NOT_PROPOSED):
                 claims[target.label].append(Claim(seen.box, seen.score, seen.best.accepted))
     return claims
@@ -143,18 +147,24 @@ def fit(rows: list[tuple[str, dict[str, float], bool]], names: Sequence[str]) ->
     return dict.fromkeys(evidence.OPEN_WEIGHTS, 0.0) | weights
 
 
-def held_out(finder: Finder, views: list[View], names: Sequence[str]) -> list[Claims]:
+def held_out_weights(finder: Finder, views: list[View], names: Sequence[str]) -> Weights:
+    """Return, for each folder, the weights that the others give."""
     rows = defaultdict(list)
-    for view in views:
+    for view in progress(views, "Fitting"):
         rows[view.folder] += training_rows(finder, view)
     on_all = fit([row for own in rows.values() for row in own], names)
     print("Fitted on all:", ", ".join(f"{name} {it:.2f}" for name, it in on_all.items() if it))
-    claims = []
-    for folder in rows:
-        others = [row for other, own in rows.items() if other != folder for row in own]
-        with patch.dict(evidence.OPEN_WEIGHTS, fit(others, names)):
-            claims += [decided(finder, view) for view in views if view.folder == folder]
-    return claims
+    return {
+        folder: fit([row for other, own in rows.items() if other != folder for row in own], names)
+        for folder in rows
+    }
+
+
+def held_out(
+    finder: Finder, weights: Weights, view: View, min_score: float | None = None
+) -> Claims:
+    with patch.dict(evidence.OPEN_WEIGHTS, weights[view.folder]):
+        return decided(finder, view, min_score)
 
 
 def matched(claims: list[Claim], truth: list[Box]) -> list[tuple[Claim, bool]]:
@@ -212,24 +222,32 @@ def main() -> None:
         raise SystemExit("no folder has a label that the detector does not know")
     table = Table(f"{len(views)} pictures", "mAP", "Precision", "Recall", "Found", "Absent")
 
-    def add(name: str, claims: Callable[[], list[Claims]], **changes: object) -> None:
-        finder.retune(replace(settings, **changes))
-        table.add_row(name, *figures(views, claims()))
+    def add(name: str, claims: Callable[[View], Claims]) -> None:
+        table.add_row(name, *figures(views, [claims(view) for view in progress(views, name)]))
 
-    add("open_detector: none", lambda: [decided(finder, without_open_detector(it)) for it in views])
-    add("OWL-ViT alone", lambda: [view.by_owl for view in views])
-    add("Shipped weights", lambda: [decided(finder, view) for view in views])
+    add("open_detector: none", lambda view: decided(finder, without_open_detector(view)))
+    add("OWL-ViT alone", lambda view: view.by_owl)
+    add("Shipped weights", partial(decided, finder))
     if len({view.folder for view in views}) > 1:
         names = [name for name in evidence.OPEN_WEIGHTS if name != "bias"]
-        for min_score in (settings.min_score, 0.8, 0.95):
-            title = f"Each folder held out, min_score {min_score}"
-            add(title, lambda: held_out(finder, views, names), min_score=min_score)
+        weights = held_out_weights(finder, views, names)
+        for score in (settings.min_score, 0.8, 0.95):
+            add(
+                f"Each folder held out, min_score {score}",
+                partial(held_out, finder, weights, min_score=score),
+            )
         # The guard's rivals are negatives too, so they go first.
-        fewer = [name for name in names if name != "guard"]
-        add("Held out, without the guard", lambda: held_out(finder, views, fewer))
-        add("The same without negatives", lambda: held_out(finder, views, fewer), rule="ft")
+        names.remove("guard")
+        for name, rule in (
+            ("Held out, without the guard", settings.rule),
+            ("And without negatives", "ft"),
+        ):
+            finder.retune(replace(settings, rule=rule))
+            add(name, partial(held_out, finder, held_out_weights(finder, views, names)))
     Console(width=150).print(table)
 
 
 if __name__ == "__main__":
-    main()
+    # Every crop is scored many times over.
+    with patch("zsoc_ros.decision.decider._CACHED_CROPS", math.inf):
+        main()

@@ -1,38 +1,15 @@
 """A camera that pans and shakes before a crowd, over real DDS."""
 
 import os
-import threading
-import time
-from contextlib import contextmanager
-from itertools import count
 
 import numpy as np
 from support.fakes import wall
-from support.nodes import image_message, running_node, wait_until
+from support.nodes import filming, running_node, wait_until
 from support.robot import Goal, finder_client
 from zsoc_ros.action import FindObject
 
 PLACES = [(x, y, x + 20, y + 20) for y in range(40, 220, 40) for x in range(70, 330, 45)]
 CROWD = wall(*(("apple", box) for box in PLACES[:-1]), ("mug", PLACES[-1]), width=480, height=280)
-
-
-@contextmanager
-def filming(node, picture_at):
-    stop = threading.Event()
-
-    def film():
-        for number in count(1):
-            node.camera.publish(image_message(picture_at(number), time.time_ns()))
-            if stop.wait(1 / 30):
-                return
-
-    wait_until(node.camera.get_subscription_count)
-    (thread := threading.Thread(target=film)).start()
-    try:
-        yield
-    finally:
-        stop.set()
-        thread.join()
 
 
 def shaken(number):

@@ -144,6 +144,26 @@ def running_node(*, real=False, ros_args=(), env=None, namespace=None, **paramet
                 print(log.read_text())
 
 
+@contextmanager
+def filming(node, picture_at):
+    """Publish the picture for each frame's number, at 30 Hz."""
+    stop = threading.Event()
+
+    def film():
+        for number in itertools.count(1):
+            node.camera.publish(image_message(picture_at(number), time.time_ns()))
+            if stop.wait(1 / 30):
+                return
+
+    wait_until(node.camera.get_subscription_count)
+    (thread := threading.Thread(target=film)).start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join()
+
+
 class Remote:
     def __init__(self, client, process, log):
         self.client, self.process, self._log = client, process, log

@@ -75,6 +75,8 @@ class Proposal:
     """The track, or what another node calls the object."""
     open_logits: Mapping[str, float] = field(default_factory=dict, hash=False)
     """The open detector's log-odds, for each label for which it proposed this object."""
+    crowding: Mapping[str, float] = field(default_factory=dict, hash=False)
+    """The logarithm of each such label's odds over the whole picture. Some light up half of it."""
     other_classes: tuple[str, ...] = ()
     """What else the detector thought that it might be."""
 

@@ -19,10 +19,16 @@ _TYPICAL_ENOUGH = 5.0
 _SHARP_SIDE_PX = 128
 _FOR, _SILENT, _AGAINST = 1, 0, -1
 
-OPEN_WEIGHTS = {"bias": 0.5, "proposer": 0.86, "rule_margin": 0.17, "guard": 0.43}
+OPEN_WEIGHTS = {
+    "bias": 1.76,
+    "proposer": 1.05,
+    "crowding": -0.56,
+    "rule_margin": 0.19,
+    "guard": 0.41,
+}
 """For `open_evidence`, and the same for every label. benchmarks/robot_views.py fits them."""
-# What stands in for the open detector's log-odds on a box that it did not propose.
-_UNPROPOSED_LOGIT = -4.0
+# What stands in for the open detector's word on a box that it did not propose.
+_UNPROPOSED_LOGIT, _USUAL_CROWDING = -4.0, 1.0
 
 
 def picture_evidence(top: TopWords, batch: LabelBatch, margins: Floats) -> dict[str, Floats]:
@@ -87,6 +93,7 @@ def open_evidence(proposal: Proposal, label: str, margin: float, guard: float) -
     return {
         "bias": 1.0,
         "proposer": proposal.open_logits.get(label, _UNPROPOSED_LOGIT),
+        "crowding": proposal.crowding.get(label, _USUAL_CROWDING),
         "rule_margin": LOGIT_SCALE * margin,
         "guard": guard,
     }

@@ -22,7 +22,7 @@ from zsoc_ros.tracking.identity import adds_nothing, are_twins, is_suppressed, s
 
 _FAINT_SIDE_PX = 16
 # For each label. Each box costs a crop.
-_MOST_OPEN_BOXES = 12
+_MOST_OPEN_BOXES = 8
 
 Detect = Callable[[Frame], list[Proposal]]
 Sought = Sequence[AnyTarget]
@@ -114,11 +114,8 @@ class OpenBoxes:
             return found
         boxes, table = self._detector.detect(frame.upright, np.concatenate([*queries.values()]))
         ends = np.cumsum([len(it) for it in queries.values()])
-        own = [
-            Proposal(box, None, float(sigmoid(logit)), self.source, open_logits={label: logit})
-            for label, rows in zip(queries, np.split(table, ends[:-1]), strict=True)
-            for box, logit in _best_boxes(boxes, rows)
-        ]
+        tables = zip(queries, np.split(table, ends[:-1]), strict=True)
+        own = [each for label, rows in tables for each in _best_boxes(label, boxes, rows)]
         return merged(found, list(map(frame.from_upright, own)))
 
 
@@ -130,11 +127,12 @@ def merged(found: list[Proposal], by_label: list[Proposal]) -> list[Proposal]:
             boxes.append(own)
         else:
             logits = {**own.open_logits, **boxes[row].open_logits}
-            boxes[row] = replace(boxes[row], open_logits=logits)
+            crowding = {**own.crowding, **boxes[row].crowding}
+            boxes[row] = replace(boxes[row], open_logits=logits, crowding=crowding)
     return boxes + [each for each in found if not each.source.localized]
 
 
-def _best_boxes(boxes: Floats, by_query: Floats) -> list[tuple[Box, float]]:
+def _best_boxes(label: str, boxes: Floats, by_query: Floats) -> list[Proposal]:
     # A kind speaks for its label, with half a voice.
     logits = (by_query[0] + by_query.max(axis=0)) / 2
     rows = np.flatnonzero(logits >= LEAST_LOGIT)
@@ -145,7 +143,18 @@ def _best_boxes(boxes: Floats, by_query: Floats) -> list[tuple[Box, float]]:
             chosen.append((box, float(logits[row])))
         if len(chosen) == _MOST_OPEN_BOXES:
             break
-    return chosen
+    crowding = {label: float(np.logaddexp.reduce(logits, initial=0.0))}
+    return [
+        Proposal(
+            box,
+            None,
+            float(sigmoid(logit)),
+            Source.OPEN,
+            open_logits={label: logit},
+            crowding=crowding,
+        )
+        for box, logit in chosen
+    ]
 
 
 class WholeFrame:

@@ -127,7 +127,9 @@ class Track:
             return Observation(proposal, None, is_skipped=self.need is Need.NONE)
         newest, *earlier = (crop for _, crop in self._crops)
         logits = {label: self._usual_logit(label) for label in proposal.open_logits}
-        steady = replace(self._steady, box=proposal.box, open_logits=logits)
+        steady = replace(
+            self._steady, box=proposal.box, open_logits=logits, crowding=proposal.crowding
+        )
         return Observation(proposal, newest, tuple(earlier), steady, is_fresh=is_fresh)
 
     def _usual_logit(self, label: str) -> float:
