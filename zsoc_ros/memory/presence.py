@@ -43,15 +43,15 @@ def last_look(
     last = max((it.view.at for it in found.sightings), key=lambda it: it.id)
     later = [it for it in viewpoints if it.id > last.id]
     facing = list(_facing(found, later, jumps))[::-1]
-    is_present = True
+    boxed = [last, *(it for it in later if it.id in proposed_in)]
     for at in islice(facing, _MOST_LOOKS):
-        if at.id in proposed_in:
-            break
-        look = _look(found, view, jumps) if is_present and (view := load(at)) else Look.UNCLEAR
-        if look is Look.THERE:
-            return True, at
-        is_present &= look is not Look.GONE
-    return is_present, next((it for it in reversed(later) if it.id in proposed_in), last)
+        look = _look(found, view, jumps) if (view := load(at)) else Look.UNCLEAR
+        # A box that was never judged may be of what is left there, so the depth overrules it.
+        if look is Look.GONE:
+            return False, next(it for it in reversed(boxed) if it.id < at.id)
+        if look is Look.THERE or at.id in proposed_in:
+            return True, max(at, boxed[-1], key=lambda it: it.id)
+    return True, boxed[-1]
 
 
 def _facing(found: Merged, later: list[Viewpoint], jumps: Jumps) -> Iterator[Viewpoint]:
