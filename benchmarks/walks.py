@@ -32,6 +32,7 @@ LABELS = {
     "kitchen": ("mug", "tv", "chair", "game controller", "plastic container", "cabinet"),
     "lounge": ("sofa", "backpack", "sink", "foosball table", "coffee machine", "fruit basket"),
 }
+POSES = ("with", "without")
 DEPTH = DepthTopics("/camera/depth/compressedDepth")
 # A point is hidden if the depth before it is this much nearer.
 HIDDEN_M = 0.3
@@ -98,7 +99,7 @@ def passes_of(
             yield Pass(len(expected), len(found.keys() & reference), id_count, delay_s)
 
 
-def run_walk(walk: Path, finder: Finder, points: dict, every: int) -> Iterator[Run]:
+def run_walk(walk: Path, finder: Finder, points: dict, chosen: argparse.Namespace) -> Iterator[Run]:
     footage = timing.Footage([], walk, depth_topics=DEPTH)
     frames = list(footage.frames(finder.settings))
     alone_s = {}
@@ -111,14 +112,14 @@ def run_walk(walk: Path, finder: Finder, points: dict, every: int) -> Iterator[R
     print(
         f"{walk.name}: alone, YOLO takes {alone_s[False]:.3f} s and OWL-ViT {alone_s[True]:.2f} s"
     )
-    for label in LABELS[walk.name]:
+    for label in (it for it in LABELS[walk.name] if it in (chosen.only or [it])):
         is_open, own = finder.set_target(label).open_queries is not None, points.get(label, [])
         reference = {
             number: finder.stills().process(frames[number], fallbacks=True).result
-            for number in range(0, len(frames), every)
+            for number in range(0, len(frames), chosen.every)
             if any(pixel_of(point, frames[number]) for point in own)
         }
-        for has_geometry in (True, False):
+        for has_geometry in (it == "with" for it in chosen.poses):
             stream, timings = finder.stream(), timing.Timings()
             given = (it if has_geometry else replace(it, geometry=Geometry()) for it in frames)
             ours = [timings.process(stream, frame, STAGES) for frame in given]
@@ -157,6 +158,8 @@ def main() -> None:
     parser.add_argument(
         "--every", type=int, default=10, help="The reference sees every n-th frame."
     )
+    parser.add_argument("--only", nargs="+", metavar="LABEL", choices=sum(LABELS.values(), ()))
+    parser.add_argument("--poses", nargs="+", choices=POSES, default=POSES)
     arguments = parser.parse_args()
     logging.basicConfig(format="%(message)s")
 
@@ -166,9 +169,7 @@ def main() -> None:
     finder.warm_up()
     objects, groups = json.loads((arguments.walks / "objects.json").read_text()), defaultdict(list)
     for name in LABELS:
-        for run in run_walk(
-            arguments.walks / name, finder, objects[name]["present"], arguments.every
-        ):
+        for run in run_walk(arguments.walks / name, finder, objects[name]["present"], arguments):
             groups[run.is_open, run.has_geometry].append(run)
     speed = "Against the detector alone", "Frames/s", "Crops a frame", f"{' + '.join(STAGES)}, ms"
     table = Table("Labels", "Poses", *speed, "Boxed", "Ids: mean, most", "First accept")

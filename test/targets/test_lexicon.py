@@ -29,19 +29,19 @@ def test_the_default_models_vectors_are_shipped_small_and_true(
 
 
 @pytest.mark.parametrize(
-    ("label", "look_alike", "kin"),
+    ("label", "look_alike", "relatives"),
     [
         ("bus", "streetcar", {"school bus", "minibus", "public transport"}),
         ("pug", "french bulldog", {"dog"}),
         ("sofas", "armchair", {"sofa", "love seat", "furniture"}),
     ],
 )
-def test_the_nearest_words_are_look_alikes_and_not_kin(
-    lexicon, real_encoder, label, look_alike, kin
+def test_the_nearest_words_are_look_alikes_and_not_relatives(
+    lexicon, real_encoder, label, look_alike, relatives
 ):
     nearest = lexicon.nearest(label, real_encoder.embed_texts([f"a photo of a {label}"])[0], 30)
     assert look_alike in nearest
-    assert not kin & set(nearest)
+    assert not relatives & set(nearest)
 
 
 def test_the_parent_of_a_label_that_wordnet_lacks_is_no_negative(real_encoder, tmp_path):

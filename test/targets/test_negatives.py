@@ -63,7 +63,7 @@ def test_a_poor_list_is_cleaned_and_topped_up(make):
         ("dog", ["puppy"], ["hot dog"]),
     ],
 )
-def test_kin_are_no_negatives(label, dropped, kept):
+def test_relatives_are_no_negatives(label, dropped, kept):
     assert usable(label, dropped + kept) == kept
 
 

@@ -84,7 +84,7 @@ def _fits(relation: Relation, other: Observation) -> bool:
 
 @lru_cache(maxsize=4096)
 def _names(detector_class: str | None, thing: str, roughly: bool) -> bool:
-    test = wordnet().are_kin if roughly else wordnet().is_always
+    test = wordnet().are_related if roughly else wordnet().is_always
     return detector_class is not None and test(detector_class, thing)
 
 

@@ -105,7 +105,7 @@ def needs_proposer(proposal: Proposal, label: str) -> bool:
     No detector speaks for a whole frame, and a sure 'chair' is proposal enough for 'furniture'.
     """
     if proposal.source.is_classified and proposal.detector_class:
-        return not wordnet().are_kin(proposal.detector_class, thing_of(label))
+        return not wordnet().are_related(proposal.detector_class, thing_of(label))
     return proposal.source.localized
 
 
@@ -146,7 +146,7 @@ def _bearing(detector_class: str | None, label: str, class_names: tuple[str, ...
             return _SILENT
         if nouns.is_always(detector_class, label):
             return _FOR
-        if nouns.are_kin(detector_class, label):
+        if nouns.are_related(detector_class, label):
             return _SILENT
         # A table's crop shows the mug on it, and the detector would have called a mug a cup.
         is_a_stand = is_furniture(detector_class) and not is_furniture(label)
@@ -159,4 +159,4 @@ def _bearing(detector_class: str | None, label: str, class_names: tuple[str, ...
 
 @lru_cache(maxsize=4096)
 def is_furniture(name: str) -> bool:
-    return wordnet().are_kin(name, "furniture")
+    return wordnet().are_related(name, "furniture")

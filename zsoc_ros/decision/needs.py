@@ -55,5 +55,7 @@ def _is_covered(label: str, class_names: tuple[str, ...]) -> bool:
 @lru_cache(maxsize=4096)
 def _may_be(name: str | None, things: tuple[str, ...], class_names: tuple[str, ...]) -> bool:
     return (
-        name is None or name not in class_names or any(wordnet().are_kin(name, it) for it in things)
+        name is None
+        or name not in class_names
+        or any(wordnet().are_related(name, it) for it in things)
     )

@@ -125,7 +125,7 @@ class Verdicts:
                 scores[item].logit,
                 decisions[item].accepted,
                 scores[item].is_named,
-                not self._by_class or _is_kin(item.steady_box, target),
+                not self._by_class or _is_related(item.steady_box, target),
                 item.proposal.open_logits.get(target.label, -math.inf),
             )
             for item in items
@@ -196,20 +196,20 @@ def _accepted(decisions: Decisions) -> Sequence[Observation]:
     return [item for item, it in decisions.items() if it.accepted]
 
 
-def _is_kin(found: Proposal, target: AnyTarget) -> bool:
+def _is_related(found: Proposal, target: AnyTarget) -> bool:
     if not (isinstance(target, Target) and found.source.is_classified and found.detector_class):
         return False
-    return _are_kin(found.detector_class, target.thing)
+    return _are_related(found.detector_class, target.thing)
 
 
 @lru_cache(maxsize=4096)
-def _are_kin(a: str, b: str) -> bool:
-    return wordnet().are_kin(a, b)
+def _are_related(a: str, b: str) -> bool:
+    return wordnet().are_related(a, b)
 
 
 def _is_likely(found: Proposal, target: Target) -> bool:
     logit = found.open_logits.get(target.label, -math.inf)
-    return _is_kin(found, target) or logit >= _SURE_OPEN_LOGIT
+    return _is_related(found, target) or logit >= _SURE_OPEN_LOGIT
 
 
 def _compete(a: AnyTarget, b: AnyTarget) -> bool:
@@ -223,4 +223,4 @@ def _exclude_each_other(a: str, b: str) -> bool:
     """A name that WordNet cannot place, such as a breed or a brand, may be a kind of the other."""
     nouns = wordnet()
     is_one_unknown = bool(nouns.meaning(a).above) != bool(nouns.meaning(b).above)
-    return not (is_one_unknown or _are_kin(a, b))
+    return not (is_one_unknown or _are_related(a, b))

@@ -108,7 +108,7 @@ class TargetMaker:
         # What is worn is small, and a detector of classes misses it too often for a negation.
         is_asked = link.kind == "with" or not is_a_class
         queries = self._open_queries(other.thing, other.thing) if is_asked else None
-        has_a_class = any(nouns.are_kin(name, other.thing) for name in self._class_names)
+        has_a_class = any(nouns.are_related(name, other.thing) for name in self._class_names)
         qualities = other.qualities
         if link.kind == "with":
             qualities = tuple(it._replace(before=before) for it in qualities)

@@ -108,7 +108,7 @@ def usable(label: str, suggestions: Iterable[str], neighbours: Sequence[str] = (
         forms = nouns.meaning(suggestion).forms
         covered = sum(nouns.is_always(neighbour, suggestion) for neighbour in neighbours)
         is_parent = covered >= max(len(neighbours) / 2, 2)
-        if not (forms & seen_forms or is_parent or nouns.are_kin(label, suggestion)):
+        if not (forms & seen_forms or is_parent or nouns.are_related(label, suggestion)):
             kept.append(suggestion)
             seen_forms |= forms
     return kept

@@ -250,7 +250,7 @@ def _ends_in_a_noun(words: Sequence[str]) -> bool:
 
 
 def _is_worn(thing: str) -> bool:
-    return any(wordnet().are_kin(thing, each) for each in _WORN)
+    return any(wordnet().are_related(thing, each) for each in _WORN)
 
 
 def _choice(text: str) -> tuple[Choice | None, str]:
@@ -284,7 +284,7 @@ def _phrase(words: list[str]) -> Phrase:
             phrase = replace(phrase, qualities=(*phrase.qualities, quality))
             continue
         other = as_name(" ".join(names)) if _is_set_name(" ".join(names)) else _described(names)
-        if kind == "in" and _is_worn(other.thing) and wordnet().are_kin(phrase.thing, "person"):
+        if kind == "in" and _is_worn(other.thing) and wordnet().are_related(phrase.thing, "person"):
             kind = "with"
         link = Link(kind, clause.opening, " ".join(clause.words), other, clause.is_negated)
         phrase = replace(phrase, links=(*phrase.links, link))

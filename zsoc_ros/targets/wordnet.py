@@ -103,7 +103,7 @@ class WordNet:
         """Tell whether the lexicon has the name as it is spelt."""
         return not self.meaning(name).forms.isdisjoint(self._word_parents)
 
-    def are_kin(self, first: str, second: str) -> bool:
+    def are_related(self, first: str, second: str) -> bool:
         """Tell whether two labels name one thing, or one is a kind of the other."""
         a, b = self.meaning(first), self.meaning(second)
         return bool(

@@ -49,7 +49,7 @@ class Candidate(NamedTuple):
     accepted: bool = True
     is_named: bool = False
     """The detector's class speaks for the label."""
-    is_kin: bool = True
+    is_related: bool = True
     """The detector's class may well be right about a box that shows the label."""
     open_logit: float = -math.inf
 
@@ -110,7 +110,7 @@ def _rank(candidate: Candidate) -> tuple[bool, bool, float]:
 def _only_holds(outer: Candidate, inner: Candidate) -> bool:
     """A table's crop shows the mug on it, and may score better than the mug's own small crop."""
     a, b = outer.proposal, inner.proposal
-    if outer.is_kin or not (b.box.area < _HELD_SHARE * a.box.area and nested(a.box, b.box)):
+    if outer.is_related or not (b.box.area < _HELD_SHARE * a.box.area and nested(a.box, b.box)):
         return False
     if not a.source.is_classified or a.detector_class == b.detector_class:
         return False

@@ -91,13 +91,14 @@ def photo_pairs(data: Embedded, encoder: Encoder, rng: np.random.Generator) -> I
         is_right = np.array([is_broad and wordnet().is_always(name, label) for name in names])
         is_right |= names == label
         ranked = np.argsort(-(vectors[: len(names)] @ vectors[number]), kind="stable")
-        # Kin are neither right nor wrong. For one class, they can only be among the nearest.
+        # Relatives are neither right nor wrong. For one class, they can only be among the nearest.
         wrong = [
             other
             for place, other in enumerate(ranked)
             if not is_right[other]
             and not (
-                (is_broad or place < 3 * _NEAR_CLASSES) and wordnet().are_kin(label, names[other])
+                (is_broad or place < 3 * _NEAR_CLASSES)
+                and wordnet().are_related(label, names[other])
             )
         ]
         if not wrong:
@@ -135,12 +136,14 @@ def scene_pairs(scenes: Sequence[ObservedScene]) -> Iterator[LabelPairs]:
     names = sorted({true.label for scene in scenes for true in scene.truth})
     for label in [*names, *_broad_labels(names, least_kinds=2)]:
         kinds = {name for name in names if nouns.is_always(name, label)}
-        kin = {name for name in names if nouns.are_kin(name, label)}
+        relatives = {name for name in names if nouns.are_related(name, label)}
         is_right = np.array([matched in kinds for _, matched, _ in boxes])
         # An unmatched box may show something that the truth has no class for.
         is_wrong = np.array(
             [
-                matched not in kin if matched else label in names and _misses(proposal, scene, kin)
+                matched not in relatives
+                if matched
+                else label in names and _misses(proposal, scene, relatives)
                 for proposal, matched, scene in boxes
             ]
         )
