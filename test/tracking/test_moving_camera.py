@@ -4,12 +4,12 @@ import threading
 
 import numpy as np
 import pytest
-from support.fakes import BlobDetector, ColourEncoder, wall
+from support.fakes import BlobDetector, ColourEncoder, scene, wall
 from support.nodes import fake_calibration
 
 from zsoc_ros import Finder, Settings
 from zsoc_ros.core.boxes import Box, iou
-from zsoc_ros.core.frames import Frame, Geometry, Proposal
+from zsoc_ros.core.frames import Frame, Geometry, Observation, Observations, Proposal, Source
 from zsoc_ros.perception.stream import Live
 from zsoc_ros.tracking.motion import View, motion_between
 
@@ -132,3 +132,34 @@ def test_a_slow_key_frame_holds_up_no_other_and_its_box_arrives_where_the_object
     owl.go.release()
     (box,) = boxes_at(16, is_overtaken=False)
     assert box == pytest.approx((92, 100, 122, 140), abs=2)
+
+
+def test_a_caller_may_fill_one_array_again_and_again(camera):
+    stream, rgb = camera.finder.stream(), np.empty((HEIGHT, WIDTH, 3), np.uint8)
+    for number in range(8):
+        rgb[:] = ROOM[:, 8 * number :][:, :WIDTH]
+        (mug,) = stream.update(rgb, number * STEP_NS).accepted
+        assert mug.box.x0 == pytest.approx(MUG[0] - 8 * number, abs=2)
+
+
+@pytest.mark.parametrize("step_ns", [0, 1, 33])
+def test_key_frames_come_though_the_stamps_are_no_times(camera, step_ns):
+    stream = camera.finder.stream()
+    views = (ROOM[:, left:][:, :WIDTH] for left in range(240, 200, -2))
+    results = [stream.update(rgb, number * step_ns) for number, rgb in enumerate(views)]
+    assert results[-1].accepted
+
+
+def test_a_box_that_fills_the_frame_is_embedded_afresh_for_a_goal(camera):
+    stream, rgb = camera.finder.stream(), scene(("mug", (0, 0, 160, 120)))
+    for number in range(3):
+        processed = stream.process(Frame(rgb, number * STEP_NS), confirming=camera.finder.targets)
+        assert not processed.observations.reused_boxes
+
+
+def test_a_doubtful_box_that_waits_does_not_hold_up_a_sure_one(camera):
+    sure = Observation(Proposal(Box(*MUG), "mug", 0.9), camera.finder.targets.items[0].vector)
+    for logit, expected in ((-3.3, "accepted"), (0.0, "pending")):
+        part = Proposal(Box(205, 105, 220, 120), None, 0.1, Source.OPEN, open_logits={"mug": logit})
+        seen = Observations(WIDTH, HEIGHT, 0, (sure, Observation(part, None)))
+        assert camera.finder.decide(seen, camera.finder.targets).objects[0].best.reason == expected

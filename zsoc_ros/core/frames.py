@@ -174,6 +174,11 @@ class Observations:
     quarter_turns: int = 0
     """As the frame's."""
 
+    @property
+    def reused_boxes(self) -> set[Box]:
+        """Those that were not embedded in this very frame."""
+        return {it.proposal.box for it in self.items if it.source.localized and not it.is_fresh}
+
 
 def checked_rgb(image: object) -> Rgb:
     """Refuse an array that would otherwise be misread."""

@@ -17,6 +17,7 @@ from zsoc_ros.core.frames import Observation, Observations, Proposal, Source
 from zsoc_ros.core.results import NOT_PROPOSED, OTHER_TARGET, PENDING, SKIPPED, Decision
 from zsoc_ros.core.targets import AnyTarget, ExampleTarget, Target
 from zsoc_ros.decision.conditions import appearance, holds, unmet_contrast
+from zsoc_ros.decision.needs import LIKELY_OPEN_LOGIT
 from zsoc_ros.targets.wordnet import wordnet
 from zsoc_ros.tracking.identity import Candidate, duplicates, may_be_duplicate
 
@@ -88,7 +89,7 @@ class Verdicts:
             for item in self._duplicates(target, decisions, scores):
                 decisions[item] = replace(decisions[item], reason="duplicate")
         unscored = [item for item in items if item not in scores]
-        waiting = [it.proposal for it in unscored if not (it.is_skipped or it.proposal.is_fallback)]
+        waiting = [it.proposal for it in unscored if _is_awaited(it, target)]
         pending, skipped = (_unjudged(target, it, min_score) for it in (PENDING, SKIPPED))
         for item in _accepted(decisions):
             # An accept waits for the embedding of a confident box that it may be a part of.
@@ -205,6 +206,13 @@ def _is_related(found: Proposal, target: AnyTarget) -> bool:
 @lru_cache(maxsize=4096)
 def _are_related(a: str, b: str) -> bool:
     return wordnet().are_related(a, b)
+
+
+def _is_awaited(item: Observation, target: AnyTarget) -> bool:
+    """A doubtful box may wait long for its crop, and must not hold up a sure one."""
+    if item.source is Source.OPEN:
+        return item.proposal.open_logits[target.label] >= LIKELY_OPEN_LOGIT
+    return not (item.is_skipped or item.proposal.is_fallback)
 
 
 def _is_likely(found: Proposal, target: Target) -> bool:

@@ -22,7 +22,7 @@ _SAME_ANGLE_COSINE, _SAME_LIGHT = 0.9, 0.6
 _MOST_POINTS = 1500
 
 
-class Look(Enum):
+class Presence(Enum):
     THERE = "there"
     GONE = "gone"
     UNCLEAR = "unclear"
@@ -45,11 +45,11 @@ def last_look(
     facing = list(_facing(found, later, jumps))[::-1]
     boxed = [last, *(it for it in later if it.id in proposed_in)]
     for at in islice(facing, _MOST_LOOKS):
-        look = _look(found, view, jumps) if (view := load(at)) else Look.UNCLEAR
+        look = _look(found, view, jumps) if (view := load(at)) else Presence.UNCLEAR
         # A box that was never judged may be of what is left there, so the depth overrules it.
-        if look is Look.GONE:
+        if look is Presence.GONE:
             return False, next(it for it in reversed(boxed) if it.id < at.id)
-        if look is Look.THERE or at.id in proposed_in:
+        if look is Presence.THERE or at.id in proposed_in:
             return True, max(at, boxed[-1], key=lambda it: it.id)
     return True, boxed[-1]
 
@@ -67,7 +67,7 @@ def _facing(found: Merged, later: list[Viewpoint], jumps: Jumps) -> Iterator[Vie
         yield from (it for it, seen in zip(views, is_seen.any(axis=1), strict=True) if seen)
 
 
-def _look(found: Merged, view: View, jumps: Jumps) -> Look:
+def _look(found: Merged, view: View, jumps: Jumps) -> Presence:
     """Hold the points of its most alike sighting against the view's depth and picture."""
 
     def cosine(sighting: Sighting) -> float:
@@ -91,20 +91,20 @@ def _look(found: Merged, view: View, jumps: Jumps) -> Look:
     of_own, of_around = view.compare(own), view.compare(around)
     known, is_open = of_own.is_known, of_around.is_known & ~of_around.is_hidden
     if known.sum() < max(_IN_VIEW * len(own), _LEAST_CELLS) or is_open.sum() < _LEAST_CELLS:
-        return Look.UNCLEAR
+        return Presence.UNCLEAR
     if of_own.is_hidden[known].mean() > _HIDDEN:
-        return Look.UNCLEAR
+        return Presence.UNCLEAR
     # Then the poses are off, or the depth is.
     if of_around.is_missing[is_open].mean() > _SURROUNDINGS_MISSING:
-        return Look.UNCLEAR
+        return Presence.UNCLEAR
 
     light = view.gain(of_around.pixels[is_open], around_colours[is_open])
     unlike = view.unlike(of_own.pixels[known], light * own_colours[known])
     missing = of_own.is_missing[known].mean()
     if missing >= _MISSING:
-        return Look.GONE if unlike >= _UNLIKE else Look.UNCLEAR
+        return Presence.GONE if unlike >= _UNLIKE else Presence.UNCLEAR
     if unlike <= _ALIKE:
-        return Look.THERE
+        return Presence.THERE
     # A flat thing leaves no gap in the depth, so the picture must be beyond doubt.
     is_clear = (
         _SAME_LIGHT < light < 1 / _SAME_LIGHT
@@ -114,7 +114,11 @@ def _look(found: Merged, view: View, jumps: Jumps) -> Look:
     is_rest_alike = (
         view.unlike(of_around.pixels[is_open], light * around_colours[is_open]) <= _ALIKE
     )
-    return Look.GONE if is_clear and is_rest_alike and unlike >= _WHOLLY_UNLIKE else Look.UNCLEAR
+    return (
+        Presence.GONE
+        if is_clear and is_rest_alike and unlike >= _WHOLLY_UNLIKE
+        else Presence.UNCLEAR
+    )
 
 
 def _cells_in(view: View, box: Box, margin: float) -> NDArray[np.bool_]:

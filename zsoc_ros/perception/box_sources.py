@@ -1,6 +1,7 @@
 """Where boxes come from.
 
-To add a source, give it a `Source`, write its class, and list it in `make_box_sources`.
+To add a source, give it a `Source`, write its class, and list it in `make_box_sources`; or in
+`detector_sources`, if the memory is to use it too. key_frames.py decides when each one runs.
 """
 
 from collections.abc import Callable, Sequence

@@ -181,6 +181,10 @@ class Finder:
         """Streams that share `ids` never give two tracks the same one. They remember nothing."""
         return Stream(self, self._sources, self._encoder, make_tracker(self.settings, ids))
 
+    @property
+    def open_detector(self) -> OpenDetector | None:
+        return self._detectors[1]
+
     def stills(self) -> Stream:
         """Start on pictures that have nothing to do with one another."""
         return Stream(self, self._sources, self._encoder, NoTracker())

@@ -154,7 +154,10 @@ class Stream:
         geometry = checked_geometry(depth, camera, pose, size, settings)
         if self._remember and (depth is None or pose is None):
             raise ZsocError("with a memory_file, each frame needs its depth, camera and pose")
-        return self.take(Frame(rgb, stamp_ns, geometry, quarter_turns=quarter_turns(settings)))
+        # A key frame is kept, and the caller may fill the same array again.
+        return self.take(
+            Frame(rgb.copy(), stamp_ns, geometry, quarter_turns=quarter_turns(settings))
+        )
 
     def take(self, frame: Frame) -> Result:
         """Remember the frame, if there is a memory, and look for the targets, if there are any."""

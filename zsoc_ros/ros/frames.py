@@ -180,8 +180,9 @@ class FramePipeline:
             self._positions.place(result, header.frame_id, depth, partial(self._publish_3d, header))
         sought = goal.admit(received.arrived_s) if goal else Targets()
         if goal and sought:
-            reused = {item.proposal.box for item in observations.items if not item.is_fresh}
-            add = partial(goal.add, header, self._settings.current.confirm_frames, reused)
+            add = partial(
+                goal.add, header, self._settings.current.confirm_frames, observations.reused_boxes
+            )
             self._positions.place(finder.decide(observations, sought), header.frame_id, depth, add)
         shown = Targets(tuple({each.label: each for each in (*targets, *sought)}.values()))
         self._debug_image.publish(frame.rgb, header, partial(finder.decide, observations, shown))

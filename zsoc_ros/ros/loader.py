@@ -45,7 +45,7 @@ class FinderLoader:
         self._path = _saved_path(node, self._at_launch) if self._at_launch.persist_targets else None
         self._saved: SavedTargets | None = None
         self._revision = 0
-        self._unloaded: weakref.WeakSet[Finder] = weakref.WeakSet()
+        self._unloaded: weakref.WeakSet[object] = weakref.WeakSet()
         self._min_scores: dict[str, float | None] = {}
         self._settled = threading.Event()
         self._settled.set()
@@ -92,7 +92,8 @@ class FinderLoader:
     def unload(self) -> None:
         """Let go of the finder. `release` then frees its memory."""
         if self.finder:
-            self._unloaded.add(self.finder)
+            # A scan in the background holds the open detector alone.
+            self._unloaded.update(filter(None, (self.finder, self.finder.open_detector)))
             self._revision = self.finder.targets.revision + 1
             self._min_scores = {each.label: each.min_score for each in self.finder.targets}
         self.finder, self.recent_crops = None, RecentCrops()

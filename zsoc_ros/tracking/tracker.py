@@ -23,8 +23,8 @@ _LOST_S, _LOST_WHILE_MOVING_S = 1.0, 4.0
 _SETTLING_S = 0.5
 # Too long for anything to be taken on trust, and longer than the slowest machine's frame.
 _PAUSE_NS = 30 * NS_PER_S
-# Some drivers leave the stamp at zero, and tracks must age all the same.
-_UNSTAMPED_GAP_S = 1 / 30
+# Some drivers leave the stamp at zero, or count frames in it. Tracks must age all the same.
+_LEAST_GAP_S, _UNSTAMPED_GAP_S = 1e-4, 1 / 30
 
 Needs = Callable[[Proposal], Need]
 
@@ -143,7 +143,8 @@ class ObjectTracker:
         if last is None or motion is None:
             self._start_afresh()
             return Step(self._now_s, thumbnail, None, [])
-        self._now_s += (stamp_ns - last.stamp_ns) / NS_PER_S or _UNSTAMPED_GAP_S
+        gap_s = (stamp_ns - last.stamp_ns) / NS_PER_S
+        self._now_s += gap_s if gap_s >= _LEAST_GAP_S else _UNSTAMPED_GAP_S
         self._moved_s = self._now_s if motion.shift else self._moved_s
         promising = [track.box for track in self._in_view if track.is_promising]
         # The flow inside a lost box may be that of whatever hides it.
@@ -206,9 +207,9 @@ class ObjectTracker:
     def learn(
         self, objects: Sequence[SeenObject], geometry: Geometry
     ) -> tuple[Observation, ...] | None:
-        by_box, accepted = {seen.box: seen for seen in objects}, {}
+        by_box, accepted = {(seen.box, seen.localized): seen for seen in objects}, {}
         for track in self._in_view:
-            seen = by_box.get(track.proposal.box)
+            seen = by_box.get((track.proposal.box, track.proposal.source.localized))
             if seen and not track.is_waiting and seen.best.reason != PENDING:
                 track.score = seen.score
                 if seen.best.accepted and seen.localized:

@@ -26,7 +26,7 @@ crop_budget:
   range: 1 to 300
   type: int
 depth_image_transport:
-  choices: [raw, compressedDepth, compressed, zstd]
+  choices: [raw, compressedDepth]
   default: raw
   type: str
 depth_scale:
@@ -72,7 +72,7 @@ guard:
   live: true
   type: bool
 image_transport:
-  choices: [raw, compressed, ffmpeg, foxglove, theora, zstd]
+  choices: [raw, compressed]
   default: raw
   type: str
 llm_model:
@@ -195,3 +195,8 @@ memory_max_mb:
   default: 1000
   range: 2 to 1e+06
   type: int
+---
+depth_image_transport:
+  choices: [compressed, zstd]
+image_transport:
+  choices: [ffmpeg, foxglove, theora, zstd]
