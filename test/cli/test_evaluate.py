@@ -150,10 +150,10 @@ def test_a_second_run_reads_no_frame_and_another_label_or_rule_does_not_detect(
 
 
 def test_another_label_of_the_truth_loads_no_model(evaluate, models):
-    Path("truth.csv").write_text(TRUTH + "0.3,0.4,Red_Apple")
+    Path("truth.csv").write_text(TRUTH + "0.3,0.4,Crab_Apple")
     assert evaluate(targets="--target mug")[0] == 0
     models.loads.clear()
-    assert evaluate(targets="--target red_apple")[0] == 0
+    assert evaluate(targets="--target crab_apple")[0] == 0
     assert not models.loads
 
 

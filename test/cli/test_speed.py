@@ -22,7 +22,7 @@ def test_three_approaches_are_timed_and_compared(
     (source,) = report["sources"]
     assert (status, source["agreement"]) == (0, {"accepted": 1, "differing": 0, "lasting": 0})
     assert [source[name]["frames"] for name in report["peak_memory_mb"]] == [4, 1, 3]
-    assert (source["product"]["crops_per_frame"], source["plain"]["crops_per_frame"]) == (0.5, 2)
+    assert (source["product"]["crops_per_frame"], source["plain"]["crops_per_frame"]) == (0.25, 2)
     assert list(source["product"]["latency_ms"]) == ["detect", "track", "embed", "decide", "frame"]
     print_report(report)
     assert "x detector alone" in capsys.readouterr().out

@@ -81,8 +81,9 @@ def test_the_curve_is_what_a_run_at_each_min_score_gives(run, monkeypatch, truth
         return Report(*parts)
 
     monkeypatch.setattr("zsoc_ros.evaluation.recordings.job.Report", report)
+    # A mug is a container, so the two do not compete.
     for min_score in (0.9, 0.99, 0.95, 0.6, 0.1):
-        run(f"evaluate run --truth {truth} --min-score {min_score} --target cucumber", **weights)
+        run(f"evaluate run --truth {truth} --min-score {min_score} --target container", **weights)
         assert [it.curve().at(min_score) for it in per_target[:2]] == [
             it.counts for it in per_target[-2:]
         ]

@@ -151,6 +151,15 @@ def test_targets_compete_for_a_box_unless_one_is_a_kind_of_the_other(
     assert (lost.reason, lost.rival) == (("accepted", "") if is_kept else ("other_target", better))
 
 
+def test_the_score_settles_it_between_labels_that_the_detector_knows(target):
+    cow = item(TABLE, "cow")
+    scores = {
+        target("cow"): {cow: Score(9, 0.1, 0, "", "guard")},
+        target("sheep"): {cow: Score(3, 0.2, 0, "", "guard")},
+    }
+    assert [own.reason for (own,) in decide([cow], scores)] == ["accepted", "other_target"]
+
+
 def test_a_target_that_rejects_a_box_takes_it_from_no_other(target):
     items = [item(TABLE)]
     scores = {target("socket"): scored(items), target("mug"): scored(items, "none", 0.2)}

@@ -135,11 +135,13 @@ class Verdicts:
         return [item for item in repeats if decisions[item].reason != "attribute"]
 
     def _better_claim(self, target: AnyTarget, item: Observation) -> AnyTarget | None:
-        """The crop settles it, since a detector's class is often wrong about what it never saw."""
+        """The detector's class has a say only among labels that it knows. Else the crop decides."""
         if not item.source.localized:
             return None  # A whole frame shows many things.
         rivals = [other for other in self._claims.get(item, ()) if _compete(target, other)]
-        best = max([target, *rivals], key=lambda it: self._scores[it][item].similarity)
+        scores = {it: self._scores[it][item] for it in (target, *rivals)}
+        are_known = all(isinstance(it, Target) and it.open_queries is None for it in scores)
+        best = max(scores, key=lambda it: (are_known * scores[it].logit, scores[it].similarity))
         return None if best is target else best
 
     def _choose(self, target: Target, decisions: Decisions) -> None:
