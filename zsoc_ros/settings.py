@@ -155,7 +155,9 @@ class Settings:
     )
     llm_model: str = _setting("gpt-5.4-mini", "The model that the LLM server is asked for.")
     llm_timeout_s: float = _setting(
-        10.0, "One deadline for the LLM's answer, retries included.", limits=(0.1, 600)
+        10.0,
+        "How long a request waits for the LLM before the lexicon stands in.",
+        limits=(0.1, 600),
     )
 
     model_dir: str = _setting(

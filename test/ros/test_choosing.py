@@ -23,7 +23,7 @@ def mug(box, score, reason="accepted"):
 def goal():
     request = FindObject.Goal(label="mug")
     handle = SimpleNamespace(request=request, publish_feedback=lambda _feedback: None)
-    goal = action.Goal(handle, lambda: None)
+    goal = action.Goal(handle, lambda: None, SimpleNamespace(planner=None))
     goal.prepare(fake_finder())
     return goal
 

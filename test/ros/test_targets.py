@@ -8,7 +8,7 @@ from rcl_interfaces.srv import SetParameters, SetParametersAtomically
 from rclpy.parameter import Parameter
 from std_srvs.srv import Trigger
 from support.fakes import scene
-from support.llm_server import HANG, fake_llm
+from support.llm_server import HANG, Held, fake_llm
 from support.nodes import image_message, labels, running_node, wait_until
 from zsoc_ros.srv import RemoveTarget, SetTarget
 
@@ -192,6 +192,21 @@ def test_frames_flow_while_the_llm_hangs_and_a_later_request_does_not_wait_for_i
         assert node.set_target("mug", negatives=["vase"]).success
         wait_until(hanging.done)
         assert labels(node.show(BOTH)) == ["mug"]
+
+
+def test_late_answers_take_over_for_the_launchs_target_and_the_services(tmp_path):
+    until = threading.Event()
+    settings = {"llm_timeout_s": 0.1, "cache_dir": str(tmp_path), "target": "apple"}
+    with (
+        fake_llm(Held("wolf, fox", until)) as llm,
+        running_node(llm_url=llm.url, **settings) as node,
+    ):
+        reply = node.set_target("mug", add=True)
+        assert reply.source == "lexicon"
+        until.set()
+        assert latched_labels(node, reply.revision + 2) == ["apple", "mug"]
+        assert [each.negatives[0] for each in node.targets[-1].targets] == ["wolf", "wolf"]
+        assert labels(node.show(BOTH)) == ["apple", "mug"]
 
 
 def test_the_reply_says_why_the_llm_failed_and_the_key_stays_secret():

@@ -15,12 +15,29 @@ class Raw(NamedTuple):
     headers: dict | None = None
 
 
+class Held(NamedTuple):
+    """An answer that comes once `until` is set."""
+
+    answer: object
+    until: threading.Event
+
+
+def cut_off(text):
+    choice = {"message": {"role": "assistant", "content": text}, "finish_reason": "length"}
+    return Raw(200, json.dumps({"choices": [choice]}).encode())
+
+
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         server = self.server
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        server.requests.append({"headers": dict(self.headers), "body": body})
+        server.requests.append({"headers": dict(self.headers), "body": body, "path": self.path})
         answer = server.answers.pop(0) if len(server.answers) > 1 else server.answers[0]
+        if callable(answer):
+            answer = answer(body)
+        if isinstance(answer, Held):
+            answer.until.wait()
+            answer = answer.answer
         with suppress(OSError):
             if answer is HANG:
                 server.closing.wait()
@@ -63,7 +80,7 @@ class _Handler(BaseHTTPRequestHandler):
 
 @contextmanager
 def fake_llm(*answers, port=0):
-    """Answer in turn with a text, an HTTP status or a fault. The last answer repeats."""
+    """Answer in turn with a text, an HTTP status, a fault or a function. The last one repeats."""
     server = ThreadingHTTPServer(("127.0.0.1", port), _Handler)
     server.answers, server.requests, server.closing = list(answers), [], threading.Event()
     server.url = f"http://127.0.0.1:{server.server_port}/v1"

@@ -1,19 +1,23 @@
 """The order of the sources, and a server that misbehaves."""
 
+import gc
 import gzip
 import json
 import socket
+import threading
+import weakref
 from pathlib import Path
 
 import pytest
-from support.fakes import ColourEncoder
-from support.llm_server import DRIP, FLOOD, HANG, NOT_CHAT, Raw, fake_llm
+from support.fakes import ColourEncoder, fake_finder
+from support.llm_server import DRIP, FLOOD, HANG, NOT_CHAT, Held, Raw, fake_llm
+from support.nodes import wait_until
 
 from zsoc_ros import Settings, ZsocError
 from zsoc_ros.core.targets import TargetRequest
 from zsoc_ros.targets.llm import OPENAI_URL, Llm
 from zsoc_ros.targets.maker import TargetMaker
-from zsoc_ros.targets.negatives import usable
+from zsoc_ros.targets.negatives import MAX_LATE, usable
 
 GOOD = ["wolf", "fox", "coyote"]
 
@@ -156,3 +160,45 @@ def test_a_cache_that_cannot_be_entered_costs_no_target(make, monkeypatch):
 def test_asking_for_an_llm_that_is_not_set_up_is_refused(make):
     with pytest.raises(ZsocError, match="set llm_url"):
         make(negative_source="llm")
+
+
+@pytest.fixture
+def slow(tmp_path):
+    """A finder whose LLM answers when it is told to."""
+    until = threading.Event()
+    with fake_llm(Held("\n".join(GOOD), until)) as llm:
+        settings = {"llm_url": llm.url, "llm_timeout_s": 0.1, "negative_count": 3}
+        yield [fake_finder(**settings, cache_dir=tmp_path)], llm, until.set
+        until.set()
+
+
+def test_a_late_answer_takes_over_as_one_new_revision(slow):
+    (finder,), llm, answer = slow
+    finder.set_target("dog")
+    first = finder.set_target("dog", min_score=0.5)
+    finder.set_target("mug", "vase", add=True)
+    assert (first.source, first.note.endswith("still being asked")) == ("lexicon", True)
+    answer()
+    wait_until(lambda: finder.targets.revision == 4)
+    dog, mug = finder.targets
+    assert (dog.source, dog.negatives, dog.min_score) == ("llm", tuple(GOOD), 0.5)
+    assert (mug.label, len(llm.requests)) == ("mug", 1)
+
+
+def test_a_late_answer_is_saved_but_leaves_a_newer_target_alone(slow):
+    (finder,), _, answer = slow
+    outdated = finder.set_target("dog")
+    given, tried = finder.set_target("dog", "cat"), threading.Event()
+    finder._label_maker.late_answer(outdated).add_done_callback(lambda _: tried.set())
+    answer()
+    assert tried.wait(60)
+    assert finder.targets.named("dog") is given
+    assert finder.set_target("dog").source == "cache"
+
+
+def test_a_server_that_hangs_holds_few_requests_and_no_models(slow):
+    finders, _, _ = slow
+    notes = [finders[0].set_target(f"dog {number}").note for number in range(MAX_LATE + 2)]
+    assert sum("still being asked" in note for note in notes) == MAX_LATE
+    lexicon = weakref.ref(finders.pop().lexicon)
+    wait_until(lambda: gc.collect() is not None and lexicon() is None)

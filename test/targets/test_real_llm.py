@@ -13,6 +13,7 @@ from support.fakes import fake_finder
 from zsoc_ros import Settings
 from zsoc_ros.targets.llm import Llm
 from zsoc_ros.targets.negatives import usable
+from zsoc_ros.targets.replies import parse_names
 
 
 @pytest.fixture(scope="module")
@@ -51,13 +52,13 @@ def test_its_list_is_read(llm_settings):
 
 
 def test_its_answer_becomes_the_targets_negatives(llm_settings, tmp_path, monkeypatch):
-    answers, ask = [], Llm.ask_for_names
+    answers = []
 
     def overheard(*arguments, **options):
-        answers.extend(names := ask(*arguments, **options))
+        answers.extend(names := parse_names(*arguments, **options))
         return names
 
-    monkeypatch.setattr(Llm, "ask_for_names", overheard)
+    monkeypatch.setattr("zsoc_ros.targets.llm.parse_names", overheard)
     target = fake_finder(**llm_settings, cache_dir=tmp_path, negative_count=4).set_target("cat")
     assert target.source == "llm"
     assert set(answers) & set(target.negatives)

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from zsoc_ros.core.labels import clean_label
-from zsoc_ros.targets.llm import MAX_REPLY_CHARACTERS, parse_names
+from zsoc_ros.targets.replies import MAX_REPLY_CHARACTERS, parse_names
 
 
 @pytest.mark.parametrize(

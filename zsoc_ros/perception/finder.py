@@ -2,7 +2,8 @@
 
 import threading
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
@@ -81,6 +82,8 @@ class Finder:
         self._targets = Targets()
         if requests:
             self._targets = self._targets.replaced([self.make_target(each) for each in requests])
+        for target in self._targets:
+            self.follow_llm(target)
 
     @property
     def settings(self) -> Settings:
@@ -100,10 +103,12 @@ class Finder:
     ) -> Target:
         """Look for `label` in place of all targets, or with `add` beside them.
 
-        Without `negatives` they are generated. After an error the targets are as they were.
+        Without `negatives` they are generated, and a slow LLM's take over when they come. After an
+        error the targets are as they were.
         """
         target = self._label_maker.make(TargetRequest.checked(label, negatives, min_score))
         self._put(target, add)
+        self.follow_llm(target)
         return target
 
     def teach_target(
@@ -241,6 +246,23 @@ class Finder:
         self._put(target, add)
         return target
 
+    def follow_llm(self, target: AnyTarget, then: Callable[[], None] = lambda: None) -> None:
+        """Let a late answer take over while `target` stands, and `then` say so, on any thread.
+
+        A recording is searched without this, so that its results do not depend on timing.
+        """
+        if not isinstance(target, Target) or not (late := self._label_maker.late_answer(target)):
+            return
+        # Weak, so that a server that hangs keeps no models in memory.
+        own, standing = weakref.ref(self), weakref.ref(target)
+
+        def take_over(answer: Future[list[str]]) -> None:
+            finder, old = own(), standing()
+            if finder and old and not answer.exception() and finder._renew(old, answer.result()):
+                then()
+
+        late.add_done_callback(take_over)
+
     def resume(self, targets: Targets) -> None:
         """Go on from an earlier finder's targets and revision."""
         with self._lock:
@@ -259,6 +281,13 @@ class Finder:
     def _put(self, target: AnyTarget, add: bool) -> None:
         with self._lock:
             self._targets = self._targets.added(target) if add else self._targets.replaced([target])
+
+    def _renew(self, old: Target, names: list[str]) -> bool:
+        new = self._label_maker.with_answer(old, names)
+        with self._lock:
+            if stands := self._targets.named(old.label) is old:
+                self._targets = self._targets.added(new)
+        return stands
 
     def _decider_under(self, settings: Settings) -> Decider:
         # Read only if it counts, since `zsoc calibrate` must be able to replace a damaged one.

@@ -5,6 +5,7 @@ import logging
 import threading
 import time
 import weakref
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -41,6 +42,7 @@ class FinderLoader:
         self.recent_crops = RecentCrops()
         self.is_retargeted = False
         """`target` was set while there was no finder, so it wins over the saved targets."""
+        self.on_late_negatives: Callable[[], None] = lambda: None
         self._settings, self._at_launch = settings, settings.current
         self._path = _saved_path(node, self._at_launch) if self._at_launch.persist_targets else None
         self._saved: SavedTargets | None = None
@@ -157,6 +159,8 @@ class FinderLoader:
             saved = Targets(finder.targets.items)
         revision = max(self._revision, saved.revision) + bool(saved)
         finder.resume(replace(saved, revision=revision))
+        for target in saved:
+            finder.follow_llm(target, self.on_late_negatives)
 
 
 def _requests(settings: Settings) -> list[AnyRequest]:

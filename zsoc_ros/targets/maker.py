@@ -3,6 +3,8 @@
 import logging
 import threading
 from collections.abc import Sequence
+from concurrent.futures import Future
+from contextlib import suppress
 
 import numpy as np
 
@@ -61,6 +63,18 @@ class TargetMaker:
             phrase = as_name(request.label)
         note = f"{len(request.negatives)} negatives as {'given' if source == 'given' else 'saved'}"
         return self._made(request, phrase, Negatives(request.negatives, source, note))
+
+    def late_answer(self, target: Target) -> Future[list[str]] | None:
+        """Return the LLM's answer to come, if the lexicon only stands in for it."""
+        if target.source == "lexicon":
+            with suppress(PhraseError):
+                return self.generator.late_answer(read(target.label).described)
+        return None
+
+    def with_answer(self, target: Target, names: list[str]) -> Target:
+        phrase, request = read(target.label), TargetRequest(target.label, (), target.min_score)
+        negatives = self.generator.from_answer(phrase.described, target.lexicon_vector, names)
+        return self._made(request, phrase, negatives)
 
     def _made(self, request: TargetRequest, phrase: Phrase, negatives: Negatives) -> Target:
         (lexicon_vector,) = self._embed(LEXICON_TEMPLATE, [phrase.described])

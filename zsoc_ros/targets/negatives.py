@@ -4,6 +4,7 @@ import logging
 import re
 import threading
 from collections.abc import Iterable, Sequence
+from concurrent.futures import Future
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,9 +17,12 @@ from zsoc_ros.core.targets import NegativeSource
 from zsoc_ros.files import read_json, write_json
 from zsoc_ros.settings import Settings
 from zsoc_ros.targets.lexicon import Lexicon
-from zsoc_ros.targets.llm import Llm, LlmError
+from zsoc_ros.targets.llm import Llm, LlmError, look_alikes_question
 from zsoc_ros.targets.wordnet import wordnet
 
+LATE_LIMIT_S = 300.0
+"""Ollama gives up loading a model when the request ends, and by itself after this long."""
+MAX_LATE = 8
 _NEIGHBOURS = 6
 
 log = logging.getLogger(__name__)
@@ -47,6 +51,8 @@ class NegativeGenerator:
         self._uses_saved = settings.negative_source != "lexicon"
         self._saved = SavedAnswers(folders.cache_dir(settings) / "negatives")
         self._prepared = SavedAnswers(folders.model_dir(settings) / "negatives")
+        self._late: dict[str, Future[list[str]]] = {}
+        self._lock = threading.Lock()
 
     def announce(self) -> None:
         log.info("Negatives come from %s", f"the LLM {self._llm}" if self._llm else "the lexicon")
@@ -62,15 +68,52 @@ class NegativeGenerator:
         if self._llm is None:
             return self._from_lexicon(label, vector, "")
         try:
-            answer = self._llm.look_alikes(plain(label), self._count, stop)
-            answer = usable(label, answer, self._lexicon.nearest(label, vector, _NEIGHBOURS))
-            if not answer:
-                raise LlmError(f"{self._llm} answered with no usable names")
+            names = self._llm.wait_for(self._ask(self._llm, label, vector), stop)
         except LlmError as error:
-            log.warning("Negatives for '%s' come from the lexicon: %s", label, error)
-            return self._from_lexicon(label, vector, f", because the LLM failed: {error}")
-        self._saved.save(label, self._llm.model, answer[: self._count])
-        return self._topped_up(label, vector, answer, "llm", "the LLM")
+            log.warning("Negatives for '%s' come from the lexicon: %s", label, str(error))
+            reason = f", because the LLM failed: {error}"
+            if (late := self.late_answer(label)) and not late.done():
+                reason += "; it is still being asked"
+            return self._from_lexicon(label, vector, reason)
+        return self.from_answer(label, vector, names)
+
+    def late_answer(self, label: str) -> Future[list[str]] | None:
+        """Return the answer that `generate` gave up on, which may still come."""
+        return self._late.get(plain(label))
+
+    def from_answer(self, label: str, vector: Floats, names: list[str]) -> Negatives:
+        return self._topped_up(label, vector, names, "llm", "the LLM")
+
+    def _ask(self, llm: Llm, label: str, vector: Floats) -> Future[list[str]]:
+        """The answer is cleaned and saved, whether anyone still waits for it or not."""
+        neighbours = self._lexicon.nearest(label, vector, _NEIGHBOURS)
+        question = look_alikes_question(plain(label), self._count)
+        with self._lock:
+            if (answer := self._late.get(plain(label))) and not answer.done():
+                return answer
+            if len(self._late) >= MAX_LATE:
+                self._late = {name: it for name, it in self._late.items() if not it.done()}
+            # A server that hangs must not collect a thread for each label.
+            may_be_late, answer = len(self._late) < MAX_LATE, Future()
+            limit_s = max(llm.timeout_s, LATE_LIMIT_S if may_be_late else 0)
+            reply = llm.start(question, self._count, limit_s)
+            if may_be_late:
+                self._late[plain(label)] = answer
+        # Not `self`, which would keep the models in memory after a cleanup.
+        saved, count = self._saved, self._count
+
+        def keep(reply: Future[list[str]]) -> None:
+            try:
+                if not (names := usable(label, reply.result(), neighbours)[:count]):
+                    raise LlmError(f"{llm} answered with no usable names")
+                saved.save(label, llm.model, names)
+            except Exception as error:
+                answer.set_exception(error)
+            else:
+                answer.set_result(names)
+
+        reply.add_done_callback(keep)
+        return answer
 
     def _recall(self, label: str, llm_model: str | None) -> tuple[str, ...]:
         return self._saved.load(label, llm_model) or self._prepared.load(label, llm_model)

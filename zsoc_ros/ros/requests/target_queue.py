@@ -89,6 +89,7 @@ class TargetQueue:
         self._waiting: list[PendingChange] = []
         self._limit = RateLimiter("changes of target")
         self._why_closed = ""
+        loader.on_late_negatives = self._announce_late_negatives
 
     @property
     def is_idle(self) -> bool:
@@ -151,6 +152,11 @@ class TargetQueue:
         self._why_closed = cause
         self.refuse_waiting(cause)
 
+    def _announce_late_negatives(self) -> None:
+        """They are set already, so an empty change publishes and saves them in their turn."""
+        log.info("The LLM's late answer takes over from the lexicon")
+        self._thread.submit(self._carry_out, lambda *_: None, PendingChange(has_examples=False))
+
     def _refusal(self, error: Exception) -> Reply:
         if not isinstance(error, BusyError):
             log.warning("The targets stay as they were: %s", describe(error))
@@ -176,6 +182,8 @@ class TargetQueue:
             if fault := self._loader.save(finder):
                 message += f"; {fault}"
             pending.done.set_result(Reply(True, message, finder.targets.revision, target))
+            if target:
+                finder.follow_llm(target, self._announce_late_negatives)
         except Exception as error:
             if is_claimed or pending.claim():
                 pending.done.set_result(self._refusal(error))
