@@ -159,7 +159,7 @@ def test_the_standing_targets_objects_are_latched_with_markers(robot):
 def test_a_recall_that_hangs_stalls_neither_the_camera_nor_the_remembering(robot, folder):
     robot.node.set_target("mug")
     (folder / "hold_texts").touch()
-    reply = robot.node.start_call(Recall, "recall", label="never asked before")
+    reply = robot.node.start_call(Recall, "recall", label="tuba")
     wait_until((folder / "holding_texts").exists)
     image = robot.show([MUG], (1.6, 0.5, 0))
     assert labels(robot.node.reply_to(image, robot.node.accepted)) == ["mug"]

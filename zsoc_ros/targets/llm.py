@@ -130,7 +130,10 @@ class Llm:
 
     def _requests(self, question: str, count: int) -> list[dict[str, Any]]:
         """Return ways to ask, the best first. A refusal does not say which option it is about."""
-        bare = {"model": self.model, "messages": [{"role": "user", "content": question}]}
+        bare: dict[str, Any] = {
+            "model": self.model,
+            "messages": [{"role": "user", "content": question}],
+        }
         requests = [bare | {"response_format": _NAMES_SCHEMA}, bare]
         if (urlsplit(self.url).hostname or "").endswith(_OPENAI_DOMAINS):
             return requests
