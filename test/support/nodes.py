@@ -41,6 +41,7 @@ REAL_NODE = [sys.executable, str(ROOT / "scripts" / "zsoc_node")]
 # The same node and the same rclpy, with the networks of support/fakes.py.
 FAKE_MODELS_NODE = [sys.executable, str(Path(__file__).with_name("fake_models_node.py"))]
 # Only a failing test waits this long.
+_LOST_REPLY = "failed to send response"
 PATIENCE_S = 120
 
 _stamps = itertools.count(1)
@@ -197,7 +198,12 @@ class Remote:
         return self._services[name].call_async(kind.Request(**fields))
 
     def call(self, kind, name, **fields):
+        is_first, lost = name not in self._services, self.log.count(_LOST_REPLY)
         future = self.start_call(kind, name, **fields)
+        # Fast DDS drops the reply to a client that the node has not quite discovered yet.
+        if is_first:
+            wait_until(lambda: future.done() or self.log.count(_LOST_REPLY) > lost, name)
+            future = future if future.done() else self.start_call(kind, name, **fields)
         wait_until(future.done, f"the reply of {name}")
         return future.result()
 
