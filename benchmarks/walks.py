@@ -121,7 +121,10 @@ def run_walk(walk: Path, finder: Finder, points: dict, chosen: argparse.Namespac
         }
         for has_geometry in (it == "with" for it in chosen.poses):
             stream, timings = finder.stream(), timing.Timings()
-            given = (it if has_geometry else replace(it, geometry=Geometry()) for it in frames)
+            # Always a copy, since the detector's boxes are kept for as long as a frame lives.
+            given = (
+                replace(it, geometry=it.geometry if has_geometry else Geometry()) for it in frames
+            )
             ours = [timings.process(stream, frame, STAGES) for frame in given]
             passes = [it for point in own for it in passes_of(point, frames, ours, reference)]
             speedup = alone_s[is_open] / fmean(each["frame"] for each in timings.frames)
