@@ -4,6 +4,7 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+import cv2
 import pytest
 from support.llm_server import fake_llm
 
@@ -93,3 +94,10 @@ def test_the_llm_is_asked_a_real_question(answer, status, words, monkeypatch):
         finding = only(findings_of(checks.llm, Settings(llm_url=server.url)))
     assert finding.status == status
     assert words in finding.text and "sesame" not in finding.text
+
+
+def test_an_opencv_that_is_too_old_fails(monkeypatch):
+    assert only(findings_of(checks.opencv, Settings())).status == "ok"
+    monkeypatch.setattr(cv2, "__version__", "4.2.0")
+    status, text = only(findings_of(checks.opencv, Settings()))
+    assert (status, "opencv-python-headless" in text) == ("FAIL", True)

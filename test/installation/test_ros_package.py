@@ -7,6 +7,7 @@ import subprocess
 import sys
 from importlib.util import find_spec
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 import rclpy
@@ -91,3 +92,8 @@ def parameters_of(node_name, names):
     finally:
         node.destroy_node()
         context.try_shutdown()
+
+
+def test_the_maintainers_are_a_group():
+    maintainer = ElementTree.parse(SHARE / "package.xml").findtext("maintainer")
+    assert maintainer == "The zsoc_ros contributors"

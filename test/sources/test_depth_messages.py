@@ -1,3 +1,4 @@
+import gzip
 import struct
 from contextlib import closing
 from itertools import takewhile
@@ -48,6 +49,12 @@ def rvl(pixels):
 def compressed(pixels, kind, a=0.0, b=0.0, cut=None):
     content = struct.pack("<iff", 0, a, b) + cv2.imencode(".png", pixels)[1].tobytes()
     return SimpleNamespace(format=kind, data=content[:cut])
+
+
+def test_depth_over_zstd():
+    header = struct.pack("<IIBII", *COUNTS.shape, 0, COUNTS.strides[0], 5) + b"16UC1"
+    message = SimpleNamespace(format="zstd", data=header + gzip.compress(COUNTS.tobytes()))
+    np.testing.assert_allclose(decode_depth(message, 0.001), METRES, rtol=1e-6)
 
 
 def test_raw_big_endian_and_compressed_depth_agree():

@@ -49,6 +49,7 @@ def is_like(rgb, truth):
         ("ffmpeg", "h264;yuv420p;bgr8;rgb8", "libx264"),
         ("foxglove", "h264", "libx264"),
         ("foxglove", "h265", "libx265"),
+        ("ffmpeg", "libvpx", "libvpx"),
         ("foxglove", "vp9", "libvpx-vp9"),
         ("foxglove", "av1", "libsvtav1"),
         ("compressed", "h264", "libx264"),

@@ -202,3 +202,21 @@ def test_a_server_that_hangs_holds_few_requests_and_no_models(slow):
     assert sum("still being asked" in note for note in notes) == MAX_LATE
     lexicon = weakref.ref(finders.pop().lexicon)
     wait_until(lambda: gc.collect() is not None and lexicon() is None)
+
+
+def test_a_request_that_is_already_replaced_asks_nothing(slow):
+    (finder,), llm, answer = slow
+    (stop := threading.Event()).set()
+    assert "a later request" in finder.make_target(TargetRequest("cat"), stop).note
+    finder.set_target("dog")
+    answer()
+    wait_until(lambda: finder.targets.named("dog").source == "llm")
+    assert len(llm.requests) == 1
+
+
+def test_a_late_failure_is_logged(make, caplog):
+    until = threading.Event()
+    with fake_llm(Held(401, until)) as llm:
+        make(llm_url=llm.url, llm_timeout_s=0.1)
+        until.set()
+        wait_until(lambda: "negatives for 'dog' stay" in caplog.text and "401" in caplog.text)

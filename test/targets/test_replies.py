@@ -72,3 +72,12 @@ def test_json_that_is_cut_off_gives_only_whole_names(names, length):
 
 def test_the_end_of_a_long_reply_is_not_read():
     assert parse_names("- bowl\n" + " " * MAX_REPLY_CHARACTERS + "\n- vase") == ["bowl"]
+
+
+@pytest.mark.parametrize(
+    "thought",
+    ["<think>" + "hm " * MAX_REPLY_CHARACTERS, "1. cat\n2. pig\n"],
+    ids=["long", "unopened"],
+)
+def test_thoughts_of_any_length_are_passed_over(thought):
+    assert parse_names(f"{thought}</think>wolf, fox") == ["wolf", "fox"]

@@ -50,15 +50,17 @@ class Llm:
     model: str
     timeout_s: float
     key: str = field(repr=False)
+    key_variable: str = "ZSOC_LLM_API_KEY"
 
     @classmethod
     def from_settings(cls, settings: Settings) -> "Llm | None":
         """Return the LLM that is set up, if any. OpenAI's key goes to OpenAI alone."""
-        key = os.environ.get("ZSOC_LLM_API_KEY" if settings.llm_url else "OPENAI_API_KEY", "")
+        variable = cls.key_variable if settings.llm_url else "OPENAI_API_KEY"
+        key = os.environ.get(variable, "")
         if not settings.llm_url and not key.strip():
             return None
         url = settings.llm_url or OPENAI_URL
-        return cls(url, settings.llm_model, settings.llm_timeout_s, key.strip())
+        return cls(url, settings.llm_model, settings.llm_timeout_s, key.strip(), variable)
 
     def __str__(self) -> str:
         server = re.split("[/?#]", self.url.partition("://")[2])[0]
@@ -94,7 +96,7 @@ class Llm:
             if stop and stop.is_set():
                 raise LlmError("a later request made its answer needless")
             if time.monotonic() >= deadline_s:
-                raise self._too_slow()
+                raise self._too_slow(f"within llm_timeout_s, {self.timeout_s:g} s")
         return answer.result()
 
     def _client(self, limit_s: float) -> Any:
@@ -202,16 +204,15 @@ class Llm:
         content = choice["message"]["content"]
         return content if isinstance(content, str) else "", choice.get("finish_reason") == "length"
 
-    def _too_slow(self) -> LlmError:
-        return LlmError(f"{self} timed out: no answer within llm_timeout_s, {self.timeout_s:g} s")
+    def _too_slow(self, when: str = "in time; check llm_timeout_s and the server") -> LlmError:
+        return LlmError(f"{self} timed out: no answer {when}")
 
     def _refusal(self, status: int) -> LlmError:
         # The server's own words stay out, since they can quote the key.
-        variable = "OPENAI_API_KEY" if self.url == OPENAI_URL else "ZSOC_LLM_API_KEY"
         advice = {
             400: "check llm_model",
-            401: f"check {variable}",
-            403: f"check {variable}",
+            401: f"check {self.key_variable}",
+            403: f"check {self.key_variable}",
             404: "check llm_model, and that llm_url ends as the server expects, usually in /v1",
             429: "its rate limit or quota is used up",
         }

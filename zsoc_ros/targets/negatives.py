@@ -5,6 +5,7 @@ import re
 import threading
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Future
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -67,6 +68,9 @@ class NegativeGenerator:
             return self._topped_up(label, vector, saved, "cache", "the LLM's saved answer")
         if self._llm is None:
             return self._from_lexicon(label, vector, "")
+        # Or a burst of requests would take the turn of the one that stands.
+        if stop and stop.is_set():
+            return self._from_lexicon(label, vector, ", because a later request replaces it")
         try:
             names = self._llm.wait_for(self._ask(self._llm, label, vector), stop)
         except LlmError as error:
@@ -74,6 +78,7 @@ class NegativeGenerator:
             reason = f", because the LLM failed: {error}"
             if (late := self.late_answer(label)) and not late.done():
                 reason += "; it is still being asked"
+                late.add_done_callback(partial(_warn_if_failed, label))
             return self._from_lexicon(label, vector, reason)
         return self.from_answer(label, vector, names)
 
@@ -134,6 +139,11 @@ class NegativeGenerator:
             spare = self._lexicon.nearest(label, vector, 3 * self._count)
             words = usable(label, [*words, *spare])[: self._count]
         return Negatives(tuple(words), source, note)
+
+
+def _warn_if_failed(label: str, late: Future[list[str]]) -> None:
+    if error := late.exception():
+        log.warning("The lexicon's negatives for '%s' stay: %s", label, str(error))
 
 
 def usable(label: str, suggestions: Iterable[str], neighbours: Sequence[str] = ()) -> list[str]:

@@ -9,7 +9,6 @@ from zsoc_ros.core.labels import clean_label, plain
 MAX_REPLY_CHARACTERS = 20_000
 _MAX_WORDS = 5
 
-_THOUGHTS = re.compile(r"<think>.*?(</think>|$)", re.DOTALL)
 _JSON_ARRAY = re.compile(r'\[\s*["{]')
 # A string that never closes matches too, or the search would start anew at each quote inside it.
 _JSON_VALUE = re.compile(r'"((?:[^"\\]|\\.)*)("?)(\s*:)?')
@@ -26,7 +25,8 @@ _SENTENCE = re.compile(
 
 def parse_names(reply: str, *, is_cut_off: bool = False) -> list[str]:
     """Read JSON, whole or cut off, a list with or without markers, or names between commas."""
-    text = _THOUGHTS.sub("", reply[:MAX_REPLY_CHARACTERS])
+    # Some servers put the opening tag in the prompt, and a thought may never end.
+    text = reply.rpartition("</think>")[2].partition("<think>")[0][:MAX_REPLY_CHARACTERS]
     if array := _JSON_ARRAY.search(text):
         items = _json_items(text[array.start() :])
     else:

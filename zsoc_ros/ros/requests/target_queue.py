@@ -173,7 +173,7 @@ class TargetQueue:
                 if finder is not self._loader.finder:
                     raise ZsocError(CLEANED_UP)
                 # What was refused meanwhile is neither announced nor saved.
-                if not (is_claimed := pending.claim()):
+                if self._why_closed or not (is_claimed := pending.claim()):
                     return
                 self._outputs.publish_targets(finder.targets)
             message = _described(finder, target)
