@@ -26,6 +26,7 @@ SHARE = get_package_share_path("zsoc_ros")
 PROGRAMS = Path(get_package_prefix("zsoc_ros"), "lib", "zsoc_ros")
 PARTS = {"msg": (), "srv": ("Request", "Response"), "action": ("Goal", "Result", "Feedback")}
 PATIENCE_S = 120
+RESEND_S = 10
 
 needs_libraries = pytest.mark.skipif(
     not (find_spec("open_clip") or python_of_run()), reason="needs ./run to have set Python up"
@@ -85,9 +86,14 @@ def parameters_of(node_name, names):
     try:
         client = node.create_client(GetParameters, f"{node_name}/get_parameters")
         assert client.wait_for_service(PATIENCE_S)
-        reply = client.call_async(GetParameters.Request(names=names))
         executor = SingleThreadedExecutor(context=context)
-        rclpy.spin_until_future_complete(node, reply, executor, timeout_sec=PATIENCE_S)
+        # Fast DDS drops the reply to a client that the node has not quite discovered yet.
+        for _ in range(PATIENCE_S // RESEND_S):
+            reply = client.call_async(GetParameters.Request(names=names))
+            rclpy.spin_until_future_complete(node, reply, executor, timeout_sec=RESEND_S)
+            if reply.done():
+                break
+        assert reply.done(), f"{node_name} did not answer"
         return dict(zip(names, map(parameter_value_to_python, reply.result().values), strict=True))
     finally:
         node.destroy_node()

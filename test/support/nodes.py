@@ -40,8 +40,8 @@ ROOT = Path(__file__).parents[2]
 REAL_NODE = [sys.executable, str(ROOT / "scripts" / "zsoc_node")]
 # The same node and the same rclpy, with the networks of support/fakes.py.
 FAKE_MODELS_NODE = [sys.executable, str(Path(__file__).with_name("fake_models_node.py"))]
-# Only a failing test waits this long.
 _LOST_REPLY = "failed to send response"
+# Only a failing test waits this long.
 PATIENCE_S = 120
 
 _stamps = itertools.count(1)
