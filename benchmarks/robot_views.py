@@ -4,7 +4,8 @@
 
 Each FOLDER holds pictures and one COCO JSON file. Its labels are those with three boxes or more
 that the detector does not know. With several folders, the weights are also fitted again with each
-left out in turn. The networks' outputs are cached, so only the first run is slow.
+left out in turn, and the sources of negatives are compared; add --llm-url and --llm-model for an
+LLM's. The networks' outputs are cached, so only the first run is slow.
 """
 
 import argparse
@@ -14,17 +15,20 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 from unittest.mock import patch
 
 import numpy as np
+from negatives import LLM_SETTINGS, by_source
 from rich.console import Console
 from rich.table import Table
 from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
 
 from zsoc_ros import Finder, Settings
+from zsoc_ros.cli.options import add_settings, settings_from
 from zsoc_ros.core.boxes import Box, iou
 from zsoc_ros.core.frames import Frame, Observations, Source
 from zsoc_ros.core.results import NOT_PROPOSED
@@ -39,6 +43,9 @@ from zsoc_ros.evaluation.recordings.cached_models import (
 )
 from zsoc_ros.models.detectors.open_detector import find_open_detector
 from zsoc_ros.progress import progress
+from zsoc_ros.settings import DECLARATIONS
+from zsoc_ros.targets.maker import TargetMaker
+from zsoc_ros.targets.negatives import usable
 from zsoc_ros.tracking.identity import is_suppressed
 
 LEAST_BOXES = 3
@@ -67,18 +74,20 @@ Claims = dict[str, list[Claim]]
 Weights = dict[Path, dict[str, float]]
 
 
-def observe(folder: Path, finder: Finder, owl: LazyOpenDetector, skip: list[str]) -> Iterator[View]:
+def observe(
+    folder: Path, finder: Finder, owl: LazyOpenDetector, skip: list[str], every: int
+) -> Iterator[View]:
     files = sorted(folder.rglob("*.json"))
     if len(files) != 1:
         raise SystemExit(f"{folder} must hold one COCO JSON file, not {len(files)}")
     truth = read_coco(files[0])
-    counts = Counter(true.label for picture in truth.annotations for true in picture.boxes)
+    pictures = list(islice(read_annotated_pictures(folder, truth), 0, None, every))
+    counts = Counter(true.label for picture in pictures for true in picture.boxes)
     labels = [it for it in truth.labels if counts[it] >= LEAST_BOXES and it not in skip]
     made = (finder.make_target(TargetRequest(label)) for label in labels)
     targets = tuple(target for target in made if target.open_queries is not None)
     print(f"{folder.name}: {', '.join(target.label for target in targets) or 'no label is left'}")
-    pictures = read_annotated_pictures(folder, truth) if targets else ()
-    for picture in progress(pictures, folder.name, len(truth.annotations)):
+    for picture in progress(pictures if targets else [], folder.name):
         boxes = defaultdict(list)
         for true in picture.boxes:
             boxes[true.label].append(true.box)
@@ -167,6 +176,25 @@ def held_out(
         return decided(finder, view, min_score)
 
 
+def other_negatives(
+    views: list[View], settings: Settings, new_maker: Callable[[Settings], TargetMaker]
+) -> Iterator[tuple[str, list[View]]]:
+    """Yield each source's name, and the views with its targets. Negatives change no box."""
+    targets = {target.label: target for view in views for target in view.targets}
+    sources, maker = dict(by_source(list(targets), settings, new_maker)), new_maker(settings)
+    names = sorted({label for view in views for label in view.truth})
+    vectors = np.stack([maker.make(TargetRequest(name)).vector for name in names])
+
+    def with_own_names(target: Target) -> Target:
+        ranked = [names[row] for row in np.argsort(-(vectors @ target.vector))]
+        negatives = usable(target.label, ranked)[: settings.negative_count]
+        return maker.remake(TargetRequest(target.label, tuple(negatives)), "cache")
+
+    sources["The data sets' names"] = {label: with_own_names(it) for label, it in targets.items()}
+    for name, made in sources.items():
+        yield name, [it._replace(targets=tuple(made[t.label] for t in it.targets)) for it in views]
+
+
 def matched(claims: list[Claim], truth: list[Box]) -> list[tuple[Claim, bool]]:
     """As in COCO, the surest claim chooses first, and each true box counts once."""
     left, pairs = list(truth), []
@@ -203,26 +231,26 @@ def figures(views: list[View], claims: list[Claims]) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", type=Path, nargs="+")
-    parser.add_argument("--detector", default=Settings().detector)
     parser.add_argument("--skip", nargs="+", default=[], help="Labels to leave out.")
+    parser.add_argument("--every", type=int, default=1, help="Use only every Nth picture.")
+    add_settings(parser, without=DECLARATIONS.keys() - {"detector", "threads", *LLM_SETTINGS})
     arguments = parser.parse_args()
     logging.basicConfig(format="%(message)s")
 
-    settings, timer = (
-        Settings(negative_source="lexicon", detector=arguments.detector),
-        NetworkTimer(),
-    )
+    settings, timer = replace(settings_from(arguments), negative_source="lexicon"), NetworkTimer()
     owl = LazyOpenDetector(find_open_detector(settings), settings, timer)
     encoder, detector = LazyEncoder(settings, timer), LazyDetector(settings, timer)
     finder = Finder(settings, encoder=encoder, detector=detector, open_detector=owl)
     views = [
-        it for folder in arguments.folders for it in observe(folder, finder, owl, arguments.skip)
+        view
+        for folder in arguments.folders
+        for view in observe(folder, finder, owl, arguments.skip, arguments.every)
     ]
     if not views:
         raise SystemExit("no folder has a label that the detector does not know")
     table = Table(f"{len(views)} pictures", "mAP", "Precision", "Recall", "Found", "Absent")
 
-    def add(name: str, claims: Callable[[View], Claims]) -> None:
+    def add(name: str, claims: Callable[[View], Claims], views: list[View] = views) -> None:
         table.add_row(name, *figures(views, [claims(view) for view in progress(views, name)]))
 
     add("open_detector: none", lambda view: decided(finder, without_open_detector(view)))
@@ -236,6 +264,9 @@ def main() -> None:
                 f"Each folder held out, min_score {score}",
                 partial(held_out, finder, weights, min_score=score),
             )
+        new_maker = partial(TargetMaker, encoder, open_detector=owl, class_names=finder.class_names)
+        for name, renewed in other_negatives(views, settings, new_maker):
+            add(f"Held out. {name}", partial(held_out, finder, weights), renewed)
         # The guard's rivals are negatives too, so they go first.
         names.remove("guard")
         for name, rule in (
