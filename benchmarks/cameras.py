@@ -17,6 +17,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -47,6 +48,8 @@ FLOOD_HZ = 1000
 
 class Measured(NamedTuple):
     rates_hz: list[float]
+    finds_hz: float
+    """The results that show the target. Speed that cost these would be worth nothing."""
     memory_mb: float
 
 
@@ -114,15 +117,17 @@ def stepping(steps: Iterator[None], rate_hz: float) -> Iterator[None]:
 
 def measure(film: Film, names: tuple[str, ...], flood: str, rate_hz: float, **settings) -> Measured:
     counts: Counter[str] = Counter()
+    finds: Counter[str] = Counter()
+
+    def count(name: str, result: Detection2DArray) -> None:
+        counts[name] += 1
+        finds[name] += bool(result.detections)
+
     settings |= {"cameras": list(names), "target_frame": MAP, "negative_source": "lexicon"}
     with publishing_large_images(), running_node(real=True, ros_args=OWN_TF, **settings) as node:
         for name in names:
-            node.client.create_subscription(
-                Detection2DArray,
-                f"zsoc/{name}/accepted",
-                lambda _, it=name: counts.update([it]),
-                50,
-            )
+            topic = f"zsoc/{name}/accepted"
+            node.client.create_subscription(Detection2DArray, topic, partial(count, name), 50)
         node.wait_until_active()
         steady = tuple(name for name in names if name != flood)
         with (
@@ -131,12 +136,14 @@ def measure(film: Film, names: tuple[str, ...], flood: str, rate_hz: float, **se
         ):
             wait_until(lambda: len(counts) == len(names))
             time.sleep(WARM_UP_S)
-            before, started_s, sizes_mb = counts.copy(), time.monotonic(), []
+            before, found_before = counts.copy(), finds.total()
+            started_s, sizes_mb = time.monotonic(), []
             while (seconds := time.monotonic() - started_s) < len(film.takes) / rate_hz:
                 sizes_mb.append(psutil.Process(node.process.pid).memory_info().rss / 1e6)
                 time.sleep(0.25)
             rates_hz = [(counts[name] - before[name]) / seconds for name in names]
-    return Measured(rates_hz, statistics.median(sizes_mb))
+            finds_hz = (finds.total() - found_before) / seconds
+    return Measured(rates_hz, finds_hz, statistics.median(sizes_mb))
 
 
 def main() -> None:
@@ -153,12 +160,12 @@ def main() -> None:
     settings = {"target": arguments.target, "detector": arguments.detector}
     cases = {"One": (NAMES[:1], ""), "Four": (NAMES, ""), "Four, one flooding": (NAMES, "rear")}
     rows = {title: measure(film, *it, arguments.rate_hz, **settings) for title, it in cases.items()}
-    print("| Cameras | Results a second, in all | The slowest camera's share | Memory |")
+    print("| Cameras | Results a second | With the target | The slowest camera's share | Memory |")
     one = rows["One"]
-    for title, (rates_hz, memory_mb) in rows.items():
+    for title, (rates_hz, finds_hz, memory_mb) in rows.items():
         total_hz = sum(rates_hz)
         print(
-            f"| {title} | {total_hz:.1f} ({total_hz / one.rates_hz[0]:.2f}x) "
+            f"| {title} | {total_hz:.1f} ({total_hz / one.rates_hz[0]:.2f}x) | {finds_hz:.1f} "
             f"| {min(rates_hz) / total_hz:.1%} "
             f"| {memory_mb:.0f} MB ({memory_mb / one.memory_mb:.2f}x) |"
         )

@@ -137,6 +137,29 @@ def test_a_slow_key_frame_holds_up_no_other_and_its_box_arrives_where_the_object
     assert box == pytest.approx((92, 100, 122, 140), abs=2)
 
 
+def test_one_of_four_busy_cameras_has_the_networks_on_every_fourth_frame(camera):
+    camera.finder.set_target("apple")
+    stream, live = camera.finder.stream(), Live(lambda: True, Geometry, sharers=4)
+    crops, keys, results = [], [], []
+    for number in range(13):
+        frame = Frame(ROOM[:, 2 * number :][:, :WIDTH].copy(), number * 10 * STEP_NS)
+        calls, processed = camera.detector.calls, stream.process(frame, live=live)
+        crops.append(processed.crop_count)
+        keys.append(camera.detector.calls - calls)
+        results.append(processed.result)
+    assert crops == keys == [1, 0, 0, 0] * 3 + [1]
+    assert [len(it.accepted) for it in results] == list(np.cumsum(crops))
+
+
+def test_a_goal_is_confirmed_between_a_busy_cameras_turns(camera):
+    stream, live = camera.finder.stream(), Live(lambda: True, Geometry, sharers=4)
+    for number in range(3):
+        frame = Frame(scene(("mug", (20, 20, 60, 60))), number * STEP_NS)
+        processed = stream.process(frame, confirming=camera.finder.targets, live=live)
+        (mug,) = processed.result.accepted
+        assert mug.box not in processed.observations.reused_boxes
+
+
 def test_a_caller_may_fill_one_array_again_and_again(camera):
     stream, rgb = camera.finder.stream(), np.empty((HEIGHT, WIDTH, 3), np.uint8)
     for number in range(8):

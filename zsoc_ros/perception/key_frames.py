@@ -155,6 +155,7 @@ class _Detections:
         self._run: _Run | None = None
         self._key: tuple[Thumbnail, object] | None = None
         self._key_s, self._shift, self._is_unsure = -math.inf, 0.0, False
+        self._frames_since_key = 0
 
     @property
     def proposals(self) -> list[Proposal]:
@@ -167,6 +168,7 @@ class _Detections:
         if self._run:
             self._run.steps.append(step)
         self._shift += motion.shift
+        self._frames_since_key += 1
         self._is_unsure |= not motion.is_known
         before, self._shown, self._promising = self._shown, [], []
         for (old, shown), box in zip(
@@ -183,7 +185,11 @@ class _Detections:
     def is_due(self, step: Step, schedule: Schedule, question: object) -> bool:
         if self._run:
             return False
-        if self._key is None or self._key[1] != question or self._shift > schedule.shift:
+        if self._key is None or self._key[1] != question:
+            return True
+        if self._frames_since_key < step.sharers:
+            return False
+        if self._shift > schedule.shift:
             return True
         if self._is_unsure:
             longest_s = schedule.changed_s
@@ -214,6 +220,7 @@ class _Detections:
             self._promising = []
         self._run, self._key = _Run(future, frame.rgb, labels, []), (step.thumbnail, question)
         self._key_s, self._shift, self._is_unsure = step.now_s, 0.0, False
+        self._frames_since_key = 0
         if is_overtaken and step.motion:
             threading.Thread(target=run, name="open detector", daemon=True).start()
         else:

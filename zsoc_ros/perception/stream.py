@@ -49,6 +49,8 @@ class Live(NamedTuple):
     """A newer frame is waiting, so slow work holds this one up no longer."""
     geometry: Callable[[], Geometry]
     """The frame's, which may have come after it."""
+    sharers: int = 1
+    """The cameras that take turns at the networks, with this one."""
 
 
 class Processed(NamedTuple):
@@ -100,7 +102,7 @@ class Stream:
         sought = (*(search.targets if targets is None else targets), *later, *confirming)
 
         with _timed(seconds, "track"):
-            step = tracker.advance(frame)
+            step = tracker.advance(frame, live.sharers if live else 1)
         with _timed(seconds, "detect"):
             proposals = self._key_frames.propose(frame, step, sources, sought, is_overtaken)
         with _timed(seconds, "track"):

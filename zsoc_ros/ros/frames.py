@@ -164,8 +164,9 @@ class FramePipeline:
             return
         image = ImageHeader(stamp_ns(header), header.frame_id, *frame.size)
         # The frame takes only what has come already, so that the 2D results never wait for depth.
-        live = Live(self._worker.is_overtaken, partial(self.positions.geometry, image, depth))
-        frame, goal = replace(frame, geometry=live.geometry()), self._action.goal
+        geometry = partial(self.positions.geometry, image, depth)
+        live = Live(self._worker.is_overtaken, geometry, self._worker.sharers_of(self._slot))
+        frame, goal = replace(frame, geometry=geometry()), self._action.goal
         processed = stream.process(frame, confirming=goal.targets if goal else (), live=live)
         result, observations = processed.result, processed.observations
         self._pending.note(holds=processed.pending_count > 0)

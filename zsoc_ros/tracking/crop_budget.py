@@ -1,5 +1,6 @@
 """Which tracks are embedded in a frame. It counts crops and stamps, never the machine's time."""
 
+import math
 from collections import deque
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -38,12 +39,19 @@ class CropBudget:
         self._last: list[Track] = []
 
     def choose(
-        self, tracks: Sequence[Track], now_s: float, *, is_moving: bool, is_new_question: bool
+        self,
+        tracks: Sequence[Track],
+        now_s: float,
+        *,
+        is_moving: bool,
+        is_new_question: bool,
+        sharers: int = 1,
     ) -> Choice:
+        """`sharers` cameras split the budget."""
         tracks = sorted(tracks, key=lambda it: (-it.need, -it.proposal.confidence))
         last_s, self._last_s = self._last_s, now_s
         gap_s = 0.0 if last_s is None else now_s - last_s
-        first = self._within_budget(tracks, now_s, gap_s, is_moving)
+        first = self._within_budget(tracks, now_s, gap_s, is_moving, sharers)
         outdated = [it for it in tracks if it not in first and (it.is_waiting or it.has_drifted)]
         if last_s is None:  # With nothing to go on, a frame is a still picture.
             rest = [it for it in outdated if it.need or not it.proposal.source.localized]
@@ -55,13 +63,14 @@ class CropBudget:
         return Choice(first, rest)
 
     def _within_budget(
-        self, tracks: Sequence[Track], now_s: float, gap_s: float, is_moving: bool
+        self, tracks: Sequence[Track], now_s: float, gap_s: float, is_moving: bool, sharers: int
     ) -> list[Track]:
+        count = math.ceil(self._crop_count / sharers)
         rate_hz = self._crop_count * (_SPARE_CROPS_MOVING_HZ if is_moving else _SPARE_CROPS_HZ)
-        self._spare_crops = min(self._spare_crops + rate_hz * gap_s, self._crop_count)
+        self._spare_crops = min(self._spare_crops + rate_hz * gap_s / sharers, count)
         # Newcomers take turns while tracks keep breaking, or a target would never be reached.
         has_lasted = any(track in tracks and not track.is_waiting for track in self._last)
-        self._turn = 0 if has_lasted or not self._last else self._turn + self._crop_count
+        self._turn = 0 if has_lasted or not self._last else self._turn + count
         urgent = deque(track for track in tracks if track.is_urgent)
         urgent.rotate(-self._turn)
         spare = [it for it in tracks if not it.is_urgent and _is_due(it, now_s, is_moving)]
@@ -70,7 +79,7 @@ class CropBudget:
         # Without this, a stream of newcomers would keep the others waiting for ever.
         starved = [track for track in spare[:1] if now_s - _queued_s(track) > _STARVED_S]
         queue = [*starved, *sorted(urgent, key=_queued_s), *spare]
-        chosen = list(dict.fromkeys(queue))[: self._crop_count]
+        chosen = list(dict.fromkeys(queue))[:count]
         self._spare_crops -= sum(track in spare for track in chosen)
         return chosen
 

@@ -1,6 +1,7 @@
 """Follows one camera's objects, so that an object is embedded and not every sighting of it."""
 
 import itertools
+import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, Protocol
 
@@ -13,7 +14,7 @@ from zsoc_ros.settings import Settings, takes_boxes_from_topic
 from zsoc_ros.tracking import identity
 from zsoc_ros.tracking.appearance import Thumbnail
 from zsoc_ros.tracking.colours import borrowed_colours
-from zsoc_ros.tracking.crop_budget import CropBudget
+from zsoc_ros.tracking.crop_budget import Choice, CropBudget
 from zsoc_ros.tracking.motion import Motion, View, motion_between
 from zsoc_ros.tracking.reidentification import Reidentifier
 from zsoc_ros.tracking.track import BoxTrack, Track, WholeFrameTrack
@@ -39,6 +40,8 @@ class Step(NamedTuple):
     """None if the two have nothing to do with each other."""
     promising: list[Box]
     """The last frame's boxes that scored well for a target."""
+    sharers: int
+    """With so many cameras to share the networks, each has them on one frame of so many."""
 
 
 class Tracker(Protocol):
@@ -48,7 +51,7 @@ class Tracker(Protocol):
     def pending_count(self) -> int:
         """The urgent boxes that the last frame left without an embedding."""
 
-    def advance(self, frame: Frame) -> Step | None:
+    def advance(self, frame: Frame, sharers: int = 1) -> Step | None:
         """Return None if it does not track."""
 
     def match(self, frame: Frame, proposals: Sequence[Proposal]) -> None: ...
@@ -76,7 +79,7 @@ class NoTracker:
 
     pending_count = 0
 
-    def advance(self, frame: Frame) -> None:
+    def advance(self, frame: Frame, sharers: int = 1) -> None:
         return None
 
     def match(self, frame: Frame, proposals: Sequence[Proposal]) -> None:
@@ -112,6 +115,7 @@ class ObjectTracker:
         self._crop_count, self._ids = crop_count, ids
         self._last: _Last | None = None
         self._now_s = 0.0
+        self._sharers, self._frames_since_crop = 1, math.inf
         self._question: object = None
         self._reidentifier = Reidentifier()
         self._start_afresh()
@@ -131,8 +135,9 @@ class ObjectTracker:
     def pending_count(self) -> int:
         return sum(track.is_urgent for track in self._in_view)
 
-    def advance(self, frame: Frame) -> Step:
+    def advance(self, frame: Frame, sharers: int = 1) -> Step:
         thumbnail, stamp_ns = Thumbnail.of(frame.rgb), frame.stamp_ns or 0
+        self._sharers, self._frames_since_crop = sharers, self._frames_since_crop + 1
         # `_last` is empty until the frame is done, so that the one after a fault starts afresh.
         last, self._last, motion = self._last, None, None
         if last and not (
@@ -149,7 +154,7 @@ class ObjectTracker:
                     motion = None
         if last is None or motion is None:
             self._start_afresh()
-            return Step(self._now_s, thumbnail, None, [])
+            return Step(self._now_s, thumbnail, None, [], sharers)
         gap_s = (stamp_ns - last.stamp_ns) / NS_PER_S
         self._now_s += gap_s if gap_s >= _LEAST_GAP_S else _UNSTAMPED_GAP_S
         self._moved_s = self._now_s if motion.shift else self._moved_s
@@ -159,7 +164,7 @@ class ObjectTracker:
             boxes = motion.carry([track.box for track in tracks], by_camera_alone=is_lost)
             for track, box in zip(tracks, boxes, strict=True):
                 track.box = box
-        return Step(self._now_s, thumbnail, motion, promising)
+        return Step(self._now_s, thumbnail, motion, promising, sharers)
 
     def match(self, frame: Frame, proposals: Sequence[Proposal]) -> None:
         known = self._in_view + [track for track in self._lost if self._may_return(track)]
@@ -195,13 +200,25 @@ class ObjectTracker:
             if track.is_promising:
                 is_box = track.proposal.source.localized
                 track.need = max(track.need, Need.URGENT if is_box else Need.SPARE)
-        first, rest = self._budget.choose(
-            self._in_view, self._now_s, is_moving=self._is_moving, is_new_question=is_new
-        )
+        first, rest = self._choose(is_new_question=is_new)
         best = (self._best.get(label) for label in confirming)
         first += [it for it in best if it and it in self._in_view and it not in first + rest]
         self._chosen = first + rest
         return [it.proposal for it in first], [it.proposal for it in rest]
+
+    def _choose(self, *, is_new_question: bool) -> Choice:
+        if self._frames_since_crop < self._sharers:
+            return Choice([], [])
+        choice = self._budget.choose(
+            self._in_view,
+            self._now_s,
+            is_moving=self._is_moving,
+            is_new_question=is_new_question,
+            sharers=self._sharers,
+        )
+        if choice.first:
+            self._frames_since_crop = 0
+        return choice
 
     def observations(self, embeddings: Sequence[Floats]) -> tuple[Observation, ...]:
         in_view = [track.proposal for track in self._in_view]
