@@ -37,7 +37,7 @@ from zsoc_ros.progress import progress
 from zsoc_ros.settings import DECLARATIONS
 from zsoc_ros.targets.llm import Llm
 from zsoc_ros.targets.maker import TargetMaker
-from zsoc_ros.targets.negatives import MAX_LATE, usable
+from zsoc_ros.targets.negatives import MAX_LATE, cleaned
 from zsoc_ros.targets.phrases import read
 
 WRITTEN = Path(__file__).with_name("model_written_negatives.yaml")
@@ -77,7 +77,7 @@ def by_source(
 
     written = yaml.safe_load(WRITTEN.read_text())
     if all(plain(label) in written for label in labels):
-        names = {it: usable(read(it).described, written[plain(it)].split(", ")) for it in labels}
+        names = {it: cleaned(read(it).described, written[plain(it)].split(", ")) for it in labels}
         for title, by in (("Model-written", alone), ("Model-written and the lexicon", mixed)):
             yield title, {it: by.with_answer(of_lexicon[it], names[it]) for it in labels}
 

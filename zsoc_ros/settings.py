@@ -160,7 +160,8 @@ class Settings:
     )
 
     negative_source: Literal["auto", "llm", "lexicon"] = _setting(
-        "auto", "Who suggests negatives. `auto` is the LLM if one is set up, else the lexicon."
+        "auto",
+        "Who suggests negatives. `auto` is the lexicon, mixed with the LLM if one is set up.",
     )
     negative_count: int = _setting(
         10, "How many negatives are generated.", limits=(1, MAX_NEGATIVES)

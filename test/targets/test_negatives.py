@@ -17,7 +17,7 @@ from zsoc_ros import Settings, ZsocError
 from zsoc_ros.core.targets import TargetRequest
 from zsoc_ros.targets.llm import OPENAI_URL, Llm
 from zsoc_ros.targets.maker import TargetMaker
-from zsoc_ros.targets.negatives import MAX_LATE, usable
+from zsoc_ros.targets.negatives import MAX_LATE, cleaned, usable
 
 GOOD = ["wolf", "fox", "coyote"]
 
@@ -46,6 +46,40 @@ def test_given_then_saved_then_the_llm_then_the_lexicon(make):
         assert first.negatives == second.negatives == make().negatives == tuple(GOOD)
         assert make(llm_url=llm.url, negative_source="lexicon").source == "lexicon"
         assert make(llm_url=llm.url, llm_model="another").source == "llm"
+
+
+MANY = ("wolf", "fox", "coyote", "jackal", "hyena", "dingo", "raccoon", "badger", "lynx", "bear")
+
+
+@pytest.mark.parametrize("order", [("auto", "llm"), ("llm", "auto")])
+def test_one_answer_serves_the_mix_and_the_llm_alone(make, order):
+    of_lexicon = make(negative_count=10).negatives
+    with fake_llm(json.dumps({"names": MANY})) as llm:
+        for source in 2 * order:
+            target = make(llm_url=llm.url, negative_count=10, negative_source=source)
+            assert target.negatives == (MANY if source == "llm" else MANY[:5] + of_lexicon[:5])
+    assert len(llm.requests) == 1
+
+
+def test_a_saved_list_that_the_user_made_longer_is_not_cut_for_the_mix(make, tmp_path):
+    with fake_llm("\n".join(GOOD)) as llm:
+        make(llm_url=llm.url)
+    edited = ["dog charger", *MANY[:9]]
+    (path,) = tmp_path.glob("negatives/*.json")
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"negatives": edited}))
+    assert make(negative_count=10).negatives == tuple(edited)
+
+
+@pytest.mark.parametrize(
+    ("label", "dropped", "kept"),
+    [
+        ("forklift", ["forklift vehicle", "forklift apparatus"], ["pallet jack"]),
+        ("Heinz tomato ketchup", ["heinz ketchup", "tomato ketchup heinz"], ["heinz mustard"]),
+        ("door", ["door lookalike"], ["door handle", "window"]),
+    ],
+)
+def test_the_label_in_other_words_is_dropped_from_an_answer(label, dropped, kept):
+    assert cleaned(label, dropped + kept) == kept
 
 
 def test_a_poor_list_is_cleaned_and_topped_up(make):

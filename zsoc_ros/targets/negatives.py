@@ -19,12 +19,13 @@ from zsoc_ros.files import read_json, write_json
 from zsoc_ros.settings import Settings
 from zsoc_ros.targets.lexicon import Lexicon
 from zsoc_ros.targets.llm import Llm, LlmError, look_alikes_question
-from zsoc_ros.targets.wordnet import wordnet
+from zsoc_ros.targets.wordnet import spelling, wordnet
 
 LATE_LIMIT_S = 300.0
 """Ollama gives up loading a model when the request ends, and by itself after this long."""
 MAX_LATE = 8
 _NEIGHBOURS = 6
+_LEAST_SHARE = 5
 
 log = logging.getLogger(__name__)
 
@@ -50,6 +51,7 @@ class NegativeGenerator:
         self._count = settings.negative_count
         self._llm = llm_for(settings)
         self._uses_saved = settings.negative_source != "lexicon"
+        self._is_mixed = settings.negative_source == "auto"
         self._saved = SavedAnswers(folders.cache_dir(settings) / "negatives")
         self._prepared = SavedAnswers(folders.model_dir(settings) / "negatives")
         self._late: dict[str, Future[list[str]]] = {}
@@ -87,6 +89,7 @@ class NegativeGenerator:
         return self._late.get(plain(label))
 
     def from_answer(self, label: str, vector: Floats, names: list[str]) -> Negatives:
+        names = names[: _llms_share(self._count)] if self._is_mixed else names
         return self._topped_up(label, vector, names, "llm", "the LLM")
 
     def _ask(self, llm: Llm, label: str, vector: Floats) -> Future[list[str]]:
@@ -109,9 +112,10 @@ class NegativeGenerator:
 
         def keep(reply: Future[list[str]]) -> None:
             try:
-                if not (names := usable(label, reply.result(), neighbours)[:count]):
+                if not (names := cleaned(label, reply.result(), neighbours)[:count]):
                     raise LlmError(f"{llm} answered with no usable names")
-                saved.save(label, llm.model, names)
+                share = _llms_share(count)
+                saved.save(label, llm.model, names[:share], further=names[share:])
             except Exception as error:
                 answer.set_exception(error)
             else:
@@ -121,7 +125,11 @@ class NegativeGenerator:
         return answer
 
     def _recall(self, label: str, llm_model: str | None) -> tuple[str, ...]:
-        return self._saved.load(label, llm_model) or self._prepared.load(label, llm_model)
+        answers = (
+            each.load(label, llm_model, with_further=not self._is_mixed)
+            for each in (self._saved, self._prepared)
+        )
+        return next(filter(None, answers), ())
 
     def _from_lexicon(self, label: str, vector: Floats, reason: str) -> Negatives:
         words = self._lexicon.nearest(label, vector, self._count)
@@ -141,9 +149,29 @@ class NegativeGenerator:
         return Negatives(tuple(words), source, note)
 
 
+def _llms_share(count: int) -> int:
+    """Of the negatives, when the lexicon gives the rest. A model's first names are its best."""
+    return max(count // 2, _LEAST_SHARE)
+
+
 def _warn_if_failed(label: str, late: Future[list[str]]) -> None:
     if error := late.exception():
         log.warning("The lexicon's negatives for '%s' stay: %s", label, str(error))
+
+
+def cleaned(label: str, names: Iterable[str], neighbours: Sequence[str] = ()) -> list[str]:
+    """Keep the usable names of an LLM's answer.
+
+    A model that runs out of ideas pads the label, as in 'forklift vehicle', or shortens it. Saved
+    answers are spared this test, since a user may have meant 'forklift charger'.
+    """
+    own = set(spelling(label).split())
+
+    def is_reworded(name: str) -> bool:
+        words = set(spelling(name).split())
+        return (own <= words or words <= own) and not wordnet().is_listed(name)
+
+    return usable(label, (name for name in names if not is_reworded(name)), neighbours)
 
 
 def usable(label: str, suggestions: Iterable[str], neighbours: Sequence[str] = ()) -> list[str]:
@@ -171,26 +199,38 @@ FORMAT_VERSION = 1
 
 
 class SavedAnswers:
+    """A file's `negatives` always count. In a mix, the lexicon's replace its `further` names."""
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
-    def load(self, label: str, llm_model: str | None) -> tuple[str, ...]:
+    def load(
+        self, label: str, llm_model: str | None, *, with_further: bool = False
+    ) -> tuple[str, ...]:
         """Return what `llm_model` answered for `label`; with None, what any model did."""
         path = self._path(label)
         try:
             if not path.exists():
                 return ()
             saved = read_json(path, newest_version=FORMAT_VERSION)
-            if not isinstance(saved.get("negatives"), list):
+            names, further = saved.get("negatives"), saved.get("further", [])
+            if not (isinstance(names, list) and isinstance(further, list)):
                 raise ZsocError(f"{path} has no list of negatives")
-            negatives = clean_negatives(saved["negatives"])
+            negatives = clean_negatives(names + further if with_further else names)
         except (ZsocError, OSError) as error:
             log.warning("Ignoring the saved negatives for '%s': %s", label, error)
             return ()
         return negatives if llm_model in (None, saved.get("llm_model")) else ()
 
-    def save(self, label: str, llm_model: str, negatives: list[str]) -> None:
-        content = {"label": plain(label), "llm_model": llm_model, "negatives": negatives}
+    def save(
+        self, label: str, llm_model: str, negatives: list[str], further: Sequence[str] = ()
+    ) -> None:
+        content = {
+            "label": plain(label),
+            "llm_model": llm_model,
+            "negatives": negatives,
+            "further": list(further),
+        }
         try:
             write_json(self._path(label), content, format_version=FORMAT_VERSION)
         except ZsocError as error:
