@@ -68,6 +68,8 @@ def by_source(
         return
     alone, mixed = maker("llm"), maker("auto")
     of_llm = made(alone, workers=MAX_LATE)
+    if any("timed out" in it.note for it in of_llm.values()):
+        raise SystemExit("the LLM was too slow for some labels; raise --llm-timeout-s")
     counts = [0 if it.source == "lexicon" else int(it.note.split()[0]) for it in of_llm.values()]
     enough = sum(count >= ENOUGH_NAMES for count in counts)
     print(f"Of {len(labels)} labels, the LLM gave {ENOUGH_NAMES} usable names or more for {enough}")

@@ -163,7 +163,7 @@ def test_each_has_its_own_diagnostics_and_the_nodes_point_to_them(rig):
 
 
 def test_a_camera_that_floods_gets_no_more_turns_than_the_others(rig, folder):
-    _, *eyes = rig
+    node, *eyes = rig
     stop = threading.Event()
     for eye in eyes:
         eye.accepted.clear()
@@ -181,6 +181,7 @@ def test_a_camera_that_floods_gets_no_more_turns_than_the_others(rig, folder):
         try:
             wait_until(lambda: len(eyes[0].accepted) >= 4)
             turns = [len(eye.accepted) for eye in eyes]
+            assert node.status("take turns", part="camera rear").level == DiagnosticStatus.WARN
         finally:
             stop.set()
             thread.join()

@@ -61,6 +61,12 @@ def test_one_answer_serves_the_mix_and_the_llm_alone(make, order):
     assert len(llm.requests) == 1
 
 
+def test_a_mix_keeps_the_names_that_check_an_adjective(make):
+    with fake_llm("screw, nail, rivet, washer, pin, shiny bolt") as llm:
+        (contrast,) = make("rusty bolt", llm_url=llm.url, negative_count=10).contrasts
+    assert "shiny bolt" in contrast.rivals
+
+
 def test_a_saved_list_that_the_user_made_longer_is_not_cut_for_the_mix(make, tmp_path):
     with fake_llm("\n".join(GOOD)) as llm:
         make(llm_url=llm.url)

@@ -160,6 +160,22 @@ def test_a_goal_is_confirmed_between_a_busy_cameras_turns(camera):
         assert mug.box not in processed.observations.reused_boxes
 
 
+def test_a_find_that_the_flow_loses_does_not_wait_for_a_busy_cameras_turn(camera):
+    stream, live = camera.finder.stream(), Live(lambda: True, Geometry, sharers=4)
+    for number in range(8):
+        box = (20 + 10 * number, 100, 50 + 10 * number, 140)
+        frame = Frame(wall(("mug", box), width=WIDTH, height=HEIGHT), number * 5 * STEP_NS)
+        assert stream.process(frame, live=live).result.accepted
+
+
+def test_a_new_label_does_not_wait_for_a_busy_cameras_turn(camera):
+    stream, live = camera.finder.stream(), Live(lambda: False, Geometry, sharers=4)
+    stream.process(Frame(ROOM[:, :WIDTH].copy(), 0), live=live)
+    camera.finder.set_target("apple")
+    result = stream.process(Frame(ROOM[:, :WIDTH].copy(), STEP_NS), live=live).result
+    assert len(result.accepted) > 8
+
+
 def test_a_caller_may_fill_one_array_again_and_again(camera):
     stream, rgb = camera.finder.stream(), np.empty((HEIGHT, WIDTH, 3), np.uint8)
     for number in range(8):
@@ -226,3 +242,14 @@ def test_a_narrow_miss_does_not_starve_the_other_boxes():
         for track in first:
             track.take(track.embedding, now_s)
     assert narrow.since_s > 5 and other.since_s >= 5
+
+
+def test_old_verdicts_do_not_keep_a_newcomer_from_the_only_crop():
+    (rgb, like), budget = lone_track(), CropBudget(1)
+    tracks = [lone_track()[1] for _ in range(10)]
+    tracks.append(newcomer := BoxTrack(rgb, like.proposal, 20.0, iter("4")))
+    budget.choose([], 19.0, is_moving=False, is_new_question=False)
+    for now_s in (20.0, 20.7):
+        (track,), _ = budget.choose(tracks, now_s, is_moving=False, is_new_question=False)
+        track.take(like.embedding, now_s)
+    assert not newcomer.is_waiting

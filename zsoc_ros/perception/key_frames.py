@@ -181,6 +181,8 @@ class _Detections:
                 self._promising += [carried] * is_promising
             else:
                 self._is_unsure |= is_promising or not motion.shift
+                if is_promising:  # Or the find would flicker until the camera's next turn.
+                    self._frames_since_key = step.sharers
 
     def is_due(self, step: Step, schedule: Schedule, question: object) -> bool:
         if self._run:

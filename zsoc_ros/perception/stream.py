@@ -102,7 +102,8 @@ class Stream:
         sought = (*(search.targets if targets is None else targets), *later, *confirming)
 
         with _timed(seconds, "track"):
-            step = tracker.advance(frame, live.sharers if live else 1)
+            # A goal counts frames, to confirm and to choose, so each must get the networks.
+            step = tracker.advance(frame, live.sharers if live and not confirming else 1)
         with _timed(seconds, "detect"):
             proposals = self._key_frames.propose(frame, step, sources, sought, is_overtaken)
         with _timed(seconds, "track"):

@@ -28,6 +28,7 @@ from zsoc_ros.sources.rgbd import ImageHeader
 
 _SILENT_S = 2.0
 _STALLED_S = 20.0
+_LEAST_TURNS_HZ = 1.0
 _KEEPING_RATE_HZ = 10.0
 
 
@@ -61,7 +62,8 @@ class FramePipeline:
         """Of the last image."""
         self.positions = Positions(node, own, shared.tf, name)
         self._slot = shared.worker.add_slot(self._process)
-        self._rate_cap, self._keeping_cap, self._pending = RateCap(), RateCap(), Lasting()
+        self._rate_cap, self._keeping_cap = RateCap(), RateCap()
+        self._pending, self._crowding = Lasting(), Lasting()
         self.stream: Stream | None = None
         """There is one while the node is active. Take it away under the outputs' lock."""
 
@@ -109,6 +111,9 @@ class FramePipeline:
         yield from self.positions.problems()
         if cause := self._slot.why_behind():
             yield Problem("behind", cause)
+        if self._crowding.has_lasted:
+            cause = "the cameras take turns at the networks, and this one waits over a second"
+            yield Problem("turns", f"{cause}; free a core, or use a GPU or fewer cameras")
         if self._pending.has_lasted:
             cause = "new boxes come faster than they are embedded, so some stay pending"
             yield Problem("pending", f"{cause}; slow the camera down, or raise crop_budget")
@@ -169,6 +174,8 @@ class FramePipeline:
         frame, goal = replace(frame, geometry=geometry()), self._action.goal
         processed = stream.process(frame, confirming=goal.targets if goal else (), live=live)
         result, observations = processed.result, processed.observations
+        turns_hz = self._slot.output_rate_hz / live.sharers
+        self._crowding.note(holds=live.sharers > 1 and turns_hz < _LEAST_TURNS_HZ)
         self._pending.note(holds=processed.pending_count > 0)
         self._loader.recent_crops.add(frame, observations)
         with self._lock:

@@ -146,6 +146,11 @@ class FrameSlot:
     def is_losing_frames(self) -> bool:
         return time.monotonic() - self._lost_s < _LOSS_LASTS_S
 
+    @property
+    def output_rate_hz(self) -> float:
+        with self._changed:
+            return _rate_hz(self._finishes_s)
+
     def take(self) -> ReceivedImage | None:
         with self._changed:
             frame, self._waiting = self._waiting, None
@@ -194,7 +199,7 @@ class FrameSlot:
         with self._changed:
             return {
                 "input_rate_hz": f"{_rate_hz(self._arrivals_s):.1f}",
-                "output_rate_hz": f"{_rate_hz(self._finishes_s):.1f}",
+                "output_rate_hz": f"{self.output_rate_hz:.1f}",
                 "latency_ms": f"{1000 * self._latency_s:.0f}",
                 **{f"frames_{name}": str(count) for name, count in self._counts.items()},
             }

@@ -51,7 +51,8 @@ class NegativeGenerator:
         self._count = settings.negative_count
         self._llm = llm_for(settings)
         self._uses_saved = settings.negative_source != "lexicon"
-        self._is_mixed = settings.negative_source == "auto"
+        is_mixed = settings.negative_source == "auto"
+        self._share = _share_in_a_mix(self._count) if is_mixed else self._count
         self._saved = SavedAnswers(folders.cache_dir(settings) / "negatives")
         self._prepared = SavedAnswers(folders.model_dir(settings) / "negatives")
         self._late: dict[str, Future[list[str]]] = {}
@@ -89,8 +90,7 @@ class NegativeGenerator:
         return self._late.get(plain(label))
 
     def from_answer(self, label: str, vector: Floats, names: list[str]) -> Negatives:
-        names = names[: _llms_share(self._count)] if self._is_mixed else names
-        return self._topped_up(label, vector, names, "llm", "the LLM")
+        return self._topped_up(label, vector, names[: self._share], "llm", "the LLM")
 
     def _ask(self, llm: Llm, label: str, vector: Floats) -> Future[list[str]]:
         """The answer is cleaned and saved, whether anyone still waits for it or not."""
@@ -114,7 +114,7 @@ class NegativeGenerator:
             try:
                 if not (names := cleaned(label, reply.result(), neighbours)[:count]):
                     raise LlmError(f"{llm} answered with no usable names")
-                share = _llms_share(count)
+                share = _share_in_a_mix(count)
                 saved.save(label, llm.model, names[:share], further=names[share:])
             except Exception as error:
                 answer.set_exception(error)
@@ -126,7 +126,7 @@ class NegativeGenerator:
 
     def _recall(self, label: str, llm_model: str | None) -> tuple[str, ...]:
         answers = (
-            each.load(label, llm_model, with_further=not self._is_mixed)
+            each.load(label, llm_model, at_least=self._share)
             for each in (self._saved, self._prepared)
         )
         return next(filter(None, answers), ())
@@ -149,8 +149,8 @@ class NegativeGenerator:
         return Negatives(tuple(words), source, note)
 
 
-def _llms_share(count: int) -> int:
-    """Of the negatives, when the lexicon gives the rest. A model's first names are its best."""
+def _share_in_a_mix(count: int) -> int:
+    """How many of the negatives are the LLM's. Its first names are its best."""
     return max(count // 2, _LEAST_SHARE)
 
 
@@ -165,13 +165,18 @@ def cleaned(label: str, names: Iterable[str], neighbours: Sequence[str] = ()) ->
     A model that runs out of ideas pads the label, as in 'forklift vehicle', or shortens it. Saved
     answers are spared this test, since a user may have meant 'forklift charger'.
     """
-    own = set(spelling(label).split())
+    in_order = spelling(label).split()
+    own = set(in_order)
 
     def is_reworded(name: str) -> bool:
         words = set(spelling(name).split())
         return (own <= words or words <= own) and not wordnet().is_listed(name)
 
-    return usable(label, (name for name in names if not is_reworded(name)), neighbours)
+    kept = usable(label, (name for name in names if not is_reworded(name)), neighbours)
+    # 'Shiny bolt' must be among the first for 'rusty bolt', or a mix would not check the adjective.
+    return sorted(
+        kept, key=lambda name: len(own) > 1 and spelling(name).split()[-1:] != in_order[-1:]
+    )
 
 
 def usable(label: str, suggestions: Iterable[str], neighbours: Sequence[str] = ()) -> list[str]:
@@ -199,14 +204,12 @@ FORMAT_VERSION = 1
 
 
 class SavedAnswers:
-    """A file's `negatives` always count. In a mix, the lexicon's replace its `further` names."""
+    """A file's `negatives` always count. Its `further` names count if more are wanted."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
-    def load(
-        self, label: str, llm_model: str | None, *, with_further: bool = False
-    ) -> tuple[str, ...]:
+    def load(self, label: str, llm_model: str | None, *, at_least: int = 0) -> tuple[str, ...]:
         """Return what `llm_model` answered for `label`; with None, what any model did."""
         path = self._path(label)
         try:
@@ -216,7 +219,7 @@ class SavedAnswers:
             names, further = saved.get("negatives"), saved.get("further", [])
             if not (isinstance(names, list) and isinstance(further, list)):
                 raise ZsocError(f"{path} has no list of negatives")
-            negatives = clean_negatives(names + further if with_further else names)
+            negatives = clean_negatives((names + further)[: max(at_least, len(names))])
         except (ZsocError, OSError) as error:
             log.warning("Ignoring the saved negatives for '%s': %s", label, error)
             return ()

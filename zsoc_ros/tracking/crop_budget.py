@@ -37,6 +37,7 @@ class CropBudget:
         self._spare_crops, self._turn = 0.0, 0
         self._last_s: float | None = None
         self._last: list[Track] = []
+        self._has_fed_starved = False
 
     def choose(
         self,
@@ -47,7 +48,7 @@ class CropBudget:
         is_new_question: bool,
         sharers: int = 1,
     ) -> Choice:
-        """`sharers` cameras split the budget."""
+        """A camera that is one of several `sharers` of the networks has half the budget."""
         tracks = sorted(tracks, key=lambda it: (-it.need, -it.proposal.confidence))
         last_s, self._last_s = self._last_s, now_s
         gap_s = 0.0 if last_s is None else now_s - last_s
@@ -65,7 +66,7 @@ class CropBudget:
     def _within_budget(
         self, tracks: Sequence[Track], now_s: float, gap_s: float, is_moving: bool, sharers: int
     ) -> list[Track]:
-        count = math.ceil(self._crop_count / sharers)
+        count = self._crop_count if sharers == 1 else math.ceil(self._crop_count / 2)
         rate_hz = self._crop_count * (_SPARE_CROPS_MOVING_HZ if is_moving else _SPARE_CROPS_HZ)
         self._spare_crops = min(self._spare_crops + rate_hz * gap_s / sharers, count)
         # Newcomers take turns while tracks keep breaking, or a target would never be reached.
@@ -78,6 +79,10 @@ class CropBudget:
         del spare[int(self._spare_crops) :]
         # Without this, a stream of newcomers would keep the others waiting for ever.
         starved = [track for track in spare[:1] if now_s - _queued_s(track) > _STARVED_S]
+        # And they in turn must not take the only place every time.
+        if count == 1 and self._has_fed_starved:
+            starved = []
+        self._has_fed_starved = bool(starved)
         queue = [*starved, *sorted(urgent, key=_queued_s), *spare]
         chosen = list(dict.fromkeys(queue))[:count]
         self._spare_crops -= sum(track in spare for track in chosen)

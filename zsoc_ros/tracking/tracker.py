@@ -207,7 +207,7 @@ class ObjectTracker:
         return [it.proposal for it in first], [it.proposal for it in rest]
 
     def _choose(self, *, is_new_question: bool) -> Choice:
-        if self._frames_since_crop < self._sharers:
+        if self._frames_since_crop < self._sharers and not is_new_question:
             return Choice([], [])
         choice = self._budget.choose(
             self._in_view,

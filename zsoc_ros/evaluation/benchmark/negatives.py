@@ -40,7 +40,7 @@ class TargetSource:
         self.kind = "file" if source not in NEGATIVE_SOURCES else source
         if source == "auto":
             self.kind = "llm" if llm_for(settings) else "lexicon"
-        generated = "llm" if self.kind == "llm" else "lexicon"
+        generated = source if self.kind == "llm" else "lexicon"
         self._maker = TargetMaker(encoder, changed(settings, {"negative_source": generated}))
         self.lexicon = self._maker.lexicon
         self._made: dict[TargetRequest, Target] = {}
@@ -48,9 +48,7 @@ class TargetSource:
 
     def with_count(self, count: int) -> "TargetSource":
         settings = changed(self._settings, {"negative_count": count})
-        return TargetSource(
-            self.kind if not self._listed else self._source, self._encoder, settings
-        )
+        return TargetSource(self._source, self._encoder, settings)
 
     def make(
         self, nodes: Iterable[Node], taxonomy: Taxonomy, label: Labeller, *, hierarchical: bool
