@@ -88,6 +88,15 @@ def test_the_label_in_other_words_is_dropped_from_an_answer(label, dropped, kept
     assert cleaned(label, dropped + kept) == kept
 
 
+@pytest.mark.parametrize(("second", "kept"), [("fox, coyote", GOOD), (401, GOOD[:1])])
+def test_a_model_that_is_stuck_on_the_label_gets_an_easier_question(make, second, kept):
+    with fake_llm("wolf, dog, dog thing, dog item", second) as llm:
+        target = make(llm_url=llm.url)
+    assert list(target.negatives[: len(kept)]) == kept
+    assert target.note.startswith(f"{len(kept)} negatives from the LLM")
+    assert "same group" in llm.requests[1]["body"]["messages"][0]["content"]
+
+
 def test_a_poor_list_is_cleaned_and_topped_up(make):
     with fake_llm("dog, Dogs, domestic dog, animal, poodle, guard dog, wolf, wolves, Wolf") as llm:
         target = make(llm_url=llm.url)
@@ -127,7 +136,7 @@ def test_relatives_are_no_negatives(label, dropped, kept):
         (Raw(403, b"", {"Content-Length": str(10**12)}), "HTTP 403", 1),
         (None, "no usable names", 1),
         ("I cannot help with that.", "no usable names", 1),
-        ("dog\ndogs\ncanine", "no usable names", 1),
+        ("dog\ndogs\ncanine", "no usable names", 2),
     ],
 )
 def test_the_lexicon_stands_in_and_says_why(make, monkeypatch, caplog, answer, cause, requests):

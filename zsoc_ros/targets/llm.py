@@ -5,7 +5,7 @@ import os
 import re
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future, wait
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -72,8 +72,17 @@ class Llm:
     def ask_for_names(self, question: str, count: int) -> list[str]:
         return self.wait_for(self.start(question, count, self.timeout_s))
 
-    def start(self, question: str, count: int, limit_s: float) -> Future[list[str]]:
-        """Ask in the background, for at most `limit_s`."""
+    def start(
+        self,
+        question: str,
+        count: int,
+        limit_s: float,
+        follow_up: Callable[[list[str]], str | None] = lambda _: None,
+    ) -> Future[list[str]]:
+        """Ask in the background, for at most `limit_s`.
+
+        `follow_up` may meet the names with another question, whose names are added if they come.
+        """
         answer: Future[list[str]] = Future()
         client, deadline_s = self._client(limit_s), time.monotonic() + limit_s
 
@@ -81,6 +90,10 @@ class Llm:
             try:
                 with client:
                     names = self._converse(client, self._requests(question, count), deadline_s)
+                    if another := follow_up(names):
+                        with suppress(LlmError):
+                            requests = self._requests(another, count)
+                            names += self._converse(client, requests, deadline_s)
             except Exception as error:
                 answer.set_exception(error)
             else:
@@ -232,6 +245,15 @@ def look_alikes_question(label: str, count: int) -> str:
         "Answer in one line of JSON.\n"
         f'Thing: "violin"\n{json.dumps({"names": example.split(", ")[:count]})}\n'
         f"Thing: {json.dumps(label, ensure_ascii=False)}"
+    )
+
+
+def relatives_question(label: str, count: int) -> str:
+    """An easier question, for a model that got stuck on the label."""
+    return (
+        f"Name {count} other well-known things from the same group as "
+        f"{json.dumps(label, ensure_ascii=False)}, but not it. Answer in one line of JSON, with "
+        "short names."
     )
 
 

@@ -18,14 +18,15 @@ from zsoc_ros.core.targets import NegativeSource
 from zsoc_ros.files import read_json, write_json
 from zsoc_ros.settings import Settings
 from zsoc_ros.targets.lexicon import Lexicon
-from zsoc_ros.targets.llm import Llm, LlmError, look_alikes_question
+from zsoc_ros.targets.llm import Llm, LlmError, look_alikes_question, relatives_question
 from zsoc_ros.targets.wordnet import spelling, wordnet
 
 LATE_LIMIT_S = 300.0
 """Ollama gives up loading a model when the request ends, and by itself after this long."""
 MAX_LATE = 8
 _NEIGHBOURS = 6
-_LEAST_SHARE = 5
+_ENOUGH = 5
+"""Of an LLM's names."""
 
 log = logging.getLogger(__name__)
 
@@ -95,7 +96,14 @@ class NegativeGenerator:
     def _ask(self, llm: Llm, label: str, vector: Floats) -> Future[list[str]]:
         """The answer is cleaned and saved, whether anyone still waits for it or not."""
         neighbours = self._lexicon.nearest(label, vector, _NEIGHBOURS)
-        question = look_alikes_question(plain(label), self._count)
+        # Not `self`, which would keep the models in memory after a cleanup.
+        saved, count = self._saved, self._count
+
+        def follow_up(names: list[str]) -> str | None:
+            is_stuck = len(cleaned(label, names, neighbours)) < min(count, _ENOUGH) <= len(names)
+            return relatives_question(plain(label), count) if is_stuck else None
+
+        question = look_alikes_question(plain(label), count)
         with self._lock:
             if (answer := self._late.get(plain(label))) and not answer.done():
                 return answer
@@ -104,11 +112,9 @@ class NegativeGenerator:
             # A server that hangs must not collect a thread for each label.
             may_be_late, answer = len(self._late) < MAX_LATE, Future()
             limit_s = max(llm.timeout_s, LATE_LIMIT_S if may_be_late else 0)
-            reply = llm.start(question, self._count, limit_s)
+            reply = llm.start(question, count, limit_s, follow_up)
             if may_be_late:
                 self._late[plain(label)] = answer
-        # Not `self`, which would keep the models in memory after a cleanup.
-        saved, count = self._saved, self._count
 
         def keep(reply: Future[list[str]]) -> None:
             try:
@@ -151,7 +157,7 @@ class NegativeGenerator:
 
 def _share_in_a_mix(count: int) -> int:
     """How many of the negatives are the LLM's. Its first names are its best."""
-    return max(count // 2, _LEAST_SHARE)
+    return max(count // 2, _ENOUGH)
 
 
 def _warn_if_failed(label: str, late: Future[list[str]]) -> None:
@@ -169,7 +175,7 @@ def cleaned(label: str, names: Iterable[str], neighbours: Sequence[str] = ()) ->
     own = set(in_order)
 
     def is_reworded(name: str) -> bool:
-        words = set(spelling(name).split())
+        words = set(spelling(name.replace("/", " ")).split())
         return (own <= words or words <= own) and not wordnet().is_listed(name)
 
     kept = usable(label, (name for name in names if not is_reworded(name)), neighbours)
