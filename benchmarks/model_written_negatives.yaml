@@ -168,7 +168,7 @@ paisley: floral, swirly, lacelike, damask, spiralled, marbled, interlaced, manda
 perforated: dotted, meshed, porous, pitted, honeycombed, studded, polka-dotted, grid, waffled, lacelike
 pitted: porous, bumpy, perforated, potholed, flecked, cracked, dotted, bubbly, blotchy, honeycombed
 pleated: frilly, grooved, wrinkled, striped, lined, gauzy, draped, zigzagged, banded, quilted
-polka-dotted: perforated, studded, chequered, sprinkled, flecked, bubbly, freckled, leopard print, floral, striped
+polka dotted: perforated, studded, chequered, sprinkled, flecked, bubbly, freckled, leopard print, floral, striped
 porous: pitted, perforated, bubbly, honeycombed, bumpy, flecked, fibrous, cracked, granular, crystalline
 potholed: cracked, pitted, muddy, bumpy, stained, porous, gravelly, cobbled, grooved, blotchy
 scaly: cracked, bumpy, honeycombed, studded, wrinkled, feathery, tiled, woven, meshed, pebbled
