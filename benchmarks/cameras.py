@@ -3,7 +3,7 @@
     ./run python benchmarks/cameras.py DATA/walks/kitchen --target mug
 
 The real node gets the walk, with depth and poses, from one camera and then from four. Each plays it
-forwards and backwards from a start of its own, and each case is timed over one whole round, so all
+forwards and backwards from a start of its own, and each case is timed over whole rounds, so all
 cases show the same pictures.
 """
 
@@ -44,6 +44,8 @@ TOPICS = DepthTopics("/camera/depth/compressedDepth", "/camera/color/camera_info
 # Long enough for the kept depth to reach its limit.
 WARM_UP_S = 8.0
 FLOOD_HZ = 1000
+# Which frames are dropped decides which tracks break, so one round can be far off another.
+ROUNDS = 4
 
 
 class Measured(NamedTuple):
@@ -138,7 +140,7 @@ def measure(film: Film, names: tuple[str, ...], flood: str, rate_hz: float, **se
             time.sleep(WARM_UP_S)
             before, found_before = counts.copy(), finds.total()
             started_s, sizes_mb = time.monotonic(), []
-            while (seconds := time.monotonic() - started_s) < len(film.takes) / rate_hz:
+            while (seconds := time.monotonic() - started_s) < ROUNDS * len(film.takes) / rate_hz:
                 sizes_mb.append(psutil.Process(node.process.pid).memory_info().rss / 1e6)
                 time.sleep(0.25)
             rates_hz = [(counts[name] - before[name]) / seconds for name in names]

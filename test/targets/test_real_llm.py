@@ -15,6 +15,8 @@ from zsoc_ros.targets.llm import Llm
 from zsoc_ros.targets.negatives import usable
 from zsoc_ros.targets.replies import parse_names
 
+FRUITS = "Give a numbered list of five fruits."
+
 
 @pytest.fixture(scope="module")
 def llm_settings():
@@ -47,7 +49,7 @@ def _listens(port):
 
 def test_its_list_is_read(llm_settings):
     llm = Llm.from_settings(Settings(**llm_settings))
-    names = llm.ask_for_names("Give a numbered list of five fruits.", 1)
+    names = llm.ask_for_names(FRUITS, 1)
     assert {"apple", "banana", "orange"} & {name.removesuffix("s") for name in names}
 
 
@@ -59,6 +61,8 @@ def test_its_answer_becomes_the_targets_negatives(llm_settings, tmp_path, monkey
         return names
 
     monkeypatch.setattr("zsoc_ros.targets.llm.parse_names", overheard)
+    # A model that is small enough for a test cannot follow the real question.
+    monkeypatch.setattr("zsoc_ros.targets.negatives.look_alikes_question", lambda *_: FRUITS)
     target = fake_finder(**llm_settings, cache_dir=tmp_path, negative_count=4).set_target("cat")
     assert target.source == "llm"
     assert set(answers) & set(target.negatives)
