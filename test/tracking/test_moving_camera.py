@@ -137,7 +137,7 @@ def test_a_slow_key_frame_holds_up_no_other_and_its_box_arrives_where_the_object
     assert box == pytest.approx((92, 100, 122, 140), abs=2)
 
 
-def test_one_of_four_busy_cameras_has_the_networks_on_every_fourth_frame(camera):
+def test_one_of_four_busy_cameras_tracks_between_its_turns_at_the_networks(camera):
     camera.finder.set_target("apple")
     stream, live = camera.finder.stream(), Live(lambda: True, Geometry, sharers=4)
     crops, keys, results = [], [], []
@@ -147,7 +147,8 @@ def test_one_of_four_busy_cameras_has_the_networks_on_every_fourth_frame(camera)
         crops.append(processed.crop_count)
         keys.append(camera.detector.calls - calls)
         results.append(processed.result)
-    assert crops == keys == [1, 0, 0, 0] * 3 + [1]
+    assert keys == [1, 0, 0, 0] * 3 + [1]
+    assert list(np.flatnonzero(crops)) == [0, 7] and max(crops) == 1
     assert [len(it.accepted) for it in results] == list(np.cumsum(crops))
 
 

@@ -41,7 +41,7 @@ class Step(NamedTuple):
     promising: list[Box]
     """The last frame's boxes that scored well for a target."""
     sharers: int
-    """With so many cameras to share the networks, each has them on one frame of so many."""
+    """With so many cameras to share the networks, each has a key frame in so many frames."""
 
 
 class Tracker(Protocol):
@@ -207,7 +207,8 @@ class ObjectTracker:
         return [it.proposal for it in first], [it.proposal for it in rest]
 
     def _choose(self, *, is_new_question: bool) -> Choice:
-        if self._frames_since_crop < self._sharers and not is_new_question:
+        # A crop costs several times what a key frame does, so it waits about twice as long.
+        if self._frames_since_crop < 2 * self._sharers - 1 and not is_new_question:
             return Choice([], [])
         choice = self._budget.choose(
             self._in_view,
