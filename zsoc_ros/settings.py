@@ -208,6 +208,12 @@ class Settings:
         "How far the stamp of depth, or of another node's boxes, may be from the image's.",
         limits=(0, 10),
     )
+    robot_radius_m: float = _setting(
+        0.35,
+        "The circle that the robot needs to turn on the spot. No approach pose is nearer than this "
+        "to anything that is not known to be free.",
+        limits=(0.01, 5),
+    )
 
     memory_file: str = _setting(
         "",
