@@ -1,10 +1,12 @@
 """Video files, through PyAV."""
 
 import logging
+import math
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
+from typing import Any, cast
 
 import av
 import numpy as np
@@ -15,7 +17,7 @@ from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.frames import NS_PER_S
 from zsoc_ros.sources.pictures import MAX_PIXELS, check_size
 from zsoc_ros.sources.recordings import Shot
-from zsoc_ros.sources.times import clock
+from zsoc_ros.sources.video_damage import container_fault, packets_of
 
 VIDEO_SUFFIXES = frozenset(
     {".3gp", ".asf", ".avi", ".flv", ".gif", ".m4v", ".mkv", ".mov", ".mp4", ".mxf", ".ogv"}
@@ -23,8 +25,8 @@ VIDEO_SUFFIXES = frozenset(
     | {".264", ".265", ".h264", ".h265", ".hevc", ".mjpeg", ".mjpg"}
 )
 _USUAL_RATE_HZ = 30.0
-# Some containers only estimate their length.
-_LEAST_SHARE_OF_LENGTH = 0.9
+# A packet this small may only say that the last picture stays.
+_EMPTY_BYTES = 12
 
 log = logging.getLogger(__name__)
 
@@ -52,13 +54,11 @@ class Video:
             file_s = (container.duration or 0) / av.time_base
             video_s = float((stream.duration or 0) * (stream.time_base or 0)) or file_s
             self.duration_ns = round(max(video_s - 1 / self.rate_hz, 0) * NS_PER_S)
-            # An AVI file that is cut short tells its full length only by its count of frames.
-            self._stated_s = max(file_s, stream.frames / self.rate_hz)
 
     def shots(self, start_ns: int = 0, end_ns: int | None = None) -> Iterator[Shot]:
         step_ns = round(NS_PER_S / self.rate_hz)
         origin_ns, stamp_ns = None, -step_ns
-        for frame in self._frames():
+        for frame in self._frames(math.inf if end_ns is None else end_ns / NS_PER_S):
             earlier_ns, stamp_ns = stamp_ns, stamp_ns + step_ns
             ticks = frame.dts if self._is_avi else frame.pts
             if ticks is not None and frame.time_base:
@@ -81,35 +81,35 @@ class Video:
     def close(self) -> None:
         """Nothing stays open between two passes."""
 
-    def _frames(self) -> Iterator[av.VideoFrame]:
-        good_count = bad_count = 0
-        first_s = last_s = 0.0
+    def _frames(self, end_s: float) -> Iterator[av.VideoFrame]:
+        fault = container_fault(self.path, self._opened(), end_s)
+        count, spoilt = 0, 0
+        unanswered: set[int] = set()
         with self._opened() as (container, stream):
+            stream.codec_context.copy_opaque = True
             try:
-                # The stated length is that of the longest stream, which may be the sound.
-                for packet in container.demux():
-                    if (at := packet.dts if packet.pts is None else packet.pts) is not None:
-                        first_s = min(first_s, float(at * packet.time_base))
-                        end = at + (packet.duration or 0)
-                        last_s = max(last_s, float(end * packet.time_base))
-                    if packet.stream.index != stream.index:
-                        continue
+                for number, packet in enumerate(_packets_to_the_end(container, stream)):
+                    if packet and packet.size > _EMPTY_BYTES and not packet.is_discard:
+                        packet.opaque = [number]
+                        unanswered.add(number)
                     try:
                         frames = stream.decode(packet)
                     except av.FFmpegError:
-                        frames, bad_count = [], bad_count + 1
-                    good_count += len(frames)
-                    yield from frames
-            except av.FFmpegError as error:
-                self.warn(f"it cannot be read past {good_count} frames: {error.strerror}")
-        if not good_count:
+                        frames, spoilt = [], spoilt + 1
+                    for frame in frames:
+                        unanswered.difference_update(cast("list[int]", frame.opaque or []))
+                        count, spoilt = count + 1, spoilt + frame.is_corrupt
+                        yield frame
+                # One alone may be a picture's second field, or a picture that is never shown.
+                if any(number + 1 in unanswered for number in unanswered):
+                    spoilt = max(spoilt, len(unanswered))
+            finally:  # Also for a reader that stops early.
+                if count and spoilt:
+                    self.warn(f"{spoilt} or more of its frames are damaged or cannot be decoded")
+                if count and fault:
+                    self.warn(fault)
+        if not count:
             raise ZsocError(f"{self.path} has no frame that can be decoded")
-        if bad_count:
-            self.warn(f"skipped {bad_count} of {good_count + bad_count} frames, which are damaged")
-        read_s = last_s - first_s
-        if read_s + 1 / self.rate_hz < _LEAST_SHARE_OF_LENGTH * self._stated_s:
-            read, stated = (clock(round(each * NS_PER_S)) for each in (read_s, self._stated_s))
-            self.warn(f"it is cut short: it ends after {read} of its {stated}")
 
     @contextmanager
     def _opened(self) -> Iterator[tuple[InputContainer, av.VideoStream]]:
@@ -129,6 +129,13 @@ class Video:
                 raise ZsocError(f"{self.path}: {error}") from error
             stream.thread_type = "AUTO"
             yield container, stream
+
+
+def _packets_to_the_end(container: InputContainer, stream: av.VideoStream) -> Iterator[Any]:
+    """None, the last, makes the decoder give up the frames that it holds back."""
+    with suppress(av.FFmpegError):  # `container_fault` reports it.
+        yield from (it for it in packets_of(container) if it.size and it.stream is stream)
+    yield None
 
 
 def _to_rgb(frame: av.VideoFrame) -> Rgb:
