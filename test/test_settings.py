@@ -44,6 +44,7 @@ def test_what_has_one_meaning_is_taken(name, given, expected):
         ("guard", "perhaps"),
         ("template", "a photo"),
         ("device", "gpu"),
+        ("whole_frame", "sometimes"),
         ("llm_url", "localhost:8000"),
         ("llm_url", "http://127.0.0.1:PORT/v1"),
         ("model", ""),

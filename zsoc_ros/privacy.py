@@ -17,5 +17,7 @@ _SWITCHES = {
 def silence_dependencies() -> None:
     """Call this before importing them: they read their switches once, on import."""
     os.environ.update(_SWITCHES)
+    # Beside a Jetson's torch it would announce that no model will work, which is not true of ours.
+    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     # Its older releases have no switch. OpenVINO and NNCF do without it when it fails to import.
     sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]

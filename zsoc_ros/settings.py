@@ -83,9 +83,11 @@ class Settings:
         "detector never learned. Each costs a crop.",
         limits=(0, 100),
     )
-    whole_frame: bool = _setting(
-        True,
-        "Let the guard accept the whole frame, marked as not localized, when it accepts no box.",
+    whole_frame: bool | None = _setting(
+        None,
+        "Let the guard accept the whole frame, marked as not localized, when it accepts no box. "
+        "`auto` does, but keeps it off `~/accepted`, where it would pass for a box; `true` "
+        "publishes it there too.",
     )
     max_boxes: int = _setting(
         32, "The most boxes looked at in a frame, the most confident first.", limits=(1, 300)
@@ -161,7 +163,8 @@ class Settings:
 
     negative_source: Literal["auto", "llm", "lexicon"] = _setting(
         "auto",
-        "Who suggests negatives. `auto` is the lexicon, mixed with the LLM if one is set up.",
+        "Who suggests negatives. `auto` is the lexicon, mixed with the LLM if `llm_url` is set. "
+        "`llm` without `llm_url` sends each label to OpenAI, with `OPENAI_API_KEY`.",
     )
     negative_count: int = _setting(
         10, "How many negatives are generated.", limits=(1, MAX_NEGATIVES)
@@ -169,7 +172,7 @@ class Settings:
     llm_url: str = _setting(
         "",
         "An OpenAI-compatible server, such as `http://localhost:11434/v1`; its key is "
-        "`ZSOC_LLM_API_KEY`. Empty: OpenAI if `OPENAI_API_KEY` is set.",
+        "`ZSOC_LLM_API_KEY`. Empty: no LLM, unless `negative_source` is `llm`.",
     )
     llm_model: str = _setting("gpt-5.4-mini", "The model that the LLM server is asked for.")
     llm_timeout_s: float = _setting(
@@ -286,6 +289,8 @@ class Settings:
         if self.target:
             object.__setattr__(self, "target", clean_label(self.target))
         object.__setattr__(self, "cameras", _camera_names(self.cameras))
+        if self.open_detector.lower() in (AUTO, "none"):
+            object.__setattr__(self, "open_detector", self.open_detector.lower())
         if self.template.count("{}") != 1:
             raise ZsocError(f"template '{self.template}' must hold {{}} once, for the label")
         if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", self.device):
@@ -322,6 +327,12 @@ def changed(settings: Settings, values: Mapping[str, Any]) -> Settings:
 
 def takes_boxes_from_topic(settings: Settings) -> bool:
     return settings.detector.lower() == "topic"
+
+
+def publishes_whole_frame(settings: Settings) -> bool:
+    """A detection has no mark for it, so it is published only if asked for, or if it is all."""
+    has_boxes = settings.detector.lower() != "none" or settings.open_detector not in (AUTO, "none")
+    return bool(settings.whole_frame) or not has_boxes
 
 
 def quarter_turns(settings: Settings, by_tf: int = 0) -> int:

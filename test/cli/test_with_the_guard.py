@@ -113,7 +113,8 @@ def test_a_written_bag_is_a_perfect_baseline_and_intervals_name_whole_frames(run
     assert "2 frames (1 with no box)," in run("find run --no-track --out found.mcap", **weights)
     again = run("evaluate found.mcap --truth /zsoc/accepted --no-track --json", **weights)
     report = json.loads(again)
-    assert (report["overall"]["true_positives"], report["overall"]["f1"]) == (2, 1)
+    # As on the node's topic, the whole frame is not written as if it were a box.
+    assert (report["overall"]["true_positives"], report["overall"]["f1"]) == (1, 1)
 
 
 def test_latency_without_the_guard_leaves_out_its_extra_crops(run, monkeypatch):

@@ -136,6 +136,15 @@ def test_retrained_weights_of_the_same_name_are_not_passed_over(own_model, tmp_p
     assert kept.read_text() == "first"
 
 
+def test_no_folder_is_prepared_or_passed_without_the_open_detector(own_model, zsoc, yolo_weights):
+    settings = Settings(**vars(own_model) | {"detector": yolo_weights})
+    options = ["--model", settings.model, "--detector", yolo_weights, "--offline"]
+    status, _, err = zsoc("prepare", "--download-only", "--model-dir", settings.model_dir, *options)
+    assert status == 2 and "open_detector: none" in err
+    *_, finding = findings_of(checks.model_files, settings)
+    assert finding.status == "FAIL" and "open_detector: none" in finding.text
+
+
 def test_a_folder_that_cannot_be_written_is_refused_first(zsoc, tmp_path):
     (tmp_path / "file").touch()
     status, _, err = zsoc("prepare", "--model-dir", tmp_path / "file/models")

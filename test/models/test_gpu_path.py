@@ -122,7 +122,21 @@ def gpu(monkeypatch):
     runtimes._drives_gpu.cache_clear()
 
 
-@pytest.mark.parametrize("errors", [[], ["CUDA error: out of memory"]])
+JETSON_IS_FULL = 'NVML_SUCCESS == r INTERNAL ASSERT FAILED at "CUDACachingAllocator.cpp":841'
+
+
+@pytest.mark.parametrize("load", [load_detector, load_open_detector, load_encoder])
+def test_a_full_gpu_is_not_blamed_on_the_weights(as_on_a_gpu, small_models, monkeypatch, load):
+    def full(*_, **__):
+        raise RuntimeError(JETSON_IS_FULL)
+
+    as_on_a_gpu()
+    monkeypatch.setattr(torch.nn.Conv2d, "forward", full)
+    with pytest.raises(ZsocError, match="the GPU is out of memory"):
+        load(small_models)
+
+
+@pytest.mark.parametrize("errors", [[], ["CUDA error: out of memory"], [JETSON_IS_FULL]])
 def test_auto_takes_a_gpu_that_computes_or_is_only_full(gpu, errors):
     gpu += errors
     assert choose_device(Settings()).is_gpu

@@ -12,10 +12,11 @@ import torch
 import transformers
 from PIL import Image
 from safetensors.torch import load_file, save_file
+from support.fakes import BlobDetector, ColourEncoder
 from support.pictures import COFFEE
 from support.tiny_owl import save_tiny_owl
 
-from zsoc_ros import Settings, ZsocError
+from zsoc_ros import Finder, Settings, ZsocError
 from zsoc_ros.core.arrays import sigmoid
 from zsoc_ros.core.boxes import Box, iou
 from zsoc_ros.models.detectors.open_detector import find_open_detector, load_open_detector
@@ -93,6 +94,56 @@ detector.scan(numpy.zeros((48, 64, 3), "uint8")).logits(detector.embed_queries([
 print("torch" in sys.modules, "transformers" in sys.modules)
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False False\n"
+
+
+def test_the_default_models_run_where_transformers_refuses_torch(yolo_weights, real_folder):
+    """As it does with a Jetson's, which is older than 2.6. It reads the version as done here."""
+    script = """
+import importlib.metadata, sys
+version = importlib.metadata.version
+importlib.metadata.version = lambda it: "2.5.0a0+nv24.8" if it == "torch" else version(it)
+import transformers, zsoc_ros
+from zsoc_ros.sources.pictures import read_picture
+assert not transformers.is_torch_available()
+finder = zsoc_ros.Finder(zsoc_ros.Settings(detector=sys.argv[1], device="cpu", runtime="torch"))
+finder.set_target("saucer")
+print([it.label for it in finder.find(read_picture(Path(sys.argv[2]))).accepted if it.localized])
+try:
+    zsoc_ros.Finder(zsoc_ros.Settings(detector="hf:" + sys.argv[3]))
+except zsoc_ros.ZsocError as error:
+    print(error)
+"""
+    command = [sys.executable, "-c", "from pathlib import Path" + script]
+    found, refusal = subprocess.check_output(
+        [*command, yolo_weights, COFFEE, real_folder], text=True
+    ).splitlines()
+    assert "saucer" in found
+    assert "refuses torch" in refusal and "damaged" not in refusal
+
+
+@pytest.mark.parametrize(
+    ("settings", "files", "cause"),
+    [
+        ({"offline": True}, {}, "offline is set"),
+        ({}, {}, "cannot get config.json"),
+        ({}, {"prepared.json": "{}"}, "was prepared without"),
+        ({}, {"hub/google--owlvit-base-patch32/config.json": "{"}, "config.json"),
+    ],
+)
+def test_the_default_one_is_never_left_out_unasked(tmp_path, monkeypatch, settings, files, cause):
+    def download(*_):
+        raise ConnectionError("there is no network")
+
+    monkeypatch.setattr("zsoc_ros.models.hub._download", download)
+    monkeypatch.setattr("zsoc_ros.perception.finder.load_detector", lambda _: BlobDetector())
+    for name, content in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(content)
+    settings = Settings(model_dir=tmp_path, fixed_threshold=0.8, **settings)
+    with pytest.raises(ZsocError, match=f"{cause}.*open_detector: none"):
+        Finder(settings, encoder=ColourEncoder())
+    chosen = Finder(replace(settings, open_detector="None"), encoder=ColourEncoder())
+    assert chosen.open_detector is None
 
 
 def test_texts_become_the_tokens_of_transformers_and_keep_their_end(real_folder):
@@ -175,7 +226,7 @@ def test_a_wrong_folder_is_refused_in_one_line(tiny_folder, file, content, advic
         (tiny_folder / file).write_text(content)
     with pytest.raises(ZsocError, match=advice) as refusal:
         load_open_detector(replace(REFERENCE, open_detector=tiny_folder))
-    assert "\n" not in str(refusal.value)
+    assert "\n" not in str(refusal.value) and "open_detector: none" in str(refusal.value)
 
 
 def test_weights_without_the_heads_are_refused(tiny_folder):

@@ -1,6 +1,7 @@
 """YOLOE and YOLO-World. Their weights are random, from Ultralytics' own configurations."""
 
 import zlib
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -72,13 +73,15 @@ def test_the_targets_become_its_prompts(weights, monkeypatch):
     np.testing.assert_allclose(boxes_for("widget"), first, atol=0.01)
 
 
-def test_without_its_text_model_only_a_file_with_classes_loads(weights, tmp_path, caplog):
+def test_without_its_text_model_it_loads_only_if_its_own_classes_are_chosen(weights, tmp_path):
     settings = settings_for(weights, offline=True, model_dir=tmp_path, runtime="torch")
+    with pytest.raises(ZsocError, match=r"cannot get.*zsoc prepare.*open_detector: none"):
+        load_detector(settings)
+    settings = replace(settings, open_detector="none")
     if "world" in weights.parent.name:
         assert len(load_detector(settings).class_names) == 80
-        assert "keeps to its own classes" in caplog.text
     else:
-        with pytest.raises(ZsocError, match=r"it has no classes.*MobileCLIP.*zsoc prepare"):
+        with pytest.raises(ZsocError, match="has no classes"):
             load_detector(settings)
 
 

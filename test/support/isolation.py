@@ -8,7 +8,7 @@ from zsoc_ros.privacy import silence_dependencies
 def isolate():
     silence_dependencies()
     for name in (
-        "OPENAI_API_KEY",
+        *(name for name in os.environ if name.startswith("OPENAI_")),
         "ZSOC_LLM_API_KEY",
         "FASTRTPS_DEFAULT_PROFILES_FILE",
         "FASTDDS_DEFAULT_PROFILES_FILE",

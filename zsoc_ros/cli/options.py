@@ -24,7 +24,7 @@ def add_settings(
         if declaration.node_only or name in without or (name in MEMORY_SETTINGS and not remembers):
             continue
         options: dict[str, Any] = {"metavar": "|".join(declaration.choices) or name.upper()}
-        if declaration.type is bool:
+        if declaration.is_switch:
             options = {"action": argparse.BooleanOptionalAction}
         elif declaration.type == tuple[str, ...]:
             options |= {"action": "extend", "nargs": "+"}

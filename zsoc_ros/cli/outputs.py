@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -92,7 +93,7 @@ def write_picture(path: Path, rgb: Rgb) -> None:
 
 @contextmanager
 def frame_writers(
-    path: Path, cameras: Sequence[Recording], selection: Selection
+    path: Path, cameras: Sequence[Recording], selection: Selection, has_whole_frame: bool = False
 ) -> Iterator[list[FrameWriter]]:
     """Yield one for each camera. `path` is a video, a bag, or else a folder for pictures."""
     # Several are told apart by their topics, as subfolders or as namespaces.
@@ -102,7 +103,10 @@ def frame_writers(
             yield [stack.enter_context(_into_video(path, selection.rate_hz(cameras[0])))]
         elif _names_a_bag(path):
             bag = stack.enter_context(bags.writing_bag(path))
-            yield [partial(_into_bag, bag, *it) for it in zip(cameras, names, strict=True)]
+            yield [
+                partial(_into_bag, bag, has_whole_frame, *it)
+                for it in zip(cameras, names, strict=True)
+            ]
         else:
             yield [stack.enter_context(_into_folder(path / name)) for name in names]
 
@@ -161,6 +165,7 @@ def _packet_count(path: Path) -> int:
 
 def _into_bag(
     bag: bags.BagWriter,
+    has_whole_frame: bool,
     camera: Recording,
     name: str,
     shot: Shot,
@@ -175,6 +180,8 @@ def _into_bag(
     if shot.message and camera.topic != bags.DRAWN_TOPIC:
         bag.write("/" + camera.topic.lstrip("/"), time_ns, shot.message)
     write(bags.DRAWN_TOPIC, bags.jpeg_message(header, annotate(rgb, result)))
+    if not has_whole_frame:
+        result = replace(result, objects=tuple(it for it in result.objects if it.localized))
     write(bags.ACCEPTED_TOPIC, bags.accepted_message(header, result))
     if frame_id is not None:
         placed = bags.accepted_3d_message(bags.header(shot.stamp_ns, frame_id), result)

@@ -34,14 +34,18 @@ class Declaration:
     def choices(self) -> tuple[str, ...]:
         return get_args(self.type) if get_origin(self.type) is Literal else ()
 
+    @property
+    def is_switch(self) -> bool:
+        return self.type in (bool, bool | None)
+
     def check(self, value: object) -> Any:
         """Return `value` as this setting's type, forgiving what has only one meaning."""
-        if self.type is bool:
+        if type(None) in get_args(self.type) and value in (None, "", AUTO):
+            return None
+        if self.is_switch:
             return self._switch(value)
         if self.type == tuple[str, ...]:
             return self._labels(value)
-        if self.type == float | None and value in (None, "", AUTO):
-            return None
         if self.limits:
             return self._number(value, *self.limits)
         return self._text(value)
@@ -52,7 +56,9 @@ class Declaration:
     def _switch(self, value: object) -> bool:
         word = str(value).strip().lower()
         if word not in ("true", "false"):
-            raise self._refusal(value, "true or false")
+            raise self._refusal(
+                value, "true or false" if self.type is bool else "true, false or auto"
+            )
         return word == "true"
 
     def _labels(self, value: object) -> tuple[str, ...]:

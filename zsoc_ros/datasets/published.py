@@ -16,7 +16,7 @@ from zsoc_ros.datasets.class_folders import (
     read_class_folders,
     read_labels,
 )
-from zsoc_ros.settings import Settings
+from zsoc_ros.settings import Settings, changed
 from zsoc_ros.targets.llm import Llm
 
 INATURALIST = "inaturalist"
@@ -141,11 +141,8 @@ class CommonNames:
 
     def __init__(self, source: str, settings: Settings) -> None:
         self._table = {} if source == "llm" else read_labels(Path(source).expanduser())
-        self._llm = Llm.from_settings(settings) if source == "llm" else None
-        if source == "llm" and self._llm is None:
-            raise ZsocError(
-                "common_names is llm, but none is set up; set llm_url or OPENAI_API_KEY"
-            )
+        asked = changed(settings, {"negative_source": "llm"})
+        self._llm = Llm.from_settings(asked) if source == "llm" else None
         self._cache = Cache(settings)
         self.labels: dict[Node, str] = {}
         self.unnamed: set[Node] = set()

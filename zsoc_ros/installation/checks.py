@@ -178,6 +178,7 @@ def packages(_settings: Settings) -> Iterator[Finding]:
 def model_files(settings: Settings) -> Iterator[Finding]:
     from zsoc_ros.installation.preparation import read_manifest, refuse_damaged
     from zsoc_ros.models.detectors.detector import find_detector_files
+    from zsoc_ros.models.detectors.open_detector import find_open_detector, open_detector_name
     from zsoc_ros.models.encoders.checkpoint import find_checkpoint
 
     folder, offline = folders.model_dir(settings), replace(settings, offline=True)
@@ -185,35 +186,19 @@ def model_files(settings: Settings) -> Iterator[Finding]:
     for name, find in (
         (settings.model, lambda: find_checkpoint(offline).weights.parent),
         (settings.detector, lambda: find_detector_files(offline)),
+        (open_detector_name(settings), lambda: (owl := find_open_detector(offline)) and owl.folder),
     ):
         try:
             if path := find():
-                yield Finding("ok", name if name == str(path) else f"{name}, at {path}")
+                yield Finding("ok", str(path) if name == str(path) else f"{name}, at {path}")
         except ZsocError as error:
             yield Finding("FAIL", str(error).replace("offline is set", "it is not on disk"))
-    yield from _open_detector_files(offline)
     if gone := [name for name in read_manifest(folder) if not (folder / name).exists()]:
         yield Finding(
             "warn",
             f"{len(gone)} of the prepared files are gone, such as {folder / gone[0]}; copy the "
             "folder again, or run zsoc prepare",
         )
-
-
-def _open_detector_files(offline: Settings) -> Iterator[Finding]:
-    from zsoc_ros.models.detectors.open_detector import find_open_detector, open_detector_name
-
-    if (name := open_detector_name(offline)) is None:
-        return
-    try:
-        if owl := find_open_detector(replace(offline, open_detector=name)):
-            yield Finding("ok", f"{name}, at {owl.folder}")
-    except ZsocError as error:
-        cause = str(error).replace("offline is set", "it is not on disk")
-        if name == offline.open_detector:
-            yield Finding("FAIL", cause)
-        else:
-            yield Finding("warn", f"labels outside the detector's classes need more: {cause}")
 
 
 def calibration(settings: Settings) -> Iterator[Finding]:
@@ -266,9 +251,9 @@ def start(settings: Settings) -> Iterator[Finding]:
 
 
 def llm(settings: Settings) -> Iterator[Finding]:
-    from zsoc_ros.targets.negatives import llm_for
+    from zsoc_ros.targets.llm import Llm
 
-    server = llm_for(settings)
+    server = Llm.from_settings(settings)
     if server is None:
         yield Finding("skip", "none is used; negatives come from the lexicon")
     elif names := server.look_alikes("mug", settings.negative_count):
@@ -351,6 +336,8 @@ def _judge_images(probe: "Probe") -> Iterator[Finding]:
 def _judge_geometry(probe: "Probe") -> Iterator[Finding]:
     import numpy as np
 
+    from zsoc_ros.geometry.agreement import STRETCHES
+
     if probe.lookup is None:
         yield Finding("skip", "give --depth-topic to check positions")
         return
@@ -365,3 +352,12 @@ def _judge_geometry(probe: "Probe") -> Iterator[Finding]:
         f"{median_m:.2f} m",
     )
     yield from (Finding("warn", caution) for caution in cautions)
+    if probe.compared_pair_count >= STRETCHES:
+        yield Finding(
+            "ok", f"the views agree under their poses, in {probe.compared_pair_count} pairs"
+        )
+    else:
+        yield Finding(
+            "skip",
+            "to check the mount and the depth, give --target-frame and turn the robot meanwhile",
+        )

@@ -42,8 +42,6 @@ def prepare(settings: Settings, *, download_only: bool) -> Path:
     _warn_if_outside(folder, "model", checkpoint.weights.parent)
     if owl := find_open_detector(settings, prepares=True):
         _warn_if_outside(folder, "open detector", owl.folder)
-    else:
-        settings = replace(settings, open_detector="none")
     is_calibrated = _gather_calibration(checkpoint.fingerprint, settings, folder)
     if not download_only:
         # A threshold changes nothing that is made here, and may be fitted afterwards.

@@ -1,6 +1,7 @@
 """Running a network in PyTorch: the device, its precision, and pictures and batches on it."""
 
 import logging
+import re
 import weakref
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,11 +13,16 @@ from torch.nn import functional
 from zsoc_ros.core.arrays import Rgb
 from zsoc_ros.core.declarations import AUTO
 from zsoc_ros.core.errors import ZsocError, first_line
-from zsoc_ros.models.runtimes import gpu_fault, uses_gpu
+from zsoc_ros.models.runtimes import gpu_fault, is_out_of_memory, naming_a_full_gpu, uses_gpu
 from zsoc_ros.settings import Settings
 
 OVERFLOW = "overflows in this precision; set half_precision to false"
 _SIZES = (1, 2, 4, 8, 16, 32)
+# How cuBLAS and cuDNN report that they have no room to work in, but also other faults.
+_PERHAPS_NO_MEMORY = re.compile(
+    r"CU(BLAS|DNN)_STATUS_(NOT_INITIALIZED|EXECUTION_FAILED|INTERNAL_ERROR)"
+    r"|[Uu]nable to find (an engine|a valid cuDNN algorithm)"
+)
 
 _uploads: dict[tuple[int, torch.device], torch.Tensor] = {}
 
@@ -47,7 +53,8 @@ class Device:
 
     def load(self, model: torch.nn.Module, name: str) -> None:
         try:
-            model.to(self.place, self.dtype)
+            with naming_a_full_gpu():
+                model.to(self.place, self.dtype)
         except RuntimeError as error:
             raise ZsocError(
                 f"cannot put {name} on {self.place} ({first_line(error)}); "
@@ -103,6 +110,7 @@ class Batcher:
             if size <= self._largest:
                 self.run(example.expand(size, *example.shape))
 
+    @naming_a_full_gpu()
     def run(self, inputs: torch.Tensor) -> torch.Tensor:
         """The outputs stay on the device: nothing here waits for it."""
         outputs = []
@@ -111,21 +119,20 @@ class Batcher:
             try:
                 outputs.append(self._network(self._padded(batch))[: len(batch)])
                 inputs = inputs[len(batch) :]
-            except torch.cuda.OutOfMemoryError as error:
-                self._halve(_fitting_size(len(batch)), error)
+                continue
+            except RuntimeError as error:
+                lacks_room = is_out_of_memory(error) or _PERHAPS_NO_MEMORY.search(str(error))
+                if len(batch) == 1 or not lacks_room:
+                    raise
+            self._largest = _fitting_size(len(batch)) // 2
+            log.warning("The GPU ran out of memory; going on with batches of %d", self._largest)
+            # Only now has the error let go of its tensors. cuBLAS cannot use PyTorch's spare room.
+            torch.cuda.empty_cache()
         return torch.cat(outputs)
 
     def _padded(self, batch: torch.Tensor) -> torch.Tensor:
         missing = _fitting_size(len(batch)) - len(batch) if self._pads else 0
         return torch.cat([batch, batch[:1].expand(missing, *batch.shape[1:])])
-
-    def _halve(self, failed_size: int, error: Exception) -> None:
-        if failed_size == 1:
-            raise ZsocError(
-                "the GPU is out of memory; stop another program on it, or set device to cpu"
-            ) from error
-        self._largest = failed_size // 2
-        log.warning("The GPU ran out of memory; going on with batches of %d", self._largest)
 
 
 def _fitting_size(count: int) -> int:

@@ -30,6 +30,10 @@ _REVISIONS = {
 log = logging.getLogger(__name__)
 
 
+class MissingFileError(ZsocError):
+    """It is not on disk, and cannot be downloaded."""
+
+
 def fetch_all(repo: str, names: Sequence[str], settings: Settings) -> Path:
     """Return a folder that holds each of the files `names`."""
     paths = [fetch(repo, [name], settings) for name in names]
@@ -52,7 +56,7 @@ def fetch(repo: str, names: Sequence[str], settings: Settings) -> Path:
         except Exception as error:  # The hub's client passes on its HTTP library's errors.
             reason = first_line(error)
             break
-    raise ZsocError(
+    raise MissingFileError(
         f"cannot get {names[0]} of {repo} ({reason}); check the name, and run zsoc prepare with a "
         f"network to put it in {folders.model_dir(settings)}"
     )

@@ -5,6 +5,7 @@ import gc
 import importlib.util
 import logging
 import platform
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -19,6 +20,9 @@ from zsoc_ros.heap import trim_heap
 from zsoc_ros.settings import DECLARATIONS, Settings
 
 OPENVINO_RUNTIME = "openvino-int8"
+# PyTorch has an error type only for its own allocator's failure. To word that one it asks NVML,
+# which a Jetson has only in part, so there an assertion about NVML fails in its place.
+_NO_MEMORY = re.compile(r"out of memory|NVML_SUCCESS|_ALLOC(ATION)?_FAILED")
 
 log = logging.getLogger(__name__)
 
@@ -71,10 +75,28 @@ def gpu_fault(name: str) -> str:
         torch.conv2d(ones @ ones, ones).item()
     except RuntimeError as error:
         # A full GPU may have room later, and loading says what to do about it.
-        if "out of memory" not in str(error):
+        if not is_out_of_memory(error):
             cause = first_line(error)
             return f"PyTorch {version} cannot drive the GPU ({cause}); install a build for it"
     return ""
+
+
+def is_out_of_memory(error: RuntimeError) -> bool:
+    import torch
+
+    return isinstance(error, torch.cuda.OutOfMemoryError) or bool(_NO_MEMORY.search(str(error)))
+
+
+@contextmanager
+def naming_a_full_gpu() -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        if not is_out_of_memory(error):
+            raise
+        raise ZsocError(
+            "the GPU is out of memory; stop another program on it, or set device to cpu"
+        ) from error
 
 
 def crop_budget(settings: Settings) -> int:

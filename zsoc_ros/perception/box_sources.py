@@ -45,7 +45,7 @@ def make_box_sources(
     if detector is None:
         return [*by_label, WholeFrame(Source.ONLY_FRAME)]
     sources = detector_sources(detector, open_detector, settings)
-    return [*sources, WholeFrame(Source.WHOLE_FRAME)] if settings.whole_frame else sources
+    return sources if settings.whole_frame is False else [*sources, WholeFrame(Source.WHOLE_FRAME)]
 
 
 def detector_sources(

@@ -68,8 +68,10 @@ def detection(seen: SeenObject, header: Header) -> Detection2D:
     )
 
 
-def accepted(result: Result, header: Header) -> Detection2DArray:
-    detections = [detection(seen, header) for seen in result.accepted]
+def accepted(result: Result, header: Header, has_whole_frame: bool = False) -> Detection2DArray:
+    detections = [
+        detection(it, header) for it in result.accepted if it.localized or has_whole_frame
+    ]
     return Detection2DArray(header=header, detections=detections)
 
 

@@ -23,6 +23,8 @@ from zsoc_ros.core.targets import Targets
 from zsoc_ros.drawing import annotate
 from zsoc_ros.msg import DecisionArray, TargetArray
 from zsoc_ros.ros import messages
+from zsoc_ros.ros.parameters import settings_at_start
+from zsoc_ros.settings import publishes_whole_frame
 
 _OVERRIDABLE = QoSOverridingOptions(
     [
@@ -70,9 +72,10 @@ class CameraOutputs:
         self._markers = create_output(node, MarkerArray, f"{prefix}/markers")
         self._decisions = create_output(node, DecisionArray, f"{prefix}/decisions")
         self.debug_image = DebugImage(node, f"{prefix}/debug_image")
+        self._has_whole_frame = publishes_whole_frame(settings_at_start(node))
 
     def publish_result(self, result: Result, header: Header) -> None:
-        self._accepted.publish(messages.accepted(result, header))
+        self._accepted.publish(messages.accepted(result, header, self._has_whole_frame))
         self._decisions.publish(messages.decisions(result, header))
 
     def publish_positions(self, result: Result, header: Header) -> None:

@@ -81,6 +81,12 @@ def as_parameter(name: str, value: object) -> Parameter:
     return Parameter(name, value=AUTO if value is None else value)
 
 
+def settings_at_start(node: Node) -> Settings:
+    """Return those that cannot change, once `LiveSettings` has declared them."""
+    names = (name for name, declaration in DECLARATIONS.items() if not declaration.live)
+    return changed(Settings(), {name: node.get_parameter(name).value for name in names})
+
+
 class LiveSettings:
     """The node's current settings. A change at run time is applied or refused, never ignored."""
 

@@ -19,6 +19,8 @@ from zsoc_ros.targets.replies import parse_names
 
 OPENAI_URL = "https://api.openai.com/v1"
 MAX_REPLY_BYTES = 1_000_000
+_OPENAI_KEY = "OPENAI_API_KEY"
+_OWN_HOSTS = ("all://localhost", "all://127.0.0.1", "all://[::1]", "all://0.0.0.0")
 _OPENAI_DOMAINS = (".openai.com", ".openai.azure.com")
 _ROOM_TO_THINK = 8000
 """In tokens."""
@@ -54,13 +56,22 @@ class Llm:
 
     @classmethod
     def from_settings(cls, settings: Settings) -> "Llm | None":
-        """Return the LLM that is set up, if any. OpenAI's key goes to OpenAI alone."""
-        variable = cls.key_variable if settings.llm_url else "OPENAI_API_KEY"
-        key = os.environ.get(variable, "")
-        if not settings.llm_url and not key.strip():
+        """Return the LLM that the settings ask for, if any. OpenAI's key goes to OpenAI alone."""
+        source, model = settings.negative_source, settings.llm_model
+        if settings.llm_url and source != "lexicon":
+            return cls(settings.llm_url, model, settings.llm_timeout_s, _variable(cls.key_variable))
+        if source != "llm":
             return None
-        url = settings.llm_url or OPENAI_URL
-        return cls(url, settings.llm_model, settings.llm_timeout_s, key.strip(), variable)
+        if not (key := _variable(_OPENAI_KEY)):
+            raise ZsocError(
+                f"an LLM is asked for, but none is set up; set llm_url or {_OPENAI_KEY}"
+            )
+        if _variable("OPENAI_BASE_URL").rstrip("/") not in ("", OPENAI_URL):
+            raise ZsocError(
+                f"OPENAI_BASE_URL says that {_OPENAI_KEY} is not for OpenAI; set llm_url to the "
+                f"server that you mean, with its key in {cls.key_variable}"
+            )
+        return cls(OPENAI_URL, model, settings.llm_timeout_s, key, _OPENAI_KEY)
 
     def __str__(self) -> str:
         server = re.split("[/?#]", self.url.partition("://")[2])[0]
@@ -117,12 +128,17 @@ class Llm:
 
         # Azure's portal shows the whole address of a deployment, with a version as its query.
         address, _, query = self.url.partition("?")
+        # The client adds headers from the environment, where they are meant for another program.
+        lines = _variable("OPENAI_CUSTOM_HEADERS").split("\n")
+        unwanted = [line.partition(":")[0].strip() for line in lines]
+        if self.key_variable != _OPENAI_KEY:
+            unwanted += ["OpenAI-Organization", "OpenAI-Project"]
         # A compressed reply could unpack to any size in one read.
-        headers: dict[str, Any] = {"Accept-Encoding": "identity"}
+        own = {"Accept-Encoding": "identity", "Authorization": f"Bearer {self.key or 'none'}"}
         if self.key and "/openai/deployments/" in address:
-            headers["api-key"] = self.key
-        if self.url != OPENAI_URL:
-            headers |= dict.fromkeys(("OpenAI-Organization", "OpenAI-Project"), openai.Omit())
+            own["api-key"] = self.key
+        omitted = (it for it in unwanted if it.lower() not in map(str.lower, own))
+        headers: dict[str, Any] = {**dict.fromkeys(omitted, openai.Omit()), **own}
         try:
             return openai.OpenAI(
                 base_url=address.rstrip("/").removesuffix("/chat/completions"),
@@ -133,6 +149,8 @@ class Llm:
                 http_client=openai.DefaultHttpxClient(
                     # A redirect would take the key, or the label, to another server.
                     follow_redirects=False,
+                    # A proxy would take the label off the machine, on its way to a server on it.
+                    mounts=dict.fromkeys(_OWN_HOSTS),
                     event_hooks={"response": [_drop_error_text]},
                 ),
                 default_headers=headers,
@@ -255,6 +273,10 @@ def relatives_question(label: str, count: int) -> str:
         f"{json.dumps(label, ensure_ascii=False)}, but not it. Answer in one line of JSON, with "
         "short names."
     )
+
+
+def _variable(name: str) -> str:
+    return os.environ.get(name, "").strip()
 
 
 def _retry_after_s(headers: Mapping[str, str]) -> float:

@@ -38,19 +38,11 @@ class Negatives(NamedTuple):
     """Where they came from in a few words, and why if that was not the first choice."""
 
 
-def llm_for(settings: Settings) -> Llm | None:
-    """Return the LLM that `negative_source` selects."""
-    llm = None if settings.negative_source == "lexicon" else Llm.from_settings(settings)
-    if llm is None and settings.negative_source == "llm":
-        raise ZsocError("negative_source is llm, but none is set up; set llm_url or OPENAI_API_KEY")
-    return llm
-
-
 class NegativeGenerator:
     def __init__(self, lexicon: Lexicon, settings: Settings) -> None:
         self._lexicon = lexicon
         self._count = settings.negative_count
-        self._llm = llm_for(settings)
+        self._llm = Llm.from_settings(settings)
         self._uses_saved = settings.negative_source != "lexicon"
         is_mixed = settings.negative_source == "auto"
         self._share = _share_in_a_mix(self._count) if is_mixed else self._count

@@ -30,7 +30,7 @@ _SWITCHES = {
     # Work that is killed for its memory would be tried again without end.
     "RAY_task_oom_retries": "1",
 }
-_LLM_KEYS = ("OPENAI_API_KEY", "ZSOC_LLM_API_KEY")
+_LLM_VARIABLES = ("OPENAI_", "ZSOC_LLM_")
 _STORE_BYTES = 256_000_000
 # A Unix socket's path has 107 bytes at most, and Ray and our folder's name take up to 87.
 _LONGEST_TEMP_DIR = 20
@@ -112,7 +112,7 @@ def _init(**options: Any) -> None:
     ray, on_terminate = import_ray(), signal.getsignal(signal.SIGTERM)
     # Ray's processes inherit the environment, and Ray files the command line, which may hold an
     # LLM's password.
-    keys = {name: os.environ.pop(name) for name in _LLM_KEYS if name in os.environ}
+    keys = {name: os.environ.pop(name) for name in [*os.environ] if name.startswith(_LLM_VARIABLES)}
     try:
         with patch("ray._private.utils.get_entrypoint_name", return_value="zsoc"):
             ray.init(logging_level=logging.ERROR, log_to_driver=False, **options)

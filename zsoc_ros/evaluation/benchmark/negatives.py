@@ -19,8 +19,8 @@ from zsoc_ros.models.encoders.encoder import Encoder
 from zsoc_ros.progress import progress
 from zsoc_ros.settings import Settings, changed
 from zsoc_ros.targets.lexicon import LEXICON_TEMPLATE, Lexicon
+from zsoc_ros.targets.llm import Llm
 from zsoc_ros.targets.maker import TargetMaker
-from zsoc_ros.targets.negatives import llm_for
 from zsoc_ros.user_files import read_targets
 
 Labeller = Callable[[Node], str]
@@ -39,7 +39,8 @@ class TargetSource:
         self._listed = {} if source in NEGATIVE_SOURCES else _read_negatives(source)
         self.kind = "file" if source not in NEGATIVE_SOURCES else source
         if source == "auto":
-            self.kind = "llm" if llm_for(settings) else "lexicon"
+            self.kind = "llm" if Llm.from_settings(settings) else "lexicon"
+            source = settings.negative_source
         generated = source if self.kind == "llm" else "lexicon"
         self._maker = TargetMaker(encoder, changed(settings, {"negative_source": generated}))
         self.lexicon = self._maker.lexicon

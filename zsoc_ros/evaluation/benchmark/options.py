@@ -27,7 +27,7 @@ DESCRIPTIONS = {
     "methods": f"{', '.join(METHODS)}, or all. Default: the five rules. The scenarios "
     "have methods of their own, and run them all.",
     "negative_source": "dataset (the nearest other classes), lexicon, llm, or a targets file. "
-    "auto is the lexicon, mixed with the LLM if one is set up.",
+    "auto is the lexicon, mixed with the LLM if llm_url is set.",
     "sampling": "uniform, or hierarchical for negatives from the target's own branch. auto is "
     "hierarchical for inaturalist alone.",
     "positive_rate": "The share of a task's 100 queries that show the target.",

@@ -90,7 +90,9 @@ class Report:
                 name: getattr(self.settings, name)
                 for name, declaration in DECLARATIONS.items()
                 if not declaration.node_only and name not in _NOT_REPORTED
-            },
+            }
+            # `auto` differs from true only in what is published.
+            | {"whole_frame": self.settings.whole_frame is not False},
         }
 
     def _target(

@@ -1,8 +1,8 @@
 """Boxes for any label, and from the `open_detector` setting to the model that gives them."""
 
-import logging
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple, Protocol, runtime_checkable
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from zsoc_ros import folders
 from zsoc_ros.core.arrays import Floats, Rgb, unit
 from zsoc_ros.core.declarations import AUTO
-from zsoc_ros.core.errors import ZsocError
+from zsoc_ros.core.errors import ZsocError, describe
 from zsoc_ros.models import hub
 from zsoc_ros.models.detectors.owl_checkpoint import (
     CONFIG,
@@ -29,8 +29,6 @@ DEFAULT_OPEN_DETECTOR = "google/owlvit-base-patch32"
 LEAST_LOGIT = -3.5
 """Under this a box is hardly ever right, and not worth a crop."""
 _REMEMBERED_QUERIES = 1000
-
-log = logging.getLogger(__name__)
 
 
 class Scan(NamedTuple):
@@ -127,33 +125,39 @@ class Owl:
 
 def open_detector_name(settings: Settings) -> str | None:
     name = settings.open_detector
-    if name.lower() == AUTO:
+    if name == AUTO:
         has_own_boxes = settings.detector.lower() == "none" or takes_boxes_from_topic(settings)
         return None if has_own_boxes else DEFAULT_OPEN_DETECTOR
-    return None if name.lower() == "none" else name
+    return None if name == "none" else name
 
 
+@contextmanager
+def loading_open_detector() -> Iterator[None]:
+    """Without it most objects of most labels are lost, so only the user may leave it out."""
+    try:
+        yield
+    except (ZsocError, OSError) as error:
+        raise ZsocError(
+            f"the open detector is not available: {describe(error)}; or set open_detector: none, "
+            "and miss most things that the detector never learned"
+        ) from error
+
+
+@loading_open_detector()
 def find_open_detector(settings: Settings, *, prepares: bool = False) -> OwlCheckpoint | None:
-    """Download what is missing. A set-up that never named one starts without it, if it must."""
+    """Download what is missing."""
     if (name := open_detector_name(settings)) is None:
         return None
-    if settings.open_detector.lower() != AUTO:
+    folder = folders.model_dir(settings)
+    if prepares or settings.open_detector != AUTO or not (folder / folders.MANIFEST).is_file():
         return OwlCheckpoint.read(name, _folder_of(name, settings))
     # A robot that was prepared does not expect a download at its start.
-    if not prepares and (folders.model_dir(settings) / folders.MANIFEST).is_file():
-        settings = replace(settings, offline=True)
     try:
-        return OwlCheckpoint.read(name, _folder_of(name, settings))
-    except ZsocError as error:
-        log.debug("%s", error)
-        log.warning(
-            "The open detector %s is not on disk and was not downloaded, so things that %s never "
-            "learned will often be missed; run zsoc prepare with a network, or set open_detector "
-            "to none",
-            name,
-            settings.detector,
-        )
-        return None
+        return OwlCheckpoint.read(name, _folder_of(name, replace(settings, offline=True)))
+    except hub.MissingFileError as error:
+        raise ZsocError(
+            f"{folder} was prepared without {name}; run zsoc prepare again, with a network"
+        ) from error
 
 
 def _folder_of(name: str, settings: Settings) -> Path:
@@ -172,6 +176,7 @@ def load_open_detector(settings: Settings) -> Owl | None:
     return load_owl(checkpoint, settings) if checkpoint else None
 
 
+@loading_open_detector()
 def load_owl(checkpoint: OwlCheckpoint, settings: Settings) -> Owl:
     limit_threads(settings)
     # Imported late: each takes seconds, and a bad name should be refused at once.

@@ -10,6 +10,7 @@ from zsoc_ros.core.boxes import Box
 from zsoc_ros.core.errors import ZsocError, first_line
 from zsoc_ros.core.frames import Proposal
 from zsoc_ros.models.devices import choose_device
+from zsoc_ros.models.runtimes import naming_a_full_gpu
 from zsoc_ros.settings import Settings
 
 
@@ -20,6 +21,11 @@ class TransformersDetector:
         self._confidence = confidence
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
+        if not transformers.is_torch_available():
+            raise ZsocError(
+                f"an hf: detector needs transformers, whose release {transformers.__version__} "
+                f"refuses torch {torch.__version__}; install a later torch, or use YOLO weights"
+            )
         try:
             self._processor = transformers.AutoImageProcessor.from_pretrained(folder)
             model = transformers.AutoModelForObjectDetection.from_pretrained(
@@ -27,10 +33,12 @@ class TransformersDetector:
             )
         except Exception as error:  # Each architecture fails in its own way.
             raise ZsocError(f"cannot load the detector {folder}: {first_line(error)}") from error
-        self._model = model.eval().to(self._device)
+        with naming_a_full_gpu():
+            self._model = model.eval().to(self._device)
         self._names: dict[int, str] = model.config.id2label
         self.class_names = tuple(name for name in self._names.values() if name != "N/A")
 
+    @naming_a_full_gpu()
     def detect(self, rgb: Rgb) -> list[Proposal]:
         pixels = torch.tensor(rgb.copy()).permute(2, 0, 1)
         inputs = self._processor(

@@ -13,14 +13,15 @@ from torch.nn import functional
 
 from zsoc_ros.core.arrays import Rgb
 from zsoc_ros.core.boxes import Box, Outline
+from zsoc_ros.core.declarations import AUTO
 from zsoc_ros.core.errors import ZsocError, first_line
 from zsoc_ros.core.frames import Proposal
+from zsoc_ros.models.detectors.open_detector import loading_open_detector
 from zsoc_ros.models.detectors.prompted_yolo import PromptedYolo, has_own_classes, takes_prompts
 from zsoc_ros.models.devices import Device, choose_device
 from zsoc_ros.models.pickles import refuse_code
+from zsoc_ros.models.runtimes import naming_a_full_gpu
 from zsoc_ros.settings import Settings
-
-log = logging.getLogger(__name__)
 
 
 class Yolo:
@@ -47,26 +48,26 @@ class Yolo:
                 self._options["predictor"] = _predictor_on(device, self._model)
             names = self._model.names.values()
             self.class_names = tuple(names) if has_own_classes(self._model) else ()
-            self.prompted = self._prompted(settings) if takes_prompts(self._model) else None
+            # A copy, so that its own classes stay as they are.
+            is_prompted = settings.open_detector == AUTO and takes_prompts(self._model)
+            copy = deepcopy(self._model) if is_prompted else None
             self.detect(np.zeros((64, 64, 3), dtype=np.uint8))
         except Exception as error:  # Each weight format fails in its own way.
             raise ZsocError(f"cannot load the detector {weights}: {first_line(error)}") from error
         self.predictor = self._model.predictor
+        if not self.class_names and settings.open_detector == "none":
+            raise ZsocError(
+                f"{weights} has no classes, and boxes only the labels that it is asked for; use "
+                "other weights here, or search with open_detector: auto"
+            )
+        with loading_open_detector():
+            self.prompted = PromptedYolo(copy, self._predict, settings) if copy else None
 
     def detect(self, rgb: Rgb) -> list[Proposal]:
         with self._lock:
             return self._predict(self._model, rgb, self._confidence) if self.class_names else []
 
-    def _prompted(self, settings: Settings) -> PromptedYolo | None:
-        try:
-            # A copy, so that its own classes stay as they are.
-            return PromptedYolo(deepcopy(self._model), self._predict, settings)
-        except ZsocError as error:
-            if not self.class_names:
-                raise ZsocError(f"it has no classes, and its text model fails: {error}") from error
-            log.warning("%s keeps to its own classes: %s", settings.detector, error)
-            return None
-
+    @naming_a_full_gpu()
     def _predict(self, model: Any, rgb: Rgb, confidence: float) -> list[Proposal]:
         picture = rgb if "predictor" in self._options else cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR)
         thread_count = torch.get_num_threads()

@@ -14,6 +14,7 @@ from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.models.devices import OVERFLOW, Batcher, choose_device, resized
 from zsoc_ros.models.encoders.checkpoint import Checkpoint
 from zsoc_ros.models.encoders.open_clip_models import GREY, Tokenizer, load_model, preprocessing_of
+from zsoc_ros.models.runtimes import naming_a_full_gpu
 from zsoc_ros.settings import Settings
 
 
@@ -39,16 +40,19 @@ class TorchEncoder:
         if device.is_gpu:
             self._warm_up()
 
+    @naming_a_full_gpu()
     @torch.inference_mode()
     def embed_texts(self, texts: Sequence[str]) -> Floats:
         tokens = torch.from_numpy(self._tokenize(texts)).to(self._device.place)
         return _downloaded(self._texts.run(tokens))
 
+    @naming_a_full_gpu()
     @torch.inference_mode()
     def embed_photos(self, photos: Sequence[Rgb]) -> Floats:
         pixels = torch.stack([self._prepare_photo(Image.fromarray(rgb)) for rgb in photos])
         return _downloaded(self._images.run(pixels.to(self._device.place, self._device.dtype)))
 
+    @naming_a_full_gpu()
     @torch.inference_mode()
     def embed_crops(self, rgb: Rgb, regions: Sequence[Region]) -> Floats:
         frame = self._device.uploaded(rgb)
@@ -68,6 +72,7 @@ class TorchEncoder:
             crop = functional.pad(crop, margins, value=GREY)
         return resized(crop, self._size, self._interpolation)
 
+    @naming_a_full_gpu()
     @torch.inference_mode()
     def _warm_up(self) -> None:
         self._images.warm_up(torch.zeros(3, *self._size).to(self._device.place, self._device.dtype))

@@ -17,6 +17,7 @@ from PIL import Image
 from zsoc_ros.core.arrays import Floats, unit
 from zsoc_ros.core.errors import first_line
 from zsoc_ros.models.detectors.owl_checkpoint import OwlCheckpoint, OwlTokenizer
+from zsoc_ros.models.detectors.owl_network import OwlModel
 from zsoc_ros.models.detectors.yolo import Yolo
 from zsoc_ros.models.encoders.checkpoint import Checkpoint
 from zsoc_ros.models.encoders.open_clip_models import Tokenizer, load_model, preprocessing_of
@@ -66,8 +67,6 @@ def convert_clip(checkpoint: Checkpoint, settings: Settings, folder: Path) -> Fa
 
 
 def convert_owl(checkpoint: OwlCheckpoint, settings: Settings, folder: Path) -> Facts:
-    from zsoc_ros.models.detectors.torch_owl import OwlModel
-
     model = OwlModel(checkpoint)
     log.info("Converting %s for this CPU, once; it takes about a minute", checkpoint.name)
     side = checkpoint.side_px
