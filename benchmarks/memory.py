@@ -29,7 +29,8 @@ from rich.table import Table
 from zsoc_ros import Finder, Settings
 from zsoc_ros.core.frames import NS_PER_S, Frame
 from zsoc_ros.core.targets import TargetRequest, Targets
-from zsoc_ros.geometry.approach import CLEARANCE_M, Costmap
+from zsoc_ros.geometry.approach import Planner
+from zsoc_ros.geometry.free_space import Footprint, FreeSpace
 from zsoc_ros.memory.detections import Detections
 from zsoc_ros.memory.objects import RememberedObject
 from zsoc_ros.memory.views import View
@@ -44,7 +45,7 @@ from zsoc_ros.sources.recordings import Selection
 IMAGE, DEPTH = "/camera/color/image_raw/compressed", "/camera/depth/compressedDepth"
 NEAR_M, FURNITURE_M = 0.25, 0.8
 VISIT_S = 0.8
-CELL_M, FLOOR_M, HEAD_M = 0.05, 0.15, 1.5
+CELL_M, FLOOR_M, HEAD_M, CLEARANCE_M = 0.05, 0.15, 1.5, 0.3
 PARTS = ("visits", "approaches", "recalls")
 
 Open = Callable[[Path], Finder]
@@ -81,7 +82,7 @@ def read_frames(bag: Path, settings: Settings) -> Iterator[Frame]:
         open_rgbd(recording, DepthTopics(DEPTH), settings) as rgbd,
     ):
         for shot, rgb in decoded_frames(recording, Selection()):
-            geometry = rgbd.lookup(shot, rgb.shape[1], rgb.shape[0]).geometry
+            geometry = rgbd.lookup(shot, rgb).geometry
             if geometry.pose is not None:
                 yield replace(shot.frame(rgb, settings), geometry=geometry)
 
@@ -185,8 +186,8 @@ def visit_again(walk: Walk, hits: list[Hit], open_finder: Open, counts: Counter)
             print(f"{walk.name}: {label} {edit.__name__}: {'right' if is_right else 'WRONG'}")
 
 
-def grid_of(walk: Walk) -> Costmap:
-    """Free is where the depth saw the floor, or the camera went."""
+def grid_of(walk: Walk) -> tuple[np.ndarray, np.ndarray]:
+    """Return costs and their corner. Free is where the depth saw the floor, or the camera went."""
     points = np.concatenate([View.of(it).points[::2, ::2].reshape(-1, 3) for it in walk.frames])
     points = points[np.linalg.norm(points, axis=1) < 12]
     path = np.array([frame.geometry.pose[:2, 3] for frame in walk.frames])
@@ -200,23 +201,25 @@ def grid_of(walk: Walk) -> Costmap:
     floor = cv2.morphologyEx(count(points[z < FLOOR_M]), cv2.MORPH_CLOSE, np.ones((5, 5)))
     costs = np.where(floor + cv2.dilate(count(path), np.ones((13, 13))) > 0, 0, -1)
     costs[count(points[(z > FLOOR_M) & (z < HEAD_M)]) >= 10] = 100
-    return Costmap(costs.astype(np.int8), CELL_M, (*low, 0.0))
+    return costs.astype(np.int8), low
 
 
 def approach(walk: Walk, hits: list[Hit], counts: Counter) -> None:
-    costmap = grid_of(walk)
-    obstacles = (np.argwhere(costmap.costs == 100)[:, ::-1] + 0.5) * CELL_M + costmap.origin[:2]
-    for (label, _, found), planner in itertools.product(hits, (costmap, None)):
+    (costs, corner), footprint = grid_of(walk), Footprint(walk.finder.settings.robot_radius_m)
+    costmap = FreeSpace.of_costmap(costs, CELL_M, (*corner, 0.0), footprint)
+    planners = Planner(footprint, costmap), Planner(footprint)
+    obstacles = (np.argwhere(costs == 100)[:, ::-1] + 0.5) * CELL_M + corner
+    for (label, _, found), planner in itertools.product(hits, planners):
         targets = Targets((walk.finder.make_target(TargetRequest(label)),))
         objects, notes, _ = walk.finder.memory().recall(targets, Question(), planner)
         pose = next(it.approach for it in objects if it.id == found.id)
-        kind = "with" if planner else "without"
+        kind = "with" if planner.costmap else "without"
         if pose is None:
             print(f"{walk.name}: {label}: {'; '.join(notes)}")
             continue
         clearance_m = np.linalg.norm(obstacles - pose[:2], axis=1).min()
-        column, row = (np.subtract(pose[:2], costmap.origin[:2]) / CELL_M).astype(int)
-        is_free = costmap.costs[row, column] == 0 and clearance_m >= CLEARANCE_M - CELL_M
+        column, row = (np.subtract(pose[:2], corner) / CELL_M).astype(int)
+        is_free = costs[row, column] == 0 and clearance_m >= CLEARANCE_M - CELL_M
         counts.update({f"poses {kind}": 1, f"free {kind}": int(is_free)})
         off_m = math.dist(pose[:2], found.position[:2])
         print(f"{walk.name}: {label}, {kind} the grid: {off_m:.2f} m off, {clearance_m:.2f} clear")

@@ -9,7 +9,7 @@ TOPICS = {
     "image": "The camera's topic, without /compressed.",
     "depth": "Depth that is aligned to the image, without /compressedDepth. Optional.",
     "camera_info": "The image's calibration. Positions need it.",
-    "costmap": "An occupancy grid in target_frame, for approach poses. Optional.",
+    "costmap": "An occupancy grid in target_frame. If given, approach poses need it.",
     "detections": "Another node's boxes, with detector:=topic.",
 }
 # All of them, since `ros2 launch` ignores in silence an argument that nothing reads.

@@ -1,44 +1,129 @@
+"""A pose lies in space that is known to be free for the robot, and is connected to it."""
+
 import math
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import ndimage
 from support import rgbd, room
+from support.room import Block
 
 from zsoc_ros.core.frames import Geometry
-from zsoc_ros.geometry.approach import Costmap, Lookout, NoApproachError, WithoutCostmap
+from zsoc_ros.geometry.approach import NoApproachError, Planner, Sought
 from zsoc_ros.geometry.cameras import Camera
+from zsoc_ros.geometry.free_space import Footprint, FreeSpace
+from zsoc_ros.geometry.seen_floor import DepthView
 
 MUG, SIZE = (3.0, 0.0, 0.5), (0.1, 0.1, 0.1)
-CELL_M = 0.05
+CELL_M, RADIUS_M = 0.05, 0.35
+ROUND = Footprint(RADIUS_M)
+START, AT_THE_CAMERA = (-1, 0, 0), (-0.9, 0)
+CRATE = Block((2.3, 0, 0.15), (1.2, 6, 0.3))
 
 
-def lookout(robot, blocks=None):
-    depth_m = None if blocks is None else room.render(blocks, robot)[1]
-    geometry = Geometry(depth_m, Camera(room.INTRINSICS), room.camera_pose(*robot))
-    return Lookout(geometry, (rgbd.WIDTH, rgbd.HEIGHT))
+def view(blocks=(), robot=START, *, floor_z=0.0, spoil=lambda it: it, walls=room.WALLS):
+    pose = room.camera_pose(*robot)
+    pose[2, 3] += floor_z
+    depth_m = spoil(room.render(blocks, robot, walls)[1])
+    return DepthView(Geometry(depth_m, Camera(room.INTRINSICS), pose), (rgbd.WIDTH, rgbd.HEIGHT))
 
 
-def by_views(*views):
-    return WithoutCostmap().approach(MUG, SIZE, views, 1.0, (0, 0, 0))
+def by_views(*views, **planner):
+    sought = Sought(MUG, SIZE, np.array([it.pose[:3, 3] for it in views]))
+    return Planner(ROUND, **planner).approach(sought, 1.0, (0, 0, 0), views)
 
 
-def test_a_place_that_the_camera_was_at_is_preferred():
-    views = lookout((0, 0, 0), []), lookout((3, 1.3, -math.pi / 2))
-    assert by_views(*views) == pytest.approx((3, 1.2, -math.pi / 2))
+def kept(share):
+    return lambda it: np.where(np.random.default_rng(0).random(it.shape) < share, it, np.nan)
 
 
-def test_from_afar_it_goes_only_as_near_as_the_depth_shows_the_way_clear():
-    assert by_views(lookout((0, 0, 0), [])) == pytest.approx((2, 0, 0))
-    low_table = room.Block((2.5, 0, 0.15), (1.6, 1, 0.3))
-    assert by_views(lookout((0, 0, 0), [low_table])) == pytest.approx((1.4, 0, 0), abs=0.02)
-    assert by_views(lookout((0, 0, 0))) == pytest.approx((0.1, 0, 0))
+def without(region):
+    def spoil(depth_m):
+        depth_m[region] = np.nan
+        return depth_m
+
+    return spoil
 
 
-def test_a_camera_straight_above_has_no_side():
-    with pytest.raises(NoApproachError, match="straight above"):
-        by_views(lookout((2.9, 0, 0)))
+@pytest.mark.parametrize("floor_z", [0, -0.6, -0.3, -2, 0.8, 30])
+def test_it_goes_as_far_as_the_floor_is_seen_to_be_free_at_whatever_height(floor_z):
+    assert by_views(view(floor_z=floor_z)) == pytest.approx((2, 0, 0), abs=0.05)
+    assert 1.1 < by_views(view([CRATE], floor_z=floor_z)).x <= 1.7 - RADIUS_M
+
+
+def test_it_stays_on_the_side_from_which_the_camera_looked():
+    x, y, _ = by_views(view([Block((2.1, 0, 0.15), (0.8, 0.8, 0.3))]))
+    assert (x <= 1.7 - RADIUS_M, abs(y) < 0.2) == (True, True)
+
+
+def test_noise_and_pinholes_do_not_stop_it():
+    def spoil(depth_m):
+        depth_m = rgbd.spoilt(depth_m)
+        return np.where(depth_m > 0, depth_m, np.nan)
+
+    assert 0.8 < by_views(view([CRATE], spoil=spoil)).x <= 1.7 - RADIUS_M
+
+
+@pytest.mark.parametrize(
+    "obstacle",
+    [
+        Block((2.3, 0, 0.06), (1.2, 6, 0.12)),
+        Block((2.3, 0, 0.72), (1.2, 6, 0.04)),
+        Block((1.72, 0, 0.25), (0.04, 6, 0.03)),
+    ],
+    ids=["a pallet", "a table top", "a rail"],
+)
+def test_it_stops_before_what_is_low_or_overhangs(obstacle):
+    assert 1 < by_views(view([obstacle])).x <= 1.7 - RADIUS_M
+
+
+@pytest.mark.parametrize("drop_m", [0.18, 0.6, 3])
+@pytest.mark.parametrize("base_z", [None, 0.0, 0.1])
+def test_it_stops_before_a_drop(drop_m, base_z):
+    hall = Block((2.0, 0.0, 1.3 - drop_m / 2), (8.02, 7.02, 2.6 + drop_m))
+    landing = Block((-0.15, 0, -drop_m / 2), (3.7, 7, drop_m))
+    x, _, _ = by_views(view([landing], walls=hall), base_z=base_z)
+    assert (-1 if base_z is None else 1) < x <= 1.7 - RADIUS_M
+
+
+def test_a_platform_that_fills_the_view_is_no_floor_to_a_robot_that_knows_its_base():
+    platform = Block((3, 0, 0.1), (6.6, 7, 0.2))
+    assert by_views(view([platform]), base_z=0.0)[:2] == pytest.approx(AT_THE_CAMERA, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda _: None,
+        kept(0),
+        kept(0.02),
+        without(np.s_[185:200]),
+        without(np.s_[np.arange(rgbd.HEIGHT) % 20 > 0]),
+    ],
+    ids=["none", "empty", "sparse", "a gap on the way", "a lidar's lines"],
+)
+def test_where_the_depth_shows_nothing_it_does_not_go(spoil):
+    assert by_views(view(spoil=spoil)).x < 0.3
+
+
+@pytest.mark.parametrize("black", [CRATE, Block((2.3, 0, 0.72), (1.2, 6, 0.06))])
+def test_a_thing_that_returns_no_depth_is_not_free(black):
+    is_black = room.render([black], START)[1] < room.render([], START)[1]
+    assert by_views(view([black], spoil=without(is_black))).x <= 1.7 - RADIUS_M
+
+
+def test_where_the_robot_has_stood_is_free_until_something_is_seen_there():
+    stood = view(robot=(3, 1.2, -math.pi / 2), spoil=kept(0))
+    assert by_views(stood) == pytest.approx((3, 1.1, -math.pi / 2), abs=0.05)
+    x, y, _ = by_views(stood, view([Block((3, 1.1, 0.2), (0.4, 0.4, 0.4))]))
+    assert math.dist((x, y), (3, 1.1)) > 0.2 + RADIUS_M
+
+
+def test_without_free_floor_near_it_says_so():
+    with pytest.raises(NoApproachError, match="the depth shows no free floor near it"):
+        by_views(view(robot=(-1.5, 0, 0), spoil=kept(0)))
 
 
 def grid(*rectangles, fill=0):
@@ -47,20 +132,36 @@ def grid(*rectangles, fill=0):
     for *corners, cost in rectangles:
         x0, y0, x1, y1 = np.round(np.add(corners, (1, 4, 1, 4)) / CELL_M).astype(int)
         costs[y0:y1, x0:x1] = cost
-    return Costmap(costs, CELL_M, (-1, -4, 0))
+    return costs
 
 
-def by_costmap(costmap, standoff_m=1.0, robot=(0, 0, 0)):
-    return costmap.approach(MUG, SIZE, [lookout((0, 0, 0))], standoff_m, robot)
+def inflated(costs, inscribed_m=0.22, reach_m=0.7, scaling=3.0):
+    """As Nav2's inflation layer and its publisher do."""
+    away_m = ndimage.distance_transform_edt(costs != 100) * CELL_M
+    raw = (252 * np.exp(-scaling * (away_m - inscribed_m).clip(0))).astype(int)
+    graded = np.where((away_m <= reach_m) & (raw > 0), 1 + 97 * (raw - 1) // 251, 0)
+    return np.maximum(costs, np.where(away_m <= inscribed_m, 99, graded)).astype(np.int8)
 
 
-def test_in_the_open_it_is_at_the_standoff_on_the_cameras_side():
+def by_costmap(costs, standoff_m=1.0, robot=(0, 0, 0), footprint=ROUND, **options):
+    space = FreeSpace.of_costmap(costs, CELL_M, (-1, -4, 0), footprint, **options)
+    return Planner(footprint, space).approach(
+        Sought(MUG, SIZE, np.zeros((1, 3))), standoff_m, robot, ()
+    )
+
+
+def door(width_m, cost=100):
+    return (1, -4, 1.1, 0, cost), (1, width_m, 1.1, 4, cost)
+
+
+def test_in_the_open_it_is_at_the_standoff_on_the_cameras_side_and_never_on_the_object():
     assert by_costmap(grid()) == pytest.approx((2, 0, 0), abs=0.12)
+    assert 2.5 < by_costmap(grid(), standoff_m=0).x <= 2.95 - RADIUS_M
 
 
 def test_at_a_long_table_it_goes_round_to_the_near_edge():
     x, y, yaw = by_costmap(grid((1.2, -0.5, 4.5, 0.5, 100)))
-    assert abs(y) >= 0.8
+    assert abs(y) >= 0.5 + RADIUS_M
     assert math.dist((x, y), MUG[:2]) < 1.3
     assert yaw == pytest.approx(math.atan2(-y, 3 - x))
 
@@ -69,28 +170,82 @@ def test_it_is_not_behind_the_wall_at_which_the_object_stands():
     counter, wall = (1.5, -1.5, 3.2, 1.5, 100), (3.2, -3, 3.3, 3, 100)
     x, y, _ = by_costmap(grid(counter, wall))
     assert x < 3.2
-    assert math.dist((x, y), MUG[:2]) == pytest.approx(1.8, abs=0.1)
+    assert math.dist((x, y), MUG[:2]) == pytest.approx(1.85, abs=0.1)
 
 
-def test_it_is_on_the_robots_side_of_a_barrier():
-    costmap = grid((1.5, -4, 1.6, 4, 100))
-    assert by_costmap(costmap).x == pytest.approx(1.2, abs=0.06)
-    assert by_costmap(costmap, robot=(5, 0, 0)).x == pytest.approx(2, abs=0.06)
+@pytest.mark.parametrize(
+    ("cost", "fill"), [(100, 0), (99, 0), (90, 0), (65, 30), (50, 10), (-1, 0)]
+)
+def test_it_is_on_the_robots_side_of_whatever_is_not_known_to_be_free(cost, fill):
+    costs = grid((1.5, -4, 1.6, 4, cost), fill=fill)
+    assert by_costmap(costs).x == pytest.approx(1.125)
+    assert by_costmap(costs, robot=(5, 0, 0)).x == pytest.approx(2, abs=0.06)
 
 
-def test_an_inflated_costmap_sets_the_clearance_itself():
-    costmap = grid((2.5, -4, 7, 4, 99), (2.6, -4, 7, 4, 100))
-    assert by_costmap(costmap, standoff_m=0.1).x == pytest.approx(2.475)
+@pytest.mark.parametrize("cost", [65, 90, 100])
+@pytest.mark.parametrize(
+    "strays",
+    [
+        [(6, 3, 6.05, 3.05, 99)],
+        [(1.5, 0, 1.55, 0.05, 99)],
+        [(2.5, 0, 2.55, 0.05, 99), (2.55, 0, 2.6, 0.05, 100)],
+        [(6, -4, 6.15, 4, 99), (6.05, -4, 6.1, 4, 100)],
+    ],
+)
+def test_a_stray_99_makes_no_grid_an_inflated_one(cost, strays):
+    assert by_costmap(grid((1.5, -4, 4, 4, cost), *strays)).x == pytest.approx(1.125)
+
+
+@pytest.mark.parametrize("cost", [100, 99, 65])
+def test_it_keeps_clear_of_a_zone_that_is_drawn_after_the_inflation(cost):
+    costs = np.maximum(inflated(grid((6, -4, 7, 4, 100))), grid((1.5, -4, 4, 4, cost)))
+    assert by_costmap(costs).x == pytest.approx(1.125)
+
+
+def test_the_edge_of_the_grid_is_unknown():
+    assert by_costmap(grid()[:, :50]).x == pytest.approx(1.125)
+
+
+@pytest.mark.parametrize(("reach_m", "scaling"), [(0.25, 10), (0.55, 3), (2, 1), (4, 0.3)])
+def test_inflation_is_free_however_wide_it_is(reach_m, scaling):
+    costs = inflated(grid(*door(0.5), (2.2, -1, 4, 1, 100)), 0.22, reach_m, scaling)
+    assert 1.1 + RADIUS_M < by_costmap(costs).x <= 2.2 - RADIUS_M
+
+
+@pytest.mark.parametrize(
+    ("costs", "footprint", "is_through"),
+    [
+        (grid(*door(0.7)), ROUND, True),
+        (grid(*door(0.55)), ROUND, False),
+        (grid(*door(0.8)), Footprint(0.6, 0.335), True),
+        (inflated(grid(*door(0.8)), 0.335), Footprint(0.6), True),
+        (inflated(grid(*door(0.6)), 0.335), ROUND, False),
+    ],
+)
+def test_it_goes_through_the_doors_that_the_robot_fits(costs, footprint, is_through):
+    assert (by_costmap(costs, footprint=footprint).x > 1) == is_through
+
+
+def test_a_long_robot_has_room_to_turn_though_only_its_width_is_marked():
+    costs, corner_m = inflated(grid((2, -4, 4, 4, 100)), 0.335), math.hypot(0.99, 0.67) / 2
+    assert 1.2 < by_costmap(costs, is_footprint_known=False).x <= 2 - corner_m
+
+
+def test_a_robot_in_a_closet_is_not_taken_to_be_outside_it():
+    costs = grid((-0.35, -0.35, 0.35, 0.35, 100), (-0.25, -0.25, 0.25, 0.25, 0))
+    with pytest.raises(NoApproachError, match="the robot is not in"):
+        by_costmap(costs)
 
 
 def test_a_turned_grid_gives_the_same():
     straight = grid((1.5, -4, 1.6, 4, 100))
-    turned = Costmap(np.rot90(straight.costs), CELL_M, (7, -4, math.pi / 2))
-    assert by_costmap(turned)[0] == pytest.approx(by_costmap(straight)[0])
+    turned = FreeSpace.of_costmap(np.rot90(straight), CELL_M, (7, -4, math.pi / 2), ROUND)
+    x, _, _ = Planner(ROUND, turned).approach(Sought(MUG, SIZE, np.zeros((1, 3))), 1, (0, 0, 0), ())
+    assert x == pytest.approx(by_costmap(straight).x)
 
 
 @pytest.mark.parametrize(
-    ("costmap", "robot", "cause"),
+    ("costs", "robot", "cause"),
     [
         (grid(fill=-1), (0, 0, 0), "the robot is not in"),
         (grid(), (40, 0, 0), "the robot is not in"),
@@ -98,18 +253,22 @@ def test_a_turned_grid_gives_the_same():
         (grid((-1, 2, 7, 2.1, 100)), (3, 3, 0), "has a view of it"),
     ],
 )
-def test_when_there_is_none_it_says_why(costmap, robot, cause):
+def test_when_there_is_none_it_says_why(costs, robot, cause):
     with pytest.raises(NoApproachError, match=cause):
-        by_costmap(costmap, robot=robot)
+        by_costmap(costs, robot=robot)
 
 
-@settings(max_examples=25)
+@settings(max_examples=40)
 @given(
-    st.lists(st.tuples(st.floats(1, 5), st.floats(-2, 2), st.sampled_from([100, -1])), max_size=8)
+    st.lists(
+        st.tuples(st.floats(1, 5), st.floats(-2, 2), st.sampled_from([100, 99, 90, 65, -1])),
+        max_size=8,
+    ),
+    st.floats(0.1, 0.6),
 )
-def test_a_pose_is_always_in_known_space_and_clear_of_obstacles(squares):
-    costmap = grid(*((x, y, x + 0.6, y + 0.6, cost) for x, y, cost in squares))
-    x, y, _ = by_costmap(costmap)
-    assert costmap.costs[int((y + 4) / CELL_M), int((x + 1) / CELL_M)] == 0
-    obstacles = (np.argwhere(costmap.costs == 100)[:, ::-1] + 0.5) * CELL_M - (1, 4)
-    assert np.linalg.norm(obstacles - (x, y), axis=1).min(initial=9) >= 0.3
+def test_a_pose_is_always_a_radius_from_all_that_is_not_free(squares, radius_m):
+    costs = grid(*((x, y, x + 0.6, y + 0.6, cost) for x, y, cost in squares))
+    x, y, _ = by_costmap(costs, footprint=Footprint(radius_m))
+    middles = (np.argwhere(costs != 0)[:, ::-1] + 0.5) * CELL_M - (1, 4)
+    gaps_m = (np.abs(middles - (x, y)) - CELL_M / 2).clip(0)
+    assert np.linalg.norm(gaps_m, axis=1).min(initial=9) >= radius_m - 1e-6

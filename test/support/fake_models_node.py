@@ -5,6 +5,7 @@ fail_WORK       while the file exists, that work raises: a ZsocError, if it hold
 slow_WORK       while the file exists, that work takes 0.7 s
 freeze_frames   if the file is there at start, a frame hangs with the interpreter's lock
 impatient       if the file is there at start, a cleanup hardly waits for work that goes on
+wary            if the file is there at start, a silent costmap is stale after a second
 upright         while the file exists, only upright pictures have boxes
 loads, frees    get a line for each encoder that is loaded, and that is freed
 """
@@ -20,6 +21,7 @@ from pathlib import Path
 sys.path[0] = str(Path(__file__).parents[1])
 
 import zsoc_ros.perception.finder
+import zsoc_ros.ros.inputs.costmap
 import zsoc_ros.ros.loader
 import zsoc_ros.ros.node
 import zsoc_ros.ros.worker
@@ -92,6 +94,8 @@ zsoc_ros.ros.node.ZsocNode._tick = lambda node: obey("tick") or real_tick(node)
 zsoc_ros.ros.node._REPORT_S = 0.15
 if (CONTROLS / "impatient").exists():
     zsoc_ros.ros.loader._RELEASE_S = 0.1
+if (CONTROLS / "wary").exists():
+    zsoc_ros.ros.inputs.costmap._LEAST_SILENCE_S = 1.0
 if (CONTROLS / "freeze_frames").exists():
     zsoc_ros.ros.worker._GRACE_S = 0.5
 run_node("zsoc_ros.ros.node:ZsocNode")

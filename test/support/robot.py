@@ -3,6 +3,7 @@
 import itertools
 from importlib import import_module
 
+import numpy as np
 from rclpy.action import ActionClient
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.serialization import deserialize_message
@@ -47,6 +48,8 @@ class Robot:
         """Show a mug at that point of the map, and return the image."""
         stamp_ns = next(_stamps_ns)
         rgb, depth_m = rgbd.view(rgbd.seen_from(position, *pose))
+        drops = (np.arange(rgbd.HEIGHT)[:, None] - (rgbd.HEIGHT - 1) / 2) / rgbd.FOCAL
+        depth_m = np.minimum(depth_m, rgbd.MOUNT_AT[2] / drops.clip(1e-6))  # The floor.
         # The robot's pose at the image's stamp lies midway between these two.
         for side in (-1, 1) if has_tf else ():
             x, y, yaw = (each + 0.2 * side for each in pose)

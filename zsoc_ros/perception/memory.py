@@ -11,7 +11,8 @@ from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.frames import Frame
 from zsoc_ros.core.labels import prompt
 from zsoc_ros.core.targets import AnyTarget, Target, Targets
-from zsoc_ros.geometry.approach import Planner, WithoutCostmap
+from zsoc_ros.geometry.approach import Planner
+from zsoc_ros.geometry.free_space import Footprint
 from zsoc_ros.geometry.positions import Point
 from zsoc_ros.memory.detections import Detections
 from zsoc_ros.memory.file import MemoryFile
@@ -103,13 +104,13 @@ class Memory:
         *,
         is_interrupted: Callable[[], bool] = lambda: False,
     ) -> Answer:
-        """The robot is by default where the last view was taken."""
+        """Approach poses need a `planner`. The robot is by default at the last view."""
         if not (self._detector or self._owl):
             raise ZsocError("no detector has boxed the views; set detector or open_detector")
         targets = Targets(tuple(map(self._with_open_queries, targets)))
         with self._asking:
             replay = Replay(self.file, self._model, self._judge, self._crops, targets)
-            recall = Recall(replay, question, planner or WithoutCostmap(), robot, is_interrupted)
+            recall = Recall(replay, question, planner, robot, is_interrupted)
             return recall.answer()
 
     def recall_all(self, targets: Targets, question: Question) -> list[RememberedObject]:
@@ -118,7 +119,8 @@ class Memory:
             log.info("Scanning %d views that these detectors have not seen", len(waiting))
             for at in progress(waiting, "Views", len(waiting)):
                 self.scan(at)
-        objects, notes, _ = self.recall(targets, question)
+        planner = Planner(Footprint(self._judge.settings.robot_radius_m))
+        objects, notes, _ = self.recall(targets, question, planner)
         for note in notes:
             log.warning("%s", note)
         return objects

@@ -1,7 +1,7 @@
 """One asking of the memory: from the places that are worth a look to objects, in order."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -9,15 +9,16 @@ import numpy as np
 
 from zsoc_ros.core.choices import Choice
 from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.core.frames import Geometry
 from zsoc_ros.core.targets import AnyTarget, Target
-from zsoc_ros.geometry.approach import Approach, Lookout, NoApproachError, Planner
+from zsoc_ros.geometry.approach import Approach, NoApproachError, Planner, Sought
 from zsoc_ros.geometry.positions import Point, as_point
+from zsoc_ros.geometry.seen_floor import DepthView
 from zsoc_ros.memory import shortlist
 from zsoc_ros.memory.detections import in_source
 from zsoc_ros.memory.ids import KnownObjects
 from zsoc_ros.memory.objects import SIGHTING_SCORE, Merged, RememberedObject, merge
 from zsoc_ros.memory.presence import last_look
+from zsoc_ros.memory.views import Viewpoint
 from zsoc_ros.perception.replay import Replay
 from zsoc_ros.tracking.identity import is_suppressed
 
@@ -28,6 +29,8 @@ _MOST_PLACES, _LEAST_PLACES, _LOOKS = 200, 8, 3
 _HOPEFUL_SCORE = 0.2
 _ROUGHNESS_M = 0.2
 _FARTHEST_STANDOFF_M = 20.0
+# For an approach pose: so many views of the object, and as many from around it, one to a spot.
+_FLOOR_VIEWS, _SPOT_M = 8, 0.5
 _MERITS: dict[Choice, Callable[[RememberedObject, Point], float]] = {
     "nearest": lambda it, point: -math.dist(it.position, point),
     "farthest": lambda it, point: math.dist(it.position, point),
@@ -100,7 +103,7 @@ class Recall:
         self,
         replay: Replay,
         question: Question,
-        planner: Planner,
+        planner: Planner | None,
         robot: Point | None,
         is_interrupted: Callable[[], bool],
     ) -> None:
@@ -111,6 +114,7 @@ class Recall:
         last = self._viewpoints[max(self._viewpoints)].position if self._viewpoints else np.zeros(3)
         self._robot = robot or as_point(last)
         self._point = self._robot if question.point is None else question.point
+        self._depths: dict[int, DepthView] = {}
         self._notes: list[str] = []
         self._is_complete = True
 
@@ -218,18 +222,35 @@ class Recall:
         )
 
     def _approach(self, found: Merged, boxed_in: set[int], name: str) -> Approach | None:
-        depths = {it.view.at.id: it.view.frame.geometry for it in found.sightings}
-        lookouts = [
-            Lookout(depths.get(at.id, Geometry(pose=at.pose)), at.lens.size)
-            for at in map(self._viewpoints.__getitem__, sorted(boxed_in))
-            if at.epoch == found.epoch
-        ]
-        (_, position, size, _), standoff_m = found.placed, self._question.standoff_m
+        if self._planner is None:
+            return None
+        if self._is_interrupted():
+            raise RecallInterruptedError("the recall was interrupted")
+        around = [at for at in self._viewpoints.values() if at.epoch == found.epoch]
+        showing = [at for at in around if at.id in boxed_in]
+        _, position, size, _ = found.placed
+        sought = Sought(position, size, np.array([at.position for at in showing]))
+        views = self._depths_of(at for it in (showing, around) for at in _nearest(it, position))
         try:
-            return self._planner.approach(position, size, lookouts, standoff_m, self._robot)
+            return self._planner.approach(sought, self._question.standoff_m, self._robot, views)
         except NoApproachError as error:
             self._notes.append(f"object {name} has no approach pose: {error}")
             return None
+
+    def _depths_of(self, viewpoints: Iterable[Viewpoint]) -> Iterator[DepthView]:
+        for key, at in {at.id: at for at in viewpoints}.items():
+            if key not in self._depths and (view := self._replay.file.view(at)):
+                self._depths[key] = DepthView(view.frame.geometry, at.lens.size)
+            if key in self._depths:
+                yield self._depths[key]
+
+
+def _nearest(viewpoints: Sequence[Viewpoint], position: Point) -> list[Viewpoint]:
+    """Of those that share a spot and a direction, the last one tells how things stand."""
+    spots = {
+        tuple(np.round([*at.position[:2] / _SPOT_M, *at.pose[:2, 2]])): at for at in viewpoints
+    }
+    return sorted(spots.values(), key=lambda at: math.dist(at.position, position))[:_FLOOR_VIEWS]
 
 
 def _choice(target: AnyTarget) -> Choice | None:

@@ -10,6 +10,7 @@ from rclpy.node import Node
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.heap import reuse_frame_memory
 from zsoc_ros.ros.frames import FramePipeline, Shared
+from zsoc_ros.ros.inputs.base import RobotBase
 from zsoc_ros.ros.inputs.costmap import CostmapInput
 from zsoc_ros.ros.inputs.positions import TfInput
 from zsoc_ros.ros.loader import FinderLoader
@@ -31,11 +32,13 @@ class Cameras:
     ) -> None:
         self._loader, self._outputs = loader, outputs
         given = settings.current
-        self.costmap = CostmapInput(node, given.target_frame)
+        base = RobotBase(given.target_frame)
+        self.costmap = CostmapInput(node, given, base)
         self.remembering = Remembering(node, loader, given)
         self.action = FindAction(node, loader, self.costmap, self)
         self.watchdog = Watchdog(given.watchdog_s)
         self._tf, worker = TfInput(node), FrameWorker(self.watchdog)
+        self._tf.listeners.append(base)  # type: ignore[arg-type]
         shared = Shared(settings, loader, outputs, worker, self._tf, self.action, self.remembering)
         self._pipelines = [FramePipeline(node, name, shared) for name in settings.of_cameras]
         self._ticked = cycle(self._pipelines)
@@ -88,7 +91,7 @@ class Cameras:
 
     def statuses(self, of_the_node: Status) -> list[Status]:
         """Complete the node's status. Named cameras each have one more, and it points to those."""
-        problems = [*of_the_node.problems, *self.remembering.problems()]
+        problems = [*of_the_node.problems, *self.remembering.problems(), *self.costmap.problems()]
         figures = {**of_the_node.figures, **self.remembering.figures()}
         own = [each.status() for each in self._pipelines]
         if not own[0].camera:

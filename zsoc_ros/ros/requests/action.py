@@ -21,8 +21,9 @@ from zsoc_ros.core.boxes import Box
 from zsoc_ros.core.errors import ZsocError, describe
 from zsoc_ros.core.results import Decision, nearest_miss, on_boxes, why_missed
 from zsoc_ros.core.targets import AnyTarget, ExampleTarget, Target, TargetRequest, Targets
-from zsoc_ros.geometry.approach import Lookout, NoApproachError, Planner
+from zsoc_ros.geometry.approach import NoApproachError, Planner, Sought
 from zsoc_ros.geometry.positions import as_point
+from zsoc_ros.geometry.seen_floor import DepthView
 from zsoc_ros.perception.finder import Finder
 from zsoc_ros.ros import messages
 from zsoc_ros.ros.inputs.costmap import CostmapInput
@@ -159,7 +160,7 @@ class Goal:
                     self._finish_with(best)
 
     def _finish_with(self, best: Find) -> None:
-        self._finish(_found(best, self.handle.request.standoff_m, self._costmap.planner))
+        self._finish(_found(best, self.handle.request.standoff_m, self._costmap.planner()))
 
     def check_timeout(self) -> None:
         with self._lock:
@@ -298,9 +299,10 @@ def _found(find: Find, standoff_m: float, planner: Planner) -> Any:
     result.pose = PoseStamped(header=placed, pose=messages.pose(seen.position))
     if (pose := located.geometry.pose) is None or seen.size is None:
         return result
-    views = [Lookout(located.geometry, (located.result.width, located.result.height))]
+    view = DepthView(located.geometry, (located.result.width, located.result.height))
+    sought = Sought(seen.position, seen.size, pose[None, :3, 3])
     try:
-        stand = planner.approach(seen.position, seen.size, views, standoff_m, as_point(pose[:3, 3]))
+        stand = planner.approach(sought, standoff_m, as_point(pose[:3, 3]), [view])
     except NoApproachError as error:
         result.error_msg = f"no approach pose: {error}"
     else:

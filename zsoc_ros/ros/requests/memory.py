@@ -51,13 +51,18 @@ class MemoryServices:
     def is_idle(self) -> bool:
         return not self._waiting
 
+    def refuse_waiting(self, cause: str) -> None:
+        """Reply at once, and stop a recall that is under way. Any thread may call it."""
+        for pending in self._waiting.copy():
+            if pending.claim():
+                pending.done.set_result({"message": cause})
+            pending.stop.set()
+        self._node.executor.wake()
+
     def close(self, cause: str) -> None:
         """Refuse what waits, and all that comes later."""
         self._why_closed = cause
-        for pending in self._waiting:
-            pending.stop.set()
-            if pending.claim():
-                pending.done.set_result({"message": cause})
+        self.refuse_waiting(cause)
 
     async def _on_recall(self, request: Any, _response: Any) -> Any:
         return Recall.Response(**await self._answer(lambda *it: self._recall(request, *it)))
@@ -83,7 +88,8 @@ class MemoryServices:
         try:
             fields = {"success": True, **work(self._loader.wait(), pending.stop)}
         except Exception as error:
-            log.warning("Refused a request to the memory: %s", describe(error))
+            if not pending.stop.is_set():
+                log.warning("Refused a request to the memory: %s", describe(error))
             fields = {"message": describe(error)}
         if pending.claim():
             pending.done.set_result(fields)
@@ -98,8 +104,9 @@ class MemoryServices:
         target, memory = finder.target_for(wanted, stop), finder.memory()
         with self._remembering.for_a_request():
             for at in memory.unscanned()[-_SCANS_BEFORE_A_RECALL:]:
-                memory.scan(at)
-            planner, robot = self._costmap.planner, self._remembering.robot
+                if not stop.is_set():
+                    memory.scan(at)
+            planner, robot = self._costmap.planner(), self._remembering.robot
             objects, notes, _ = memory.recall(
                 Targets((target,)), question, planner, robot, is_interrupted=stop.is_set
             )
