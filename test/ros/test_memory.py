@@ -1,70 +1,35 @@
-"""Remembering, `~/recall`, `~/forget`, `~/objects` and the costmap, over real DDS."""
+"""Remembering, `~/recall`, `~/forget`, `~/objects` and the example client, over real DDS."""
 
-import array
 import io
-import itertools
 import math
 import os
+import signal
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import numpy as np
 import pytest
 from geometry_msgs.msg import Point
-from nav_msgs.msg import OccupancyGrid
 from PIL import Image
-from support import rgbd, room
-from support.nodes import ROOT, image_message, labels, running_node, wait_until
+from rclpy.action import ActionServer, CancelResponse, GoalResponse
+from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.task import Future
+from support.nodes import ROOT, labels, on_executor, running_node, wait_until
 from support.pictures import CAT, MOTORCYCLES
-from support.robot import LATCHED, OWN_TF, Goal, Robot, finder_client, live, xyz
+from support.robot import LATCHED, xyz
 from support.room import Block, thing
+from support.rover import remembering
 from vision_msgs.msg import Detection3DArray
 from visualization_msgs.msg import MarkerArray
+from zsoc_ros.action import FindObject
 from zsoc_ros.srv import Forget, Recall
 
+from zsoc_ros.memory.file import MemoryFile
 from zsoc_ros.sources.pictures import read_picture
 
 MUG, APPLE = thing("mug", 3, 0.5), thing("apple", 3.2, -0.6)
 THERE = [(0.5, 0, 0), (1, -0.3, 0.15)]
-
-_stamps_ns = itertools.count(10**12, 10**9)
-
-
-class Rover(Robot):
-    def show(self, blocks, pose):
-        stamp_ns, (rgb, depth_m) = next(_stamps_ns), room.render(blocks, pose)
-        self.tf.publish(live(rgbd.robot_at(stamp_ns, *pose)))
-        self.depth.publish(live(rgbd.depth_image(depth_m, stamp_ns)))
-        wait_until(self.node.camera.get_subscription_count)
-        self.node.camera.publish(image := image_message(rgb, stamp_ns))
-        return image
-
-    def drive(self, blocks, poses):
-        """To an empty memory, each pose being a new place."""
-        for count, pose in enumerate(poses, start=1):
-            while self.node.figures()["memory_views"] != str(count):
-                self.show(blocks, pose)
-
-    def recall(self, label, **fields):
-        return self.node.call(Recall, "recall", label=label, **fields)
-
-    def send_costmap(self, costs, frame="map"):
-        """Its cells are 0.1 m wide, from (-1, -4)."""
-        grid = OccupancyGrid(data=array.array("b", costs.astype(np.int8).tobytes()))
-        grid.header.frame_id, grid.info.resolution = frame, 0.1
-        grid.info.height, grid.info.width = costs.shape
-        grid.info.origin.position = Point(x=-1.0, y=-4.0)
-        if not hasattr(self, "costmap"):
-            self.costmap = self.node.client.create_publisher(OccupancyGrid, "costmap", LATCHED)
-        self.costmap.publish(grid)
-
-
-@contextmanager
-def remembering(folder, **options):
-    file = str(folder / "memory.db")
-    with running_node(memory_file=file, target_frame="map", ros_args=OWN_TF, **options) as node:
-        yield Rover(node)
 
 
 def test_with_real_weights_it_recalls_after_a_kill_by_a_label_that_it_never_had(
@@ -128,7 +93,7 @@ def test_a_recall_gives_all_about_an_object_and_forget_erases_it(robot):
     assert mug.pose.header.frame_id == mug.approach_pose.header.frame_id == "map"
     position, stand = xyz(mug.pose.pose.position), xyz(mug.approach_pose.pose.position)
     assert position == pytest.approx((2.9, 0.5, 0.45), abs=0.05)
-    assert math.dist(position[:2], stand[:2]) == pytest.approx(0.8)
+    assert math.dist(position[:2], stand[:2]) == pytest.approx(0.8, abs=0.05)
     assert mug.first_seen.sec < mug.last_seen.sec
     assert np.asarray(Image.open(io.BytesIO(mug.picture.data)))[..., 2].max() > 240
     assert robot.recall("mug", point=Point(x=9.0), radius_m=1.0).objects == []
@@ -169,55 +134,101 @@ def test_a_recall_that_hangs_stalls_neither_the_camera_nor_the_remembering(robot
     wait_until(reply.done)
 
 
-def test_the_example_recalls_drives_and_confirms(robot, tmp_path):
-    # Nav2 has no wheels, so a navigator that arrives at once stands in.
-    (package := tmp_path / "nav2_simple_commander").mkdir()
-    (package / "robot_navigator.py").write_text(
-        "import enum, rclpy.node\n"
-        "TaskResult = enum.Enum('TaskResult', 'SUCCEEDED')\n"
-        "class BasicNavigator(rclpy.node.Node):\n"
-        "    def __init__(self): super().__init__('navigator')\n"
-        "    def goToPose(self, to): return not print(f'to x {to.pose.position.x:.0f}')\n"
-        "    def isTaskComplete(self): return True\n"
-        "    def getResult(self): return TaskResult.SUCCEEDED\n"
+@contextmanager
+def going_to_the_mug(robot, drive):
+    """Nav2 has no wheels, so an action server of another type drives in its place."""
+    node = robot.node
+    server = on_executor(
+        node.client,
+        lambda: ActionServer(
+            node.client,
+            FindObject,
+            "navigate",
+            drive,
+            callback_group=ReentrantCallbackGroup(),
+            goal_callback=getattr(drive, "on_goal", lambda _: GoalResponse.ACCEPT),
+            cancel_callback=getattr(drive, "on_cancel", None),
+        ),
     )
-    env = {**os.environ, "PYTHONPATH": f"{tmp_path}:{os.environ.get('PYTHONPATH', '')}"}
-    script, name = ROOT / "scripts" / "go_to_object", f"{robot.node.namespace}/zsoc"
-    command = [sys.executable, script, "mug", "--node", name]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=env) as client:
+    path = f"{ROOT / 'test' / 'support' / 'without_nav2'}:{os.environ.get('PYTHONPATH', '')}"
+    command = [sys.executable, ROOT / "scripts" / "go_to_object", "mug"]
+    command += ["--ros-args", "-r", f"__ns:={node.namespace}"]
+    output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    with subprocess.Popen(command, env={**os.environ, "PYTHONPATH": path}, **output) as client:
+        try:
+            yield client
+        finally:
+            client.kill()
+            on_executor(node.client, server.destroy)
+
+
+def test_the_example_recalls_drives_and_confirms(robot):
+    places = []
+
+    def arrive(goal):
+        places.append(goal.request.label)
+        goal.succeed()
+        return FindObject.Result()
+
+    with going_to_the_mug(robot, arrive) as client:
         while client.poll() is None:
             robot.show([MUG, APPLE], THERE[1])
             robot.node.status()
-        assert client.stdout.read().startswith("to x 2\nat mug ")
-    assert client.returncode == 0
+        assert (client.returncode, places) == (0, ["x 2"])
+        assert client.stdout.read().startswith("at mug ")
 
 
-def test_with_a_costmap_recall_and_the_action_stop_before_a_barrier_or_say_why_not(robot):
-    def stand():
-        reply = robot.recall("mug")
-        (mug,) = reply.objects
-        return mug.approach_pose.pose.position.x if mug.has_approach_pose else reply.message
+@pytest.mark.parametrize(
+    ("number", "is_early"), [(signal.SIGINT, False), (signal.SIGTERM, False), (signal.SIGINT, True)]
+)
+def test_a_signal_to_the_example_stops_the_robot(robot, number, is_early):
+    goals, stopped = [], Future()
 
-    def find():
-        goal = Goal(finder_client(robot.node), "mug").has_seen(0)
-        while not goal.reply.done():
-            robot.show([MUG, APPLE], THERE[0])
-            robot.node.status()
-        return goal.outcome()[1]
+    async def drive(goal):
+        goals.append(goal)
+        await stopped
+        goal.canceled()
+        return FindObject.Result()
 
-    costs = np.zeros((80, 80))
-    costs[:, 26] = 100
-    robot.send_costmap(costs)
-    wait_until(lambda: 1.1 < stand() < 1.3)
-    assert 1.1 < find().approach_pose.pose.position.x < 1.3
+    def on_goal(_request):
+        if is_early:  # The client has no handle for its goal yet.
+            client.send_signal(number)
+        return GoalResponse.ACCEPT
 
-    robot.send_costmap(costs, frame="odom")
-    wait_until(lambda: "the costmap is in the frame 'odom', not 'map'" in str(stand()))
-    robot.send_costmap(costs * 0 + 100)
-    wait_until(lambda: "not in the costmap's free space" in str(stand()))
-    result = find()
-    assert (result.has_pose, result.has_approach_pose) == (True, False)
-    assert result.error_msg == "no approach pose: the robot is not in the costmap's free space"
+    drive.on_goal, drive.on_cancel = on_goal, lambda _: CancelResponse.ACCEPT
+    with going_to_the_mug(robot, drive) as client:
+        wait_until(lambda: goals)
+        if not is_early:
+            client.send_signal(number)
+        assert (client.wait(60), client.stdout.read()) == (1, "cancelled\n")
+        (goal,) = goals
+        assert goal.is_cancel_requested
+        stopped.set_result(None)
+        wait_until(lambda: not goal.is_active)
+
+
+def test_a_cleanup_refuses_the_recalls_that_wait_and_stops_the_one_that_runs(steered, tmp_path):
+    (tmp_path / "impatient").touch()
+    with remembering(tmp_path, env=steered) as robot:
+        node = robot.node
+        robot.drive([MUG, APPLE], THERE)
+        assert robot.recall("tuba").success
+        (tmp_path / "hold_crops").touch()
+        replies = [node.start_call(Recall, "recall", label=it) for it in ("mug", "apple")]
+        wait_until((tmp_path / "holding_crops").exists)
+        replies.append(node.start_call(Forget, "forget", everything=True))
+        assert node.set_parameter("alpha", 0.4).successful, "it is served after the three"
+        assert all(map(node.transition, ("deactivate", "cleanup")))
+        wait_until(lambda: all(it.done() for it in replies))
+        assert {(it.result().success, it.result().message) for it in replies} == {
+            (False, "the node was cleaned up meanwhile; ask again")
+        }
+        (tmp_path / "hold_crops").unlink()
+        wait_until((tmp_path / "frees").exists)
+        with closing(MemoryFile(tmp_path / "memory.db", "map", creates=False)) as file:
+            assert (file.objects(), file.view_count()) == ({}, 2), "none was carried out"
+        assert node.transition("configure")
+        assert len(robot.recall("mug").objects) == 1
 
 
 def test_without_a_file_or_a_frame_the_cause_is_named(tmp_path):

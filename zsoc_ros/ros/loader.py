@@ -44,7 +44,8 @@ class FinderLoader:
         """`target` was set while there was no finder, so it wins over the saved targets."""
         self.on_late_negatives: Callable[[], None] = lambda: None
         self._settings, self._at_launch = settings, settings.current
-        self._path = _saved_path(node, self._at_launch) if self._at_launch.persist_targets else None
+        path = own_file(node, self._at_launch, "targets")
+        self._path = path if self._at_launch.persist_targets else None
         self._saved: SavedTargets | None = None
         self._revision = 0
         self._unloaded: weakref.WeakSet[object] = weakref.WeakSet()
@@ -176,7 +177,8 @@ def _warn_of_idle_settings(finder: Finder) -> None:
         log.warning("%s", MIN_SCORE_IS_IDLE)
 
 
-def _saved_path(node: Node, settings: Settings) -> Path:
+def own_file(node: Node, settings: Settings, folder: str) -> Path:
+    """In the cache, for what this node hands on to its next process."""
     # ROS allows only letters, digits, underscores and slashes in a node's full name.
     name = node.get_fully_qualified_name().strip("/").replace("/", ".")
-    return folders.cache_dir(settings) / "targets" / f"{node.context.get_domain_id()}.{name}.json"
+    return folders.cache_dir(settings) / folder / f"{node.context.get_domain_id()}.{name}.json"

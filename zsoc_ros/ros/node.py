@@ -18,6 +18,7 @@ from zsoc_ros.ros.requests.action import GoalResult
 from zsoc_ros.ros.requests.memory import MemoryServices
 from zsoc_ros.ros.requests.services import TargetServices
 from zsoc_ros.ros.requests.target_queue import CLEANED_UP
+from zsoc_ros.ros.resuming import ACTIVE, INACTIVE, UNCONFIGURED, StateFile
 from zsoc_ros.settings import Settings
 
 SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FAILURE
@@ -58,9 +59,13 @@ class ZsocNode(LifecycleNode):
         self.create_timer(_TICK_S, self._tick, clock=steady)
         self._reporter = self.create_timer(_REPORT_S, self._report, clock=steady)
         self._outputs.publish_targets(self._loader.targets)
-        if self._settings.current.autostart:
+        self._state = StateFile(self, self._settings.current)
+        state = self._state.resumed or (
+            ACTIVE if self._settings.current.autostart else UNCONFIGURED
+        )
+        if state != UNCONFIGURED:
             self._loader.expect_load()
-            self._transitions.autostart()
+            self._transitions.autostart(activates=state == ACTIVE)
 
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
         if not self._loader.load():
@@ -72,21 +77,26 @@ class ZsocNode(LifecycleNode):
             self._outputs.publish_targets(self._loader.targets)
         if self._settings.current.persist_targets and self.executor:
             self.executor.create_task(self._targets.mirror_in_parameters)
+        self._state.note(INACTIVE)
         return SUCCESS
 
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
         self._cameras.start()
+        self._state.note(ACTIVE)
         log.info("Active, on %s", self._cameras.topics)
         return SUCCESS
 
     def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
         self._cameras.stop()
         self._cameras.action.end(GoalResult.NOT_ACTIVE, "the node was deactivated")
+        self._state.note(INACTIVE)
         return SUCCESS
 
     def on_cleanup(self, state: LifecycleState) -> TransitionCallbackReturn:
+        self._state.note(UNCONFIGURED)
         self._loader.unload()
         self._targets.queue.refuse_waiting(CLEANED_UP)
+        self._memory.refuse_waiting(CLEANED_UP)
         self._outputs.publish_targets(self._loader.targets)
         self._loader.release()
         return SUCCESS
@@ -97,6 +107,7 @@ class ZsocNode(LifecycleNode):
 
     def answer_open_requests(self) -> None:
         """Leave no client waiting. Call it off the executor, while that still spins."""
+        self._state.close(is_clean=True)
         closing = self.executor.create_task(self._close, "the node is shutting down")
         deadline_s = time.monotonic() + _ANSWERING_S
         before = None
@@ -136,6 +147,7 @@ class ZsocNode(LifecycleNode):
 
     def _give_up(self, cause: str) -> None:
         self._reporter.cancel()
+        self._state.close(is_clean=False)
         log.error("Exiting, to be started again: %s", cause)
         faulthandler.dump_traceback()  # Where each thread stands, for a bug report.
         problem = Problem("watchdog", cause, is_error=True, is_logged=False)
@@ -147,6 +159,7 @@ class ZsocNode(LifecycleNode):
         if cause := self._cameras.watchdog.verdict:
             self._give_up(cause)
             return
+        self._state.keep_fresh()
         figures = {"targets": ", ".join(target.label for target in self._loader.targets)}
         self._diagnostics.report(*self._cameras.statuses(Status(list(self._problems()), figures)))
 

@@ -169,9 +169,9 @@ class Transitions:
     def is_under_way(self) -> bool:
         return self._last is not None and not self._last.done()
 
-    def autostart(self) -> None:
+    def autostart(self, *, activates: bool = True) -> None:
         def start() -> None:
-            if self._node.trigger_configure() == TransitionCallbackReturn.SUCCESS:
+            if self._node.trigger_configure() == TransitionCallbackReturn.SUCCESS and activates:
                 self._node.trigger_activate()
 
         self._last = self._queue.submit(start)
