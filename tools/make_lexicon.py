@@ -6,7 +6,7 @@ sudo apt-get install wordnet-base
 
 import argparse
 import gzip
-from collections import defaultdict
+from collections import Counter, defaultdict
 from importlib.resources import files
 from pathlib import Path
 from typing import NamedTuple
@@ -87,6 +87,21 @@ def write_hierarchy(wordnet: Path, synsets: dict[str, Synset], needed: set[str])
     (LEXICON_DIR / "hierarchy.tsv.gz").write_bytes(gzip.compress("".join(lines).encode(), mtime=0))
 
 
+def write_adjectives(wordnet: Path) -> None:
+    """Write the words that are adjectives more often than nouns, such as 'old'."""
+    nouns = {row[0] for row in read_rows(wordnet / "index.noun")}
+    lead: Counter[str] = Counter()
+    for key, _, count in read_rows(wordnet / "cntlist.rev"):
+        lemma, _, kind = key.partition("%")
+        lead[lemma] += int(count) * {"1": -1, "3": 1, "5": 1}.get(kind[0], 0)
+    rows = read_rows(wordnet / "data.adj")
+    lemmas = {it.partition("(")[0] for row in rows for it in row[4 : 4 + 2 * int(row[3], 16) : 2]}
+    # Those with a capital, such as 'Russian', begin names.
+    words = (it for it in lemmas if it.isalpha() and it.islower())
+    lines = sorted(f"{it}\n" for it in words if lead[it] > 0 or it not in nouns)
+    (LEXICON_DIR / "adjectives.tsv.gz").write_bytes(gzip.compress("".join(lines).encode(), mtime=0))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--wordnet", type=Path, default=Path("/usr/share/wordnet"))
@@ -101,6 +116,7 @@ def main() -> None:
     (LEXICON_DIR / "words.tsv").write_text("".join(lines))
     needed = {key for keys in words.values() for key in keys} | set(extras) - {"background"}
     write_hierarchy(wordnet, synsets, needed)
+    write_adjectives(wordnet)
     plurals = [f"{spelled(row[0])}\t{spelled(row[1])}\n" for row in read_rows(wordnet / "noun.exc")]
     (LEXICON_DIR / "plurals.tsv").write_text("".join(plurals))
 

@@ -176,7 +176,7 @@ def _request(entry: object, place: str, folder: Path) -> AnyRequest:
         if "examples" not in fields:
             if distance:
                 raise ZsocError("distance goes with examples; add them, or take it out")
-            return TargetRequest.checked(label, negatives, min_score)
+            return replace(TargetRequest.checked(label, negatives, min_score), is_stored=True)
         if negatives:
             raise ZsocError("a target with examples takes no negatives; take them out")
         return read_examples(label, _paths(fields["examples"], folder), distance, min_score)

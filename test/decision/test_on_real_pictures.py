@@ -82,6 +82,24 @@ def test_the_colour_must_fit(ask):
     )
 
 
+@pytest.mark.parametrize(
+    ("label", "right", "wrong"),
+    [
+        ("red grapefruit", "Fruit/Red-Grapefruit", "Fruit/Lime"),
+        ("white cabbage", "Vegetables/Cabbage", "Vegetables/Red-Beet"),
+        ("red apple", "Fruit/Apple/Red-Delicious", "Fruit/Apple/Granny-Smith"),
+    ],
+)
+def test_a_colour_may_name_a_variety(
+    finder, real_settings, real_encoder, shared_data, label, right, wrong
+):
+    finder.retune(replace(real_settings, min_score=0.5))
+    target = finder.make_target(TargetRequest(label))
+    paths = [min((shared_data / "classes/grocery" / it).iterdir()) for it in (right, wrong)]
+    images = real_encoder.embed_photos([read_picture(path) for path in paths])
+    assert finder.decide_on_photos(images, target)[1].tolist() == [True, False]
+
+
 def test_an_attribute_may_be_negated(ask):
     assert ask(MOTORCYCLE, "motorcycle that is not blue").accepted
     assert not ask(MOTORCYCLE, "motorcycle that is not red").accepted

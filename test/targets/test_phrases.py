@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from zsoc_ros.datasets.class_folders import read_class_folders
 from zsoc_ros.targets.phrases import PhraseError, read
-from zsoc_ros.targets.wordnet import wordnet
+from zsoc_ros.targets.wordnet import spelling, wordnet
 
 READINGS = {
     "Red_Mug": "'mug', red",
@@ -29,7 +30,25 @@ READINGS = {
     "cup that is not on a table": "'cup', not on 'table'",
     "cup on the table next to a laptop": "'cup', on 'table', next to 'laptop'",
     "chair to the left of the door": "'chair', left of 'door'",
-    "backpack on the floor": "'backpack', on the floor",
+    "cup in the drawer": "'cup', in 'drawer'",
+    "coat in a locker": "'coat', in 'locker'",
+    "egg on plate": "'egg', on 'plate'",
+    "roomba under sofa": "'roomba', under 'sofa'",
+    "car in front of the house": "'car', in front of 'house'",
+    "blue storage bin": "'storage bin', blue",
+    "white bed frame": "'bed frame', white",
+    "black coffee mug": "'coffee mug', black",
+    "green tea cup": "'tea cup', green",
+    "white dish": "'dish', white",
+    "empty pizza box": "'pizza box', empty",
+    "small white plastic cup": "'cup', small, white, plastic",
+    "all the red cups": "'cups', red",
+    "red exit sign": "'exit sign', red",
+    "pink lady apple that is rotten": "'pink lady apple', rotten",
+    "small red handled screwdriver": "'red handled screwdriver', small",
+    "screwdriver with a red handle": "'screwdriver', with ('handle', red)",
+    "nearest red bull can on the table": "'red bull can', on 'table', the nearest in view",
+    "bottle in the middle drawer": "'bottle', in 'middle drawer'",
     "door with a no entry sign": "'door', with 'no entry sign'",
     "leftmost chair": "'chair', the leftmost in view",
     "chair on the right": "'chair', the rightmost in view",
@@ -45,6 +64,13 @@ NAMES = [
     *("ship in a bottle", "cup of coffee", "salt and pepper", "first aid kit", "non-stick pan"),
     *("black bear", "black widow", "orange", "tropicana orange juice", "light switch"),
     *("glass of water", "wine glass", "traffic light", "chest of drawers", "crème brûlée"),
+    *("middle drawer", "best before label", "gap between shelves", "no parking sign"),
+    *("push to open button", "black and decker drill", "pink lady apple", "red velvet cake"),
+    *("red-handled screwdriver", "red handled screwdriver", "blue lid box", "steel toe boot"),
+    *("tropicana golden grapefruit", "russian blue cat", "green curry", "glass cleaner"),
+    *("wet floor sign", "keep off the grass sign", "men at work sign", "how to wash hands poster"),
+    *("beans on toast", "2 in 1 shampoo", "3 ring binder", "can opener", "top loading washer"),
+    *("standing desk", "least tern", "kitchen knife", "floor lamp", "pair of scissors"),
 ]
 
 
@@ -79,6 +105,45 @@ def test_what_cannot_be_honoured_is_refused_by_name_unless_it_is_quoted(label, p
     assert read(f'"{label}"').described == label
 
 
+@pytest.mark.parametrize(
+    ("labels", "cause", "advice"),
+    [
+        (
+            "cup in the kitchen; cup in kitchen; cup on the floor; cup near the kitchen; "
+            "cup in the lounge; cup in the warehouse; cup in aisle 5; cup in london; "
+            "cup that is not in the office; nearest cup in the corner; cup behind me",
+            "does not show its place",
+            "ask for 'cup'",
+        ),
+        (
+            "how many chairs; where is my cup; is the door open; any cups?; find the cup; "
+            "go to the kitchen; can you see a chair",
+            "a question or an order",
+            "name only the thing",
+        ),
+        (
+            "two chairs; 3 chairs; at least two chairs; count the chairs; number of chairs; "
+            "table with four chairs",
+            "not counted",
+            "ask for 'chairs'",
+        ),
+        ("cup from the kitchen; cup facing the door", "nothing checks", "ask for 'cup'"),
+        ("cup upstairs; box that is heavy", "nothing checks", "leave it out"),
+        ("least ripe banana; heaviest red box", "nothing checks", "choose by"),
+    ],
+)
+def test_what_is_not_checked_is_refused_with_the_cause_and_what_to_say(labels, cause, advice):
+    for label in labels.split("; "):
+        with pytest.raises(PhraseError, match=f"{cause}.*; {advice}"):
+            read(label)
+
+
+def test_the_classes_of_the_data_sets_are_taken_and_none_is_mangled(shared_data):
+    for folder in (shared_data / "classes").iterdir():
+        for label in read_class_folders(folder).labels.values():
+            assert spelling(label).endswith(spelling(read(label).thing))
+
+
 def test_an_attribute_is_not_its_own_rival():
     red, _ = read("red and white flag").qualities
     assert red.text(red.word) == "red flag"
@@ -93,7 +158,10 @@ def test_an_llms_look_alikes_are_the_rivals_of_an_unknown_adjective():
     assert read("anchor bolt").with_rivals_from(answer).qualities == ()
 
 
-WORDS = "not no a the red and or on in with without of left nearest to cup sign is that , sitting"
+WORDS = (
+    "not no a the red and or on in with without of left nearest to cup sign is that , sitting "
+    "two between kitchen 1 - me but old"
+)
 
 
 @given(st.lists(st.sampled_from(WORDS.split()), min_size=1, max_size=7).map(" ".join))
@@ -105,7 +173,9 @@ def test_any_string_of_the_grammars_words_is_read_or_refused(label):
 
 
 def test_no_noun_of_the_lexicon_is_refused():
-    assert all(read(word.text).thing for word in wordnet().words)
+    # Its pictures of people, such as 'person in the snow', are phrases and no nouns.
+    nouns = (it.text for it in wordnet().words if not it.text.startswith(("person ", "two people")))
+    assert all(read(noun).thing for noun in nouns)
 
 
 @pytest.mark.parametrize(

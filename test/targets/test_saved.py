@@ -3,6 +3,8 @@ import json
 import pytest
 from support.fakes import fake_finder, scene
 
+from zsoc_ros.core.errors import ZsocError
+from zsoc_ros.core.results import why_missed
 from zsoc_ros.core.targets import TargetRequest
 from zsoc_ros.targets.negatives import NegativeGenerator
 from zsoc_ros.targets.saved import SavedTargets
@@ -68,3 +70,34 @@ def test_a_file_that_is_cut_short_is_named(finder, path, caplog):
     path.write_text(path.read_text()[:200])
     assert finder.read_saved(SavedTargets(path, "colours", STARTING)) is None
     assert "not valid JSON" in caplog.text
+
+
+def assert_is_kept_and_accepts_nothing(finder, label):
+    result = finder.find(BOTH)
+    decisions = [it for seen in result.objects for it in seen.decisions if it.label == label]
+    assert {(it.reason, it.score) for it in decisions} == {("unchecked", 0)}
+    assert "ask for 'mug'" in why_missed(decisions[0])
+    assert result.accepted
+    with pytest.raises(ZsocError, match="ask for 'mug'"):
+        finder.set_target(label)
+
+
+def test_a_saved_label_that_is_refused_now_is_kept_and_accepts_nothing(path, caplog):
+    path.write_text(path.read_text().replace('"label": "mug"', '"label": "mug in the kitchen"'))
+    before, saved = json.loads(path.read_text()), SavedTargets(path, "colours", STARTING)
+    later = fake_finder()
+    later.resume(later.read_saved(saved))
+    assert "'mug in the kitchen' is kept, but accepts nothing" in caplog.text
+    assert_is_kept_and_accepts_nothing(later, "mug in the kitchen")
+    saved.write(later.targets)
+    assert json.loads(path.read_text())["targets"] == before["targets"]
+
+
+def test_a_targets_file_opens_whole(tmp_path):
+    labels = ["middle drawer", "mug in the kitchen", "apple"]
+    (path := tmp_path / "targets.yaml").write_text(f"targets: {labels}")
+    finder = fake_finder(targets_file=str(path))
+    assert [(it.label, bool(it.refusal)) for it in finder.targets] == [
+        (label, "kitchen" in label) for label in labels
+    ]
+    assert_is_kept_and_accepts_nothing(finder, "mug in the kitchen")

@@ -11,6 +11,10 @@ NOT_PROPOSED = "not_proposed"
 """The reason on a box that is no candidate for the label, since nothing proposed it for that."""
 UNJUDGED = PENDING, SKIPPED, NOT_PROPOSED
 OTHER_TARGET = "other_target"
+NO_DEPTH = "no_depth"
+"""The reason on the boxes among which a label must choose in metres, while it cannot."""
+UNCHECKED = "unchecked"
+"""The reason on every box for a stored label that cannot be checked. `rival` says why."""
 
 
 @dataclass(frozen=True)
@@ -133,6 +137,10 @@ def why_missed(nearest: Decision | None) -> str:
         return "it was accepted, but not on enough frames in a row"
     if nearest.reason in ("attribute", "negative", OTHER_TARGET):
         return f"its best box was refused as more like '{nearest.rival}'"
+    if nearest.reason == UNCHECKED:
+        return nearest.rival
+    if nearest.reason == NO_DEPTH:
+        return "several were accepted, but the depth to choose among them was missing"
     if nearest.reason == "relation":
         return f"its best box was refused as {nearest.rival}"
     rival = f", and its strongest rival was '{nearest.rival}'" if nearest.rival else ""

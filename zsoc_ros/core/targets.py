@@ -105,6 +105,8 @@ class TargetRequest:
     label: str
     negatives: tuple[str, ...] = ()
     min_score: float | None = None
+    is_stored: bool = field(default=False, compare=False)
+    """It comes from a file, which must open even if this release refuses the label."""
 
     @classmethod
     def checked(
@@ -185,6 +187,8 @@ class Target:
     """How the label was understood. Empty for a plain name."""
     open_queries: Floats | None = None
     """What the open detector is asked: the label, then its kinds. None if it is not asked."""
+    refusal: str = ""
+    """Why a stored label cannot be checked. Such a target is kept, and accepts nothing."""
 
 
 AnyRequest = TargetRequest | ExampleRequest

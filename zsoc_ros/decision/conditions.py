@@ -9,14 +9,13 @@ from zsoc_ros.core.boxes import Box, nested, shared_area
 from zsoc_ros.core.frames import Observation
 from zsoc_ros.core.targets import Contrast, Relation, RelationKind, Target
 from zsoc_ros.decision.relatives import LOGIT_SCALE
+from zsoc_ros.targets.attributes import KIND_LEAD
 from zsoc_ros.targets.wordnet import wordnet
 
 # Leads are in logits. A negated attribute must miss what the attribute needs by this much.
 _DOUBT = 0.5
 # A colour that the crop may have borrowed must lead by this much more.
 _BORROWED_LEAD = 3.0
-# A mug is about as much a 'cup' as a 'mug', so a kind may trail its class a little.
-_KIND_LEAD = -2.0
 # A smaller crop is a blur, which has a colour but no material, pattern or state.
 _LEGIBLE_SIDE_PX = 24
 # Each pair is for a relation and for its negation. Between the two, neither is accepted.
@@ -55,7 +54,7 @@ def broader_class(target: Target, item: Observation) -> str | None:
     name = item.steady_box.detector_class
     if (direction := target.broader_classes.get(name or "")) is None:
         return None
-    return name if LOGIT_SCALE * (direction @ appearance(item)) < _KIND_LEAD else None
+    return name if LOGIT_SCALE * (direction @ appearance(item)) < KIND_LEAD else None
 
 
 def appearance(item: Observation) -> Floats:

@@ -14,7 +14,7 @@ from zsoc_ros.core.arrays import Floats, sigmoid
 from zsoc_ros.core.boxes import Box, turned_box
 from zsoc_ros.core.choices import MERITS, passed_over
 from zsoc_ros.core.frames import Observation, Observations, Proposal, Source
-from zsoc_ros.core.results import NOT_PROPOSED, OTHER_TARGET, PENDING, SKIPPED, Decision
+from zsoc_ros.core.results import NOT_PROPOSED, OTHER_TARGET, PENDING, SKIPPED, UNCHECKED, Decision
 from zsoc_ros.core.targets import AnyTarget, ExampleTarget, Target
 from zsoc_ros.decision.conditions import appearance, broader_class, holds, unmet_contrast
 from zsoc_ros.decision.needs import LIKELY_OPEN_LOGIT
@@ -179,6 +179,8 @@ def decision(
     target: AnyTarget, score: Score, value: float, min_score: float, crop: Observation | Floats
 ) -> Decision:
     """Judge one crop by itself. `value` is the sigmoid of the score's logit."""
+    if isinstance(target, Target) and target.refusal:
+        return replace(_unjudged(target, UNCHECKED, min_score), rival=target.refusal)
     reason, rival = "accepted" if value >= min_score else score.rejection, score.rival
     if isinstance(target, Target) and value >= min(min_score, _NEAR_MISS):
         image = appearance(crop) if isinstance(crop, Observation) else crop

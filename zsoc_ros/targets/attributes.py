@@ -36,6 +36,11 @@ _GENERIC = (*_LOOKS, "damage")
 # trail a little. Few things are faulty, so a fault must be plain to see.
 _LOOK_LEAD, _STATE_LEAD, _FAULT_LEAD = -0.75, 0.0, 1.0
 _FAULTS = ("broken", "dirty", "wet", "rotten")
+# Of fruit and vegetables these name a variety, whatever its hue: a red beet is purple, a red
+# grapefruit orange and a white cabbage green.
+VARIETY_COLOURS = ("red", "white")
+# A mug is about as much a 'cup' as a 'mug', so a kind may trail its class a little.
+KIND_LEAD = -2.0
 SHADES = frozenset(("light", "dark", "pale", "bright", "deep"))
 
 
@@ -44,6 +49,7 @@ class Attribute(NamedTuple):
     least_lead: float = _STATE_LEAD
     is_generic: bool = False
     colour: str = ""
+    is_look: bool = False
 
 
 def _attributes() -> dict[str, Attribute]:
@@ -58,7 +64,7 @@ def _attributes() -> dict[str, Attribute]:
             elif {*rivals} <= {*_FAULTS}:
                 lead = -_FAULT_LEAD
             colour = value[0] if group == "colour" else ""
-            attribute = Attribute(rivals, lead, group in _GENERIC, colour)
+            attribute = Attribute(rivals, lead, group in _GENERIC, colour, group in _LOOKS)
             attributes = dict.fromkeys(value, attribute) | attributes
     return attributes
 

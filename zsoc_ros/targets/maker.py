@@ -4,7 +4,7 @@ import logging
 import threading
 from collections.abc import Sequence
 from concurrent.futures import Future
-from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from zsoc_ros.core.targets import Contrast, NegativeSource, Relation, Target, Ta
 from zsoc_ros.models.detectors.open_detector import OpenDetector, Scanner
 from zsoc_ros.models.encoders.encoder import Encoder
 from zsoc_ros.settings import Settings
+from zsoc_ros.targets.attributes import KIND_LEAD, VARIETY_COLOURS
 from zsoc_ros.targets.lexicon import LEXICON_TEMPLATE, Lexicon
 from zsoc_ros.targets.negatives import NegativeGenerator, Negatives
 from zsoc_ros.targets.phrases import Link, Phrase, PhraseError, Quality, as_name, read
@@ -47,28 +48,21 @@ class TargetMaker:
 
     def make(self, request: TargetRequest, stop: threading.Event | None = None) -> Target:
         """Setting `stop` ends a wait for the LLM, and the lexicon stands in."""
-        phrase = read(request.label)
         if request.negatives:
             return self.remake(request, "given")
+        phrase = _read(request)
         (vector,) = self._embed(LEXICON_TEMPLATE, [phrase.described])
         return self._made(request, phrase, self.generator.generate(phrase.described, vector, stop))
 
     def remake(self, request: TargetRequest, source: NegativeSource) -> Target:
         """Take the request's negatives as if they had just come from `source`."""
-        try:
-            phrase = read(request.label)
-        except PhraseError as error:
-            # An earlier release saved it, and it must still open.
-            log.warning("'%s' is taken as a name, though %s", request.label, error)
-            phrase = as_name(request.label)
         note = f"{len(request.negatives)} negatives as {'given' if source == 'given' else 'saved'}"
-        return self._made(request, phrase, Negatives(request.negatives, source, note))
+        return self._made(request, _read(request), Negatives(request.negatives, source, note))
 
     def late_answer(self, target: Target) -> Future[list[str]] | None:
         """Return the LLM's answer to come, if the lexicon only stands in for it."""
-        if target.source == "lexicon":
-            with suppress(PhraseError):
-                return self.generator.late_answer(read(target.label).described)
+        if target.source == "lexicon" and not target.refusal:
+            return self.generator.late_answer(read(target.label).described)
         return None
 
     def with_answer(self, target: Target, names: list[str]) -> Target:
@@ -85,7 +79,9 @@ class TargetMaker:
             vectors = self._embed(self._template, negatives.words)
         if negatives.source in ("llm", "cache"):
             phrase = phrase.with_rivals_from(negatives.words)
-        if phrase.reading:
+        if phrase.refusal:
+            log.error("'%s' is kept, but accepts nothing: %s", request.label, phrase.refusal)
+        elif phrase.reading:
             log.info("'%s' is read as %s", request.label, phrase.reading)
         is_covered = wordnet().is_covered(phrase.thing, self._class_names)
         return Target(
@@ -104,6 +100,7 @@ class TargetMaker:
             choice=phrase.choice,
             reading=phrase.reading,
             open_queries=None if is_covered else self._open_queries(phrase.described, phrase.thing),
+            refusal=phrase.refusal,
         )
 
     def _broader_classes(self, thing: str) -> dict[str, Floats]:
@@ -119,8 +116,16 @@ class TargetMaker:
         return {name: own - other for name, other in zip(names, others, strict=True)}
 
     def _contrast(self, quality: Quality) -> Contrast:
-        """Half of the evidence is against each rival, and half against the bare noun."""
-        rivals, least_lead, is_generic, colour = quality.attribute
+        """Half of the evidence is against each rival, and half against the bare noun.
+
+        A variety is held against the bare noun alone, as any kind is against its class.
+        """
+        rivals, least_lead, is_generic, colour, _ = quality.attribute
+        if colour in VARIETY_COLOURS and wordnet().are_related(quality.after, "produce"):
+            kind, broader = quality.text(quality.word), quality.text()
+            stated, bare = self._embed(self._template, [kind, broader])
+            direction = (stated - bare)[None]
+            return Contrast(kind, (broader,), direction, KIND_LEAD, quality.is_negated, colour)
         asked = quality._replace(after="object") if is_generic and not quality.before else quality
         texts = [quality.text(quality.word), quality.text()]
         texts += map(asked.text, (quality.word, *rivals))
@@ -166,3 +171,12 @@ class TargetMaker:
             if new:
                 self._remembered.update(zip(new, self._encoder.embed_texts(new), strict=True))
             return np.stack([self._remembered[text] for text in texts])
+
+
+def _read(request: TargetRequest) -> Phrase:
+    try:
+        return read(request.label)
+    except PhraseError as error:
+        if not request.is_stored:
+            raise
+        return replace(as_name(request.label), refusal=str(error))

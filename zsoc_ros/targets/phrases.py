@@ -2,11 +2,12 @@
 
     [choice] [attribute ...] thing [[not] relation thing ...]
 
-Whatever has none of these parts is a name, and is left to the model as it stands.
+Words are split off only if what is left on each side is plainly a thing. Otherwise they belong to
+a name, which is left to the model as it stands. What does split off is checked, or refused.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import NamedTuple
@@ -15,112 +16,49 @@ from zsoc_ros.core.choices import Choice
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.labels import plain
 from zsoc_ros.core.targets import RelationKind
+from zsoc_ros.targets import grammar
 from zsoc_ros.targets.attributes import ATTRIBUTES, SHADES, Attribute
 from zsoc_ros.targets.wordnet import wordnet
 
 
-def _words(text: str) -> frozenset[str]:
-    return frozenset(each.strip() for each in text.split(","))
+def _either(words: Iterable[str]) -> str:
+    return f"(?:{'|'.join(sorted(words, key=lambda it: (-len(it), it)))})"
 
 
-_RELATIONS: dict[RelationKind, frozenset[str]] = {
-    "on": _words("on, on top of, upon, atop, riding, riding on"),
-    "in": _words("in, inside, inside of, within"),
-    "with": _words("with, wearing, holding, carrying, having, has, containing, dressed in"),
-    "next to": _words("next to, beside, near, near to, close to, by, at, against"),
-    "under": _words("under, underneath, below, beneath"),
-    "above": _words("above, over"),
-    "left of": _words("left of, to the left of, on the left of, to left of"),
-    "right of": _words("right of, to the right of, on the right of, to right of"),
-    "in front of": _words("in front of"),
-    "behind": _words("behind"),
-}
-_KIND_OF = {words: kind for kind, each in _RELATIONS.items() for words in each}
-_CHOICES: dict[Choice, frozenset[str]] = {
-    "nearest": _words("nearest, closest"),
-    "farthest": _words("farthest, furthest"),
-    "largest": _words("largest, biggest"),
-    "smallest": _words("smallest, tiniest"),
-    "tallest": _words("tallest"),
-    "leftmost": _words("leftmost, left-most, left"),
-    "rightmost": _words("rightmost, right-most, right"),
-    "highest": _words("highest, topmost, top-most, uppermost, top, upper"),
-    "lowest": _words("lowest, bottommost, bottom-most, bottom, lower"),
-}
-_CHOICE_OF = {word: choice for choice, each in _CHOICES.items() for word in each}
-_SIDES = _words("left, right, top, bottom, upper, lower")
-# Before these, a side is part of the name.
-_SIDED = _words(
-    "hand, arm, leg, foot, eye, ear, shoe, boot, glove, arrow, turn, angle, triangle, whale, "
-    "loader, loading, lip, jaw, case, bunk"
-)
+_DEGREES = ("most", "least")
 _US = "(?:me|us|you|the robot|the camera)"
 _CHOICE_AFTER = re.compile(
-    r" (?:(?:on|at|to) the (?:far )?(left|right|top|bottom)"
+    r" (?:(?:on|at|to) (?:the|my|your) (?:far )?(left|right|top|bottom)"
     rf"|(nearest|closest|farthest|furthest)(?: away)?(?: (?:to |from )?{_US})?)$"
 )
-_NOT_UNDERSTOOD = re.compile(
-    r"\b(?:between|opposite|facing|except|excluding|other than|instead of|but not|apart from"
-    r"|(?:far|away) from|outside|nearest|closest|farthest|furthest|in the (?:middle|cent(?:re|er))"
-    r"|(?:first|second|third|fourth|fifth|last|\d+(?:st|nd|rd|th)) (?:.* )?from"
-    r"|^(?:second|third|fourth|fifth) \w+(?:est|most)|^(?:middle|most|least|best|worst|cheapest"
-    r"|cleanest|dirtiest|newest|oldest|heaviest|lightest|darkest|brightest|longest|shortest|widest"
-    r"|fullest|emptiest|ripest))(?: .*|$)"
+_RELATION = re.compile(
+    rf" (?P<lead>(?:{_either({*grammar.LINKS, *grammar.POSES, 'not'})} )*?)"
+    rf"(?P<word>{_either(grammar.RELATIONS)})(?P<no> no)?(?= )"
 )
-_NEGATIONS = _words("not, no, without, never, neither, nor")
-_ARTICLES = _words("a, an, the, any, some, my, your, our, his, her, its, their")
-_LINKS = _words("that, which, who, is, are, and, but, does")
-_POSES = _words("standing, sitting, seated, lying, placed, parked, hanging, resting, mounted, left")
-
-# What only looks like a phrase: the words on a sign, 'walk in closet', and some set names.
-_SIGNS = _words("sign, signs, symbol, sticker, label, notice, icon, logo, poster, tag, marking")
-_FORBIDDEN = _words("entry, parking, smoking, stopping, exit, access, entrance, swimming")
-_VERBS = _words(
-    "walk, plug, clip, slip, stick, roll, drive, ride, screw, snap, press, iron, strap, bolt, "
-    "push, pull, check, sign, drop, lock, clamp, carry, add, built, pop, step, turn, all"
+_STATE_AFTER = re.compile(
+    r"(.+?) (?:(?:that|which|who) (?:is|are) |is |are |(?=not |(?:standing|sitting|seated|lying)$))"
+    r"(.+)"
 )
-_SET_NAMES = _words(
-    "ship in a bottle, message in a bottle, pig in a blanket, pigs in a blanket, toad in the hole, "
-    "corn on the cob, bag in box, bag in a box, elf on the shelf, cat in the hat, hole in the wall"
+_POINTER = _either(grammar.ARTICLES | grammar.PRONOUNS)
+_SENTENCE = re.compile(
+    r".*\?$|(?:how|what|where|which|who|whose|when|why|is|are|please|find|fetch|locate)\b(?!-).+"
+    r"|(?:do|does|did|can|could|get|bring|show|tell|give|check|pick up) (?:if|i|we|"
+    rf"{_POINTER}) .+|(?:go|look|search) (?:to|for|at) .+|i (?:need|want|am) .+"
 )
-# These have no outline to box, so they are told from one another as attributes are.
-_PLACES = (
-    (
-        *("on the floor", "on the wall", "on the ceiling", "on a table", "on a shelf"),
-        *("on a sofa", "in a hand"),
-    ),
-    ("on the grass", "on the road", "on the sand", "in the snow", "in the water", "in the sky"),
-    ("in a kitchen", "in an office", "in a bathroom", "in a bedroom", "in a corridor", "outdoors"),
+_COUNT = re.compile(
+    r"(?:(?:at (?:least|most)|(?:more|fewer|less) than|exactly|too) )?"
+    rf"(?:count(?: the)?|number of|\d+|{_either(grammar.NUMBERS)}) (.+)"
 )
-_PLACE_WORDS = {
-    word: (place, group)
-    for place, words in {
-        "on the floor": "floor, ground, carpet",
-        "on the wall": "wall",
-        "on the ceiling": "ceiling",
-        "on the grass": "grass, lawn, field, park, garden",
-        "on the road": "road, street, pavement, sidewalk",
-        "on the sand": "sand, beach",
-        "in the snow": "snow",
-        "in the water": "water, sea, lake, river",
-        "in the sky": "sky, air",
-        "in a kitchen": "kitchen",
-        "in an office": "office",
-        "in a bathroom": "bathroom",
-        "in a bedroom": "bedroom",
-        "in a corridor": "corridor, hallway, hall",
-    }.items()
-    for group in _PLACES
-    for word in _words(words)
-    if place in group
-}
-# A crop shows little of its surroundings, so another place must fit clearly better.
-_PLACE_LEAD = -1.5
-_WORN = ("clothing", "footwear", "spectacles", "helmet", "mask")
+_UNCHECKED = re.compile(
+    r"\b(?:(?:not|neither|nor|that|which)(?!-) .+|who (?:is|are) (?!not).+"
+    r"|(?<= )(?:upstairs|downstairs|indoors|outdoors|inside|outside|nearby|here|there)$"
+    r"|^(?:second|third|fourth|fifth) \w+(?:est|most) .+)"
+)
+_RANKED_FROM = re.compile(r"(?:first|second|third|fourth|fifth|last|\d+[a-z]{2}) (?:.* )?from .*")
 
 
 class Quality(NamedTuple):
-    """An attribute or a place. It stands between two texts, and so may each of its rivals."""
+    """An attribute. It stands between two texts, and so may each of its rivals."""
 
     word: str
     attribute: Attribute
@@ -149,6 +87,7 @@ class Phrase:
     qualities: tuple[Quality, ...] = ()
     links: tuple[Link, ...] = ()
     choice: Choice | None = None
+    refusal: str = ""
 
     @property
     def reading(self) -> str:
@@ -169,8 +108,9 @@ class Phrase:
 
         def split(text: str) -> tuple[str, str] | None:
             first, _, rest = plain(text).partition(" ")
-            is_adjective = not (_is_noun([first]) or first in ATTRIBUTES or _is_noun([text]))
-            return (first, rest) if is_adjective and _is_noun([rest]) else None
+            is_listed = wordnet().is_listed
+            is_adjective = not (is_listed(first) or first in ATTRIBUTES or is_listed(text))
+            return (first, rest) if is_adjective and is_listed(rest) else None
 
         if (own := split(self.thing)) is None:
             return self
@@ -181,10 +121,10 @@ class Phrase:
 
 
 class PhraseError(ZsocError):
-    def __init__(self, part: str) -> None:
+    def __init__(self, part: str, cause: str, instead: str) -> None:
         super().__init__(
-            f"'{part}' in the label is not understood; leave it out, or put the whole label in "
-            "double quotes if it is a name"
+            f"'{part}' in the label is not understood, since {cause}; {instead}, or put the whole "
+            "label in double quotes if it is a name"
         )
 
 
@@ -193,188 +133,125 @@ def read(label: str) -> Phrase:
     """Raises PhraseError for a part that would otherwise be ignored."""
     if quoted := re.fullmatch(r'["“](.*\w.*)["”]', label):
         return as_name(quoted[1])
-    if _is_set_name(text := plain(label)):
-        return as_name(text)
-    spelt_out = re.sub(r"\b(is|are|does)n['\u2019]t\b", r"\1 not", text.replace(",", " "))
-    choice, text_left = _choice(" ".join(spelt_out.split()))
-    if part := _NOT_UNDERSTOOD.search(text_left):
-        raise PhraseError(part[0])
-    phrase = replace(_phrase(text_left.split()), choice=choice)
-    return phrase if phrase.reading else as_name(text)
+    text = re.sub(r"\b(is|are|does)n['\u2019]t\b", r"\1 not", plain(label).replace(",", " "))
+    text = " ".join(text.split())
+    if not text or _is_known_name(text):
+        return as_name(label)
+    is_on_a_sign = _is_sign(text) and not re.search(f" {_POINTER} ", text)
+    if _SENTENCE.fullmatch(text) and not is_on_a_sign:
+        raise PhraseError(text, "it is a question or an order", "name only the thing to look for")
+    if _RANKED_FROM.fullmatch(text):
+        raise PhraseError(text, "things are not counted", "choose one, as in 'leftmost chair'")
+    choice, text = _choice(text)
+    phrase = replace(_phrase(text), choice=choice)
+    return phrase if phrase.reading else as_name(label)
 
 
 def as_name(label: str) -> Phrase:
     return Phrase(plain(label), plain(label))
 
 
-def read_or_name(label: str) -> Phrase:
-    """For a label that was accepted once, or that is not a target's."""
-    try:
-        return read(label)
-    except PhraseError:
-        return as_name(label)
-
-
 def thing_of(label: str) -> str:
-    """Return 'mug' for 'the nearest red mug on a table'."""
-    return read_or_name(label).thing
-
-
-def _is_set_name(text: str) -> bool:
-    words = text.split()
-    if len(words) == 1 or text in _SET_NAMES or _is_name(words):
-        return True
-    if words[0] == "no":
-        return words[1] in _FORBIDDEN or words[-1] in _SIGNS or not _is_noun(words[1:])
-    # 'Do not enter sign' names one, and 'door with a sign' and 'nearest exit sign' do not.
-    return words[-1] in _SIGNS and words[0] in ("do", "don't", "not", "keep")
-
-
-def _is_name(words: Sequence[str]) -> bool:
-    """A black bear may be brown, but a 'blue bottle' is seldom the fly of that name."""
-    nouns, text = wordnet(), " ".join(words)
-    if not nouns.meaning(text).senses:
-        return False
-    if words[0] not in ATTRIBUTES or len(words) == 1:
-        return True
-    is_a_species = nouns.is_always(text, words[-1]) and nouns.is_always(text, "organism")
-    return is_a_species or (nouns.is_pictured(text) and not _is_worn(words[-1]))
-
-
-def _is_noun(words: Sequence[str]) -> bool:
-    return wordnet().is_listed(" ".join(words))
-
-
-def _ends_in_a_noun(words: Sequence[str]) -> bool:
-    return any(_is_noun(words[start:]) for start in range(len(words)))
-
-
-def _is_worn(thing: str) -> bool:
-    return any(wordnet().are_related(thing, each) for each in _WORN)
+    """Return 'mug' for 'the nearest red mug on a table'. The label need not be a target's."""
+    try:
+        return read(label).thing
+    except PhraseError:
+        return plain(label)
 
 
 def _choice(text: str) -> tuple[Choice | None, str]:
     """Return the choice and the rest of the text."""
     first, _, rest = re.sub(r"^(left|right|top) most ", r"\1most ", text).partition(" ")
-    words = rest.split()
-    is_named = first in _SIDES and ((_SIDED | _SIGNS) & {*words} or not _ends_in_a_noun(words))
-    if first in _CHOICE_OF and words and words[0] not in ("of", "to") and not is_named:
+    thing = _RELATION.split(rest)[0]
+    is_named = first in grammar.SIDES and not (
+        grammar.PAIRED.isdisjoint(thing.split()) and not _is_sign(thing) and _is_thing(thing)
+    )
+    if first in grammar.CHOICES and rest and not rest.startswith(("of ", "to ")) and not is_named:
         rest = re.sub(f" to {_US}$", "", rest)
         if other := re.search(r"(?<!next)(?<!close)(?<!near) to (?!the left|the right).*", rest):
-            raise PhraseError(first + other[0])
-        return _CHOICE_OF[first], rest
+            raise PhraseError(first + other[0], "distances are from the camera", "say 'next to'")
+        return grammar.CHOICES[first], rest
     if after := _CHOICE_AFTER.search(text):
-        return _CHOICE_OF[after[1] or after[2]], text[: after.start()]
+        return grammar.CHOICES[after[1] or after[2]], text[: after.start()]
     return None, text
 
 
-def _phrase(words: list[str]) -> Phrase:
+def _phrase(text: str) -> Phrase:
     """Every relation is the first thing's: the 'cup on a table next to a book' is next to it."""
-    head, *clauses = _clauses(words)
-    phrase = _described(head.words)
-    for clause in clauses:
-        names = [word for word in clause.words if word not in _ARTICLES] or clause.words
-        said, kind = " ".join([clause.opening, *clause.words]), _KIND_OF[clause.opening]
-        if names[0] in _CHOICE_OF and names[0] not in _SIDES:
-            raise PhraseError(" ".join(names))
-        if kind in ("on", "in") and names[-1] in _PLACE_WORDS:
-            place, group = _PLACE_WORDS[names[-1]]
-            rivals = Attribute(tuple(each for each in group if each != place), _PLACE_LEAD)
-            quality = Quality(said, rivals, before=phrase.thing, is_negated=clause.is_negated)
-            phrase = replace(phrase, qualities=(*phrase.qualities, quality))
-            continue
-        other = as_name(" ".join(names)) if _is_set_name(" ".join(names)) else _described(names)
-        if kind == "in" and _is_worn(other.thing) and wordnet().are_related(phrase.thing, "person"):
-            kind = "with"
-        link = Link(kind, clause.opening, " ".join(clause.words), other, clause.is_negated)
-        phrase = replace(phrase, links=(*phrase.links, link))
-    return phrase
+    cuts: list[re.Match[str]] = []
+    for match in _RELATION.finditer(text):
+        before = text[cuts[-1].end() if cuts else 0 : match.start()].strip()
+        if before and _relates(before, match["word"], text[match.end() + 1 :]):
+            cuts.append(match)
+    head, *ends = *(cut.start() for cut in cuts), len(text)
+    phrase, links = _described(text[:head]), []
+    for cut, end in zip(cuts, ends, strict=True):
+        word, said = cut["word"], text[cut.start() + 1 : end]
+        is_negated = ("not " in cut["lead"]) ^ (word == "without") ^ bool(cut["no"])
+        leave_out = f"ask for '{text[: cut.start()]}'"
+        if (kind := grammar.RELATIONS[word]) is None:
+            raise PhraseError(said, f"nothing checks '{word}'", leave_out)
+        for named in _each_thing(text[cut.end() + 1 : end], is_negated):
+            other, nouns = _described(named), wordnet()
+            if kind != "with" and _is_place(other.thing, word):
+                raise PhraseError(said, "a picture of a thing does not show its place", leave_out)
+            is_worn = _is_worn(other.thing) and nouns.are_related(phrase.thing, "person")
+            own_kind = "with" if kind == "in" and is_worn else kind
+            links.append(Link(own_kind, word.removesuffix("out"), named, other, is_negated))
+    return replace(phrase, links=tuple(links))
 
 
-class _Clause(NamedTuple):
-    opening: str
-    is_negated: bool
-    words: list[str]
-
-
-def _clauses(words: list[str]) -> list[_Clause]:
-    """Split before each relation that stands between two things."""
-    clauses, at = [_Clause("", False, [])], 0
-    while at < len(words):
-        last = clauses[-1]
-        opened = _opening(words[at:], last) if _may_end(last.words, words[at:]) else None
-        if opened and _is_thing(words[at + opened[1] :]):
-            clauses.append(opened[0])
-            at += opened[1]
-        else:
-            last.words.append(words[at])
-            at += 1
-    return clauses
-
-
-def _may_end(before: list[str], rest: list[str]) -> bool:
-    if not before or before[-1] in _ARTICLES | _LINKS | _NEGATIONS:
+def _relates(before: str, word: str, after: str) -> bool:
+    """Tell 'cup on a table' from 'walk in closet', 'beans on toast' and 'men at work sign'."""
+    nouns, other, kind = wordnet(), _RELATION.split(after)[0], grammar.RELATIONS[word]
+    is_pointed_at = re.match(rf"{_POINTER}\b(?!-)", other) is not None
+    # A 'gap between shelves' or a 'crack in the wall' is nothing without them.
+    is_a_void = nouns.classes(before) & grammar.VOIDS and "room" not in nouns.classes(other)
+    if is_a_void or _is_known_name(f"{before} {word} {other}"):
         return False
-    is_compound = before[-1] in _VERBS and rest[0] in ("in", "on", "over")
-    return not is_compound or not _ARTICLES.isdisjoint(rest[1:2])
-
-
-def _opening(rest: list[str], last: _Clause) -> tuple[_Clause, int] | None:
-    """Return the clause that `rest` opens, and how many of its words that takes."""
-    at = 0
-    while at < len(rest) - 1 and rest[at] in _LINKS | _POSES | {"not"} and rest[at + 1] != "of":
-        at += 1
-    is_negated = "not" in rest[:at]
-    if rest[at] in ("without", "no"):
-        return _Clause("with", not is_negated, []), at + 1
-    for end in range(at + 4, at, -1):
-        if (opening := " ".join(rest[at:end])) in _KIND_OF and end <= len(rest):
-            has_no = rest[end : end + 1] == ["no"]
-            return _Clause(opening, is_negated != has_no, []), end + has_no
-    # 'Without a hat or a coat' and 'with a hat and a coat' both ask for two things.
-    goes_on = rest[0] == "and" or (rest[0] in ("or", "nor") and last.is_negated)
-    if last.opening and goes_on and last.words[-1] not in ATTRIBUTES:
-        return _Clause(last.opening, last.is_negated, []), 1
-    return None
-
-
-def _is_thing(rest: list[str]) -> bool:
-    """'Hole in one' has none after its 'in'."""
-    stops = (at for at, word in enumerate(rest) if at and (word in _KIND_OF or word in _NEGATIONS))
-    words = rest if rest and rest[-1] in _SIGNS else rest[: next(stops, len(rest))]
-    if _ARTICLES.issuperset(words) or words[0] in ("one", "1", "off"):
+    if _is_sign(after):
+        return _is_thing(before) and (is_pointed_at or kind == "with")
+    if is_pointed_at or word == "without":
+        return True
+    is_compound = before.split()[-1] in grammar.VERBS or other.split()[0] in ("one", "1")
+    if word in ("in", "on", "over") and is_compound:
         return False
-    return any(_is_noun([word]) or word in _PLACE_WORDS for word in words) or (
-        len(words) > 1 and (words[0] in _ARTICLES or _ends_in_a_noun(words))
-    )
+    if word in ("in", "on", "with") and _is_food(before) and _is_food(other):
+        return False
+    is_open_ended = kind in (None, "in", "on", "with") or word == "at"
+    return bool(nouns.classes(other)) or (is_open_ended and _is_thing(before))
 
 
-def _described(words: list[str]) -> Phrase:
+def _each_thing(text: str, is_negated: bool) -> list[str]:
+    """'Without a hat or a coat' and 'with a hat and a coat' both ask for two things."""
+    things = re.split(" (?:and|or|nor) " if is_negated else " and ", text)
+    are_things = all(_is_thing(it) and it.split()[-1] not in ATTRIBUTES for it in things)
+    return things if are_things and not _is_known_name(plain(text)) else [text]
+
+
+def _is_place(name: str, word: str) -> bool:
+    """Only what is known to be a thing can hold another, so 'in London' is a place."""
+    nouns, last = wordnet(), name.split()[-1]
+    is_numbered = last != name and re.fullmatch(r"\w|\d+\w?", last)
+    if name in grammar.PRONOUNS or (is_numbered and word in ("in", "at", "on")):
+        return True
+    if (classes := {last, *nouns.classes(name)}) & grammar.HOLDERS:
+        return False
+    if word != "at" and grammar.RELATIONS[word] != "in":
+        return bool(classes & grammar.PLACES)
+    is_solid = nouns.may_be(name, {"artifact", "organism", "body part", "food"})
+    return not is_solid or bool(classes & (grammar.PLACES | grammar.PREMISES))
+
+
+def _described(text: str) -> Phrase:
     """Take the attributes from before the thing, and from a 'that is' after it."""
-    words = [part for word in words for part in _unhyphenated(word)]
+    text = re.sub(rf"^(?:{_either(grammar.ARTICLES)} )+(?!in )", "", text)
     found: dict[str, bool] = {}
-    name: list[str] = []
-    at, is_negated = 0, False
-    while at < len(words):
-        word, rest = words[at], words[at + 1 :]
-        is_before = (
-            bool(rest) and "of" not in (*name[-1:], rest[0]) and not _starts_a_name(words[at:])
-        )
-        is_after = bool(name) and (words[at - 1] in _LINKS | {"not"} or word in _POSES)
-        if word in ATTRIBUTES and (is_before or is_after):
-            found[word], is_negated = is_negated, False
-        elif word in ("not", "non") and _leads_to_an_attribute(rest):
-            is_negated = True
-        elif word in _NEGATIONS:
-            raise PhraseError(" ".join(words[at:]))
-        elif not (word in _LINKS | SHADES | {"or"} and _leads_to_an_attribute(rest)):
-            name.append(word)
-        at += 1
-    if len(name) > 1 and name[0] in _ARTICLES:
-        name = name[1:]
-    thing = " ".join(name)
-    if not thing:
-        return as_name(" ".join(words))
+    if (tail := _STATE_AFTER.fullmatch(text)) and (found := _attributes(tail[2].split())):
+        text = tail[1]
+    leading, thing = _leading_attributes(text)
+    _check_name(thing)
+    found = leading | found
     stated = [word for word, is_negated in found.items() if not is_negated]
     qualities = []
     for word, is_negated in found.items():
@@ -385,16 +262,119 @@ def _described(words: list[str]) -> Phrase:
     return Phrase(thing, " ".join([*stated, thing]), tuple(qualities))
 
 
-def _unhyphenated(word: str) -> list[str]:
-    parts = word.split("-")
-    is_split = parts[-1] in ATTRIBUTES and {*parts} <= {*ATTRIBUTES, *SHADES, "non", "and"}
-    return parts if is_split else [word]
+def _attributes(words: Sequence[str]) -> dict[str, bool]:
+    """Return whether each is negated, or nothing unless all the words are about attributes."""
+    found, is_negated = {}, False
+    parts = "-".join(words).split("-")
+    for word in parts:
+        if word in ATTRIBUTES:
+            found[word], is_negated = is_negated, False
+        elif word in ("not", "non"):
+            is_negated = True
+        elif word not in {*SHADES, "and", "or", "but"}:
+            return {}
+    return found if parts[-1] in ATTRIBUTES else {}
 
 
-def _starts_a_name(words: list[str]) -> bool:
-    return any(_is_name(words[:end]) for end in range(2, len(words) + 1))
+def _leading_attributes(text: str) -> tuple[dict[str, bool], str]:
+    """Return them and the thing. Other adjectives stay in its name."""
+    words = text.split()
+    starts = (at for at in range(len(words)) if _starts_a_known_name(words[at:]))
+    for cut in range(next(starts, len(words) - 1), 0, -1):
+        *earlier, last = words[:cut]
+        kept = [it for it in earlier if _is_other_adjective(it)]
+        found = _attributes([*(it for it in earlier if it not in kept), last])
+        if found and _takes(last.split("-")[-1], " ".join(words[cut:])):
+            return found, " ".join([*kept, *words[cut:]])
+    return {}, text
 
 
-def _leads_to_an_attribute(rest: list[str]) -> bool:
-    skipped = _LINKS | SHADES | {"not"}
-    return next((word for word in rest if word not in skipped), "") in ATTRIBUTES
+def _takes(word: str, name: str) -> bool:
+    """Tell whether the attribute just before a name is the whole thing's."""
+    nouns, (first, *rest) = wordnet(), name.split()
+    is_a_look, is_one_noun = ATTRIBUTES[word].is_look, not rest or nouns.is_listed(name)
+    if first in ("and", "&", "of", "to", "or") or (_is_sign(name) and rest and not is_a_look):
+        return False
+    if _names_a_kind(word, name if is_one_noun else first):
+        return False
+    classes = nouns.classes(name)
+    if is_a_look and "matter" in classes and classes & grammar.PREPARATIONS:
+        return False  # Green curry is a kind of curry, and glass cleaner is not made of glass.
+    if is_one_noun:
+        return True
+    is_a_participle = first.endswith("ed") and not (first in ATTRIBUTES or nouns.is_listed(first))
+    is_a_variety = is_a_look and (_is_food(name) or "organism" in nouns.classes(first))
+    return not (first in grammar.PARTS or is_a_participle or is_a_variety)
+
+
+def _names_a_kind(word: str, noun: str) -> bool:
+    """As in 'standing desk', 'pink lady' and 'green tea'."""
+    nouns, both = wordnet(), f"{word} {noun}"
+    if "artifact" in nouns.classes(noun):
+        return word in ("standing", "sitting")
+    if nouns.is_listed(both) and not nouns.are_related(noun, "produce"):
+        return bool(nouns.classes(both) & {"food", "plant"})
+    return False
+
+
+def _check_name(name: str) -> None:
+    """Refuse what would pass for a name, and be ignored."""
+    if _is_known_name(name):
+        return
+    first, _, rest = name.partition(" ")
+    count = _COUNT.fullmatch(name)
+    if count and wordnet().is_plural(name.split()[-1]) and _is_thing(count[1]):
+        raise PhraseError(name, "things are not counted", f"ask for '{count[1]}' and count them")
+    if _is_sign(name):
+        return
+    is_ranked = wordnet().is_superlative(first) or (first in _DEGREES and " " in rest)
+    if is_ranked and rest:
+        raise PhraseError(name, f"nothing checks '{first}'", "choose by 'nearest' or 'largest'")
+    if first == "no" and wordnet().is_listed(rest):
+        raise PhraseError(name, "it names nothing to look for", f"say 'person without {rest}'")
+    if part := _UNCHECKED.search(name):
+        raise PhraseError(part[0], "nothing checks it", "leave it out")
+
+
+def _is_thing(text: str) -> bool:
+    """A noun that WordNet has, after an article, adjectives or one other noun."""
+    words = [it for it in text.split() if it not in grammar.ARTICLES]
+    words = [it for it in words[:-1] if not _attributes([it])] + words[-1:]
+    is_listed = wordnet().is_listed
+    if is_listed(" ".join(words)):
+        return True
+    return len(words) > 1 and words[0] != "no" and is_listed(" ".join(words[1:]))
+
+
+def _is_known_name(text: str) -> bool:
+    """A black bear may be brown, but a 'blue bottle' is seldom the fly of that name."""
+    nouns, words = wordnet(), text.split()
+    if not nouns.meaning(text).senses:
+        return text in grammar.NAMES
+    if len(words) == 1 or words[0] not in ATTRIBUTES:
+        return True
+    is_a_species = nouns.is_always(text, words[-1]) and nouns.is_always(text, "organism")
+    is_pictured = nouns.is_pictured(text) and not _is_worn(words[-1])
+    return is_a_species or is_pictured
+
+
+def _starts_a_known_name(words: Sequence[str]) -> bool:
+    """The 'small white' is a butterfly, but not in 'small white cup'."""
+    ends = (end for end in range(2, len(words) + 1) if words[end - 1] not in ATTRIBUTES)
+    return any(_is_known_name(" ".join(words[:end])) for end in ends)
+
+
+def _is_other_adjective(word: str) -> bool:
+    return word in wordnet().adjectives and word not in _DEGREES and not _attributes([word, "red"])
+
+
+def _is_food(name: str) -> bool:
+    return wordnet().may_be(name, {"food"})
+
+
+def _is_sign(name: str) -> bool:
+    return name.rpartition(" ")[2] in grammar.SIGNS
+
+
+def _is_worn(thing: str) -> bool:
+    return any(wordnet().are_related(thing, each) for each in grammar.WORN)

@@ -113,7 +113,7 @@ def _target(entry: dict[str, Any], maker: TargetMaker) -> AnyTarget:
     request = TargetRequest.checked(label, entry["negatives"], min_score)
     if source not in get_args(NegativeSource) or not request.negatives:
         raise ValueError(f"'{label}' has no negatives, or no source of them")
-    return maker.remake(request, source)
+    return maker.remake(replace(request, is_stored=True), source)
 
 
 def _with_query(target: ExampleTarget, entry: dict[str, Any], fingerprint: str) -> ExampleTarget:

@@ -69,6 +69,7 @@ class WordNet:
                 self._senses[lemma].append((int(rank), place == 0, synset))
         self._singulars = {row[0]: row[1] for row in read_table("plurals.tsv")}
         self._singulars["people"] = "person"
+        self.adjectives = frozenset(row[0] for row in read_table("adjectives.tsv.gz"))
         self.words = tuple(_word(*row) for row in read_table("words.tsv"))
         self._word_parents = {spelling(word.text): word.parents for word in self.words}
         pictured = {key for word in self.words for key in word.synsets + word.parents}
@@ -98,6 +99,33 @@ class WordNet:
     def is_listed(self, name: str) -> bool:
         meaning = self.meaning(name)
         return bool(meaning.senses or any(map(self._word_parents.get, meaning.forms)))
+
+    def classes(self, name: str) -> set[str]:
+        """Return what the name's commonest sense is a kind of, itself included.
+
+        For a name that WordNet lacks, its main noun stands in.
+        """
+        words = _AFTER_THE_HEAD.sub("", spelling(name)).split()
+        endings = [spelling(name), *(" ".join(words[start:]) for start in range(len(words)))]
+        forms = (form.replace(" ", "") for ending in endings for form in self._forms(ending))
+        commonest = next(([min(self._senses[it])[2]] for it in forms if it in self._senses), [])
+        return {self._names[key] for key in (*commonest, *self.ancestors(commonest))}
+
+    def may_be(self, name: str, classes: set[str]) -> bool:
+        """Tell whether any usual sense of the name is a kind of one of these."""
+        return not classes.isdisjoint(
+            {*self.classes(name), *map(self.name, self.meaning(name).above)}
+        )
+
+    def is_plural(self, name: str) -> bool:
+        forms = self.meaning(name).forms - {spelling(name)}
+        return any(form.replace(" ", "") in self._senses for form in forms)
+
+    def is_superlative(self, word: str) -> bool:
+        """Tell whether it is an adjective's superlative, and no noun."""
+        stem = word.removesuffix("est")
+        stems = {stem, f"{stem}e", re.sub("i$", "y", stem), re.sub(r"(.)\1$", r"\1", stem)}
+        return stem != word and not (stems.isdisjoint(self.adjectives) or self.is_listed(word))
 
     def is_pictured(self, name: str) -> bool:
         """Tell whether the lexicon has the name as it is spelt."""
