@@ -60,7 +60,7 @@ def read_film(path: Path, topics: DepthTopics | None) -> Film:
             scale = min(LONG_SIDE_PX / max(rgb.shape), 1)
             small = cv2.resize(rgb, None, fx=scale, fy=scale)
             take = Take(messages.image(small, Header(frame_id=OPTICAL)))
-            geometry = rgbd.lookup(shot, *rgb.shape[1::-1]).geometry if rgbd else None
+            geometry = rgbd.lookup(shot, rgb).geometry if rgbd else None
             if geometry and geometry.depth_m is not None:
                 take = Take(take.image, _depth(geometry.depth_m), _pose(geometry.pose))
             takes.append(take)

@@ -62,7 +62,7 @@ def frames(walk: Path, settings: Settings) -> Iterator[Frame]:
         open_rgbd(recording, DepthTopics(DEPTH_TOPIC), settings) as rgbd,
     ):
         for shot, rgb in progress(decoded_frames(recording, Selection()), walk.name):
-            geometry = rgbd.lookup(shot, rgb.shape[1], rgb.shape[0]).geometry
+            geometry = rgbd.lookup(shot, rgb).geometry
             yield replace(shot.frame(rgb, settings), geometry=geometry)
 
 

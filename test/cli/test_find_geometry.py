@@ -79,6 +79,11 @@ def test_depth_and_camera_info_may_name_the_link_of_the_images_optical_frame(fin
     assert find([*shot(**others), *tf], *TO_BASE) == ([IN_BASE], "")
 
 
+def test_depth_may_name_another_frame_that_tf_has_in_the_same_place(find):
+    entries = [*shot(depth=depth_image(DEPTH_M, T, frame_id="ir")), link("camera", "ir"), mount()]
+    assert find(entries, *TO_BASE) == ([IN_BASE], "")
+
+
 def test_messages_with_no_frame_or_a_slash_before_it(find):
     entries = shot("", info=camera_info(frame_id="/camera"))
     assert find([*entries, mount()], *TO_BASE) == ([IN_BASE], "")
@@ -121,13 +126,17 @@ def test_rectified_depth_is_registered_to_a_distorted_image(find):
     ("entries", "cause"),
     [
         (other_lens("ir"), "not aligned to the image, and tf has no transform from its frame 'ir'"),
-        ([*other_lens("ir")[:3], link("camera", "ir")], "publish the depth's camera_info"),
+        (
+            [*other_lens("ir")[:3], link("camera", "ir", (0.05, 0, 0))],
+            "publish the depth's camera_info",
+        ),
         (
             [*other_lens("ir"), link("camera", "ir", turn=Rotation.from_euler("y", np.pi))],
             "no depth lies in the image's view",
         ),
         (shot(depth=depth_image(0 * DEPTH_M, T)), "the depth is empty"),
         (shot(depth=depth_image(DEPTH_M, T, unit_m=1)), "under 0.05 m; set depth_scale"),
+        (shot(depth=depth_image(DEPTH_M + 35, T)), "over 30 m; set depth_scale"),
         (shot(depth=depth_image(10**6 * DEPTH_M, T, "32FC1")), "over 200 m; set depth_scale"),
     ],
 )

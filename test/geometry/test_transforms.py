@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation, Slerp
 
+from zsoc_ros import ZsocError
 from zsoc_ros.geometry.transforms import LATEST, Transform, TransformTree, UnknownTransformError
 
 S = 10**9
@@ -89,9 +90,9 @@ def test_one_stamp_from_the_far_future_does_not_block_the_rest_for_ever():
 
 
 def test_old_age_and_a_long_gap_leave_no_transform():
-    for last_s, cause in ((90, "starts 85.00 s after"), (30, "has a gap of 29 s")):
+    for later_s, cause in ((range(6, 92), "starts 24.00 s after"), ([30], "has a gap of 29 s")):
         with pytest.raises(UnknownTransformError, match=cause):
-            x_at(along_x((1, 0), (last_s, 1)), 5)
+            x_at(along_x((1, 0), *((time_s, 1) for time_s in later_s)), 5)
 
 
 def test_a_transform_that_was_ignored_is_named():
@@ -109,3 +110,63 @@ def test_broken_transforms_are_ignored_and_a_loop_ends():
     tree.add("base", "map", None, Transform((0, 0, 0), STILL))
     with pytest.raises(UnknownTransformError):
         tree.lookup("odom", "base", S)
+
+
+TICKS = np.arange(1, 5, 0.05)
+
+
+def camera_x(tree, time_s=3.01):
+    return tree.camera_pose("map", "base", round(time_s * S))[0, 3]
+
+
+def driving(speed=0.5, ticks=TICKS):
+    return [(time_s, speed * time_s) for time_s in ticks]
+
+
+@pytest.mark.parametrize(
+    ("second", "apart_m"),
+    [(TICKS + 0.025, 2), (TICKS + 0.001, 0.3), (TICKS, 2), (TICKS[::20] + 0.02, 1)],
+    ids=["in turn", "close", "same stamps", "seldom"],
+)
+def test_a_second_publisher_is_refused(second, apart_m):
+    others = [(time_s, x + apart_m) for time_s, x in driving(ticks=second)]
+    with pytest.raises(ZsocError, match=r"'map' to 'base' leaps to and fro by \d.\d m; two nodes"):
+        camera_x(along_x(*sorted(driving() + others)))
+
+
+def test_one_that_differs_in_heading_or_parent_or_is_static_is_refused():
+    turned, adopted, static = (along_x(*driving()) for _ in range(3))
+    quaternion = tuple(Rotation.from_euler("z", 0.3).as_quat())
+    for time_s, x in driving(ticks=TICKS + 0.02):
+        turned.add("map", "base", round(time_s * S), Transform((x, 0, 0), quaternion))
+        adopted.add("odom", "base", round(time_s * S), Transform((x, 0, 0), STILL))
+    static.add("map", "base", None, Transform((0, 0, 0), STILL))
+    for tree, cause in (
+        (turned, "leaps to and fro"),
+        (adopted, "the parent of 'base' changes to and fro"),
+        (static, "/tf and /tf_static disagree"),
+    ):
+        with pytest.raises(ZsocError, match=cause):
+            camera_x(tree)
+    assert camera_x(static, 60) == 0
+
+
+def test_a_jump_of_the_map_gives_the_pose_on_one_side_and_never_one_between():
+    tree = along_x(*((time_s, 2.0 * (time_s > 3.01)) for time_s in TICKS))
+    assert [camera_x(tree, time_s) for time_s in (2.9, 3.02, 3.04, 3.1)] == [0, 0, 2, 2]
+
+
+def test_a_fast_vehicle_with_uneven_stamps_does_not_leap():
+    jitter_s = np.random.default_rng(0).uniform(-0.005, 0.005, len(TICKS))
+    tree = along_x(*zip(TICKS + jitter_s, 30 * TICKS, strict=True))
+    assert camera_x(tree) == pytest.approx(90.3, abs=0.2)
+
+
+def test_small_corrections_far_from_the_origin_of_odom_do_not_leap():
+    tree, far = TransformTree(), np.array([80.0, 0, 0])
+    tree.add("odom", "base", None, Transform(tuple(far), STILL))
+    for step, time_s in enumerate(TICKS):
+        turn = Rotation.from_euler("z", 0.015 * (-1) ** (step // 5))
+        correction = Transform(tuple(far - turn.apply(far)), tuple(turn.as_quat()))
+        tree.add("map", "odom", round(time_s * S), correction)
+    assert camera_x(tree) == pytest.approx(80, abs=0.01)

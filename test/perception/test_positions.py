@@ -44,3 +44,24 @@ def test_a_stream_gives_it_in_the_frame_of_the_pose_and_only_while_depth_comes()
 def test_what_would_be_misread_is_refused(given, cause):
     with pytest.raises(ZsocError, match=cause):
         fake_finder(target="mug").find(RGB, **{"depth": DEPTH_M, "camera": MATRIX, **given})
+
+
+@pytest.mark.parametrize(
+    ("lacking", "reasons"),
+    [
+        ((), ["not_nearest", "accepted", "not_nearest"]),
+        ((2,), ["not_nearest", "accepted", "not_nearest"]),
+        ((0,), ["no_depth"] * 3),
+        ((0, 1, 2), ["no_depth"] * 3),
+    ],
+)
+def test_nearest_is_not_guessed_where_a_likely_winner_has_no_depth(lacking, reasons):
+    mugs = [((-1.0, 0, 4.0), 0.5), ((0.2, 0, 2.0), 0.15), ((1.6, 0, 4.0), 0.15)]
+    views = [rgbd.view(at, radius_m=radius_m) for at, radius_m in mugs]
+    depth_m = np.zeros_like(DEPTH_M)
+    for number, (rgb, own_m) in enumerate(views):
+        depth_m += own_m * rgb.any(axis=2) * (number not in lacking)
+    finder = fake_finder(target="nearest mug")
+    result = finder.find(sum(rgb for rgb, _ in views), depth=depth_m, camera=MATRIX)
+    boxes = sorted((it for it in result.objects if it.localized), key=lambda it: it.box)
+    assert [it.best.reason for it in boxes] == reasons

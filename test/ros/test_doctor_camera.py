@@ -1,6 +1,7 @@
 """The doctor's camera check, on a real publisher over DDS."""
 
 import itertools
+import math
 import uuid
 from contextlib import contextmanager
 from functools import partial
@@ -9,11 +10,13 @@ import cv2
 import numpy as np
 import pytest
 from rclpy.qos import qos_profile_sensor_data
-from sensor_msgs.msg import CompressedImage, Image
-from support import rgbd
+from scipy.spatial.transform import Rotation
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+from support import rgbd, room
 from support.bags import encoded, image, moving_mug, video_message
 from support.nodes import client_node, image_message, stamped
 from support.robot import LATCHED, live
+from tf2_msgs.msg import TFMessage
 
 from zsoc_ros import Settings
 from zsoc_ros.installation import checks
@@ -121,3 +124,31 @@ def test_positions_get_the_nodes_own_checks(depth_m, turn, expected):
         node.create_timer(0.1, publish)
         text = report(images.topic_name, depths.topic_name, target_frame=base)
     assert all(each in text for each in expected), text
+
+
+@pytest.mark.parametrize(
+    ("factor", "expected"),
+    [(1, "ok the views agree"), (room.RAY_LENGTHS, "FAIL no positions: as the camera moves")],
+    ids=["sound", "radial"],
+)
+def test_a_moving_cameras_views_are_compared(monkeypatch, factor, expected):
+    monkeypatch.setattr(camera_probe, "LISTEN_S", 3.0)
+    name = uuid.uuid4().hex[:8]
+    world, frame = f"{name}/map", f"{name}_optical"
+    robots = [(2.0, 0.0, math.radians(12 * step)) for step in (0, 1, 2, 3, 4, 3, 2, 1)]
+    views = itertools.cycle([(*room.render([], it), room.camera_pose(*it)) for it in robots])
+    with client_node(f"/t{name}") as node:
+        info = live(rgbd.camera_info(frame_id=frame))
+        node.create_publisher(CameraInfo, "camera_info", LATCHED).publish(info)
+        images, depths = (node.create_publisher(Image, it, 5) for it in ("image", "depth"))
+        tf, stamps_ns = node.create_publisher(TFMessage, "/tf", 10), itertools.count(10**12, 10**9)
+
+        def publish():
+            (rgb, depth_m, pose), stamp_ns = next(views), next(stamps_ns)
+            turn = Rotation.from_matrix(pose[:3, :3])
+            tf.publish(live(rgbd.transforms(stamp_ns, world, frame, pose[:3, 3], turn)))
+            depths.publish(live(rgbd.depth_image(depth_m * factor, stamp_ns, frame_id=frame)))
+            images.publish(live(image(rgb, stamp_ns, frame)))
+
+        node.create_timer(0.35, publish)
+        assert expected in report(images.topic_name, depths.topic_name, target_frame=world)

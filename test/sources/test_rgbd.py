@@ -123,6 +123,32 @@ def test_a_whole_frame_or_a_rejected_box_gets_none(fields):
     assert position(DEPTH, result_with(BOX, **fields)) is None
 
 
+def lens(fy=rgbd.FOCAL, skew=0.0, **given):
+    info = camera_info(**given)
+    info.k[4], info.k[1] = fy, skew
+    return info
+
+
+@pytest.mark.parametrize(
+    "info",
+    [
+        camera_info(center=(171.3, 108.9)),
+        camera_info(focal=90.0, model="equidistant", d=[-0.01, 0.04, -0.04, 0.007]),
+        camera_info(focal=190.0, d=[-0.38, 0.14, 0, 0, -0.02]),
+        lens(fy=400.0),
+    ],
+    ids=["off centre", "fisheye", "barrel", "squeezed from 16:9"],
+)
+def test_an_odd_lens_that_a_camera_can_have_is_taken(info):
+    assert position(DEPTH, None, info)[2] == 2
+
+
+def test_a_corner_where_the_distortion_cannot_be_undone_has_no_position():
+    info, wall_m = camera_info(focal=200.0, d=[-0.4, 0, 0, 0, 0]), np.full_like(DEPTH, 2.0)
+    assert position(wall_m, result_with((150, 110, 170, 130)), info)
+    assert position(wall_m, result_with((275, 200, 295, 220)), info) is None
+
+
 def test_the_depth_of_the_nearest_stamp_is_taken():
     depths = [depth_image(DEPTH * (1 + step), 33 * step * MS) for step in range(3)]
     assert position(depths, result_with(BOX, stamp_ns=40 * MS))[2] == 4
@@ -142,6 +168,16 @@ def test_the_depth_of_the_nearest_stamp_is_taken():
         (DEPTH, camera_info(size=(0, 0), center=(320, 240)), "far from the middle of 320x240"),
         (DEPTH, camera_info(size=(240, 320)), "camera_info is for 240x320"),
         (DEPTH, camera_info(focal=3.6), "focal length 3.6 is not in pixels"),
+        (DEPTH, camera_info(center=(160.3, 80.2)), "far from the middle of 320x240"),
+        (DEPTH, camera_info(center=(136, 120)), "far from the middle of 320x240"),
+        (DEPTH, camera_info(focal=30.0), "focal length 30 is not in pixels"),
+        (DEPTH, camera_info(focal=3e5), "is not in pixels"),
+        (DEPTH, lens(fy=225.0), "no camera has the focal lengths 300 and 225"),
+        (DEPTH, lens(fy=900.0), "no camera has the focal lengths"),
+        (DEPTH, lens(skew=160.0), "with a skew of 160"),
+        (DEPTH, camera_info(d=[-5, 0, 0, 0, 0]), "no lens has the distortion"),
+        (DEPTH, camera_info(d=[40, 0, 0, 0, 0]), "no lens has the distortion"),
+        (DEPTH, camera_info(d=[0, 0, 3, 3, 0]), "no lens has the distortion"),
         (DEPTH / 1000, None, "under 0.05 m; set depth_scale"),
         (depth_image(DEPTH, 10**15), None, "stamp both by one clock"),
         (DEPTH, camera_info(frame_id="ir"), "camera_info is in the frame 'ir'"),

@@ -41,6 +41,21 @@ def depth_image(depth_m, stamp_ns, encoding="16UC1", frame_id="camera", unit_m=0
     return image(counts.astype("<u2"), stamp_ns, frame_id, encoding)
 
 
+def cloud(points, stamp_ns, frame_id="camera", dtype="<f4", row_padding=0):
+    """Rows x columns x 3 is an organised cloud. An intensity comes before each point."""
+    points = points if points.ndim == 3 else points[None]
+    (height, width), size = points.shape[:2], np.dtype(dtype).itemsize
+    rows = np.dstack([np.ones((height, width)), points]).astype(dtype).reshape(height, -1)
+    data = np.pad(rows.view(np.uint8), ((0, 0), (0, row_padding)))
+    fields = [
+        new("sensor_msgs/msg/PointField", name, size * at, 7 if size == 4 else 8, 1)
+        for at, name in enumerate(("intensity", "x", "y", "z"))
+    ]
+    layout = dtype.startswith(">"), 4 * size, data.shape[1], data.ravel(), False
+    about = header(stamp_ns, frame_id), height, width, fields
+    return new("sensor_msgs/msg/PointCloud2", *about, *layout)
+
+
 def transforms(stamp_ns, parent, child, translation, rotation):
     transform = new(
         "geometry_msgs/msg/Transform",

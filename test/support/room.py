@@ -10,6 +10,9 @@ from support.bags import EPOCH_NS, image
 from support.fakes import COLOURS
 
 INTRINSICS = rgbd.camera_info().k.reshape(3, 3)
+_PIXELS = np.dstack(np.meshgrid(range(rgbd.WIDTH), range(rgbd.HEIGHT), 1))
+RAYS = _PIXELS @ np.linalg.inv(INTRINSICS).T
+RAY_LENGTHS = np.linalg.norm(RAYS, axis=2).astype(np.float32)
 # Dark, since the fake detector boxes whatever is bright. The pattern gives features to match.
 _TILES = np.random.default_rng(0).integers(10, 90, (61, 61, 61, 1)).repeat(3, axis=3)
 _TILE_M = 0.17
@@ -38,10 +41,22 @@ def camera_pose(x, y, yaw):
 
 def render(blocks, robot, walls=WALLS):
     """Return the colour and the depth that a robot at (x, y, yaw) gets."""
-    pose, (rows, columns) = camera_pose(*robot), np.mgrid[: rgbd.HEIGHT, : rgbd.WIDTH]
-    to_room = (pose[:3, :3] @ np.linalg.inv(INTRINSICS)).astype(np.float32)
-    rays = np.tensordot(to_room, np.array([columns, rows, rows * 0 + 1], np.float32), 1) + 1e-9
-    rgb, depth_m = np.zeros((*rows.shape, 3), np.uint8), np.full(rows.shape, np.inf, np.float32)
+    return _cast(blocks, camera_pose(*robot), RAYS, walls)
+
+
+def lidar_sweep(blocks, robot, at):
+    """Return the points of a level lidar with 16 beams, which is `at` that place on the robot."""
+    turns, tilts = np.meshgrid(*map(np.radians, (np.arange(0, 360, 0.2), np.arange(-15, 16, 2))))
+    beams = np.dstack([np.cos(turns), np.sin(turns), np.tan(tilts)])
+    pose, turn = np.eye(4), Rotation.from_euler("z", robot[2])
+    pose[:3, :3], pose[:3, 3] = turn.as_matrix(), np.add(turn.apply(at), (*robot[:2], 0))
+    return (beams * _cast(blocks, pose, beams, WALLS)[1][..., None]).reshape(-1, 3)
+
+
+def _cast(blocks, pose, own_rays, walls):
+    rays = np.moveaxis(own_rays @ pose[:3, :3].T, 2, 0).astype(np.float32) + 1e-9
+    rgb = np.zeros(own_rays.shape, np.uint8)
+    depth_m = np.full(own_rays.shape[:2], np.inf, np.float32)
     for block in (walls, *blocks):
         start, half = pose[:3, 3] - block.centre, np.divide(block.size, 2)
         a, b = ((side - start).astype(np.float32)[:, None, None] / rays for side in (-half, half))
@@ -80,7 +95,7 @@ class Drive:
             self.stream.update(rgb, self.stamp_ns, depth=depth_m, camera=INTRINSICS, pose=pose)
 
 
-def recorded(blocks, robots):
+def recorded(blocks, robots, depth_factor=1):
     """Return the entries of a bag."""
     entries = [("/tf_static", EPOCH_NS, rgbd.mount())]
     entries.append(("/camera/camera_info", EPOCH_NS, rgbd.camera_info()))
@@ -88,5 +103,6 @@ def recorded(blocks, robots):
         (rgb, depth_m), stamp_ns = render(blocks, robot), EPOCH_NS + second * 10**9
         entries.append(("/tf", stamp_ns, rgbd.robot_at(stamp_ns, *robot)))
         entries.append(("/camera/image", stamp_ns, image(rgb, stamp_ns)))
-        entries.append(("/camera/depth", stamp_ns, rgbd.depth_image(depth_m, stamp_ns)))
+        depth = rgbd.depth_image(depth_m * depth_factor, stamp_ns)
+        entries.append(("/camera/depth", stamp_ns, depth))
     return entries

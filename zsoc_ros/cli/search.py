@@ -109,7 +109,7 @@ class _Camera:
         self._intervals = None if as_json else _Intervals(name, labels)
 
     def take(self, shot: Shot, rgb: Rgb) -> None:
-        found = self._rgbd.lookup(shot, rgb.shape[1], rgb.shape[0]) if self._rgbd else None
+        found = self._rgbd.lookup(shot, rgb) if self._rgbd else None
         geometry, frame_id = found[:2] if found else (Geometry(), None)
         result = self._stream.take(replace(shot.frame(rgb, self._settings), geometry=geometry))
         if self._intervals:

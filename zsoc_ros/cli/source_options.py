@@ -112,7 +112,7 @@ def add_depth_options(parser: argparse.ArgumentParser, *, several_cameras: bool 
     action = "append" if several_cameras else "store"
     more = f" Give one for each --topic, in order, or '{NO_TOPIC}'." if several_cameras else ""
     for flag, words in (
-        ("--depth-topic", "The camera's depth, aligned or not."),
+        ("--depth-topic", "The camera's depth, aligned or not, or a point cloud."),
         ("--info-topic", "The image's camera_info, if it is not beside it."),
     ):
         group.add_argument(flag, action=action, metavar="TOPIC", help=words + more)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Literal
 
 from zsoc_ros.core.boxes import Box
-from zsoc_ros.core.results import SeenObject
+from zsoc_ros.core.results import NO_DEPTH, SeenObject
 
 Choice = Literal[
     "nearest", "farthest", "largest", "smallest", "tallest",
@@ -33,7 +33,7 @@ MERITS_IN_SPACE: dict[Choice, Callable[[float, float], float]] = {
     "largest": lambda _range_m, size_m: size_m,
     "smallest": lambda _range_m, size_m: -size_m,
 }
-"""These overrule the picture, where there is depth."""
+"""For a camera with depth, these alone count, so that a choice never depends on timing."""
 
 
 def passed_over(choice: Choice) -> str:
@@ -44,19 +44,24 @@ def passed_over(choice: Choice) -> str:
 def chosen_in_space(
     objects: list[SeenObject], column: int, choice: Choice, camera: Sequence[float]
 ) -> list[SeenObject]:
-    """Make the choice of each object's decision number `column` again, among those with depth."""
+    """Make the choice of each object's decision number `column` again, in metres.
+
+    None is chosen if one that has no position looks as if it would win.
+    """
     reasons = "accepted", passed_over(choice)
     rows = [row for row, seen in enumerate(objects) if seen.decisions[column].reason in reasons]
+    rows = [row for row in rows if objects[row].localized]
     merits = {
         row: MERITS_IN_SPACE[choice](math.dist(seen.position, camera), math.hypot(*seen.size))
         for row in rows
         if (seen := objects[row]).position and seen.size
     }
-    if not merits:
-        return objects
-    chosen, objects = max(merits, key=merits.__getitem__), list(objects)
+    looks = {row: MERITS[choice](objects[row].box) for row in rows}
+    chosen, objects = max(merits, key=merits.__getitem__, default=None), list(objects)
+    is_open = chosen is None or any(looks[it] >= looks[chosen] for it in rows if it not in merits)
     for row in rows:
         decisions = list(objects[row].decisions)
-        decisions[column] = replace(decisions[column], reason=reasons[row != chosen])
+        reason = NO_DEPTH if is_open else reasons[row != chosen]
+        decisions[column] = replace(decisions[column], reason=reason)
         objects[row] = replace(objects[row], decisions=tuple(decisions))
     return objects

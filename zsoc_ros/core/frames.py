@@ -89,6 +89,12 @@ class CameraModel(Protocol):
     def rays(self, points: Doubles) -> Doubles:
         """From points of the image, one to a row, to their x and y at a depth of one metre."""
 
+    def pixels(self, points: Doubles) -> Doubles:
+        """From points in the optical frame, one to a row, to the image. NaN behind the camera."""
+
+    def models(self, points: Doubles) -> bool:
+        """Whether the distortion can be undone at these points of the image."""
+
 
 @dataclass(frozen=True, eq=False)
 class Geometry:
@@ -99,6 +105,8 @@ class Geometry:
     camera: CameraModel | None = None
     pose: Doubles | None = None
     """The 4 x 4 matrix from the camera's optical frame to the frame of the positions."""
+    is_withheld: bool = False
+    """The camera has depth, but this frame has none that can be trusted."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,8 +14,12 @@ from zsoc_ros.core.errors import ZsocError
 _FISHEYE = ("equidistant", "fisheye", "kannala")
 _RADIAL = ("plumb", "rational", "radtan", "radial", "brown", "pinhole")
 _RADIAL_COEFFICIENTS = 14
-# No lens that is worth modelling sees over 170 degrees as a pinhole does.
-_LEAST_FOCAL_SHARE = 0.04
+# Of the image's longer side. As a pinhole, no lens sees over 150 degrees or under 2.
+_FOCAL_SHARES = 0.13, 30.0
+# Sensors are from 5:4 to 2:1.
+_SENSOR_SHAPES = 1.2, 2.05
+# How far out a ray really is, against where it falls: from strong pincushion to strong barrel.
+_BENDS = 0.8, 3.0
 # OpenCV's usual five rounds are too few near the edge of a wide lens.
 _UNTIL_SETTLED = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 50, 1e-6
 # OpenCV 5 has merged the two.
@@ -38,9 +42,6 @@ class Camera:
     offset: ArrayLike = 0.0
     """With `scale`, from the image's pixels to the sensor's."""
 
-    caution: str = ""
-    """What is odd about the calibration, though it may be right."""
-
     @classmethod
     def from_info(cls, info: Any, width: int, height: int, *, rectified: bool) -> "Camera":
         """`info` is a sensor_msgs/CameraInfo."""
@@ -57,9 +58,8 @@ class Camera:
                 f"camera_info is for {binned[0]}x{binned[1]}, but the image is {width}x{height}; "
                 "use this image's camera_info"
             )
-        caution = check_matrix(lens.matrix, *full)
-        scale = np.divide(sensor, (width, height))
-        return replace(lens, scale=scale, offset=offset, caution=caution)
+        lens.check(*full)
+        return replace(lens, scale=np.divide(sensor, (width, height)), offset=offset)
 
     @classmethod
     def _lens(cls, info: Any, rectified: bool) -> "Camera":
@@ -79,6 +79,38 @@ class Camera:
             )
         is_fisheye = len(distortion) > 0 and any(name in model for name in _FISHEYE)
         return cls(np.vstack([matrix[:2], (0, 0, 1)]), distortion, is_fisheye)
+
+    def check(self, width: int, height: int) -> None:
+        """Refuse a calibration that no camera with a sensor of this size has."""
+        _check_principal_point(self.matrix, width, height)
+        (fx, skew, _), (below, fy, _), _ = self.matrix
+        least, most = np.multiply(_FOCAL_SHARES, max(width, height))
+        if not least <= max(fx, fy) <= most:
+            raise ZsocError(f"the focal length {fx:g} is not in pixels; calibrate the camera")
+        # Pixels are square, unless a sensor's picture was squeezed into another shape.
+        shape = (width / fx / (height / fy)) ** (1 if width >= height else -1)
+        is_square = abs(np.log(fx / fy)) < 0.1 or _SENSOR_SHAPES[0] < shape < _SENSOR_SHAPES[1]
+        if not is_square or max(abs(skew), abs(below)) > 0.01 * fx:
+            raise ZsocError(
+                f"no camera has the focal lengths {fx:g} and {fy:g} with a skew of {skew:g} at "
+                f"{width}x{height}; calibrate the camera"
+            )
+        if self.distortion.any():
+            # Not in the corners, where a sound calibration may have had no points.
+            turns = np.arange(8) * np.pi / 4
+            ring = 0.4 * min(width, height) * np.c_[np.cos(turns), np.sin(turns)]
+            points = ring + self.matrix[:2, 2] + 0.5
+            bends = np.hypot(*self.rays(points).T) / np.hypot(*(ring / (fx, fy)).T)
+            if not (self.models(points) and _BENDS[0] < bends.min() and bends.max() < _BENDS[1]):
+                raise ZsocError(
+                    "no lens has the distortion in camera_info; check distortion_model, or "
+                    "calibrate the camera"
+                )
+
+    def models(self, points: Doubles) -> bool:
+        """Whether the distortion can be undone at these points of the image."""
+        back = self.pixels(np.c_[self.rays(points), np.ones(len(points))])
+        return bool(np.all(np.abs(back - points) < 0.01 * self.focal_px))
 
     @property
     def focal_px(self) -> float:
@@ -125,20 +157,15 @@ def has_focal_length(matrix: Doubles) -> bool:
     return bool(np.isfinite(matrix).all() and matrix[0, 0] > 0 and matrix[1, 1] > 0)
 
 
-def check_matrix(matrix: Doubles, width: int, height: int) -> str:
-    """Refuse a matrix that was made for another size, and return a caution if it may have been.
-
-    Resizing moves the principal point off the middle by the same share both ways. Cropping, which
-    is rightly calibrated so, seldom does.
-    """
-    x, y = (matrix[:2, 2] + 0.5) / (width, height)
-    odd = (
-        f"the principal point ({matrix[0, 2]:.0f}, {matrix[1, 2]:.0f}) is far from the middle of "
-        f"{width}x{height}; the calibration must be for this resolution"
-    )
-    is_resized = abs(x - y) < 0.04 and abs(x - 0.5) > 0.08
-    if is_resized or not (0.02 < x < 0.98 and 0.02 < y < 0.98):
-        raise ZsocError(odd)
-    if min(matrix[0, 0], matrix[1, 1]) < _LEAST_FOCAL_SHARE * max(width, height):
-        raise ZsocError(f"the focal length {matrix[0, 0]:g} is not in pixels; calibrate the camera")
-    return odd if max(abs(x - 0.5), abs(y - 0.5)) > 0.11 else ""
+def _check_principal_point(matrix: Doubles, width: int, height: int) -> None:
+    """A lens's axis meets its sensor near the middle, unless the matrix is for another size."""
+    x, y = (matrix[:2, 2] + 0.5) / (width, height) - 0.5
+    # Resizing moves it by the same share both ways. A simulator's is the very middle of some size.
+    is_resized = abs(x - y) < 0.04 and abs(x) > 0.08
+    is_ideal = np.isin(matrix[:2, 2] % 4, (0, 3.5)).all()
+    if is_resized or max(abs(x), abs(y)) > (0.04 if is_ideal else 0.11):
+        raise ZsocError(
+            f"the principal point ({matrix[0, 2]:.0f}, {matrix[1, 2]:.0f}) is far from the middle "
+            f"of {width}x{height}; give camera_info the calibration of this resolution, or of the "
+            "whole sensor with the crop in its roi"
+        )

@@ -13,7 +13,7 @@ _MILLIMETRE = 0.001
 _SATURATED = 2**16 - 1
 # No depth camera measures a whole view nearer than this, or with nothing nearer than that.
 _LEAST_M, _MOST_M = 0.05, 200.0
-# A view with nothing nearer is possible from the air, but more often in another unit.
+# A view with nothing nearer is in another unit, unless the camera has also seen nearer things.
 _ODD_M = 30.0
 
 _MOST_POINTS = 320_000
@@ -21,6 +21,8 @@ _MOST_POINTS = 320_000
 _CELL_PX = 1.3
 _WIDEST_RAY = 4.0
 _MOST_CELLS = 1500
+# A cloud has no pixels. This many across the image are finer than a lidar's beams.
+_CLOUD_PX = 400
 
 
 class DepthUnits:
@@ -28,7 +30,7 @@ class DepthUnits:
 
     def __init__(self, depth_scale: float) -> None:
         self._scale = depth_scale
-        self._has_seen_metres = False
+        self._has_seen_metres = self._has_seen_near = False
 
     def in_metres(self, pixels: np.ndarray) -> tuple[Floats, str]:
         """Return the depth, NaN where unknown, and a caution. Refuse what cannot be a view."""
@@ -45,10 +47,11 @@ class DepthUnits:
         fix = "set depth_scale to the metres in one of its units"
         if far * scale < _LEAST_M:
             raise ZsocError(f"all of the depth is under {_LEAST_M:g} m; {fix}")
-        if near * scale > _MOST_M:
-            raise ZsocError(f"all of the depth is over {_MOST_M:g} m; {fix}")
-        if near * scale > _ODD_M:
-            caution = f"all of the depth is over {_ODD_M:g} m; if the view is nearer, {fix}"
+        self._has_seen_near |= bool(near * scale <= _ODD_M)
+        is_known = self._has_seen_near or self._scale != _MILLIMETRE
+        for most_m in (_MOST_M,) if is_known else (_MOST_M, _ODD_M):
+            if near * scale > most_m:
+                raise ZsocError(f"all of the depth is over {most_m:g} m; {fix}")
         depth *= scale
         return depth, caution
 
@@ -95,44 +98,53 @@ def is_one_lens(first: View, second: View) -> bool:
 
 
 class Registration:
-    """Moves depth from its own camera to the image's, as depth_image_proc's register does.
+    """Moves depth from its own sensor to the image's, as depth_image_proc's register does.
 
     The points fall on a plain pinhole grid, in which the image's rays are then looked up. So only
     `Camera.rays` is needed, whatever the distortion of either lens.
     """
 
-    def __init__(self, depth: View, image: View) -> None:
-        self._views = depth, image
-        self._step = step = math.ceil(math.sqrt(math.prod(depth.size) / _MOST_POINTS))
-        rows, columns = np.mgrid[: depth.size[1] : step, : depth.size[0] : step]
-        rays = depth.camera.rays(np.stack([columns.ravel(), rows.ravel()], axis=1) + 0.5)
-        self._depth_rays = np.c_[rays, np.ones(len(rays))].astype(np.float32)
+    def __init__(self, depth: View | None, image: View) -> None:
+        """Without a view of the depth's own, it takes clouds."""
+        self._depth, self._image = depth, image
+        focal_px = image.camera.focal_px * min(_CLOUD_PX / max(image.size), 1)
+        if depth:
+            self._step = step = math.ceil(math.sqrt(math.prod(depth.size) / _MOST_POINTS))
+            rows, columns = np.mgrid[: depth.size[1] : step, : depth.size[0] : step]
+            rays = depth.camera.rays(np.stack([columns.ravel(), rows.ravel()], axis=1) + 0.5)
+            self._depth_rays = np.c_[rays, np.ones(len(rays))].astype(np.float32)
+            focal_px = depth.camera.focal_px / step
 
-        share = min(depth.camera.focal_px / step / image.camera.focal_px, 1)
+        share = min(focal_px / image.camera.focal_px, 1)
         rays = image.rays(*(max(round(side * share), 1) for side in image.size))
         is_ahead = (np.abs(rays) < _WIDEST_RAY).all(axis=2)
         self._corner = rays[is_ahead].min(axis=0, initial=0)
         span = rays[is_ahead].max(axis=0, initial=0) - self._corner
-        self._cell = max(_CELL_PX * step / depth.camera.focal_px, span.max() / _MOST_CELLS)
+        self._cell = max(_CELL_PX / focal_px, span.max() / _MOST_CELLS)
         self._columns, self._rows = (span // self._cell).astype(int) + 2
         self._image_cells = self._cells(rays[..., 0], rays[..., 1])
 
-    def fits(self, depth: View, image: View) -> bool:
+    def fits(self, depth: View | None, image: View) -> bool:
         """Making one takes longer than using it, so it is kept while the lenses stay."""
-        pairs = zip(self._views, (depth, image), strict=True)
-        return all(own.size == new.size and is_one_lens(own, new) for own, new in pairs)
+        return all(
+            own.size == new.size and is_one_lens(own, new) if own and new else own is new
+            for own, new in ((self._depth, depth), (self._image, image))
+        )
 
-    def apply(self, depth_m: Floats, depth_to_image: Doubles) -> Floats:
-        """Where two points meet, the nearer one hides the other."""
-        pose = depth_to_image.astype(np.float32)
+    def of_depth(self, depth_m: Floats, depth_to_image: Doubles) -> Floats:
         points = self._depth_rays * depth_m[:: self._step, :: self._step].reshape(-1, 1)
+        return self.of_points(points, depth_to_image)
+
+    def of_points(self, points: Floats, points_to_image: Doubles) -> Floats:
+        """Where two points meet, the nearer one hides the other."""
+        pose = points_to_image.astype(np.float32)
         x, y, z = pose[:3, :3] @ points.T + pose[:3, 3:]
         seen = z > 0
         nearest_m = np.full(self._rows * self._columns + 1, np.inf, np.float32)
         np.minimum.at(nearest_m, self._cells(x[seen] / z[seen], y[seen] / z[seen]), z[seen])
         nearest_m[-1] = np.inf
         if np.isinf(nearest_m).all():
-            raise ZsocError("no depth lies in the image's view; check tf between the two cameras")
+            raise ZsocError("no depth lies in the image's view; check tf between the two sensors")
         nearest_m[np.isinf(nearest_m)] = np.nan
         return np.asarray(nearest_m[self._image_cells])
 

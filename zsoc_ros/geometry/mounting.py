@@ -19,6 +19,7 @@ from zsoc_ros.geometry.transforms import LATEST, TransformTree, UnknownTransform
 OPTICAL_TO_LINK = np.array([[0.0, 0, 1, 0], [-1, 0, 0, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
 # REP 105's frames and their like, behind any robot's prefix.
 _Z_UP = re.compile(r"(.*[/_])?(base_link|base_footprint|odom|map|world)|(.*/)?(base|body)")
+_STANDS_STILL = re.compile(r"(.*[/_])?(odom|map|world)")
 _OPTICAL = re.compile(r"optical|z_forward", re.IGNORECASE)
 # A root may have z down, or be the sensor to which a rig's others were calibrated.
 _NOT_Z_UP = re.compile(
@@ -54,6 +55,11 @@ class Mounting:
     def is_fixed(self, frame: str) -> bool:
         """Whether static transforms alone tell which way is up."""
         return any(_Z_UP.fullmatch(each) for each in self._tree.fixed_ancestry(frame)[1:])
+
+    def world_of(self, frame: str) -> str:
+        """Return the frame itself if it stands still in the world, or else the next one above."""
+        frames = self._tree.ancestry(frame)
+        return next(filter(_STANDS_STILL.fullmatch, frames), frames[-1])
 
     def quarter_turns(self, frame: str, stamp_ns: int) -> int:
         """Return the anticlockwise turns that stand a picture upright. Call it frame by frame.

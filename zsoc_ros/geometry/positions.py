@@ -42,13 +42,12 @@ class Surface(NamedTuple):
 def locate(result: Result, geometry: Geometry) -> Result:
     """Give the accepted boxes their positions, if there are depth and a camera model.
 
-    A choice such as 'nearest' is then made again, in metres.
+    A choice such as 'nearest' is then made again, in metres, or not at all if they are withheld.
     """
     depth_m, camera = geometry.depth_m, geometry.camera
-    if depth_m is None or camera is None:
+    if (depth_m is None or camera is None) and not geometry.is_withheld:
         return result
     pose = np.eye(4) if geometry.pose is None else geometry.pose
-    scale = np.array(depth_m.shape[::-1]) / (result.width, result.height)
     passed = {passed_over(choice): choice for choice in MERITS_IN_SPACE}
     choices = {
         column: passed[it.reason]
@@ -57,8 +56,11 @@ def locate(result: Result, geometry: Geometry) -> Result:
         if it.reason in passed
     }
     objects = [
-        _placed(seen, depth_m, scale, camera, pose)
-        if seen.localized and any(it.accepted or it.reason in passed for it in seen.decisions)
+        _placed(seen, depth_m, (result.width, result.height), camera, pose)
+        if depth_m is not None
+        and camera is not None
+        and seen.localized
+        and any(it.accepted or it.reason in passed for it in seen.decisions)
         else seen
         for seen in result.objects
     ]
@@ -72,12 +74,18 @@ def as_point(vector: Doubles) -> Point:
 
 
 def _placed(
-    seen: SeenObject, depth_m: Floats, scale: Doubles, camera: CameraModel, camera_pose: Doubles
+    seen: SeenObject,
+    depth_m: Floats,
+    image_size: tuple[int, int],
+    camera: CameraModel,
+    camera_pose: Doubles,
 ) -> SeenObject:
     box, (x, y) = seen.box, seen.box.center
-    edges = camera.rays(np.array([(box.x0, y), (box.x1, y), (x, box.y0), (x, box.y1)]))
+    scale = np.divide(depth_m.shape[::-1], image_size)
+    points = np.array([(box.x0, y), (box.x1, y), (x, box.y0), (x, box.y1)])
+    edges = camera.rays(points)
     low, high = edges[[0, 2], [0, 1]], edges[[1, 3], [0, 1]]
-    if not np.all(high > low):
+    if not (np.all(high > low) and camera.models(points)):
         return seen
     surface = object_surface(
         depth_m,
@@ -163,12 +171,16 @@ def _spanned_at(nearest_m: Floats) -> float:
 
 
 def _is_background(depth_m: Floats, box: Box, found_m: float) -> bool:
-    """Glass and black things leave a hole, and the box's corners then see what is behind."""
+    """Glass and black things leave a hole, and a small thing may lie between a lidar's beams.
+
+    The box's corners then see what is behind.
+    """
     center = _sample(depth_m, *_grid(box.grown(-box.width / 4, -box.height / 4)))
-    if np.isfinite(center).mean() > 0.2:
-        return False
     rim = _sample(depth_m, *_rim(box))
-    return bool(np.mean(rim < found_m * (1 + _NOISE)) > 0.25)
+    known = rim[np.isfinite(rim)]
+    if np.isfinite(center).mean() > 0.2 * len(known) / rim.size or not len(known):
+        return False
+    return bool(np.mean(known < found_m * (1 + _NOISE)) > 0.25)
 
 
 def _rim(box: Box) -> tuple[Floats, Floats]:

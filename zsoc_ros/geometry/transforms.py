@@ -1,8 +1,9 @@
-"""Rigid transforms over time, kept and looked up as tf2 does."""
+"""Rigid transforms over time, looked up as tf2 does, but refused where they cannot be true."""
 
 import bisect
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
+from itertools import groupby
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ import numpy as np
 from zsoc_ros.core.arrays import Doubles
 from zsoc_ros.core.errors import ZsocError, did_you_mean
 from zsoc_ros.core.frames import NS_PER_S
+from zsoc_ros.geometry.leaps import NOISE_M, find_leaps
 
 LATEST = 0
 """As in tf2, this stamp asks for the latest time at which every link is known."""
@@ -21,6 +23,14 @@ _KEPT_NS = 60 * NS_PER_S
 # So many stamps in a row that advance, all out of reach, are a new run and not late messages.
 _NEW_RUN = 5
 _MOST_BEHIND = 1000
+# Over a longer gap, a robot's path is not the straight line between its ends.
+_GAP_NS = 3 * NS_PER_S
+# Where a recording was paused, an image may be stamped this far beyond the nearest transform.
+_LATENCY_NS = NS_PER_S // 5
+# A link is searched for leaps this long before and after an image.
+_LEAPS_NS = 2 * NS_PER_S
+# Where a camera's objects are, to measure a transform by how far it moves them.
+_IN_VIEW = np.vstack([2.0 * np.eye(3), -2.0 * np.eye(3)])
 _stamp = attrgetter("stamp_ns")
 
 
@@ -46,6 +56,11 @@ class Transform(NamedTuple):
 class UnknownTransformError(ZsocError):
     """More messages may mend it."""
 
+    def __init__(self, message: str, awaited: tuple[str, ...] = ()) -> None:
+        super().__init__(message)
+        self.awaited = awaited
+        """The children whose later transforms would help."""
+
 
 class _Sample(NamedTuple):
     stamp_ns: int
@@ -61,6 +76,8 @@ class _Link:
     samples: list[_Sample]
     behind: list[_Sample] = field(default_factory=list)
     """What has come since the newest sample, which may turn out to be a new run."""
+    static_rival: _Sample | None = None
+    """What /tf_static says of a link that moves."""
 
     def add(self, sample: _Sample) -> None:
         samples, lateness_ns = self.samples, self.samples[-1].stamp_ns - sample.stamp_ns
@@ -69,8 +86,13 @@ class _Link:
         self.behind = [*earlier, sample] if lateness_ns > 0 else []
         if lateness_ns <= _REACH_NS:
             first = bisect.bisect_left(samples, sample.stamp_ns, key=_stamp)
-            samples[first : bisect.bisect(samples, sample.stamp_ns, key=_stamp)] = [sample]
-            del samples[: bisect.bisect_left(samples, samples[-1].stamp_ns - _KEPT_NS, key=_stamp)]
+            last = bisect.bisect(samples, sample.stamp_ns, key=_stamp)
+            # The last word on a stamp counts. The first stays too, to show a second publisher.
+            if sample not in samples[first:last]:
+                samples[min(first + 1, last) : last] = [sample]
+            # The first transform after a pause must not wipe out what came before it.
+            since_ns = samples[-2:][0].stamp_ns - _KEPT_NS
+            del samples[: max(bisect.bisect_left(samples, since_ns, key=_stamp) - 1, 0)]
         elif len(self.behind) >= _NEW_RUN:
             self.samples, self.behind = self.behind, []
 
@@ -80,12 +102,17 @@ class _Link:
             return self.samples[-1], self.samples[-1]
         index = bisect.bisect(self.samples, stamp_ns, key=_stamp)
         before = self.samples[max(index - 1, 0)]
-        is_between = before.stamp_ns < stamp_ns and index < len(self.samples)
-        return before, self.samples[index] if is_between else before
+        if before.stamp_ns >= stamp_ns or index == len(self.samples):
+            return before, before
+        return before, self.near(self.samples[index].stamp_ns, 0)[-1]
+
+    def near(self, stamp_ns: int, within_ns: int) -> list[_Sample]:
+        first = bisect.bisect_left(self.samples, stamp_ns - within_ns, key=_stamp)
+        return self.samples[first : bisect.bisect(self.samples, stamp_ns + within_ns, key=_stamp)]
 
 
 class TransformTree:
-    """Interpolates between stamps, and never beyond them."""
+    """Interpolates between stamps, and never goes beyond the last."""
 
     def __init__(self) -> None:
         self._links: dict[str, _Link] = {}
@@ -100,8 +127,11 @@ class TransformTree:
             self._not_rigid.add(child)
             return
         link, sample = self._links.get(child), _Sample(stamp_ns or 0, parent, transform)
-        if link is None or stamp_ns is None or link.is_static:
-            self._links[child] = _Link(stamp_ns is None, [sample])
+        if link is None or link.is_static:
+            rival = link.samples[0] if link and stamp_ns is not None else None
+            self._links[child] = _Link(stamp_ns is None, [sample], static_rival=rival)
+        elif stamp_ns is None:
+            link.static_rival = sample
         else:
             link.add(sample)
 
@@ -113,10 +143,25 @@ class TransformTree:
                 if not link.samples:
                     del self._links[child]
 
-    def lookup(self, target: str, source: str, stamp_ns: int, hold_ns: int = 0) -> Doubles:
+    def camera_pose(self, target: str, camera: str, stamp_ns: int, hold_ns: int = 0) -> Doubles:
+        """As `lookup`, but raise ZsocError if a link on the way contradicts itself."""
+        pose = self.lookup(target, camera, stamp_ns, hold_ns)
+        leaping = [
+            child
+            for children in self._path(target, camera, stamp_ns)
+            for child in children
+            if not self._links[child].is_static
+            and self._leaps_at(child, stamp_ns, self.lookup(child, camera, stamp_ns, hold_ns))
+        ]
+        return self.lookup(target, camera, stamp_ns, hold_ns, leaping) if leaping else pose
+
+    def lookup(
+        self, target: str, source: str, stamp_ns: int, hold_ns: int = 0, held: Container[str] = ()
+    ) -> Doubles:
         """Return the 4 x 4 matrix that takes points from `source` to `target`.
 
-        A link's first and last transforms count for `hold_ns` beyond their stamps.
+        A link's first and last transforms count for `hold_ns` beyond their stamps. The links of
+        the children in `held` are not interpolated.
         """
         try:
             if stamp_ns == LATEST:
@@ -124,12 +169,12 @@ class TransformTree:
                 ends_ns = (self._links[child].samples[-1].stamp_ns for child in (*up, *down))
                 stamp_ns = min(filter(None, ends_ns), default=LATEST)
             to_shared, from_shared = (
-                self._chain(children, stamp_ns, hold_ns)
+                self._chain(children, stamp_ns, hold_ns, held)
                 for children in self._path(target, source, stamp_ns)
             )
         except UnknownTransformError as error:
             raise UnknownTransformError(
-                f"no transform from '{source}' to '{target}': {error}"
+                f"no transform from '{source}' to '{target}': {error}", error.awaited
             ) from None
         return np.asarray(np.linalg.solve(from_shared, to_shared), dtype=np.float64)
 
@@ -156,7 +201,8 @@ class TransformTree:
         from_source, from_target = self.ancestry(source, stamp_ns), self.ancestry(target, stamp_ns)
         shared = next((frame for frame in from_source if frame in from_target), None)
         if shared is None:
-            raise UnknownTransformError(self._why_apart(from_target, from_source))
+            roots = from_source[-1], from_target[-1]
+            raise UnknownTransformError(self._why_apart(from_target, from_source), roots)
         return from_source[: from_source.index(shared)], from_target[: from_target.index(shared)]
 
     def _why_apart(self, *ancestries: list[str]) -> str:
@@ -172,30 +218,88 @@ class TransformTree:
                 return f"'{frame}' is not in tf{hint}"
         return "they are in separate trees of tf; publish the link between them"
 
-    def _chain(self, children: list[str], stamp_ns: int, hold_ns: int) -> Doubles:
+    def _chain(
+        self, children: list[str], stamp_ns: int, hold_ns: int, held: Container[str]
+    ) -> Doubles:
         matrix = np.eye(4)
         for child in children:
-            matrix = self._at(child, stamp_ns, hold_ns) @ matrix
+            matrix = self._at(child, stamp_ns, hold_ns, child in held) @ matrix
         return matrix
 
-    def _at(self, child: str, stamp_ns: int, hold_ns: int) -> Doubles:
+    def _at(self, child: str, stamp_ns: int, hold_ns: int, is_held: bool) -> Doubles:
         link = self._links[child]
         before, after = link.around(stamp_ns)
         gap_ns, span_ns = stamp_ns - before.stamp_ns, after.stamp_ns - before.stamp_ns
-        when = ""
+        if link.static_rival and not span_ns and gap_ns > _REACH_NS:
+            return _matrix(*map(np.array, link.static_rival.transform))
         if not (span_ns or link.is_static) and abs(gap_ns) > hold_ns:
             when = "ends {:.2f} s before" if gap_ns > 0 else "starts {:.2f} s after"
             when = when.format(abs(gap_ns) / NS_PER_S) if before.stamp_ns else "has no stamp for"
-        elif span_ns > _REACH_NS and before.transform != after.transform:
-            when = f"has a gap of {span_ns / NS_PER_S:.0f} s around"
-        if when:
             raise UnknownTransformError(
                 f"'{before.parent}' to '{child}' {when} the image; "
-                "check its publisher and the clocks"
+                "check its publisher and the clocks",
+                (child,) if gap_ns > 0 else (),
             )
-        if not span_ns or before.parent != after.parent:
-            return _matrix(*map(np.array, before.transform))
-        return _between(before.transform, after.transform, gap_ns / span_ns)
+        nearest = before if 2 * gap_ns <= span_ns else after
+        if not span_ns or before.parent != after.parent or is_held:
+            return _matrix(*map(np.array, (nearest if is_held else before).transform))
+        if span_ns > _GAP_NS and _apart_m(before, after, _IN_VIEW) > NOISE_M / 2:
+            # REP 105's link to odom only corrects the pose, and stands between corrections.
+            if child.endswith("odom") and abs(stamp_ns - nearest.stamp_ns) <= _REACH_NS:
+                return _matrix(*map(np.array, nearest.transform))
+            before, after = self._edge_of_gap(child, nearest, stamp_ns, span_ns)
+        share = (stamp_ns - before.stamp_ns) / (after.stamp_ns - before.stamp_ns)
+        return _between(before.transform, after.transform, share)
+
+    def _edge_of_gap(
+        self, child: str, edge: _Sample, stamp_ns: int, span_ns: int
+    ) -> tuple[_Sample, _Sample]:
+        """Return two samples whose motion can be carried on to a stamp just inside a gap."""
+        into_ns = stamp_ns - edge.stamp_ns
+        inner = self._links[child].around(edge.stamp_ns - into_ns)[into_ns < 0]
+        has_motion = 0 < abs(inner.stamp_ns - edge.stamp_ns) <= _GAP_NS
+        if abs(into_ns) > _LATENCY_NS or not has_motion or inner.parent != edge.parent:
+            raise UnknownTransformError(
+                f"'{edge.parent}' to '{child}' has a gap of {span_ns / NS_PER_S:.0f} s around the "
+                "image, and moved in it; the recording was paused, or its publisher stopped"
+            )
+        return inner, edge
+
+    def _leaps_at(self, child: str, stamp_ns: int, from_camera: Doubles) -> bool:
+        """Tell whether the link leaps just then. Raise ZsocError if it is not to be trusted."""
+        link, points = self._links[child], _IN_VIEW @ from_camera[:3, :3].T + from_camera[:3, 3]
+        now, samples = link.around(stamp_ns)[0], link.near(stamp_ns, _LEAPS_NS)
+        fix = "two nodes may publish it, so stop one of them"
+        rival = link.static_rival
+        if rival and samples and _apart_m(rival, now, points) > NOISE_M:
+            raise ZsocError(f"/tf and /tf_static disagree on '{now.parent}' to '{child}'; {fix}")
+        parents = [parent for parent, _ in groupby(each.parent for each in samples)]
+        if len(parents) > len(set(parents)):
+            raise ZsocError(
+                f"the parent of '{child}' changes to and fro between '{parents[0]}' and "
+                f"'{parents[1]}'; {fix}"
+            )
+        if len(samples := [each for each in samples if each.parent == now.parent]) < 2:
+            return False
+        times_s = np.array([each.stamp_ns - stamp_ns for each in samples]) / NS_PER_S
+        is_leap, to_and_fro_m = find_leaps(times_s, _moved(points, samples))
+        if to_and_fro_m:
+            raise ZsocError(
+                f"'{now.parent}' to '{child}' leaps to and fro by {to_and_fro_m:.1f} m; {fix}"
+            )
+        return bool(is_leap[(times_s[:-1] < 0) & (times_s[1:] > 0)].any())
+
+
+def _moved(points: Doubles, samples: list[_Sample]) -> Doubles:
+    """Return samples x points x 3."""
+    shifts, turns = (np.array([it.transform[at] for it in samples])[:, None] for at in (0, 1))
+    turns = turns / np.linalg.norm(turns, axis=2, keepdims=True)
+    across = 2 * np.cross(turns[..., :3], points)
+    return np.asarray(points + turns[..., 3:] * across + np.cross(turns[..., :3], across) + shifts)
+
+
+def _apart_m(first: _Sample, second: _Sample, points: Doubles) -> float:
+    return float(np.linalg.norm(np.diff(_moved(points, [first, second]), axis=0), axis=2).max())
 
 
 def _between(first: Transform, second: Transform, share: float) -> Doubles:

@@ -14,7 +14,7 @@ from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.frames import Frame, Geometry, Observations, Proposal, checked_rgb
 from zsoc_ros.core.results import Result
 from zsoc_ros.core.targets import AnyTarget, Targets
-from zsoc_ros.geometry.given import checked_geometry
+from zsoc_ros.geometry.given import GivenGeometry
 from zsoc_ros.geometry.positions import locate
 from zsoc_ros.models.encoders.encoder import CropEncoder
 from zsoc_ros.perception.box_sources import BoxSource
@@ -78,6 +78,7 @@ class Stream:
         self._search, self._sources = search, sources
         self._encoder, self._tracker = encoder, tracker
         self._key_frames, self._remember = KeyFrames(), remember
+        self._given = GivenGeometry()
 
     def process(
         self,
@@ -153,8 +154,7 @@ class Stream:
     ) -> Result:
         """Check what a program hands over."""
         rgb, settings = checked_rgb(rgb), self._search.settings
-        size = rgb.shape[1], rgb.shape[0]
-        geometry = checked_geometry(depth, camera, pose, size, settings)
+        geometry = self._given.checked(rgb, depth, camera, pose, settings)
         if self._remember and (depth is None or pose is None):
             raise ZsocError("with a memory_file, each frame needs its depth, camera and pose")
         # A key frame is kept, and the caller may fill the same array again.

@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 from rclpy.node import Node
 from std_msgs.msg import Header
 
+from zsoc_ros.core.choices import MERITS_IN_SPACE
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.frames import Frame, RateCap
 from zsoc_ros.core.results import Result
-from zsoc_ros.core.targets import Targets
+from zsoc_ros.core.targets import Target, Targets
 from zsoc_ros.perception.stream import Live, Stream
 from zsoc_ros.ros.inputs.camera import Camera, OtherDetector, ReceivedImage
 from zsoc_ros.ros.inputs.positions import LocatedResult, Positions, TfInput
@@ -161,14 +162,14 @@ class FramePipeline:
             return
         depth = self.positions.match(stamp_ns(header), received.arrived_s)
         frame = self._read(received)
+        place = partial(self.positions.place, frame.rgb, header.frame_id, depth)
         if is_kept:
             nothing = Result(*frame.size, frame.stamp_ns, 0, ())
-            keep = partial(self._remembering.offer, self.name, frame)
-            self.positions.place(nothing, header.frame_id, depth, keep)
+            place(nothing, partial(self._remembering.offer, self.name, frame))
         if not is_searched:
             return
         image = ImageHeader(stamp_ns(header), header.frame_id, *frame.size)
-        # The frame takes only what has come already, so that the 2D results never wait for depth.
+        # The frame takes only what has come already, so that the networks never wait for depth.
         geometry = partial(self.positions.geometry, image, depth)
         live = Live(self._worker.is_overtaken, geometry, self._worker.sharers_of(self._slot))
         frame, goal = replace(frame, geometry=geometry()), self._action.goal
@@ -178,16 +179,19 @@ class FramePipeline:
         self._crowding.note(holds=live.sharers > 1 and turns_hz < _LEAST_TURNS_HZ)
         self._pending.note(holds=processed.pending_count > 0)
         self._loader.recent_crops.add(frame, observations)
+        has_depth = self.positions.measures_in_metres
         with self._lock:
             if stream is not self.stream:
                 return
             targets = finder.targets
-            if result.revision != targets.revision:
+            # The stream's own result has positions only if the depth happened to be early.
+            if has_depth or result.revision != targets.revision:
                 result = finder.decide(observations, targets)
-            if targets:
+            waits = has_depth and _chooses_in_metres(targets)
+            if targets and not waits:
                 self._outputs.publish_result(result, header)
-        if targets and self.positions.has_depth:
-            self.positions.place(result, header.frame_id, depth, partial(self._publish_3d, header))
+        if targets and (waits or self.positions.has_depth):
+            place(result, partial(self._publish_located, header, with_boxes=waits))
         sought = goal.admit(self.name, received.arrived_s) if goal else Targets()
         if goal and sought:
             add = partial(
@@ -197,11 +201,13 @@ class FramePipeline:
                 self._settings.current.confirm_frames,
                 observations.reused_boxes,
             )
-            self.positions.place(finder.decide(observations, sought), header.frame_id, depth, add)
+            place(finder.decide(observations, sought), add)
         shown = Targets(tuple({each.label: each for each in (*targets, *sought)}.values()))
-        self._outputs.debug_image.publish(
-            frame.rgb, header, partial(finder.decide, observations, shown)
-        )
+        draw = partial(self._outputs.debug_image.publish, frame.rgb, header)
+        if has_depth and _chooses_in_metres(shown):
+            place(finder.decide(observations, shown), lambda located: draw(lambda: located.result))
+        else:
+            draw(partial(finder.decide, observations, shown))
 
     def _read(self, received: ReceivedImage) -> Frame:
         try:
@@ -214,9 +220,15 @@ class FramePipeline:
         turns = self.positions.quarter_turns(header.frame_id, stamp_ns(header))
         return Frame(rgb, stamp_ns(header), boxes=boxes, quarter_turns=turns)
 
-    def _publish_3d(self, header: Header, located: LocatedResult) -> None:
+    def _publish_located(self, header: Header, located: LocatedResult, *, with_boxes: bool) -> None:
         with self._lock:
             finder = self._loader.finder
             if self.is_active and finder and finder.targets.revision == located.result.revision:
+                if with_boxes:
+                    self._outputs.publish_result(located.result, header)
                 placed = Header(stamp=header.stamp, frame_id=located.frame_id)
                 self._outputs.publish_positions(located.result, placed)
+
+
+def _chooses_in_metres(targets: Targets) -> bool:
+    return any(isinstance(each, Target) and each.choice in MERITS_IN_SPACE for each in targets)

@@ -13,8 +13,8 @@ Item = TypeVar("Item")
 
 _MOST_IMAGES = 150
 _MOST_BYTES = 200_000_000
-# A stamp this far back is a new run of a bag or a simulator.
-_RESTART_NS = NS_PER_S
+RESTART_NS = NS_PER_S
+"""A stamp this far back is a new run of a bag or a simulator."""
 # A frame that is sent twice, or a coarse clock, repeats a stamp for less than this.
 _STUCK_NS = NS_PER_S // 2
 
@@ -27,6 +27,8 @@ class Moment(NamedTuple):
     """Its topic's stamps are zero, or have never advanced."""
     has_stopped: bool = False
     """They did advance, and now stand still."""
+    lasts_s: float = 0.0
+    """It pairs with what is this near, whatever the tolerance."""
 
     @property
     def keeps_time(self) -> bool:
@@ -102,7 +104,7 @@ class Match(Generic[Item]):
             best = self._nearest.get(by_arrival)
             distance = self._distance(moment, by_arrival)
             if distance <= (self._distance(best[1], by_arrival) if best else (math.inf, 0)):
-                is_near = distance[0] <= self._tolerance_s
+                is_near = distance[0] <= max(self._tolerance_s, moment.lasts_s)
                 self._nearest[by_arrival] = item if is_near else None, moment
 
     def _distance(self, moment: Moment, by_arrival: bool) -> tuple[float, float]:
@@ -134,14 +136,17 @@ class RecentImages(Generic[Item]):
 
     def is_restart(self, message: Any) -> bool:
         return bool(self._kept) and (
-            stamp_ns(message.header) < self._kept[-1][1].stamp_ns - _RESTART_NS
+            stamp_ns(message.header) < self._kept[-1][1].stamp_ns - RESTART_NS
         )
 
-    def add(self, message: Any, item: Item, arrival_ns: int | None = None) -> None:
+    def add(
+        self, message: Any, item: Item, arrival_ns: int | None = None, lasts_s: float = 0.0
+    ) -> None:
         """Keep `item` under the stamp of the image `message`."""
         if self.is_restart(message):
             self.clear()
         moment = self._own_stamps.moment(stamp_ns(message.header), arrival_ns)
+        moment = moment._replace(lasts_s=lasts_s)
         self._kept.append((item, moment, size_bytes(message)))
         self._bytes += size_bytes(message)
         while len(self) > self._most_images or (self._bytes > self._most_bytes and len(self) > 1):

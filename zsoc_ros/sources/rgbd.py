@@ -1,4 +1,4 @@
-"""A frame's geometry, from the depth, camera info and tf messages of a robot or a bag.
+"""A frame's geometry, from the depth or cloud, camera info and tf messages of a robot or a bag.
 
 The node, `zsoc find` and `zsoc doctor` all come here, so they make the same checks.
 """
@@ -6,14 +6,16 @@ The node, `zsoc find` and `zsoc doctor` all come here, so they make the same che
 import time
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from zsoc_ros.core.arrays import Doubles, Floats
+from zsoc_ros.core.arrays import Doubles, Floats, Rgb
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.frames import NS_PER_S, Geometry
+from zsoc_ros.geometry.agreement import DISAGREEMENT, Agreement
 from zsoc_ros.geometry.cameras import Camera
 from zsoc_ros.geometry.depth import (
     DepthUnits,
@@ -27,6 +29,7 @@ from zsoc_ros.geometry.mounting import Mounting
 from zsoc_ros.geometry.transforms import Transform, TransformTree, UnknownTransformError
 from zsoc_ros.settings import Settings
 from zsoc_ros.sources import topics
+from zsoc_ros.sources.cloud_messages import cloud_points, is_cloud
 from zsoc_ros.sources.depth_messages import depth_pixels
 from zsoc_ros.sources.image_messages import stamp_ns
 from zsoc_ros.sources.pairing import Match, Moment, RecentImages
@@ -38,6 +41,8 @@ _MOST_INFOS = 300
 _INFO_LAG_NS = NS_PER_S // 200
 # No delay is this long.
 _OTHER_CLOCK_S = 60
+# A lidar is not triggered with the camera, and turns five times a second or more.
+_SWEEP_S = 0.12
 _ALIGN = "use depth that is aligned to the image"
 _BY_ARRIVAL = (
     "the stamps of the image or the depth are zero or stand still, so the two are paired by "
@@ -120,6 +125,7 @@ class RgbdBuffer:
         # The second goes by arrival, for images whose stamps say nothing.
         self._tree, self._arrived = TransformTree(), TransformTree()
         self.mounting = Mounting(self._tree)
+        self.agreement = Agreement()
         self._units = DepthUnits(settings.depth_scale)
         self._registration: Registration | None = None
 
@@ -127,7 +133,9 @@ class RgbdBuffer:
         # tf2 forgets when its clock jumps back. Here the camera is the clock.
         if self.depths.is_restart(message):
             self._tree.restart(stamp_ns(message.header))
-        self.depths.add(message, message, arrival_ns)
+        # With a target_frame, tf makes up for what the robot has moved in between.
+        lasts_s = _SWEEP_S if self._target_frame and is_cloud(message) else 0.0
+        self.depths.add(message, message, arrival_ns, lasts_s)
 
     def add_camera_info(self, message: Any) -> None:
         self._infos.kept.append(message)
@@ -140,43 +148,69 @@ class RgbdBuffer:
     ) -> None:
         arrival_ns = time.monotonic_ns() if arrival_ns is None else arrival_ns
         for parent, child, own_ns, transform in links_of(message):
-            self._tree.add(parent, child, None if is_static else own_ns, transform)
-            self._arrived.add(parent, child, None if is_static else arrival_ns, transform)
+            self.add_link(parent, child, None if is_static else own_ns, transform, arrival_ns)
 
-    def add_fixed_link(self, parent: str, child: str, transform: Transform) -> None:
-        for tree in (self._tree, self._arrived):
-            tree.add(parent, child, None, transform)
+    def add_link(
+        self, parent: str, child: str, own_ns: int | None, transform: Transform, arrival_ns: int
+    ) -> None:
+        """A link without a stamp is static."""
+        self._tree.add(parent, child, own_ns, transform)
+        self._arrived.add(parent, child, None if own_ns is None else arrival_ns, transform)
 
     def is_ready(self, image: ImageHeader, depth: Match[Any]) -> bool:
         """Whether all has come that `lookup` could use."""
-        lacks_info = self.expects_depth_info and not self._depth_infos.kept
-        if not depth.is_settled or not self._infos.kept or lacks_info:
+        wants_info = self.expects_depth_info and not is_cloud(depth.found)
+        if (
+            not depth.is_settled
+            or not self._infos.kept
+            or (wants_info and not self._depth_infos.kept)
+        ):
             return False
-        pair = self._pair(image, depth)
-        others = self._target_frame, pair.depth_frame if self._depth_infos.kept else ""
-        try:
-            for other in filter(None, others):
-                self._transform(other, pair.frame, pair.when, hold_s=0)
-        except UnknownTransformError:
-            return False
-        return True
+        return self.awaited_links(image, depth) is None
 
-    def lookup(self, image: ImageHeader, depth: Match[Any]) -> GeometryLookup:
-        """`depth` is from `depths.match` for the image's stamp."""
+    def awaited_links(self, image: ImageHeader, depth: Match[Any]) -> tuple[str, ...] | None:
+        """None if tf has all that is needed. Else the children whose next transforms may help."""
+        pair = self._pair(image, depth)
+        try:
+            if self._target_frame:
+                self._transform(self._target_frame, pair.frame, pair.when, hold_s=0)
+            if is_cloud(depth.found):
+                self._from_cloud(pair, depth.found, hold_s=0)
+            elif pair.frame:
+                self._transform(pair.depth_frame, pair.frame, pair.when, hold_s=0)
+        except UnknownTransformError as error:
+            return error.awaited
+        return None
+
+    def lookup(
+        self, image: ImageHeader, depth: Match[Any], rgb: Rgb | None = None
+    ) -> GeometryLookup:
+        """`depth` is from `depths.match` for the image's stamp.
+
+        Give `rgb` in the order of the frames, to have the views checked against each other.
+        """
         pair = self._pair(image, depth)
         frame_id = self._target_frame or pair.frame
         try:
             _check_paired(depth)
             geometry = self._geometry(pair, (image.width, image.height), depth.found)
+            if rgb is not None and geometry.pose is not None and self._target_frame:
+                with suppress(UnknownTransformError):
+                    world = self.mounting.world_of(self._target_frame)
+                    to_world = self._transform(world, self._target_frame, pair.when)
+                    self.agreement.add(rgb, replace(geometry, pose=to_world @ geometry.pose))
+            if self.agreement.is_broken:
+                raise ZsocError(DISAGREEMENT)
         except ZsocError as error:
-            return GeometryLookup(Geometry(), frame_id, str(error))
+            return GeometryLookup(Geometry(is_withheld=True), frame_id, str(error))
         cautions = (_BY_ARRIVAL if depth.is_by_arrival else "", *pair.cautions)
         return GeometryLookup(geometry, frame_id, "", tuple(filter(None, cautions)))
 
     def _pair(self, image: ImageHeader, depth: Match[Any]) -> _Pair:
         """A message that names no frame takes that of its companions."""
         depth_frame = "" if depth.found is None else _frame(depth.found)
-        frame = frame_name(image.frame_id) or self._infos.frame or depth_frame
+        frame = frame_name(image.frame_id) or self._infos.frame
+        frame = frame or ("" if is_cloud(depth.found) else depth_frame)
         return _Pair(depth.wanted, frame, depth_frame or self._depth_infos.frame or frame)
 
     def _geometry(self, pair: _Pair, size: tuple[int, int], depth: Any) -> Geometry:
@@ -189,22 +223,45 @@ class RgbdBuffer:
             )
         camera = Camera.from_info(info, *size, rectified=self._is_rectified)
         axes = self.mounting.axes(pair.frame, pair.when.stamp_ns)
-        pose = axes.from_optical @ self._stereo_shift(info, pair.frame)
+        pose = lens = axes.from_optical @ self._stereo_shift(info, pair.frame)
         if self._target_frame:
             if not pair.frame:
                 raise ZsocError("the camera names no frame; set its driver's frame_id")
-            pose = self._transform(self._target_frame, pair.frame, pair.when) @ pose
-        depth_m, about_unit = self._units.in_metres(depth_pixels(depth))
-        pair.cautions += [camera.caution, axes.caution, about_unit]
-        depth_m = self._aligned(pair, depth_m, View(camera, size), info)
+            tree, at_ns, hold_ns = self._tf_at(pair.when, WAIT_S)
+            pose = tree.camera_pose(self._target_frame, pair.frame, at_ns, hold_ns) @ lens
+        pair.cautions.append(axes.caution)
+        if is_cloud(depth):
+            to_image = np.linalg.inv(lens) @ self._from_cloud(pair, depth)
+            depth_m = self._registered(None, View(camera, size)).of_points(
+                cloud_points(depth), to_image
+            )
+        else:
+            depth_m, about_unit = self._units.in_metres(depth_pixels(depth))
+            pair.cautions.append(about_unit)
+            depth_m = self._aligned(pair, depth_m, View(camera, size), info)
         is_plain = not self._target_frame and is_one_place(pose)
         return Geometry(depth_m, camera, None if is_plain else pose)
+
+    def _from_cloud(self, pair: _Pair, cloud: Any, hold_s: float = WAIT_S) -> Doubles:
+        """Return the matrix from the cloud's frame, when it was taken, to the image's."""
+        own_ns, when = stamp_ns(cloud.header), pair.when
+        if not (self._target_frame and when.keeps_time and own_ns):
+            return self._transform(pair.frame, pair.depth_frame, when, hold_s)
+        # Through odom if there is one, since the map may jump between the two stamps.
+        world = self.mounting.world_of(pair.frame)
+        to_world = self._transform(world, pair.depth_frame, when._replace(stamp_ns=own_ns), hold_s)
+        return self._transform(pair.frame, world, when, hold_s) @ to_world
+
+    def _registered(self, depth: View | None, image: View) -> Registration:
+        if not (self._registration and self._registration.fits(depth, image)):
+            self._registration = Registration(depth, image)
+        return self._registration
 
     def _aligned(self, pair: _Pair, depth_m: Floats, image: View, info: Any) -> Floats:
         """Register the depth, if its own camera_info or its frame shows another view."""
         frames = pair.frame, pair.depth_frame
         if (own := self._depth_view(pair, depth_m, info)) is None:
-            if not self._is_one_sensor(*frames, pair.when):
+            if not self._is_one_view(*frames, pair.when):
                 raise ZsocError(
                     f"the depth is in the frame '{pair.depth_frame}' and the image in "
                     f"'{pair.frame}'; {_ALIGN}, or publish the depth's camera_info beside it"
@@ -221,9 +278,7 @@ class RgbdBuffer:
         if is_one_place(to_image) and is_one_lens(own, image):
             return depth_m
         to_image[:3, 3] -= self._stereo_shift(info, pair.frame)[:3, 3]
-        if not (self._registration and self._registration.fits(own, image)):
-            self._registration = Registration(own, image)
-        return self._registration.apply(depth_m, to_image)
+        return self._registered(own, image).of_depth(depth_m, to_image)
 
     def _depth_view(self, pair: _Pair, depth_m: Floats, image_info: Any) -> View | None:
         """Return the lens through which the depth was seen, if a camera_info of its own tells."""
@@ -241,13 +296,14 @@ class RgbdBuffer:
             return View(Camera.from_info(info, *size, rectified=is_rectified), size)
         except ZsocError as error:
             cause = f"the depth's own camera_info cannot be used ({str(error).partition(';')[0]})"
-        if not self._is_one_sensor(pair.frame, pair.depth_frame, pair.when):
+        # A driver that aligns its depth may still publish the sensor's camera_info beside it.
+        if topics.is_aligned(self._depth_topic):
+            return None
+        if pair.frame != pair.depth_frame:
             raise ZsocError(
                 f"the depth is in the frame '{pair.depth_frame}', and {cause}; {_ALIGN}"
             )
-        # A driver that aligns its depth may still publish the sensor's camera_info beside it.
-        if not topics.is_aligned(self._depth_topic):
-            pair.cautions.append(f"{cause}, so the depth is taken to be aligned to the image")
+        pair.cautions.append(f"{cause}, so the depth is taken to be aligned to the image")
         return None
 
     def _is_one_view(self, frame: str, other: str, when: Moment) -> bool:
@@ -257,12 +313,6 @@ class RgbdBuffer:
         except UnknownTransformError:
             return False
 
-    def _is_one_sensor(self, frame: str, other: str, when: Moment) -> bool:
-        """Two sensors can share a place and differ in lens. A link and its optical frame cannot."""
-        if frame == other or not self._is_one_view(frame, other, when):
-            return frame == other
-        return not is_one_place(self._transform(frame, other, when))
-
     def _between_lenses(self, frame: str, other: str, when: Moment) -> Doubles:
         """Return the matrix from the optical axes of `other` to those of `frame`."""
         to_frame = self._transform(frame, other, when)
@@ -270,9 +320,14 @@ class RgbdBuffer:
         return own.from_optical.T @ to_frame @ others.from_optical
 
     def _transform(self, target: str, source: str, when: Moment, hold_s: float = WAIT_S) -> Doubles:
+        tree, at_ns, hold_ns = self._tf_at(when, hold_s)
+        return tree.lookup(target, source, at_ns, hold_ns)
+
+    def _tf_at(self, when: Moment, hold_s: float) -> tuple[TransformTree, int, int]:
+        """Return the tree to ask, the time to ask for, and how long a transform holds there."""
         if when.stamp_ns and when.keeps_time:
-            return self._tree.lookup(target, source, when.stamp_ns)
-        return self._arrived.lookup(target, source, when.arrival_ns, round(hold_s * NS_PER_S))
+            return self._tree, when.stamp_ns, 0
+        return self._arrived, when.arrival_ns, round(hold_s * NS_PER_S)
 
     def _stereo_shift(self, info: Any, frame: str) -> Doubles:
         """A stereo pair's right image may name the left camera's frame, with the baseline in P.

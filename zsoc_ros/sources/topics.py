@@ -4,6 +4,7 @@ import re
 
 IMAGE = "sensor_msgs/msg/Image"
 COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
+CLOUD = "sensor_msgs/msg/PointCloud2"
 TRANSPORT_TYPES = {
     "raw": IMAGE,
     **dict.fromkeys(("compressed", "compressedDepth", "zstd"), COMPRESSED_IMAGE),
@@ -12,6 +13,7 @@ TRANSPORT_TYPES = {
     "theora": "theora_image_transport/msg/Packet",
 }
 IMAGE_TYPES = frozenset(TRANSPORT_TYPES.values())
+DEPTH_TYPES = (IMAGE, COMPRESSED_IMAGE, CLOUD)
 
 
 def base_topic(topic: str) -> str:

@@ -27,7 +27,7 @@ def test_the_colour_is_chosen_and_the_depth_is_scaled_and_registered(name, depth
     ):
         for shot, rgb in decoded_frames(recording, Selection()):
             assert (tuple(rgb[140, 220]), shot.turns_by_tf) == ((255, 0, 0), 0)
-            geometry = rgbd.lookup(shot, 320, 240).geometry
+            geometry = rgbd.lookup(shot, rgb).geometry
             places.append(locate(result_with(box_of(rgb)), geometry).objects[0].position)
     assert places == [pytest.approx((0.3, 0.1, 1.5), abs=0.005)] * 3
     assert not recording.warnings

@@ -58,7 +58,7 @@ class Footage:
         ):
             for shot, rgb in decoded_frames(recording, self.selection):
                 frame = shot.frame(rgb, settings)
-                geometry = rgbd.lookup(shot, *frame.size).geometry if rgbd else frame.geometry
+                geometry = rgbd.lookup(shot, rgb).geometry if rgbd else frame.geometry
                 yield replace(frame, geometry=geometry)
 
 

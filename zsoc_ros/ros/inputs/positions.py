@@ -10,6 +10,7 @@ from rclpy.node import Node
 from sensor_msgs.msg import CameraInfo
 from tf2_msgs.msg import TFMessage
 
+from zsoc_ros.core.arrays import Rgb
 from zsoc_ros.core.declarations import AUTO
 from zsoc_ros.core.frames import NS_PER_S, Geometry
 from zsoc_ros.core.results import Result
@@ -49,6 +50,7 @@ class LocatedResult(NamedTuple):
 class _Unlocated(NamedTuple):
     result: Result
     image: ImageHeader
+    rgb: Rgb
     depth: Match[Any]
     deliver: Callable[[LocatedResult], None]
 
@@ -100,8 +102,11 @@ class Positions:
         self._last_s = self._frame_s = 0.0
         self._frame = ""
         self._has_info = False
-        self._is_expected = bool(settings.target_frame) or (
-            self._depth.topic != node.resolve_topic_name(depth, only_expand=True)
+        self._is_remapped = self._depth.base != node.resolve_topic_name(depth, only_expand=True)
+        self._is_expected = (
+            bool(settings.target_frame)
+            or self._is_remapped
+            or (settings.depth_image_transport != "raw")
         )
         info = node, CameraInfo, node.resolve_topic_name(camera_info), self._on_info
         self._info = Subscriber(*info)
@@ -118,6 +123,16 @@ class Positions:
     @property
     def has_depth(self) -> bool:
         return bool(self._depth.has_publisher or self._buffer.depths)
+
+    @property
+    def measures_in_metres(self) -> bool:
+        """Whether it is a camera with depth, even if none has come yet."""
+        return self._is_remapped or self.has_depth
+
+    @property
+    def compared_pair_count(self) -> int:
+        """Of views that were checked against each other."""
+        return self._buffer.agreement.pair_count
 
     def quarter_turns(self, frame_id: str, stamp_ns: int) -> int:
         """Return what stands the picture upright, by `image_rotation` or by tf."""
@@ -142,16 +157,17 @@ class Positions:
 
     def place(
         self,
-        result: Result,
+        rgb: Rgb,
         frame_id: str,
         depth: Match[Any],
+        result: Result,
         deliver: Callable[[LocatedResult], None],
     ) -> None:
         """Never waits: what is not ready is delivered later."""
         image = ImageHeader(result.stamp_ns or 0, frame_id, result.width, result.height)
         with self._lock:
             self._waiting.add(
-                _Unlocated(result, image, depth, deliver), WAIT_S if self.has_depth else 0
+                _Unlocated(result, image, rgb, depth, deliver), WAIT_S if self.has_depth else 0
             )
 
     def tick(self, *, is_active: bool) -> None:
@@ -197,8 +213,9 @@ class Positions:
         return self._buffer.is_ready(unlocated.image, unlocated.depth)
 
     def _locate(self, unlocated: _Unlocated) -> None:
-        result, image, depth, deliver = unlocated
-        geometry, frame_id, fault, cautions = self._buffer.lookup(image, depth)
+        result, image, rgb, depth, deliver = unlocated
+        geometry, frame_id, fault, cautions = self._buffer.lookup(image, depth, rgb)
+        geometry = geometry if self.measures_in_metres else Geometry()
         has_stopped = not self._depth.has_publisher or self._depth.silent_s > _SILENT_S
         if depth.gap_s is None or (has_stopped and depth.found is None):
             fault = self._why_no_depth()

@@ -13,7 +13,7 @@ from rclpy.qos_overriding_options import QoSOverridingOptions, QoSPolicyKind
 from zsoc_ros.core.errors import describe
 from zsoc_ros.ros.rclpy_internals import overrides
 from zsoc_ros.ros.transport import loss_advice
-from zsoc_ros.sources.topics import COMPRESSED_IMAGE, IMAGE, TRANSPORT_TYPES
+from zsoc_ros.sources.topics import DEPTH_TYPES, TRANSPORT_TYPES
 
 try:
     from rclpy.event_handler import SubscriptionEventCallbacks
@@ -186,9 +186,9 @@ class LatchedSubscriber(Subscriber):
 
 
 class ImageSubscriber(Subscriber):
-    """Takes an image topic in a transport, or in whichever type of image it is published."""
+    """Takes an image topic in a transport, or in whichever of `_TYPES` it is published."""
 
-    _TYPES = frozenset({IMAGE, COMPRESSED_IMAGE})
+    _TYPES = frozenset(DEPTH_TYPES)
 
     def __init__(
         self, node: Node, name: str, transport: str, callback: Callable[[Any], None], *, depth: int

@@ -23,6 +23,8 @@ from zsoc_ros.sources.topics import info_topics
 
 # For discovery and the first frame; then for the rate.
 WAIT_S, LISTEN_S = 8.0, 3.0
+# Views are compared only as the camera moves. While it does, this long is spent on that.
+MOVING_S, _ENOUGH_PAIRS = 20.0, 16
 # Checking every frame would lower the rate that is measured.
 _CHECK_GAP_S = 0.3
 _TICK_S = 0.1
@@ -42,6 +44,8 @@ class Probe:
         """Why no image could be read."""
         self.lookup: GeometryLookup | None = None
         """Of that image, if there is a depth topic."""
+        self.compared_pair_count = 0
+        """Of views, which takes a `target_frame` and a camera that moves."""
         self._node, self._has_depth = node, has_depth
         self._tf = TfInput(node)
         self._positions = Positions(node, settings, self._tf)
@@ -69,6 +73,7 @@ class Probe:
         while self._waiting:
             self._spin()
         self.lookup, self.topic = self._positions.last, self._camera.topic
+        self.compared_pair_count = self._positions.compared_pair_count
         offers = [it.qos_profile for it in self._node.get_publishers_info_by_topic(self.topic)]
         self.publishers = len(offers)
         self.is_reliable = all(qos.reliability != ReliabilityPolicy.BEST_EFFORT for qos in offers)
@@ -78,6 +83,8 @@ class Probe:
         now_s, last = time.monotonic(), self._positions.last
         if not self._arrivals_s:
             return now_s > started_s + WAIT_S
+        if 0 < self._positions.compared_pair_count < _ENOUGH_PAIRS:
+            return now_s > self._arrivals_s[0] + MOVING_S
         is_early = self.size == (0, 0) or (self._has_depth and (not last or bool(last.fault)))
         return now_s > self._arrivals_s[0] + LISTEN_S * (2 if is_early else 1)
 
@@ -100,16 +107,17 @@ class Probe:
         (message, depth), self._newest = self._newest, None
         self._check_s, header = time.monotonic() + _CHECK_GAP_S, message.header
         try:
-            height, width = self._camera.decode(message).shape[:2]
+            rgb = self._camera.decode(message)
         except ZsocError as error:
             self.error = None if self.last else error
             return
+        height, width = rgb.shape[:2]
         self.last, self.size, self.error = message, (width, height), None
         self.quarter_turns = self._positions.quarter_turns(header.frame_id, stamp_ns(header))
         if self._has_depth:
             self._waiting += 1
             nothing = Result(width, height, stamp_ns(header), 0, ())
-            self._positions.place(nothing, header.frame_id, depth, self._on_placed)
+            self._positions.place(rgb, header.frame_id, depth, nothing, self._on_placed)
 
     def _on_placed(self, _located: object) -> None:
         self._waiting -= 1

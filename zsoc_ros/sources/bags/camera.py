@@ -13,7 +13,7 @@ from zsoc_ros.geometry.transforms import TransformTree
 from zsoc_ros.sources import topics
 from zsoc_ros.sources.bags.reader import Bag, Message
 from zsoc_ros.sources.bags.scanning import journal_of
-from zsoc_ros.sources.bags.tf import is_static, static_before, tf_topics
+from zsoc_ros.sources.bags.tf import first_static, links_in, static_before, tf_topics
 from zsoc_ros.sources.image_messages import (
     DecodedImage,
     decode_message,
@@ -22,7 +22,7 @@ from zsoc_ros.sources.image_messages import (
     unzipped,
 )
 from zsoc_ros.sources.recordings import Shot
-from zsoc_ros.sources.rgbd import WAIT_S, frame_name, links_of
+from zsoc_ros.sources.rgbd import WAIT_S, frame_name
 from zsoc_ros.sources.video_messages import VideoDecoder, is_video
 
 _MOST_LISTED = 20
@@ -73,18 +73,20 @@ class BagCamera:
         wait_ns = round(WAIT_S * NS_PER_S) if tf else 0
         until_ns = None if end_ns is None else end_ns + wait_ns
         messages: Iterable[Message] = chain(
+            first_static(self.bag, tf),
             static_before(self.bag, tf, start_ns),
             self.bag.messages([self.topic, *tf], start_ns, until_ns),
         )
         waiting: list[tuple[int, Any]] = []
         first_ns = None
-        for topic, time_ns, content in messages:
+        for message in messages:
+            topic, time_ns, content = message
             if topic == self.topic:
                 first_ns = time_ns if first_ns is None else first_ns
                 waiting.append((time_ns, content))
             else:
-                for parent, child, own_ns, transform in links_of(content):
-                    tree.add(parent, child, None if is_static(topic) else own_ns, transform)
+                for link in links_in(message):
+                    tree.add(*link)
             if first_ns is not None and time_ns >= first_ns + wait_ns:
                 yield from waiting
                 waiting.clear()

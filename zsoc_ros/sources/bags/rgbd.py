@@ -1,10 +1,12 @@
 """The geometry of a bag's frames, from its depth, camera info and tf."""
 
+import re
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from zsoc_ros.core.arrays import Rgb
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.frames import NS_PER_S
 from zsoc_ros.settings import DECLARATIONS, Settings
@@ -12,11 +14,12 @@ from zsoc_ros.sources.bags import realsense
 from zsoc_ros.sources.bags.camera import BagCamera
 from zsoc_ros.sources.bags.reader import Bag, Message
 from zsoc_ros.sources.bags.schemas import CAMERA_INFO
-from zsoc_ros.sources.bags.tf import is_static, static_before, tf_topics
+from zsoc_ros.sources.bags.tf import LateLink, links_in, static_before, tf_topics
+from zsoc_ros.sources.pairing import Match
 from zsoc_ros.sources.recordings import Recording, Shot
 from zsoc_ros.sources.rgbd import WAIT_S, GeometryLookup, ImageHeader, RgbdBuffer
 from zsoc_ros.sources.times import clock
-from zsoc_ros.sources.topics import COMPRESSED_IMAGE, IMAGE, info_topics
+from zsoc_ros.sources.topics import DEPTH_TYPES, info_topics
 
 # Reading starts this long before the first frame, which needs a transform on either side of it.
 _LEAD_NS = 10 * NS_PER_S
@@ -31,11 +34,11 @@ class DepthTopics(NamedTuple):
 
 
 class BagRgbd:
-    """Reads as far ahead of each frame as the node would wait. Close it after use."""
+    """Reads ahead of each frame as long as the node would wait, and tf farther. Close it."""
 
     def __init__(self, bag: Bag, image_topic: str, wanted: DepthTopics, settings: Settings) -> None:
         self._bag = bag
-        self._depth = _choose(bag, wanted.depth, (IMAGE, COMPRESSED_IMAGE), "--depth-topic")
+        self._depth = _choose(bag, wanted.depth, DEPTH_TYPES, "--depth-topic")
         if self._depth == image_topic:
             raise ZsocError(f"{image_topic} is the image; give --depth-topic the depth's topic")
         beside = _info_beside(bag, image_topic) or _info_beside(bag, image_topic.rpartition("/")[0])
@@ -53,40 +56,59 @@ class BagRgbd:
             raise ZsocError(
                 f"{bag.path} has no /tf or /tf_static; record them, or clear target_frame"
             )
-        for link in links:
-            self._buffer.add_fixed_link(*link)
+        for parent, child, transform in links:
+            self._buffer.add_link(parent, child, None, transform, 0)
         self._messages: Generator[Message, None, None] | None = None
-        self._read_ns = -1
+        self._next: Message | None = None
+        self._late: dict[str, LateLink] = {}
         self._frame_count = self._fault_count = 0
+        self._kinds_of_fault: set[str] = set()
 
-    def lookup(self, shot: Shot, width: int, height: int) -> GeometryLookup:
+    def lookup(self, shot: Shot, rgb: Rgb) -> GeometryLookup:
         """Call it in the order of the frames."""
-        wait_ns = round(WAIT_S * NS_PER_S)
-        # What is sent once may be recorded after the first image, with nothing to announce it.
-        least_ns = shot.time_ns + (_INFO_LAG_NS if self._messages else wait_ns)
-        self._messages = self._messages or self._read(max(shot.time_ns - _LEAD_NS, 0))
-        image = ImageHeader(shot.stamp_ns, shot.frame_id, width, height)
+        image = ImageHeader(shot.stamp_ns, shot.frame_id, rgb.shape[1], rgb.shape[0])
         depth = self._buffer.depths.match(shot.stamp_ns, _arrival_ns(shot.time_ns))
-        while self._read_ns <= shot.time_ns + wait_ns:
-            if self._read_ns > least_ns and self._buffer.is_ready(image, depth):
-                break
-            if (message := next(self._messages, None)) is None:
-                break
-            self._take(message)
-        found = self._buffer.lookup(image, depth)
+        self._read_ahead(shot, image, depth)
+        found = self._buffer.lookup(image, depth, rgb)
         self._frame_count += 1
         self._fault_count += bool(found.fault)
-        if found.fault and self._fault_count == 1:
+        if found.fault and (kind := re.sub(r"\d+", "", found.fault)) not in self._kinds_of_fault:
+            self._kinds_of_fault.add(kind)
             self._bag.warn(f"no positions at {clock(shot.time_ns)}: {found.fault}")
         for caution in found.cautions:
             self._bag.warn(caution)
         return found
 
     def close(self) -> None:
-        if self._messages:
-            self._messages.close()
+        for reader in filter(None, (self._messages, *self._late.values())):
+            reader.close()
         if self._fault_count > 1:
             self._bag.warn(f"{self._fault_count} of {self._frame_count} frames had no positions")
+
+    def _read_ahead(self, shot: Shot, image: ImageHeader, depth: Match[Any]) -> None:
+        least_ns, until_ns = shot.time_ns + _INFO_LAG_NS, shot.time_ns + round(WAIT_S * NS_PER_S)
+        if self._messages is None:
+            self._messages = self._read(max(shot.time_ns - _LEAD_NS, 0))
+            # What is sent once may be recorded after the first image, with nothing to announce it.
+            self._next, least_ns = next(self._messages, None), until_ns
+        while self._next and self._next.time_ns <= until_ns:
+            if self._next.time_ns > least_ns and self._buffer.is_ready(image, depth):
+                return
+            self._take(self._next)
+            self._next = next(self._messages, None)
+        while self._next and depth.found is not None and self._tf:
+            awaited = self._buffer.awaited_links(image, depth) or ()
+            if not any(
+                self._take_late(child, shot.time_ns, self._next.time_ns) for child in awaited
+            ):
+                return
+
+    def _take_late(self, child: str, frame_ns: int, now_ns: int) -> bool:
+        if child not in self._late:
+            self._late[child] = LateLink(self._bag, self._tf, self._depth, child, frame_ns)
+        if found := self._late[child].next(frame_ns, now_ns):
+            self._buffer.add_link(*found.link, _arrival_ns(found.time_ns))
+        return found is not None
 
     def _read(self, start_ns: int) -> Generator[Message, None, None]:
         # A calibration that was recorded late holds for the frames before it too.
@@ -99,8 +121,8 @@ class BagRgbd:
         yield from self._bag.messages([self._depth, *self._infos, *self._tf], start_ns)
 
     def _take(self, message: Message) -> None:
-        topic, self._read_ns, content = message
-        arrival_ns = _arrival_ns(message.time_ns)
+        topic, time_ns, content = message
+        arrival_ns = _arrival_ns(time_ns)
         if topic == self._depth:
             self._buffer.add_depth(content, arrival_ns)
         elif topic == self._info:
@@ -108,7 +130,10 @@ class BagRgbd:
         elif topic in self._infos:
             self._buffer.add_depth_info(content)
         else:
-            self._buffer.add_transforms(content, arrival_ns, is_static=is_static(topic))
+            for link in links_in(message):
+                # Taken twice, a link that is long overdue would look like a new run.
+                if link[1] not in self._late or time_ns >= self._late[link[1]].read_ns:
+                    self._buffer.add_link(*link, arrival_ns)
 
 
 @contextmanager

@@ -12,13 +12,13 @@ from rosbags.typesys.store import Typestore
 from zsoc_ros.core.errors import ZsocError, first_line
 from zsoc_ros.files import DATA_DIR
 from zsoc_ros.sources.bags.compression import ZSTD_MAGIC, inflate
-from zsoc_ros.sources.topics import COMPRESSED_IMAGE, IMAGE
+from zsoc_ros.sources.topics import CLOUD, COMPRESSED_IMAGE, IMAGE
 
 CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
 TRANSFORMS = "tf2_msgs/msg/TFMessage"
 DETECTIONS = "vision_msgs/msg/Detection2DArray"
 # ROS 1 lays these out as ROS 2 does, so they can come out with ROS 2's field names.
-_SAME_IN_ROS1 = (IMAGE, COMPRESSED_IMAGE, CAMERA_INFO, TRANSFORMS)
+_SAME_IN_ROS1 = (IMAGE, COMPRESSED_IMAGE, CLOUD, CAMERA_INFO, TRANSFORMS)
 REALSENSE_STREAM = re.compile(r"(?P<sensor>/device_\d+/sensor_\d+)/(?P<name>[A-Za-z]+_\d+)/")
 """How RealSense's own recorder starts the topics of a stream."""
 
