@@ -99,7 +99,7 @@ class _Sight:
         self.pose, self._camera, self._size = pose, camera, (rgb.shape[1], rgb.shape[0])
         grey, share = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), min(_PICTURE_PX / max(self._size), 1)
         self._grey = cv2.resize(grey, None, fx=share, fy=share, interpolation=cv2.INTER_AREA)
-        self._depth_m, is_known = depth_m, np.asarray(np.isfinite(depth_m))
+        self._depth_m, is_known = depth_m, np.isfinite(depth_m)
         # The least and the most around each cell, since a pixel may be a little off.
         around = np.ones((2 * max(max(depth_m.shape) // _DEPTH_PX, 1) + 1,) * 2, np.uint8)
         self._least_m = cv2.erode(np.where(is_known, depth_m, np.float32(np.inf)), around)
@@ -139,7 +139,7 @@ class _Sight:
         return bool(2 * np.quantile(from_middle_m, 0.9) > _PERSON_M)
 
     def _at(self, depth_m: np.ndarray, pixels: Doubles) -> Floats:
-        is_inside = ((pixels >= 0) & (pixels < self._size)).all(axis=1)
+        is_inside = np.asarray(((pixels >= 0) & (pixels < self._size)).all(axis=1))
         cells = np.where(is_inside[:, None], pixels, 0) * depth_m.shape[::-1] / self._size
         columns, rows = cells.astype(int).T
         return np.where(is_inside, depth_m[rows, columns], np.float32(np.nan))
