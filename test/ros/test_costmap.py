@@ -9,7 +9,7 @@ import pytest
 from geometry_msgs.msg import Point, Point32, PolygonStamped
 from map_msgs.msg import OccupancyGridUpdate
 from nav_msgs.msg import OccupancyGrid
-from support.nodes import wait_until
+from support.nodes import running_node, wait_until
 from support.robot import LATCHED, Goal, finder_client
 from support.room import thing
 from support.rover import remembering
@@ -105,6 +105,11 @@ def test_one_that_was_asked_for_and_is_absent_gives_no_pose_and_says_so(nav):
     assert result.error_msg == f"no approach pose: {cause}"
     nav.publishers[TOPIC] = nav.node.client.create_publisher(OccupancyGrid, TOPIC, LATCHED)
     wait_until(lambda: "no costmap has come" in nav.stand())
+
+
+def test_a_remapping_to_its_own_name_asks_for_it_too():
+    with running_node(target_frame="map", ros_args=["-r", "costmap:=costmap"]) as node:
+        assert "no approach poses" in node.status(ABSENT).message
 
 
 def test_recall_and_the_action_stop_before_a_barrier_or_say_why_not(nav):

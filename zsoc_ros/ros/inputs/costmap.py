@@ -73,6 +73,7 @@ class CostmapInput:
         self._early: deque[Any] = deque(maxlen=_UPDATE_QUEUE)
         self._fault, self._has_publisher = "", False
         self._outline: Any = None
+        self._planner: Planner | None = None
         self._beats_s: deque[float] = deque(maxlen=_KEPT_BEATS)
         self._heard_s = time.monotonic()
 
@@ -106,17 +107,19 @@ class CostmapInput:
         if not (self._is_asked or self._whole.has_publisher):
             base = self._base.position()
             return Planner(footprint, base_z=None if base is None else float(base[2]))
+        measured = self._measured(self._outline)
+        footprint, is_known = measured or footprint, bool(measured) or self._is_radius_given
         with self._lock:
             if refusal := self._refusal():
                 return Planner(footprint, refusal=refusal)
-            info, costs = self._grid.info, _costs(self._grid).copy()
-        measured = self._measured(self._outline)
-        is_known = bool(measured) or self._is_radius_given
-        footprint = measured or footprint
-        space = FreeSpace.of_costmap(
-            costs, info.resolution, _origin(info), footprint, is_footprint_known=is_known
-        )
-        return Planner(footprint, space)
+            # A building's map takes a while to read, and may never change.
+            if not self._planner or self._planner.footprint != footprint:
+                info, costs = self._grid.info, _costs(self._grid)
+                space = FreeSpace.of_costmap(
+                    costs, info.resolution, _origin(info), footprint, is_footprint_known=is_known
+                )
+                self._planner = Planner(footprint, space)
+            return self._planner
 
     def problems(self) -> Iterator[Problem]:
         is_due = self._grid or time.monotonic() > self._heard_s + _STARTING_S
@@ -155,7 +158,7 @@ class CostmapInput:
         with self._lock:
             is_repeat = self._grid is not None and self._grid.data == grid.data
             self._heard(is_beat=is_repeat)
-            self._grid, self._fault = grid, ""
+            self._grid, self._fault, self._planner = grid, "", None
             if frame != self._frame:
                 self._fault = (
                     f"the costmap is in the frame '{frame[:40]}', not '{self._frame}'; "
@@ -184,10 +187,12 @@ class CostmapInput:
             self._fault = "an update does not fit the costmap; have the whole grid sent again"
         else:
             window[:] = np.asarray(update.data, np.int8).reshape(shape)
+            self._planner = None
 
     def _on_footprint(self, outline: Any) -> None:
         with self._lock:
             self._heard(is_beat=True)
+            self._planner = self._planner if self._outline else None
             self._outline = outline
 
     def _measured(self, outline: Any) -> Footprint | None:
@@ -201,7 +206,7 @@ class CostmapInput:
         if base is not None and cv2.pointPolygonTest(corners, base[:2].tolist(), False) >= 0:
             middle = base[:2].tolist()
         radius_m = float(np.hypot(*(corners - middle).T).max())
-        return Footprint(max(radius_m, self._radius_m), min(sides_m) / 2)
+        return Footprint(max(round(radius_m, 3), self._radius_m), round(min(sides_m) / 2, 3))
 
 
 def _remapped(node: Node, name: str) -> str:
