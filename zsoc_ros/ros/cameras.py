@@ -38,7 +38,7 @@ class Cameras:
         self.action = FindAction(node, loader, self.costmap, self)
         self.watchdog = Watchdog(given.watchdog_s)
         self._tf, worker = TfInput(node), FrameWorker(self.watchdog)
-        self._tf.listeners.append(base)  # type: ignore[arg-type]
+        self._tf.listeners.append(base)
         shared = Shared(settings, loader, outputs, worker, self._tf, self.action, self.remembering)
         self._pipelines = [FramePipeline(node, name, shared) for name in settings.of_cameras]
         self._ticked = cycle(self._pipelines)

@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from rclpy.node import Node
 from sensor_msgs.msg import CameraInfo
@@ -55,11 +55,17 @@ class _Unlocated(NamedTuple):
     deliver: Callable[[LocatedResult], None]
 
 
+class TfListener(Protocol):
+    def needs_moving_tf(self) -> bool: ...
+
+    def add_transforms(self, message: Any, *, is_static: bool) -> None: ...
+
+
 class TfInput:
     """/tf and /tf_static, which are read once for all cameras."""
 
     def __init__(self, node: Node) -> None:
-        self.listeners: list[Positions] = []
+        self.listeners: list[TfListener] = []
         moving = node.resolve_topic_name("/tf"), partial(self._on_tf, is_static=False)
         static = node.resolve_topic_name("/tf_static"), partial(self._on_tf, is_static=True)
         self._moving = Subscriber(node, TFMessage, *moving, depth=_TF_QUEUE)
