@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from fractions import Fraction
 
 import av
@@ -165,6 +167,21 @@ def test_a_search_that_ends_early_is_told_of_the_damage_on_its_way(tmp_path):
     path.write_bytes(content[:start] + bytes(5000) + content[start + 5000 :])
     video = Video(path)
     assert list(video.shots(0, 3 * 10**9)) and "damaged" in video.warnings[-1]
+
+
+def test_many_damaged_videos_in_a_row_do_not_hang(tmp_path):
+    """A decoder's thread that needs Python would, while Python frees that decoder."""
+    script = """
+import pathlib, sys
+from zsoc_ros.sources.videos import Video
+for end_ns in (10**8, None) * 100:
+    list(Video(pathlib.Path(sys.argv[1])).shots(0, end_ns))
+"""
+    path = write_video(tmp_path / "a.mp4", "hevc", movflags="faststart")
+    content, start = path.read_bytes(), packets_in(path)[15][0]
+    path.write_bytes(content[:start] + content[start + 3000 :])
+    done = subprocess.run([sys.executable, "-c", script, path], capture_output=True, timeout=300)
+    assert done.returncode == 0 and b"damaged" in done.stderr
 
 
 def test_time_goes_on_through_recordings_that_were_joined(tmp_path):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import av
 import numpy as np
@@ -84,26 +84,31 @@ class Video:
     def _frames(self, end_s: float) -> Iterator[av.VideoFrame]:
         fault = container_fault(self.path, self._opened(), end_s)
         count, spoilt = 0, 0
-        unanswered: set[int] = set()
+        unanswered: dict[Any, int | None] = {}
+        may_be_empty: set[int] = set()
         with self._opened() as (container, stream):
-            stream.codec_context.copy_opaque = True
             try:
+                # A number in place of its time shows which packet a picture came from.
                 for number, packet in enumerate(_packets_to_the_end(container, stream)):
-                    if packet and packet.size > _EMPTY_BYTES and not packet.is_discard:
-                        packet.opaque = [number]
-                        unanswered.add(number)
+                    if packet and not packet.is_discard:
+                        unanswered[number], packet.pts = packet.pts, number
+                        if packet.size <= _EMPTY_BYTES:
+                            may_be_empty.add(number)
                     try:
                         frames = stream.decode(packet)
                     except av.FFmpegError:
                         frames, spoilt = [], spoilt + 1
                     for frame in frames:
-                        unanswered.difference_update(cast("list[int]", frame.opaque or []))
+                        frame.pts = unanswered.pop(frame.pts, None)
                         count, spoilt = count + 1, spoilt + frame.is_corrupt
                         yield frame
+                lost = unanswered.keys() - may_be_empty
                 # One alone may be a picture's second field, or a picture that is never shown.
-                if any(number + 1 in unanswered for number in unanswered):
-                    spoilt = max(spoilt, len(unanswered))
+                if any(number + 1 in lost for number in lost):
+                    spoilt = max(spoilt, len(lost))
             finally:  # Also for a reader that stops early.
+                # It waits for the decoder's threads, which must not meet the next video's log.
+                stream.codec_context.flush_buffers()
                 if count and spoilt:
                     self.warn(f"{spoilt} or more of its frames are damaged or cannot be decoded")
                 if count and fault:
