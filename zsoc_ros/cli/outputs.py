@@ -93,7 +93,7 @@ def write_picture(path: Path, rgb: Rgb) -> None:
 
 @contextmanager
 def frame_writers(
-    path: Path, cameras: Sequence[Recording], selection: Selection, has_whole_frame: bool = False
+    path: Path, cameras: Sequence[Recording], selection: Selection, has_whole_frame: bool
 ) -> Iterator[list[FrameWriter]]:
     """Yield one for each camera. `path` is a video, a bag, or else a folder for pictures."""
     # Several are told apart by their topics, as subfolders or as namespaces.

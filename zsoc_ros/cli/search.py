@@ -17,7 +17,7 @@ from zsoc_ros.core.frames import Geometry
 from zsoc_ros.core.results import Decision, Result, SeenObject, nearest_miss, on_boxes, why_missed
 from zsoc_ros.drawing import annotate
 from zsoc_ros.perception.finder import Finder
-from zsoc_ros.settings import Settings
+from zsoc_ros.settings import Settings, publishes_whole_frame
 from zsoc_ros.sources.bags.rgbd import BagRgbd, DepthTopics, open_rgbd
 from zsoc_ros.sources.discovery import SourceFile, decoded_frames, open_cameras
 from zsoc_ros.sources.pictures import read_picture
@@ -58,7 +58,8 @@ class Search:
             finder = get_finder()
             writers: Sequence[FrameWriter | None] = [None] * len(recordings)
             if out:
-                writers = stack.enter_context(frame_writers(out, recordings, self.selection))
+                about = recordings, self.selection, publishes_whole_frame(settings)
+                writers = stack.enter_context(frame_writers(out, *about))
             cameras = [
                 _Camera(finder, *parts, is_alone=len(recordings) == 1, as_json=self.as_json)
                 for parts in zip(recordings, rgbds, writers, strict=True)

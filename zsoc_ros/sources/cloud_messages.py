@@ -1,5 +1,6 @@
 """sensor_msgs/PointCloud2 to points, for rclpy's messages and for those of bags."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,8 @@ def cloud_points(message: Any) -> Floats:
     strides = message.row_step or message.width * message.point_step, message.point_step
     shape, order = (message.height, message.width), ">" if message.is_bigendian else "<"
     # An even step in both directions leaves an organised cloud without stripes.
-    step = int(np.sqrt(message.height * message.width / _MOST_POINTS)) + 1
+    excess = message.height * message.width / _MOST_POINTS
+    step = math.ceil(math.sqrt(excess) if message.height > 1 else excess)
     try:
         axes = [
             np.ndarray(shape, order + _FLOAT_TYPES[it.datatype], message.data, it.offset, strides)

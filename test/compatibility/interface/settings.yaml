@@ -168,8 +168,8 @@ watchdog_s:
   range: 0 to 86400
   type: float
 whole_frame:
-  default: true
-  type: bool
+  default: null
+  type: bool | None
 ---
 image_rotation:
   choices: [auto, '0', '90', '180', '270']
