@@ -170,3 +170,31 @@ def test_small_corrections_far_from_the_origin_of_odom_do_not_leap():
         correction = Transform(tuple(far - turn.apply(far)), tuple(turn.as_quat()))
         tree.add("map", "odom", round(time_s * S), correction)
     assert camera_x(tree) == pytest.approx(80, abs=0.01)
+
+
+def test_two_static_publishers_are_refused_but_a_later_word_counts():
+    tree = TransformTree()
+    for heard_s, x in ((1, 0), (1.1, 2)):
+        tree.add("map", "base", None, Transform((x, 0, 0), STILL), round(heard_s * S))
+    with pytest.raises(ZsocError, match="two messages on /tf_static disagree on 'map' to 'base'"):
+        camera_x(tree)
+    tree.add("map", "base", None, Transform((3, 0, 0), STILL), 60 * S)
+    assert camera_x(tree) == 3
+
+
+def test_a_slow_localiser_is_not_interpolated_across_a_jump_and_two_of_them_are_refused():
+    one, two = TransformTree(), TransformTree()
+    for time_s in range(1, 7):
+        one.add("map", "odom", time_s * S, Transform((2.0 * (time_s > 3), 0, 0), STILL))
+        two.add("map", "odom", time_s * S, Transform((2.0 * (time_s % 2), 0, 0), STILL))
+    assert [one.camera_pose("map", "odom", round(it * S))[0, 3] for it in (3.4, 3.6)] == [0, 2]
+    with pytest.raises(ZsocError, match="leaps to and fro"):
+        two.camera_pose("map", "odom", round(3.4 * S))
+
+
+def test_a_head_that_pans_in_coarse_steps_keeps_its_pose():
+    tree = TransformTree()
+    for time_s in np.arange(1, 9, 0.02):
+        turn = Rotation.from_euler("z", 0.8 * np.sin(1.5 * np.floor(10 * time_s) / 10))
+        tree.add("map", "base", round(time_s * S), Transform((1, 0, 0), tuple(turn.as_quat())))
+    assert [camera_x(tree, it) for it in np.linspace(2, 8, 18)] == pytest.approx([1] * 18)

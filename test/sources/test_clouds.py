@@ -1,6 +1,7 @@
 """A PointCloud2 as the depth: organised, or from a lidar beside a plain camera."""
 
 import json
+import math
 
 import numpy as np
 import pytest
@@ -11,6 +12,10 @@ from support.bags import EPOCH_NS, image, write_bag, write_ros1
 from support.fakes import fake_finder
 
 from zsoc_ros import ZsocError
+from zsoc_ros.core.frames import Geometry
+from zsoc_ros.geometry.cameras import Camera
+from zsoc_ros.geometry.depth import Registration, View
+from zsoc_ros.geometry.positions import locate
 from zsoc_ros.sources.bags.schemas import TRANSFORMS, standard_types
 from zsoc_ros.sources.cloud_messages import cloud_points
 
@@ -95,6 +100,27 @@ def test_a_lidar_of_16_beams_gives_it_though_the_robot_has_turned_since(find, la
 def test_a_thing_between_the_beams_is_not_placed_on_the_wall(find):
     # Level with the lidar, whose middle beams point a degree up and a degree down.
     assert find(sweep, [room.Block((3.0, 0.5, 0.7), (0.08, 0.2, 0.08), "mug")])[0] is None
+
+
+def test_what_a_high_lidar_sees_over_a_thing_is_never_taken_for_it():
+    camera, pose = Camera(room.INTRINSICS), room.camera_pose(0, 0, 0)
+    registration = Registration(None, View(camera, (rgbd.WIDTH, rgbd.HEIGHT)))
+    random, at, errors_m = np.random.default_rng(0), (-0.1, 0.0, 0.9), []
+    for _ in range(30):
+        side_m, x = random.uniform((0.1, 1.5), (0.4, 4))
+        block = room.Block((x, 0, random.choice([side_m / 2, 0.6])), (side_m,) * 3, "mug")
+        points = np.float32(room.lidar_sweep([block], (0, 0, 0), at) + at)
+        depth_m = registration.of_points(points, np.linalg.inv(pose))
+        result = rgbd.result_with(rgbd.box_of(room.render([block], (0, 0, 0))[0] > 127))
+        if position := locate(result, Geometry(depth_m, camera, pose)).objects[0].position:
+            errors_m.append(math.dist(position, block.centre) - side_m)
+    assert len(errors_m) >= 15
+    assert max(errors_m) < 0
+
+
+def test_a_flat_thing_that_several_beams_cross_lies_on_its_wall(find):
+    door = room.Block((6.0, 0.5, 1.0), (0.04, 0.9, 2.0), "mug")
+    assert find(sweep, [door])[0] == pytest.approx(door.centre, abs=0.15)
 
 
 def test_a_lidar_that_is_not_in_tf_is_named(find):

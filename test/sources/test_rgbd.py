@@ -169,7 +169,11 @@ def test_the_depth_of_the_nearest_stamp_is_taken():
         (DEPTH, camera_info(size=(240, 320)), "camera_info is for 240x320"),
         (DEPTH, camera_info(focal=3.6), "focal length 3.6 is not in pixels"),
         (DEPTH, camera_info(center=(160.3, 80.2)), "far from the middle of 320x240"),
-        (DEPTH, camera_info(center=(136, 120)), "far from the middle of 320x240"),
+        (
+            DEPTH,
+            camera_info(size=(640, 480), center=(377.3, 238.9)),
+            "far from the middle of 640x480",
+        ),
         (DEPTH, camera_info(focal=30.0), "focal length 30 is not in pixels"),
         (DEPTH, camera_info(focal=3e5), "is not in pixels"),
         (DEPTH, lens(fy=225.0), "no camera has the focal lengths 300 and 225"),

@@ -22,6 +22,8 @@ _MOST_DOUBTS = 5
 # What sound poses and sensors may be off by: in metres, as a share of the depth, across the view,
 # and as a share of the camera's turn.
 _SLACK_M, _SLACK_SHARE, _SLACK_RAD, _SLACK_TURN = 0.02, 0.025, math.radians(1.5), 0.1
+# A stereo camera's error grows with the square of the depth.
+_STEREO_PER_M = 0.002
 _PERSON_M = 0.8
 # A depth that differs by more than this share is of something else, which hides the point.
 _OTHER_THING = 0.25
@@ -161,7 +163,7 @@ def _depths_agree(earlier: _Sight, later: _Sight) -> bool | None:
     is_shared = off_m < _OTHER_THING * depths_m
     if is_shared.mean() < _LEAST_SHARED:
         return None
-    is_wrong = is_shared & (off_m > _SLACK_M + _SLACK_SHARE * depths_m)
+    is_wrong = is_shared & (off_m > _SLACK_M + (_SLACK_SHARE + _STEREO_PER_M * depths_m) * depths_m)
     if is_wrong.sum() < is_shared.sum() / 2:
         return True
     return False if earlier.is_wider_than_a_person(earlier.samples[is_wrong]) else None

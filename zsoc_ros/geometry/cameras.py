@@ -16,6 +16,13 @@ _RADIAL = ("plumb", "rational", "radtan", "radial", "brown", "pinhole")
 _RADIAL_COEFFICIENTS = 14
 # Of the image's longer side. As a pinhole, no lens sees over 150 degrees or under 2.
 _FOCAL_SHARES = 0.13, 30.0
+_USUAL_SIZES = np.array(
+    [
+        *((320, 240), (424, 240), (640, 360), (640, 400), (640, 480), (672, 376), (752, 480)),
+        *((800, 600), (848, 480), (960, 540), (1024, 768), (1280, 720), (1280, 800), (1280, 960)),
+        *((1280, 1024), (1440, 1080), (1600, 1200), (1920, 1080), (1920, 1200), (2208, 1242)),
+    ]
+)
 # Sensors are from 5:4 to 2:1.
 _SENSOR_SHAPES = 1.2, 2.05
 # How far out a ray really is, against where it falls: from strong pincushion to strong barrel.
@@ -159,11 +166,14 @@ def has_focal_length(matrix: Doubles) -> bool:
 
 def _check_principal_point(matrix: Doubles, width: int, height: int) -> None:
     """A lens's axis meets its sensor near the middle, unless the matrix is for another size."""
-    x, y = (matrix[:2, 2] + 0.5) / (width, height) - 0.5
-    # Resizing moves it by the same share both ways. A simulator's is the very middle of some size.
+    centre, size = matrix[:2, 2] + 0.5, np.array((width, height))
+    x, y = off = centre / size - 0.5
+    # Resizing moves it by the same share both ways.
     is_resized = abs(x - y) < 0.04 and abs(x) > 0.08
-    is_ideal = np.isin(matrix[:2, 2] % 4, (0, 3.5)).all()
-    if is_resized or max(abs(x), abs(y)) > (0.04 if is_ideal else 0.11):
+    fits_another = (np.abs(centre / _USUAL_SIZES - 0.5) < 0.012).all(axis=1).any()
+    # A wide strip may be cut from above or below the middle.
+    most_px = 0.045 * size if fits_another else np.maximum(0.11 * size, 0.04 * size.max())
+    if is_resized or (np.abs(off) * size > most_px).any():
         raise ZsocError(
             f"the principal point ({matrix[0, 2]:.0f}, {matrix[1, 2]:.0f}) is far from the middle "
             f"of {width}x{height}; give camera_info the calibration of this resolution, or of the "

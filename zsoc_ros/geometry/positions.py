@@ -12,6 +12,7 @@ from zsoc_ros.core.boxes import Box, Outline
 from zsoc_ros.core.choices import MERITS_IN_SPACE, chosen_in_space, passed_over
 from zsoc_ros.core.frames import CameraModel, Geometry
 from zsoc_ros.core.results import Result, SeenObject
+from zsoc_ros.geometry import beams
 
 Point = tuple[float, float, float]
 
@@ -110,6 +111,9 @@ def object_surface(
     in front of it does not, and the background comes later. `depth_m` is NaN where unknown, `box`
     and `outline` are in its pixels, and `width_per_m` is the box's size at a depth of one metre.
     """
+    if (axis := beams.beam_axis(depth_m)) is not None:
+        hits_m = beams.object_depths(depth_m, box, width_per_m, axis)
+        return None if hits_m is None else Surface(float(np.median(hits_m)), float(np.ptp(hits_m)))
     xs, ys = _grid(box)
     samples = _sample(depth_m, xs, ys)
     if outline:
@@ -171,16 +175,12 @@ def _spanned_at(nearest_m: Floats) -> float:
 
 
 def _is_background(depth_m: Floats, box: Box, found_m: float) -> bool:
-    """Glass and black things leave a hole, and a small thing may lie between a lidar's beams.
-
-    The box's corners then see what is behind.
-    """
+    """Glass and black things leave a hole, and the box's corners then see what is behind."""
     center = _sample(depth_m, *_grid(box.grown(-box.width / 4, -box.height / 4)))
-    rim = _sample(depth_m, *_rim(box))
-    known = rim[np.isfinite(rim)]
-    if np.isfinite(center).mean() > 0.2 * len(known) / rim.size or not len(known):
+    if np.isfinite(center).mean() > 0.2:
         return False
-    return bool(np.mean(known < found_m * (1 + _NOISE)) > 0.25)
+    rim = _sample(depth_m, *_rim(box))
+    return bool(np.mean(rim < found_m * (1 + _NOISE)) > 0.25)
 
 
 def _rim(box: Box) -> tuple[Floats, Floats]:

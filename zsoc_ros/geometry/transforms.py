@@ -77,7 +77,9 @@ class _Link:
     behind: list[_Sample] = field(default_factory=list)
     """What has come since the newest sample, which may turn out to be a new run."""
     static_rival: _Sample | None = None
-    """What /tf_static says of a link that moves."""
+    """What /tf_static says of a link that moves, or what a second publisher there says."""
+    heard_ns: int = 0
+    """When a static one came."""
 
     def add(self, sample: _Sample) -> None:
         samples, lateness_ns = self.samples, self.samples[-1].stamp_ns - sample.stamp_ns
@@ -118,7 +120,9 @@ class TransformTree:
         self._links: dict[str, _Link] = {}
         self._not_rigid: set[str] = set()
 
-    def add(self, parent: str, child: str, stamp_ns: int | None, transform: Transform) -> None:
+    def add(
+        self, parent: str, child: str, stamp_ns: int | None, transform: Transform, heard_ns: int = 0
+    ) -> None:
         """A transform without a stamp holds for all time. What tf2 would ignore is ignored."""
         if not parent or not child or parent == child:
             return
@@ -127,9 +131,18 @@ class TransformTree:
             self._not_rigid.add(child)
             return
         link, sample = self._links.get(child), _Sample(stamp_ns or 0, parent, transform)
-        if link is None or link.is_static:
-            rival = link.samples[0] if link and stamp_ns is not None else None
-            self._links[child] = _Link(stamp_ns is None, [sample], static_rival=rival)
+        if link is None:
+            self._links[child] = _Link(stamp_ns is None, [sample], heard_ns=heard_ns)
+        elif link.is_static:
+            if stamp_ns is None and sample == link.samples[0]:
+                return
+            # Latched messages come together. One that comes later is the same publisher's new word.
+            is_rival = stamp_ns is not None or (
+                parent == link.samples[0].parent
+                and (heard_ns - link.heard_ns < _LEAPS_NS or sample == link.static_rival)
+            )
+            rival = link.samples[0] if is_rival else None
+            self._links[child] = _Link(stamp_ns is None, [sample], [], rival, heard_ns)
         elif stamp_ns is None:
             link.static_rival = sample
         else:
@@ -150,7 +163,7 @@ class TransformTree:
             child
             for children in self._path(target, camera, stamp_ns)
             for child in children
-            if not self._links[child].is_static
+            if (not self._links[child].is_static or self._links[child].static_rival)
             and self._leaps_at(child, stamp_ns, self.lookup(child, camera, stamp_ns, hold_ns))
         ]
         return self.lookup(target, camera, stamp_ns, hold_ns, leaping) if leaping else pose
@@ -230,7 +243,7 @@ class TransformTree:
         link = self._links[child]
         before, after = link.around(stamp_ns)
         gap_ns, span_ns = stamp_ns - before.stamp_ns, after.stamp_ns - before.stamp_ns
-        if link.static_rival and not span_ns and gap_ns > _REACH_NS:
+        if link.static_rival and not (span_ns or link.is_static) and gap_ns > _REACH_NS:
             return _matrix(*map(np.array, link.static_rival.transform))
         if not (span_ns or link.is_static) and abs(gap_ns) > hold_ns:
             when = "ends {:.2f} s before" if gap_ns > 0 else "starts {:.2f} s after"
@@ -244,8 +257,7 @@ class TransformTree:
         if not span_ns or before.parent != after.parent or is_held:
             return _matrix(*map(np.array, (nearest if is_held else before).transform))
         if span_ns > _GAP_NS and _apart_m(before, after, _IN_VIEW) > NOISE_M / 2:
-            # REP 105's link to odom only corrects the pose, and stands between corrections.
-            if child.endswith("odom") and abs(stamp_ns - nearest.stamp_ns) <= _REACH_NS:
+            if _is_correction(child) and abs(stamp_ns - nearest.stamp_ns) <= _REACH_NS:
                 return _matrix(*map(np.array, nearest.transform))
             before, after = self._edge_of_gap(child, nearest, stamp_ns, span_ns)
         share = (stamp_ns - before.stamp_ns) / (after.stamp_ns - before.stamp_ns)
@@ -271,8 +283,9 @@ class TransformTree:
         now, samples = link.around(stamp_ns)[0], link.near(stamp_ns, _LEAPS_NS)
         fix = "two nodes may publish it, so stop one of them"
         rival = link.static_rival
-        if rival and samples and _apart_m(rival, now, points) > NOISE_M:
-            raise ZsocError(f"/tf and /tf_static disagree on '{now.parent}' to '{child}'; {fix}")
+        if rival and (samples or link.is_static) and _apart_m(rival, now, points) > NOISE_M:
+            who = "two messages on /tf_static" if link.is_static else "/tf and /tf_static"
+            raise ZsocError(f"{who} disagree on '{now.parent}' to '{child}'; {fix}")
         parents = [parent for parent, _ in groupby(each.parent for each in samples)]
         if len(parents) > len(set(parents)):
             raise ZsocError(
@@ -282,12 +295,19 @@ class TransformTree:
         if len(samples := [each for each in samples if each.parent == now.parent]) < 2:
             return False
         times_s = np.array([each.stamp_ns - stamp_ns for each in samples]) / NS_PER_S
-        is_leap, to_and_fro_m = find_leaps(times_s, _moved(points, samples))
+        is_leap, to_and_fro_m = find_leaps(
+            times_s, _moved(points, samples), has_mass=not _is_correction(child)
+        )
         if to_and_fro_m:
             raise ZsocError(
                 f"'{now.parent}' to '{child}' leaps to and fro by {to_and_fro_m:.1f} m; {fix}"
             )
         return bool(is_leap[(times_s[:-1] < 0) & (times_s[1:] > 0)].any())
+
+
+def _is_correction(child: str) -> bool:
+    """REP 105's link to odom only corrects the pose, and stands still between corrections."""
+    return child.endswith("odom")
 
 
 def _moved(points: Doubles, samples: list[_Sample]) -> Doubles:

@@ -154,8 +154,8 @@ class RgbdBuffer:
         self, parent: str, child: str, own_ns: int | None, transform: Transform, arrival_ns: int
     ) -> None:
         """A link without a stamp is static."""
-        self._tree.add(parent, child, own_ns, transform)
-        self._arrived.add(parent, child, None if own_ns is None else arrival_ns, transform)
+        for tree, at_ns in ((self._tree, own_ns), (self._arrived, arrival_ns)):
+            tree.add(parent, child, None if own_ns is None else at_ns, transform, arrival_ns)
 
     def is_ready(self, image: ImageHeader, depth: Match[Any]) -> bool:
         """Whether all has come that `lookup` could use."""
