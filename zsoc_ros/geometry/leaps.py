@@ -42,9 +42,9 @@ def find_leaps(times_s: Doubles, places: Doubles, *, has_mass: bool) -> Leaps:
     (rows,), leaps = np.nonzero(is_leap), steps[is_leap]
     lengths_m = _length(leaps)
     is_return = _length(leaps[:-1] + leaps[1:]) < _RETURN * (lengths_m[:-1] + lengths_m[1:])
-    # One return may be chance. It counts only if the image falls on a single stray sample.
+    # One return may be a head that pans back. It counts only if the image is on a stray sample.
     is_stray = (np.diff(rows) == 1) & (times_s[rows[:-1]] < 0) & (times_s[rows[1:] + 1] > 0)
-    is_return &= is_stray | (is_return.sum() > 1)
+    is_return &= is_stray | (is_return[:-1] & is_return[1:]).any()
     return Leaps(is_leap, float(lengths_m[1:][is_return].max(initial=0)))
 
 
