@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import ndimage
+from scipy.spatial.transform import Rotation
 from support import rgbd, room
 from support.room import Block
 
@@ -14,12 +15,13 @@ from zsoc_ros.core.frames import Geometry
 from zsoc_ros.geometry.approach import NoApproachError, Planner, Sought
 from zsoc_ros.geometry.cameras import Camera
 from zsoc_ros.geometry.free_space import Footprint, FreeSpace
-from zsoc_ros.geometry.seen_floor import DepthView
+from zsoc_ros.geometry.seen_floor import Base, DepthView
 
 MUG, SIZE = (3.0, 0.0, 0.5), (0.1, 0.1, 0.1)
 CELL_M, RADIUS_M = 0.05, 0.35
 ROUND = Footprint(RADIUS_M)
-START, AT_THE_CAMERA = (-1, 0, 0), (-0.9, 0)
+START = -1, 0, 0
+SMALL = Block((0, 0, 1.3), (6.1, 6, 2.6))
 CRATE = Block((2.3, 0, 0.15), (1.2, 6, 0.3))
 
 
@@ -33,6 +35,28 @@ def view(blocks=(), robot=START, *, floor_z=0.0, spoil=lambda it: it, walls=room
 def by_views(*views, **planner):
     sought = Sought(MUG, SIZE, np.array([it.pose[:3, 3] for it in views]))
     return Planner(ROUND, **planner).approach(sought, 1.0, (0, 0, 0), views)
+
+
+def seen(blocks, eye_m, down_degrees=0, walls=room.WALLS):
+    """From over the origin, along x."""
+    pose = np.eye(4)
+    pose[:3, :3] = (Rotation.from_euler("y", down_degrees, degrees=True) * rgbd.MOUNT).as_matrix()
+    pose[2, 3] = eye_m
+    geometry = Geometry(room.depth_from(blocks, pose, walls), Camera(room.INTRINSICS), pose)
+    return DepthView(geometry, (rgbd.WIDTH, rgbd.HEIGHT))
+
+
+def base_under(camera, z=0.0, *, is_on_floor=False, behind_m=rgbd.MOUNT_AT[0]):
+    place = np.r_[camera.pose[:2, 3] - (behind_m, 0), z, 1]
+    return Base((np.linalg.inv(camera.pose) @ place)[:3], is_on_floor)
+
+
+def hall_with(drop_m, edge_x):
+    hall = Block((2.0, 0.0, 1.3 - drop_m / 2), (8.02, 7.02, 2.6 + drop_m))
+    return hall, Block((edge_x - 2, 0, -drop_m / 2), (4, 7, drop_m))
+
+
+FOOTPRINT = base_under(view(), is_on_floor=True)
 
 
 def kept(share):
@@ -58,6 +82,12 @@ def test_it_stays_on_the_side_from_which_the_camera_looked():
     assert (x <= 1.7 - RADIUS_M, abs(y) < 0.2) == (True, True)
 
 
+def test_objects_on_one_floor_share_the_work_on_a_view():
+    camera = view([CRATE])
+    assert by_views(camera) == by_views(camera)
+    assert camera.look(0.0, RADIUS_M) is camera.look(0.0, RADIUS_M)
+
+
 def test_noise_and_pinholes_do_not_stop_it():
     def spoil(depth_m):
         depth_m = rgbd.spoilt(depth_m)
@@ -80,17 +110,69 @@ def test_it_stops_before_what_is_low_or_overhangs(obstacle):
 
 
 @pytest.mark.parametrize("drop_m", [0.18, 0.6, 3])
-@pytest.mark.parametrize("base_z", [None, 0.0, 0.1])
-def test_it_stops_before_a_drop(drop_m, base_z):
-    hall = Block((2.0, 0.0, 1.3 - drop_m / 2), (8.02, 7.02, 2.6 + drop_m))
-    landing = Block((-0.15, 0, -drop_m / 2), (3.7, 7, drop_m))
-    x, _, _ = by_views(view([landing], walls=hall), base_z=base_z)
-    assert (-1 if base_z is None else 1) < x <= 1.7 - RADIUS_M
+def test_it_stops_before_a_drop(drop_m):
+    hall, landing = hall_with(drop_m, 1.7)
+    camera = view([landing], walls=hall)
+    assert 1 < by_views(camera, base=FOOTPRINT).x <= 1.7 - RADIUS_M
+    # To any other robot, the landing could as well be a platform before it.
+    for base in (None, base_under(camera), base_under(camera, 0.1)):
+        assert by_views(camera, base=base).x <= 1.7 - RADIUS_M
+
+
+@pytest.mark.parametrize("drop_m", [0.15, 0.18, 0.28])
+@pytest.mark.parametrize("is_on_floor", [True, False])
+def test_the_ground_beyond_a_step_under_the_picture_is_no_floor(drop_m, is_on_floor):
+    hall, landing = hall_with(drop_m, 1.0)
+    camera = seen([landing], 0.6, walls=hall)
+    assert by_views(camera, base=base_under(camera, is_on_floor=is_on_floor)).x < 0.6
 
 
 def test_a_platform_that_fills_the_view_is_no_floor_to_a_robot_that_knows_its_base():
-    platform = Block((3, 0, 0.1), (6.6, 7, 0.2))
-    assert by_views(view([platform]), base_z=0.0)[:2] == pytest.approx(AT_THE_CAMERA, abs=0.05)
+    camera = view([Block((3, 0, 0.1), (6.6, 7, 0.2))])
+    assert by_views(camera, base=base_under(camera))[:2] == pytest.approx(START[:2], abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("height_m", "eye_m", "base_z"),
+    [
+        *((0.15, 0.4, 0.15), (0.15, 0.4, 0.3), (0.3, 0.6, 0.5), (0.45, 0.8, 0.5)),
+        *((0.15, 0.4, None), (0.3, 0.6, None), (0.55, 1, None)),
+    ],
+)
+@pytest.mark.parametrize("walls", [room.WALLS, SMALL])
+def test_a_pallet_or_a_bed_is_no_floor(height_m, eye_m, base_z, walls):
+    camera = seen([Block((1.8, 0, height_m / 2), (2.4, 2, height_m))], eye_m, walls=walls)
+    assert by_views(camera, base=base_z and base_under(camera, base_z)).x <= 0.6 - RADIUS_M
+
+
+def test_a_table_that_is_all_the_camera_sees_is_no_floor():
+    assert by_views(seen([Block((1.6, 0, 0.72), (2.8, 2.2, 0.04))], 1.2, 35)).x < 0
+
+
+def test_a_high_base_link_goes_on_once_its_ground_has_been_seen():
+    first, second = view(robot=(-1.8, 0, 0)), view(robot=(0, 0, 0))
+    assert by_views(first, base=base_under(first, 0.1)).x == pytest.approx(2, abs=0.05)
+    assert by_views(second, base=base_under(second, 0.4)).x == pytest.approx(0, abs=0.05)
+    assert by_views(first, second, base=base_under(first, 0.4)).x == pytest.approx(2, abs=0.05)
+
+
+@pytest.mark.parametrize("is_base_known", [True, False])
+def test_a_camera_on_the_nose_does_not_make_the_ground_before_it_free(is_base_known):
+    camera = seen([Block((0.55, 0, 0.72), (0.9, 1.6, 0.05))], 1.2, walls=SMALL)
+    base = base_under(camera, behind_m=0.25) if is_base_known else None
+    assert by_views(camera, base=base).x == pytest.approx(-0.25 if base else -RADIUS_M, abs=0.03)
+
+
+def test_a_head_that_is_tilted_too_far_to_see_a_desk_does_not_go_under_it():
+    camera = seen([Block((2, 0, 0.95), (1, 2, 0.04))], 0.8, 25)
+    assert by_views(camera, base=base_under(camera, is_on_floor=True)).x <= 1.5 - RADIUS_M
+
+
+@pytest.mark.parametrize(("width_m", "is_across"), [(0.15, False), (0.5, False), (1, True)])
+def test_it_crosses_a_pit_only_on_a_bridge_of_its_own_width(width_m, is_across):
+    hall, landing = hall_with(1, 0.6)
+    far, bridge = Block((3.8, 0, -0.5), (4.8, 7, 1)), Block((1, 0, -0.02), (1, width_m, 0.04))
+    assert (by_views(view([landing, far, bridge], walls=hall), base=FOOTPRINT).x > 1) == is_across
 
 
 @pytest.mark.parametrize(
@@ -116,8 +198,8 @@ def test_a_thing_that_returns_no_depth_is_not_free(black):
 
 def test_where_the_robot_has_stood_is_free_until_something_is_seen_there():
     stood = view(robot=(3, 1.2, -math.pi / 2), spoil=kept(0))
-    assert by_views(stood) == pytest.approx((3, 1.1, -math.pi / 2), abs=0.05)
-    x, y, _ = by_views(stood, view([Block((3, 1.1, 0.2), (0.4, 0.4, 0.4))]))
+    assert by_views(stood, base=FOOTPRINT) == pytest.approx((3, 1.2, -math.pi / 2), abs=0.05)
+    x, y, _ = by_views(stood, view([Block((3, 1.1, 0.2), (0.4, 0.4, 0.4))]), base=FOOTPRINT)
     assert math.dist((x, y), (3, 1.1)) > 0.2 + RADIUS_M
 
 
@@ -143,10 +225,10 @@ def inflated(costs, inscribed_m=0.22, reach_m=0.7, scaling=3.0):
     return np.maximum(costs, np.where(away_m <= inscribed_m, 99, graded)).astype(np.int8)
 
 
-def by_costmap(costs, standoff_m=1.0, robot=(0, 0, 0), footprint=ROUND, **options):
+def by_costmap(costs, standoff_m=1.0, robot=(0, 0, 0), footprint=ROUND, views=(), **options):
     space = FreeSpace.of_costmap(costs, CELL_M, (-1, -4, 0), footprint, **options)
     return Planner(footprint, space).approach(
-        Sought(MUG, SIZE, np.zeros((1, 3))), standoff_m, robot, ()
+        Sought(MUG, SIZE, np.zeros((1, 3))), standoff_m, robot, views
     )
 
 
@@ -200,6 +282,35 @@ def test_a_stray_99_makes_no_grid_an_inflated_one(cost, strays):
 def test_it_keeps_clear_of_a_zone_that_is_drawn_after_the_inflation(cost):
     costs = np.maximum(inflated(grid((6, -4, 7, 4, 100))), grid((1.5, -4, 4, 4, cost)))
     assert by_costmap(costs).x == pytest.approx(1.125)
+
+
+@pytest.mark.parametrize(("width_m", "is_through"), [(0.05, False), (0.5, False), (0.8, True)])
+def test_it_crosses_unknown_ground_only_by_a_way_of_its_own_width(width_m, is_through):
+    costs = grid((0.7, -4, 1.4, 4, -1), (0.7, 0, 1.4, width_m, 0), (1, 0.4, 1.05, 0.45, -1))
+    assert (by_costmap(costs).x > 1) == is_through
+
+
+@pytest.mark.parametrize("eye_m", [0.3, 0.72, 1.2])
+def test_it_is_not_under_a_table_of_which_the_costmap_has_only_the_legs(eye_m):
+    legs = ((x, y, x + 0.05, y + 0.05, 100) for x in (1.6, 3.35) for y in (-0.55, 0.5))
+    costs, top = inflated(grid(*legs)), Block((2.5, 0, 0.72), (1.8, 1.1, 0.04))
+    x, y, _ = by_costmap(costs, views=[seen([top], eye_m)])
+    assert np.hypot(*(np.abs([x - 2.5, y]) - (0.9, 0.55)).clip(0)) >= RADIUS_M
+    assert math.dist((x, y), MUG[:2]) < 2
+
+
+def test_a_person_counts_until_a_later_view_shows_the_place_empty():
+    there, gone = view([Block((2, 0, 0.85), (0.3, 0.5, 1.7))]), view()
+    assert by_costmap(grid(), views=[there, gone]) == by_costmap(grid())
+    assert by_views(there, gone) == by_views(gone)
+    assert 0.5 < math.dist(by_costmap(grid(), views=[gone, there])[:2], (2, 0)) < 1.5
+
+
+def test_a_view_that_is_a_little_off_takes_nothing_from_a_narrow_corridor():
+    costs = grid((-1, 0.45, 7, 4, 100), (-1, -4, 7, -0.4, 100))
+    walls = [Block((2, y - 0.07, 1), (8, 0.1, 2)) for y in (0.5, -0.45)]
+    views = view(walls, floor_z=-0.03), view(walls, floor_z=0.03)
+    assert by_costmap(costs, views=views) == by_costmap(costs)
 
 
 def test_the_edge_of_the_grid_is_unknown():

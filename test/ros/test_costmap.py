@@ -41,8 +41,9 @@ def barrier(x, cost=100, *, sec=0):
     return update
 
 
-def outline(behind_m, ahead_m, half_width_m):
+def outline(behind_m, ahead_m, half_width_m, sec=0):
     message = PolygonStamped()
+    message.header.stamp.sec = sec
     corners = ((-behind_m, -1), (ahead_m, -1), (ahead_m, 1), (-behind_m, 1))
     message.polygon.points = [Point32(x=THERE[0] + x, y=y * half_width_m) for x, y in corners]
     return message
@@ -142,7 +143,50 @@ def test_the_footprint_that_nav2_publishes_turns_about_the_robots_base(nav):
     wait_until(lambda: nav.send(outline(0.2, 0.8, 0.3), 5) or nav.stands_at(0.95))
 
 
-@pytest.mark.parametrize("beat", [outline(0.2, 0.2, 0.2), grid(1.6)], ids=["footprint", "grid"])
+@pytest.mark.parametrize(
+    "now", [barrier(5, sec=600), outline(0.2, 0.2, 0.2, sec=600)], ids=["update", "footprint"]
+)
+def test_a_grid_whose_updates_were_missed_gives_no_pose_until_a_whole_one_comes(nav, now):
+    nav.send(barrier(5))
+    nav.send(grid())
+    wait_until(lambda: nav.send(now) or "were missed" in str(nav.stand()))
+    cleared = OccupancyGridUpdate(width=80, height=80, data=grid(1.6).data)
+    cleared.header.stamp.sec = 601
+    nav.send(cleared)
+    wait_until(lambda: nav.stands_at(1.15))
+    nav.send(grid())
+    wait_until(lambda: "were missed" in str(nav.stand()))
+    (fresh := grid()).header.stamp.sec = 602
+    nav.send(fresh)
+    wait_until(lambda: nav.stands_at(1.9))
+
+
+@pytest.mark.parametrize(("sec", "has_updates"), [(9, True), (600, False)])
+def test_a_grid_from_just_before_the_node_came_or_a_static_map_is_current(nav, sec, has_updates):
+    if has_updates:
+        nav.send(barrier(5, sec=sec))
+    nav.send(grid())
+    wait_until(lambda: nav.send(outline(0.2, 0.8, 0.3, sec)) or nav.stands_at(1.9))
+    for _ in range(3):
+        nav.node.status()
+    assert nav.stands_at(1.9)
+
+
+def test_a_footprint_that_is_offered_and_never_comes_gives_no_pose(nav):
+    topic = "global_costmap/published_footprint"
+    nav.publishers[topic] = nav.node.client.create_publisher(PolygonStamped, topic, 5)
+    nav.send(grid())
+    wait_until(lambda: "no footprint has come" in str(nav.stand()))
+
+
+def test_a_footprint_with_no_base_inside_it_may_turn_about_any_of_its_points(nav):
+    nav.send(grid(2.5))
+    wait_until(lambda: nav.send(outline(-0.2, 1.2, 0.3), 5) or nav.stands_at(1.25))
+
+
+@pytest.mark.parametrize(
+    "beat", [outline(0.2, 0.2, 0.2), grid(1.6), barrier(5)], ids=["footprint", "grid", "update"]
+)
 def test_a_map_may_be_silent_but_one_that_kept_a_beat_goes_stale(nav, beat):
     nav.send(grid(1.6))
     wait_until(lambda: nav.stands_at(1.15))

@@ -114,8 +114,8 @@ def test_the_example_client_prints_the_pose(robot):
     assert client.returncode == 0
     assert lines[1].startswith("pose: x 3.00, y 1.00, z 0.40")
     place = re.match(r"approach: x (.+), y (.+), z 0.00", lines[2]).groups()
-    # The floor a metre before the mug is under the picture, so it stays where the camera is.
-    assert list(map(float, place)) == pytest.approx([1.1, 1], abs=0.05)
+    # The floor a metre before the mug is under the picture, so it stays where its base is.
+    assert list(map(float, place)) == pytest.approx([1, 1], abs=0.05)
 
 
 def test_the_debug_image_marks_accepted_boxes_boldly_and_rejected_ones_faintly(robot):

@@ -44,6 +44,11 @@ def render(blocks, robot, walls=WALLS):
     return _cast(blocks, camera_pose(*robot), RAYS, walls)
 
 
+def depth_from(blocks, pose, walls=WALLS):
+    """For a camera with any pose."""
+    return _cast(blocks, pose, RAYS, walls)[1]
+
+
 def lidar_sweep(blocks, robot, at):
     """Return the points of a level lidar with 16 beams, which is `at` that place on the robot."""
     turns, tilts = np.meshgrid(*map(np.radians, (np.arange(0, 360, 0.2), np.arange(-15, 16, 2))))

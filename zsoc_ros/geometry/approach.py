@@ -4,7 +4,7 @@ A pose lies in space that is known to be free for the robot's radius, and that i
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ from zsoc_ros.core.arrays import Doubles
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.geometry.free_space import Footprint, FreeSpace, at
 from zsoc_ros.geometry.positions import Point
-from zsoc_ros.geometry.seen_floor import DepthView, free_space_in
+from zsoc_ros.geometry.seen_floor import Base, DepthView, free_space_in, missing_from
 
 SEARCH_M = 3.0
 """How much farther from the object than the standoff a pose may be."""
@@ -25,7 +25,8 @@ _SUPPORT_M = 0.3
 # along the camera's line of sight, and a costmap knows it all round.
 _TURN_WEIGHT_IN_COSTMAP, _TURN_WEIGHT_IN_DEPTH = 0.2, 1.0
 _ROOM_WEIGHT, _ROOM_TO_SPARE_M = 0.5, 0.2
-_CELLS_AT_ONCE, _LINE_STARTS = 256, 12
+_CELLS_AT_ONCE, _LINE_STARTS, _MOST_CAMERAS = 256, 12, 16
+_RIM = np.exp(2j * np.pi * np.arange(12)[:, None] / 12).view(np.float64)
 
 
 class Approach(NamedTuple):
@@ -52,25 +53,31 @@ class Planner:
     """It has a footprint of its own. Without it, the views' depth must show what is free."""
     refusal: str = ""
     """Why a costmap that there should be cannot be used."""
-    base_z: float | None = None
-    """The height of the robot's base, if that is known."""
+    base: Base | None = None
+    """As it lies from the views' camera, if that is known."""
 
     def approach(
         self, sought: Sought, standoff_m: float, robot: Point, views: Iterable[DepthView]
     ) -> Approach:
-        """Raises NoApproachError. The `views` are read only if there is no costmap."""
+        """Raises NoApproachError. The `views` come in the order of time."""
         if self.refusal:
             raise NoApproachError(self.refusal)
         reach_m = min(standoff_m, _FARTHEST_STANDOFF_M) + SEARCH_M
+        views, missing = list(views), None
         if space := self.costmap:
             starts = space.in_cells(np.array([robot]))
             if not space.holds(starts[0]):
                 raise NoApproachError("the robot is not in the costmap's free space")
             source, fix = "the costmap has no free space", "check robot_radius_m"
-        elif views := list(views):
-            space = free_space_in(views, sought.position, reach_m, self.footprint, self.base_z)
+            if views:
+                missing = missing_from(space, views, sought.position, reach_m, self.base)
+        elif views:
+            # A camera that is within reach may have its base behind it.
+            reach_m += self.footprint.radius_m
+            space = free_space_in(views, sought.position, reach_m, self.footprint, self.base)
             # The robot has been wherever a view was taken, so it can get there.
-            starts = space.in_cells(np.array([view.pose[:3, 3] for view in views]))
+            stands = [view.stand(self.base, self.footprint.radius_m) for view in views]
+            starts = space.in_cells(np.array(stands))
             source, fix = "the depth shows no free floor", "give a costmap, or look from nearer"
         else:
             raise NoApproachError("its views are no longer kept; look at it again")
@@ -79,18 +86,37 @@ class Planner:
         # A costmap knows nothing of a mug on the floor.
         own_m = min(sought.size[:2]) / 2 + space.footprint.radius_m
         cells = cells[np.hypot(*(cells - goal).T) * space.resolution_m >= own_m]
+        if missing and len(cells):
+            source = "the costmap and the depth have no free space"
+            clearance_m = at(missing.clearance_m, missing.in_cells(space.in_metres(cells)))
+            cells = cells[clearance_m >= space.footprint.radius_m]
         if not len(cells):
             room = f"for a radius of {space.footprint.radius_m:.2f} m"
             raise NoApproachError(f"{source} near it that the robot can reach, {room}; {fix}")
         turn_weight = _TURN_WEIGHT_IN_COSTMAP if self.costmap else _TURN_WEIGHT_IN_DEPTH
-        return _best_of(cells, space, sought, standoff_m, turn_weight)
+        for cell in _best_of(cells, space, sought, standoff_m, turn_weight):
+            place = space.in_metres(cell)
+            if not missing or _is_before(missing, place, views):
+                (x, y), (to_x, to_y, _) = place.tolist(), sought.position
+                return Approach(x, y, math.atan2(to_y - y, to_x - x))
+        raise NoApproachError("no free space that the robot can reach has a view of it")
+
+
+def _is_before(missing: FreeSpace, place: Doubles, views: list[DepthView]) -> bool:
+    """What the costmap lacks may go on behind the side that was seen, as a table's top does."""
+    radius = missing.footprint.radius_m / missing.resolution_m
+    rim = missing.in_cells(place) + radius * _RIM
+    cameras = (missing.in_cells(view.pose[:3, 3]) for view in views)
+    # Within the radius, a camera may see the robot itself.
+    return any((missing.farthest_obstacles(it, rim) <= radius).all() for it in cameras)
 
 
 def _best_of(
     cells: Doubles, space: FreeSpace, sought: Sought, standoff_m: float, turn_weight: float
-) -> Approach:
-    """Stand as near the standoff as can be, with a view of the object."""
-    goal, cameras = space.in_cells(sought.position), space.in_cells(sought.seen_from)
+) -> Iterator[Doubles]:
+    """Yield the cells with a view of the object, those nearest to the standoff first."""
+    seen_from = sought.seen_from[:: math.ceil(len(sought.seen_from) / _MOST_CAMERAS)]
+    goal, cameras = space.in_cells(sought.position), space.in_cells(seen_from)
     away = cells - goal
     turns = np.abs(np.angle((away @ (1, 1j))[:, None] * ((cameras - goal) @ (1, -1j))))
     misses_m = np.abs(np.hypot(*away.T) * space.resolution_m - standoff_m)
@@ -106,9 +132,7 @@ def _best_of(
         for cell in some[space.farthest_obstacles(goal, some) <= support]:
             # A grid cannot tell a wall from the shelf before it, but the camera could.
             if not space.farthest_obstacles(cell, in_view).all():
-                (x, y), (to_x, to_y, _) = space.in_metres(cell), sought.position
-                return Approach(x, y, math.atan2(to_y - y, to_x - x))
-    raise NoApproachError("no free space that the robot can reach has a view of it")
+                yield cell
 
 
 def _lines_of_sight(

@@ -39,7 +39,7 @@ class FreeSpace:
     is_obstacle: Cells
     """What is neither is unknown, and so is all beyond the edge."""
     is_way: Cells
-    """Where the robot's middle may pass, if the obstacles leave it room."""
+    """Where the robot's middle may pass, if there is room on both sides."""
     resolution_m: float
     origin: tuple[float, float, float]
     """The x, y and yaw of the first cell's corner."""
@@ -93,10 +93,10 @@ class FreeSpace:
         cells = away * np.exp(-1j * yaw) / self.resolution_m
         return np.stack([cells.real, cells.imag], axis=-1)
 
-    def in_metres(self, cell: Doubles) -> tuple[float, float]:
+    def in_metres(self, cells: Doubles) -> Doubles:
         x, y, yaw = self.origin
-        point = complex(*cell) * self.resolution_m * np.exp(1j * yaw)
-        return float(x + point.real), float(y + point.imag)
+        points = cells @ (1, 1j) * self.resolution_m * np.exp(1j * yaw)
+        return np.stack([x + points.real, y + points.imag], axis=-1)
 
     @cached_property
     def clearance_m(self) -> np.ndarray:
@@ -112,8 +112,13 @@ class FreeSpace:
     def _regions(self) -> np.ndarray:
         """A number for each connected piece. A door is narrower than a place to stand and turn."""
         half_width_m = self.footprint.half_width_m or self.footprint.radius_m
+        # The rays that clear a grid leave thin gaps between them.
+        is_known = (self.is_free | self.is_way).astype(np.uint8)
+        is_unknown = cv2.morphologyEx(is_known, cv2.MORPH_CLOSE, np.ones((3, 3))) == 0
         # The slack is for a resolution that came as a float32.
-        is_wide = _distances(self.is_obstacle) * self.resolution_m > half_width_m - 1e-4
+        is_wide = (
+            _distances(self.is_obstacle | is_unknown) * self.resolution_m > half_width_m - 1e-4
+        )
         return np.asarray(cv2.connectedComponents((self.is_way & is_wide).astype(np.uint8))[1])
 
     def _region_of(self, start: Doubles) -> int:
@@ -128,9 +133,10 @@ class FreeSpace:
 
 def at(grid: np.ndarray, cells: Doubles) -> np.ndarray:
     """Outside the grid it is 0."""
-    index = np.floor(cells).astype(np.intp)
-    inside = index.clip(0, np.subtract(grid.shape[::-1], 1))
-    return np.asarray(grid[inside[..., 1], inside[..., 0]] * (index == inside).all(axis=-1))
+    (height, width), x, y = grid.shape, cells[..., 0], cells[..., 1]
+    index = y.astype(np.intp) * width + x.astype(np.intp)
+    is_inside = (x >= 0) & (x < width) & (y >= 0) & (y < height)
+    return np.asarray(grid.take(index, mode="clip") * is_inside)
 
 
 def _cells_around(grid: np.ndarray, centre: Doubles, radius: float) -> Doubles:

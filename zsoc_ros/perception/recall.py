@@ -238,7 +238,7 @@ class Recall:
             return None
 
     def _depths_of(self, viewpoints: Iterable[Viewpoint]) -> Iterator[DepthView]:
-        for key, at in {at.id: at for at in viewpoints}.items():
+        for key, at in sorted({at.id: at for at in viewpoints}.items()):
             if key not in self._depths and (view := self._replay.file.view(at)):
                 self._depths[key] = DepthView(view.frame.geometry, at.lens.size)
             if key in self._depths:

@@ -32,7 +32,7 @@ class Cameras:
     ) -> None:
         self._loader, self._outputs = loader, outputs
         given = settings.current
-        base = RobotBase(given.target_frame)
+        base = RobotBase(given.target_frame, lambda: [each.frame_id for each in self._pipelines])
         self.costmap = CostmapInput(node, given, base)
         self.remembering = Remembering(node, loader, given)
         self.action = FindAction(node, loader, self.costmap, self)

@@ -6,8 +6,9 @@ import statistics
 import sys
 import threading
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
@@ -19,6 +20,7 @@ from nav_msgs.msg import OccupancyGrid
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy
 
+from zsoc_ros.core.frames import NS_PER_S
 from zsoc_ros.geometry.approach import Planner
 from zsoc_ros.geometry.free_space import Footprint, FreeSpace
 from zsoc_ros.ros.inputs.base import RobotBase
@@ -34,6 +36,8 @@ _UPDATE_QUEUE = 100
 _MISSED_BEATS, _LEAST_SILENCE_S = 5, 10.0
 _LEAST_BEATS, _KEPT_BEATS = 3, 20
 _STARTING_S = 5.0
+# Nodes that are launched together find each other within this time.
+_LATE_S = 10.0
 
 
 class _Topic:
@@ -75,7 +79,9 @@ class CostmapInput:
         self._outline: Any = None
         self._planner: Planner | None = None
         self._beats_s: deque[float] = deque(maxlen=_KEPT_BEATS)
-        self._heard_s = time.monotonic()
+        self._heard_s = self._joined_s = time.monotonic()
+        self._joined_stamp_s, self._stamp_counts = -math.inf, Counter[type]()
+        """When the node began to listen, by the source's clock."""
 
         name = node.resolve_topic_name("costmap")
         updates = _remapped(node, "costmap_updates") or f"{name}_updates"
@@ -83,10 +89,8 @@ class CostmapInput:
         footprint = _remapped(node, "published_footprint") or beside
         self._is_asked = bool(_remapped(node, "costmap"))
         self._whole = _Topic(node, OccupancyGrid, name, self._on_grid)
-        self._beside = (
-            _Topic(node, OccupancyGridUpdate, updates, self._on_update, _UPDATE_QUEUE),
-            _Topic(node, PolygonStamped, footprint, self._on_footprint),
-        )
+        self._updates = _Topic(node, OccupancyGridUpdate, updates, self._on_update, _UPDATE_QUEUE)
+        self._footprints = _Topic(node, PolygonStamped, footprint, self._on_footprint)
 
     def tick(self) -> None:
         if not self._frame:
@@ -94,19 +98,22 @@ class CostmapInput:
         self._whole.follow()
         had_publisher, self._has_publisher = self._has_publisher, self._whole.has_publisher
         self._is_asked |= self._has_publisher
-        if had_publisher and not self._has_publisher:
+        if not had_publisher:
+            self._joined_s = time.monotonic()
+        elif not self._has_publisher:
             with self._lock:
                 self._grid, self._outline, self._fault = None, None, ""
+                self._joined_stamp_s = -math.inf
+                self._stamp_counts.clear()
                 self._beats_s.clear()
-        for each in self._beside if self._is_asked else ():
+        for each in (self._updates, self._footprints) if self._is_asked else ():
             each.follow()
 
-    def planner(self) -> Planner:
-        """As things stand now. On any thread."""
-        footprint = Footprint(self._radius_m)
+    def planner(self, header: Any = None) -> Planner:
+        """As things stand now, for the image with that header or else for all. On any thread."""
+        footprint, base = Footprint(self._radius_m), self._base.from_camera(header)
         if not (self._is_asked or self._whole.has_publisher):
-            base = self._base.position()
-            return Planner(footprint, base_z=None if base is None else float(base[2]))
+            return Planner(footprint, base=base)
         measured = self._measured(self._outline)
         footprint, is_known = measured or footprint, bool(measured) or self._is_radius_given
         with self._lock:
@@ -119,7 +126,7 @@ class CostmapInput:
                     costs, info.resolution, _origin(info), footprint, is_footprint_known=is_known
                 )
                 self._planner = Planner(footprint, space)
-            return self._planner
+            return replace(self._planner, base=base)
 
     def problems(self) -> Iterator[Problem]:
         is_due = self._grid or time.monotonic() > self._heard_s + _STARTING_S
@@ -136,6 +143,14 @@ class CostmapInput:
             return self._fault
         if self._grid is None:
             return f"no costmap has come on {name}; check its type, and that its node is active"
+        if self._outline is None and self._footprints.has_publisher:
+            return f"no footprint has come on {self._footprints.name}; check its node, and its tf"
+        sent_s = stamp_ns(self._grid.header) / NS_PER_S
+        if 0 < sent_s < self._joined_stamp_s - _LATE_S and self._updates.has_publisher:
+            return (
+                f"the costmap {name} is old, and its updates until this node came were missed; "
+                "set Nav2's always_send_full_costmap, or clear the costmap"
+            )
         if len(self._beats_s) >= _LEAST_BEATS:
             period_s = statistics.median(b - a for a, b in pairwise(self._beats_s))
             if silent_s > max(_MISSED_BEATS * period_s, _LEAST_SILENCE_S):
@@ -146,11 +161,18 @@ class CostmapInput:
         """A map that is sent when it changes may be silent for ever, and is as good as new.
 
         Only a source that has shown a beat can miss it: Nav2 by its footprint, which goes out with
-        each cycle of the costmap, and others by repeating a grid that has not changed.
+        each cycle of the costmap, and others by updates, or by repeating an unchanged grid.
         """
         self._heard_s = time.monotonic()
         if is_beat:
             self._beats_s.append(self._heard_s)
+
+    def _tell_time(self, message: Any) -> None:
+        """By the first two of a kind, since one may be latched, and a simulator's clock drifts."""
+        if (own_ns := stamp_ns(message.header)) and self._stamp_counts[type(message)] < 2:
+            self._stamp_counts[type(message)] += 1
+            stamp_s = own_ns / NS_PER_S - (time.monotonic() - self._joined_s)
+            self._joined_stamp_s = max(self._joined_stamp_s, stamp_s)
 
     def _on_grid(self, grid: Any) -> None:
         info, frame = grid.info, frame_name(grid.header.frame_id)
@@ -171,7 +193,8 @@ class CostmapInput:
 
     def _on_update(self, update: Any) -> None:
         with self._lock:
-            self._heard(is_beat=False)
+            self._heard(is_beat=True)
+            self._tell_time(update)
             if self._grid is None:
                 self._early.append(update)
             else:
@@ -188,10 +211,15 @@ class CostmapInput:
         else:
             window[:] = np.asarray(update.data, np.int8).reshape(shape)
             self._planner = None
+            if window.size == len(self._grid.data):
+                # As good as a new grid. Nav2 sends one when its costmap is cleared.
+                sent = update if stamp_ns(update.header) else self._outline or self._grid
+                self._grid.header.stamp = sent.header.stamp
 
     def _on_footprint(self, outline: Any) -> None:
         with self._lock:
             self._heard(is_beat=True)
+            self._tell_time(outline)
             self._planner = self._planner if self._outline else None
             self._outline = outline
 
@@ -204,8 +232,11 @@ class CostmapInput:
         middle, sides_m, _ = cv2.minAreaRect(corners)
         base = self._base.position(stamp_ns(outline.header))
         if base is not None and cv2.pointPolygonTest(corners, base[:2].tolist(), False) >= 0:
-            middle = base[:2].tolist()
-        radius_m = float(np.hypot(*(corners - middle).T).max())
+            pivots = base[None, :2]
+        else:
+            # Unless the user has said, it may turn about any of its points.
+            pivots = np.array([middle]) if self._is_radius_given else corners.astype(float)
+        radius_m = float(np.linalg.norm(corners[:, None] - pivots, axis=2).max())
         return Footprint(max(round(radius_m, 3), self._radius_m), round(min(sides_m) / 2, 3))
 
 

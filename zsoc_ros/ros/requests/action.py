@@ -160,7 +160,8 @@ class Goal:
                     self._finish_with(best)
 
     def _finish_with(self, best: Find) -> None:
-        self._finish(_found(best, self.handle.request.standoff_m, self._costmap.planner()))
+        planner = self._costmap.planner(best.header)
+        self._finish(_found(best, self.handle.request.standoff_m, planner))
 
     def check_timeout(self) -> None:
         with self._lock:
