@@ -142,3 +142,17 @@ def test_a_request_that_a_cleanup_overtakes_is_refused():
         assert not request.result().success
         assert "cleaned up" in request.result().message
         assert not any(message.targets for message in node.targets)
+
+
+def test_a_stored_label_that_is_refused_stops_neither_a_goal_nor_a_second_configure(tmp_path):
+    (tmp_path / "targets.yaml").write_text(
+        "targets: [{label: backpack on the floor}, {label: apple}]"
+    )
+    with running_node(targets_file=str(tmp_path / "targets.yaml")) as node:
+        assert node.call(SetTarget, "set_target", label="mug", add=True).success
+        client = finder_client(node)
+        running = Goal(client, "mug").has_seen(0)
+        assert "on the floor" in Goal(client, "backpack on the floor").outcome()[1].error_msg
+        assert not running.reply.done()
+        assert all(map(node.transition, ("deactivate", "cleanup", "configure", "activate")))
+        assert labels(node.show(APPLE)) == ["apple"]

@@ -46,6 +46,17 @@ def test_after_each_crash_it_is_in_the_state_that_it_was_in(start, tmp_path):
         assert settled_state(node) == "unconfigured"
 
 
+def test_it_keeps_trying_if_the_fault_outlasts_the_crash(start, tmp_path):
+    with start() as node:
+        assert all(map(node.transition, ("configure", "activate")))
+        node.kill()
+    (tmp_path / "fail_load").write_text("the GPU is out of memory")
+    with start() as node:
+        node.status("the GPU is out of memory")
+        (tmp_path / "fail_load").unlink()
+        assert labels(node.show(APPLE)) == ["apple"]
+
+
 @pytest.mark.parametrize("since", ["a clean stop", "another supervisor or boot", "an hour"])
 def test_any_other_start_waits_for_its_manager(start, tmp_path, since):
     with start() as node:

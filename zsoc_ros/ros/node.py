@@ -26,6 +26,7 @@ _TICK_S = 0.1
 _REPORT_S = 1.0
 _QUIET_S = 0.2
 _ANSWERING_S = 3.0
+_RETRY_S = 5.0
 
 log = logging.getLogger(__name__)
 
@@ -63,6 +64,11 @@ class ZsocNode(LifecycleNode):
         state = self._state.resumed or (
             ACTIVE if self._settings.current.autostart else UNCONFIGURED
         )
+        self._owed_state, self._retry_s = self._state.resumed, 0.0
+        """That of before a crash, until a load has succeeded. No manager will ask for it again."""
+        self._go_to(state)
+
+    def _go_to(self, state: str) -> None:
         if state != UNCONFIGURED:
             self._loader.expect_load()
             self._transitions.autostart(activates=state == ACTIVE)
@@ -71,7 +77,9 @@ class ZsocNode(LifecycleNode):
         if not self._loader.load():
             self._loader.unload()
             self._loader.release()
+            self._retry_s = time.monotonic() + _RETRY_S
             return FAILURE
+        self._owed_state = ""
         # Read under the lock, since the requests that waited for the models are going ahead.
         with self._outputs.lock:
             self._outputs.publish_targets(self._loader.targets)
@@ -102,6 +110,7 @@ class ZsocNode(LifecycleNode):
         return SUCCESS
 
     def on_shutdown(self, state: LifecycleState) -> TransitionCallbackReturn:
+        self._owed_state = ""
         self.on_deactivate(state)
         return self.on_cleanup(state)
 
@@ -127,6 +136,7 @@ class ZsocNode(LifecycleNode):
         super().destroy_node()
 
     def _close(self, cause: str) -> None:
+        self._owed_state = ""
         self._cameras.action.close(cause)
         self._targets.queue.close(cause)
         self._memory.close(cause)
@@ -160,6 +170,9 @@ class ZsocNode(LifecycleNode):
             self._give_up(cause)
             return
         self._state.keep_fresh()
+        is_idle = not self._transitions.is_under_way
+        if self._owed_state and is_idle and time.monotonic() > self._retry_s:
+            self._go_to(self._owed_state)
         figures = {"targets": ", ".join(target.label for target in self._loader.targets)}
         self._diagnostics.report(*self._cameras.statuses(Status(list(self._problems()), figures)))
 

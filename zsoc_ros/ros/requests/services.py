@@ -86,7 +86,9 @@ class TargetServices:
     def mirror_in_parameters(self) -> None:
         """Keep `target` and `negatives` true: they show the first target that is not taught."""
         if (finder := self._loader.finder) and self.queue.is_idle:
-            first = next((each for each in finder.targets if isinstance(each, Target)), None)
+            # A stored label that is refused would stop the next configure.
+            named = (it for it in finder.targets if isinstance(it, Target) and not it.refusal)
+            first = next(named, None)
             given = first.negatives if first and first.source == "given" else ()
             self._settings.record(target=first.label if first else "", negatives=given)
 
