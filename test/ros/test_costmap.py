@@ -155,7 +155,9 @@ def test_a_grid_whose_updates_were_missed_gives_no_pose_until_a_whole_one_comes(
     nav.send(cleared)
     wait_until(lambda: nav.stands_at(1.15))
     nav.send(grid())
-    wait_until(lambda: "were missed" in str(nav.stand()))
+    for _ in range(2):
+        nav.node.status()
+    assert nav.stands_at(1.15)
     (fresh := grid()).header.stamp.sec = 602
     nav.send(fresh)
     wait_until(lambda: nav.stands_at(1.9))

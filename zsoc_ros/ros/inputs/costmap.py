@@ -6,6 +6,7 @@ import statistics
 import sys
 import threading
 import time
+import zlib
 from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -74,6 +75,8 @@ class CostmapInput:
         self._lock = threading.Lock()
         self._grid: Any = None
         """The last whole one, whose `data` the updates have been written to."""
+        self._sent: object = None
+        """What tells that grid, as it came, from any other."""
         self._early: deque[Any] = deque(maxlen=_UPDATE_QUEUE)
         self._fault, self._has_publisher = "", False
         self._outline: Any = None
@@ -177,9 +180,13 @@ class CostmapInput:
     def _on_grid(self, grid: Any) -> None:
         info, frame = grid.info, frame_name(grid.header.frame_id)
         is_sound = 0.001 < info.resolution < 10 and math.isfinite(sum(_origin(info)))
+        sent = stamp_ns(grid.header), frame, info, zlib.crc32(grid.data)
         with self._lock:
-            is_repeat = self._grid is not None and self._grid.data == grid.data
-            self._heard(is_beat=is_repeat)
+            self._heard(is_beat=self._grid is not None and self._grid.data == grid.data)
+            # A latched grid comes again with a new subscription, and must not undo its updates.
+            if sent[0] and sent == self._sent and self._grid is not None and not self._fault:
+                return
+            self._sent = sent
             self._grid, self._fault, self._planner = grid, "", None
             if frame != self._frame:
                 self._fault = (
