@@ -1,11 +1,10 @@
-"""Prints how many of the labels in labels.yaml are misread, and which.
+"""Prints how many labels are misread, and which.
 
     ./run python benchmarks/labels.py
 
-A label's checksum puts it in one of two halves. The reader was designed on the first.
+The reader was designed on labels.yaml, and only measured on labels_held_out.yaml.
 """
 
-import zlib
 from pathlib import Path
 
 import yaml
@@ -23,18 +22,16 @@ def reading(label: str) -> str:
 
 
 def main() -> None:
-    groups = yaml.safe_load(Path(__file__).with_name("labels.yaml").read_text())
-    for group, kinds in groups.items():
-        for kind, text in kinds.items():
-            counts, wrong = [0, 0], [[], []]
-            for entry in text.split("; "):
-                label, _, expected = entry.partition(" = ")
-                half = zlib.crc32(label.encode()) % 2
-                counts[half] += 1
-                if (got := reading(label)) != (REFUSED if group == REFUSED else expected):
-                    wrong[half].append(f"  {label}: {got or 'a name'}")
-            shares = (f"{len(it)} of {count}" for it, count in zip(wrong, counts, strict=True))
-            print(f"{kind}: {' and '.join(shares)}", *wrong[0], *wrong[1], sep="\n")
+    for name in ("labels.yaml", "labels_held_out.yaml"):
+        print(name)
+        for group, kinds in yaml.safe_load(Path(__file__).with_name(name).read_text()).items():
+            for kind, text in kinds.items():
+                entries, wrong = text.split("; "), []
+                for entry in entries:
+                    label, _, expected = entry.partition(" = ")
+                    if (got := reading(label)) != (REFUSED if group == REFUSED else expected):
+                        wrong.append(f"    {label}: {got or 'a name'}")
+                print(f"  {kind}: {len(wrong)} of {len(entries)}", *wrong, sep="\n")
 
 
 if __name__ == "__main__":

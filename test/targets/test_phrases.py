@@ -56,6 +56,35 @@ READINGS = {
     "the nearest exit sign": "'exit sign', the nearest in view",
     "door closest to me": "'door', the nearest in view",
     "largest red box on a shelf": "'box', red, on 'shelf', the largest in view",
+    "person in a hoodie": "'person', with 'hoodie'",
+    "worker in hi-vis": "'worker', with 'hi-vis'",
+    "man in black": "'man', with ('clothes', black)",
+    "person never wearing helmet": "'person', without 'helmet'",
+    "part in the gripper": "'part', in 'gripper'",
+    "cup on the bar": "'cup', on 'bar'",
+    "cup on the kitchen island": "'cup', on 'kitchen island'",
+    "robot at the charging station": "'robot', next to 'charging station'",
+    "cup on the top of the fridge": "'cup', on 'fridge'",
+    "bag on the back of the chair": "'bag', on 'back of the chair'",
+    "cup at the left of the laptop": "'cup', left of 'laptop'",
+    "cup on the left side of the laptop": "'cup', left of 'laptop'",
+    "cup on the left side of the table": "'cup', on 'table', the leftmost in view",
+    "cup on the left side": "'cup', the leftmost in view",
+    "cup on right": "'cup', the rightmost in view",
+    "vent above the door": "'vent', above 'door'",
+    "black monitor stand": "'monitor stand', black",
+    "white dog bed": "'dog bed', white",
+    "yellow wheeled bin": "'wheeled bin', yellow",
+    "black padded chair": "'padded chair', black",
+    "blue label printer": "'label printer', blue",
+    "broken exit sign": "'exit sign', broken",
+    "left button": "'button', the leftmost in view",
+    "person next to stop sign": "'person', next to 'stop sign'",
+    "hand on button": "'hand', on 'button'",
+    "bolt in bin": "'bolt', in 'bin'",
+    "hard drive on desk": "'hard drive', on 'desk'",
+    "usb stick in laptop": "'usb stick', in 'laptop'",
+    "nearest first aid kit": "'first aid kit', the nearest in view",
 }
 NAMES = [
     *("hole in one", "jack in the box", "no entry sign", "no entry", "do not enter sign"),
@@ -71,6 +100,12 @@ NAMES = [
     *("wet floor sign", "keep off the grass sign", "men at work sign", "how to wash hands poster"),
     *("beans on toast", "2 in 1 shampoo", "3 ring binder", "can opener", "top loading washer"),
     *("standing desk", "least tern", "kitchen knife", "floor lamp", "pair of scissors"),
+    *("10 mm bolts", "55 gallon drums", "18650 batteries", "three pin plugs", "7 up cans"),
+    *("tuna in olive oil", "olives in brine", "white faced capuchin", "second hand book"),
+    *("walk behind mower", "stand on forklift", "spin on oil filter", "screw in bulb"),
+    *("side by side fridge", "top load washer", "bottom bracket", "full face helmet"),
+    *("wood glue", "glass cutter", "handle with care label", "please wash your hands sign"),
+    *("leg of a chair", "type a plug", "pick up truck", "use by label", "left arrow"),
 ]
 
 
@@ -92,7 +127,7 @@ def test_a_name_that_only_looks_like_a_phrase_stays_whole(label):
         ("person who is not smiling", "not smiling"),
         ("any fruit except bananas", "except bananas"),
         ("cup between two books", "between two books"),
-        ("second chair from the left", "second chair from"),
+        ("second chair from the left", "second chair"),
         ("chair nearest the door", "nearest the door"),
         ("nearest chair to the door", "nearest to the door"),
         ("cup on the nearest table", "nearest table"),
@@ -111,25 +146,32 @@ def test_what_cannot_be_honoured_is_refused_by_name_unless_it_is_quoted(label, p
         (
             "cup in the kitchen; cup in kitchen; cup on the floor; cup near the kitchen; "
             "cup in the lounge; cup in the warehouse; cup in aisle 5; cup in london; "
-            "cup that is not in the office; nearest cup in the corner; cup behind me",
+            "cup that is not in the office; nearest cup in the corner; cup behind me; "
+            "cup in the breakroom; cup in lab 2; cup in the loading bay; cup in the bar; "
+            "cup at the loading dock; cup in the middle of the room; cup on the second floor",
             "does not show its place",
             "ask for 'cup'",
         ),
         (
             "how many chairs; where is my cup; is the door open; any cups?; find the cup; "
-            "go to the kitchen; can you see a chair",
+            "go to the kitchen; can you see a chair; grab the cup; pick up cup; open the door; "
+            "put the cup on the table; navigate to the door; follow me; wheres my cup; "
+            "i'm looking for my keys; there is a cup; please find the exit sign",
             "a question or an order",
             "name only the thing",
         ),
         (
             "two chairs; 3 chairs; at least two chairs; count the chairs; number of chairs; "
-            "table with four chairs",
+            "table with four chairs; thirty chairs; multiple chairs",
             "not counted",
             "ask for 'chairs'",
         ),
+        ("two sheep; at least one person; three office chairs", "not counted", "ask for"),
+        ("second chair; the second door on the left; last red box", "not counted", "choose one"),
+        ("sign in kitchen", "does not show its place", "ask for 'sign'"),
         ("cup from the kitchen; cup facing the door", "nothing checks", "ask for 'cup'"),
         ("cup upstairs; box that is heavy", "nothing checks", "leave it out"),
-        ("least ripe banana; heaviest red box", "nothing checks", "choose by"),
+        ("least ripe banana; heaviest red box; best apple", "nothing checks", "choose by"),
     ],
 )
 def test_what_is_not_checked_is_refused_with_the_cause_and_what_to_say(labels, cause, advice):

@@ -2,6 +2,7 @@ import json
 
 import pytest
 from support.fakes import fake_finder, scene
+from support.llm_server import fake_llm
 
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.results import why_missed
@@ -91,6 +92,15 @@ def test_a_saved_label_that_is_refused_now_is_kept_and_accepts_nothing(path, cap
     assert_is_kept_and_accepts_nothing(later, "mug in the kitchen")
     saved.write(later.targets)
     assert json.loads(path.read_text())["targets"] == before["targets"]
+
+
+def test_a_stored_label_that_is_refused_is_not_sent_to_the_llm(tmp_path):
+    (path := tmp_path / "targets.yaml").write_text("targets: [mug in the kitchen]")
+    with fake_llm("cup, bowl, vase") as llm:
+        (target,) = fake_finder(
+            targets_file=str(path), llm_url=llm.url, negative_source="llm"
+        ).targets
+    assert (target.source, llm.requests) == ("lexicon", [])
 
 
 def test_a_targets_file_opens_whole(tmp_path):

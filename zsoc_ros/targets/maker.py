@@ -40,7 +40,7 @@ class TargetMaker:
         self.open_fingerprint = (
             open_detector.fingerprint if isinstance(open_detector, Scanner) else ""
         )
-        self._template = settings.template
+        self._template, self._count = settings.template, settings.negative_count
         self.lexicon = Lexicon(encoder, settings)
         self.generator = NegativeGenerator(self.lexicon, settings)
         self._remembered: dict[str, Floats] = {}
@@ -52,6 +52,11 @@ class TargetMaker:
             return self.remake(request, "given")
         phrase = _read(request)
         (vector,) = self._embed(LEXICON_TEMPLATE, [phrase.described])
+        if phrase.refusal:
+            # It accepts nothing, so there is no cause to send it to an LLM.
+            words = tuple(self.lexicon.nearest(phrase.described, vector, self._count))
+            note = f"{len(words)} negatives from the lexicon"
+            return self._made(request, phrase, Negatives(words, "lexicon", note))
         return self._made(request, phrase, self.generator.generate(phrase.described, vector, stop))
 
     def remake(self, request: TargetRequest, source: NegativeSource) -> Target:

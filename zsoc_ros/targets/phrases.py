@@ -28,11 +28,12 @@ def _either(words: Iterable[str]) -> str:
 _DEGREES = ("most", "least")
 _US = "(?:me|us|you|the robot|the camera)"
 _CHOICE_AFTER = re.compile(
-    r" (?:(?:on|at|to) (?:the|my|your) (?:far )?(left|right|top|bottom)"
+    r" (?:(?:(?:on|at|to) (?:the|my|your)|on(?= left| right)) (?:far )?(left|right|top|bottom)"
+    r"(?:(?:[ -]hand)? side)?"
     rf"|(nearest|closest|farthest|furthest)(?: away)?(?: (?:to |from )?{_US})?)$"
 )
 _RELATION = re.compile(
-    rf" (?P<lead>(?:{_either({*grammar.LINKS, *grammar.POSES, 'not'})} )*?)"
+    rf" (?P<lead>(?:{_either({*grammar.LINKS, *grammar.POSES, 'not', 'never'})} )*?)"
     rf"(?P<word>{_either(grammar.RELATIONS)})(?P<no> no)?(?= )"
 )
 _STATE_AFTER = re.compile(
@@ -42,19 +43,24 @@ _STATE_AFTER = re.compile(
 _POINTER = _either(grammar.ARTICLES | grammar.PRONOUNS)
 _SENTENCE = re.compile(
     r".*\?$|(?:how|what|where|which|who|whose|when|why|is|are|please|find|fetch|locate)\b(?!-).+"
-    r"|(?:do|does|did|can|could|get|bring|show|tell|give|check|pick up) (?:if|i|we|"
+    r"|(?:bring|detect|identify|pick up(?! truck| tool)) .+"
+    r"|(?:do|does|did|can|could|get|show|tell|give|check) (?:if|i|we|"
     rf"{_POINTER}) .+|(?:go|look|search) (?:to|for|at) .+|i (?:need|want|am) .+"
 )
+# An article inside a name makes a clause of it, as in 'grab the cup'.
+_CLAUSE = re.compile(r"(\S+) (?:an?(?= )|the|my|your|our|me|this|these|those)(?= |$)")
 _COUNT = re.compile(
-    r"(?:(?:at (?:least|most)|(?:more|fewer|less) than|exactly|too) )?"
-    rf"(?:count(?: the)?|number of|\d+|{_either(grammar.NUMBERS)}) (.+)"
+    r"(?P<bound>(?:at (?:least|most)|(?:more|fewer|less) than|exactly|too) )?"
+    rf"(?:count(?: the)?|number of|\d\d?|one|{_either(grammar.NUMBERS | grammar.ORDINALS)}) "
+    rf"(?!{_either(grammar.MEASURES)}\b.)(?P<thing>.+)"
 )
 _UNCHECKED = re.compile(
     r"\b(?:(?:not|neither|nor|that|which)(?!-) .+|who (?:is|are) (?!not).+"
-    r"|(?<= )(?:upstairs|downstairs|indoors|outdoors|inside|outside|nearby|here|there)$"
-    r"|^(?:second|third|fourth|fifth) \w+(?:est|most) .+)"
+    r"|(?<= )(?:upstairs|downstairs|indoors|outdoors|inside|outside|nearby|here|there)$)"
 )
-_RANKED_FROM = re.compile(r"(?:first|second|third|fourth|fifth|last|\d+[a-z]{2}) (?:.* )?from .*")
+_PART = re.compile(
+    rf"{_either(grammar.PARTS)}|{_either(grammar.PARTS | grammar.BODY_PARTS)}(?:\w?e)?d"
+)
 
 
 class Quality(NamedTuple):
@@ -137,14 +143,17 @@ def read(label: str) -> Phrase:
     text = " ".join(text.split())
     if not text or _is_known_name(text):
         return as_name(label)
+    said = text.removeprefix("please ") if _is_sign(text) else text
     is_on_a_sign = _is_sign(text) and not re.search(f" {_POINTER} ", text)
-    if _SENTENCE.fullmatch(text) and not is_on_a_sign:
-        raise PhraseError(text, "it is a question or an order", "name only the thing to look for")
-    if _RANKED_FROM.fullmatch(text):
-        raise PhraseError(text, "things are not counted", "choose one, as in 'leftmost chair'")
+    if _SENTENCE.fullmatch(said) and not is_on_a_sign:
+        raise _not_a_thing(text)
     choice, text = _choice(text)
     phrase = replace(_phrase(text), choice=choice)
     return phrase if phrase.reading else as_name(label)
+
+
+def _not_a_thing(text: str) -> PhraseError:
+    return PhraseError(text, "it is a question or an order", "name only the thing to look for")
 
 
 def as_name(label: str) -> Phrase:
@@ -163,14 +172,20 @@ def _choice(text: str) -> tuple[Choice | None, str]:
     """Return the choice and the rest of the text."""
     first, _, rest = re.sub(r"^(left|right|top) most ", r"\1most ", text).partition(" ")
     thing = _RELATION.split(rest)[0]
-    is_named = first in grammar.SIDES and not (
-        grammar.PAIRED.isdisjoint(thing.split()) and not _is_sign(thing) and _is_thing(thing)
+    is_named = first in grammar.SIDES and (
+        " ".join(text.split()[:2]) in grammar.NAMES
+        or not grammar.PAIRED.isdisjoint(thing.split())
+        or _has_wording(thing)
+        or not _is_thing(thing)
     )
     if first in grammar.CHOICES and rest and not rest.startswith(("of ", "to ")) and not is_named:
         rest = re.sub(f" to {_US}$", "", rest)
         if other := re.search(r"(?<!next)(?<!close)(?<!near) to (?!the left|the right).*", rest):
             raise PhraseError(first + other[0], "distances are from the camera", "say 'next to'")
         return grammar.CHOICES[first], rest
+    side = re.fullmatch(r"(.+ on) the (left|right) side of (.+)", text)
+    if side and wordnet().classes(side[3]) & grammar.SURFACES:
+        return grammar.CHOICES[side[2]], f"{side[1]} {side[3]}"
     if after := _CHOICE_AFTER.search(text):
         return grammar.CHOICES[after[1] or after[2]], text[: after.start()]
     return None, text
@@ -187,16 +202,20 @@ def _phrase(text: str) -> Phrase:
     phrase, links = _described(text[:head]), []
     for cut, end in zip(cuts, ends, strict=True):
         word, said = cut["word"], text[cut.start() + 1 : end]
-        is_negated = ("not " in cut["lead"]) ^ (word == "without") ^ bool(cut["no"])
+        is_negated = (
+            bool(re.search("not |never ", cut["lead"])) ^ (word == "without") ^ bool(cut["no"])
+        )
         leave_out = f"ask for '{text[: cut.start()]}'"
         if (kind := grammar.RELATIONS[word]) is None:
             raise PhraseError(said, f"nothing checks '{word}'", leave_out)
-        for named in _each_thing(text[cut.end() + 1 : end], is_negated):
-            other, nouns = _described(named), wordnet()
-            if kind != "with" and _is_place(other.thing, word):
+        may_be_worn = word == "in" and wordnet().may_be(phrase.thing, {"person"})
+        rest = text[cut.end() + 1 : end]
+        rest += " clothes" * (may_be_worn and bool(_attributes(rest.split())))
+        for named in _each_thing(rest, is_negated):
+            other = _described(named)
+            own_kind = "with" if may_be_worn and _is_worn(other.thing) else kind
+            if own_kind != "with" and _is_place(other.thing, word, _is_pointed_at(named)):
                 raise PhraseError(said, "a picture of a thing does not show its place", leave_out)
-            is_worn = _is_worn(other.thing) and nouns.are_related(phrase.thing, "person")
-            own_kind = "with" if kind == "in" and is_worn else kind
             links.append(Link(own_kind, word.removesuffix("out"), named, other, is_negated))
     return replace(phrase, links=tuple(links))
 
@@ -204,22 +223,36 @@ def _phrase(text: str) -> Phrase:
 def _relates(before: str, word: str, after: str) -> bool:
     """Tell 'cup on a table' from 'walk in closet', 'beans on toast' and 'men at work sign'."""
     nouns, other, kind = wordnet(), _RELATION.split(after)[0], grammar.RELATIONS[word]
-    is_pointed_at = re.match(rf"{_POINTER}\b(?!-)", other) is not None
     # A 'gap between shelves' or a 'crack in the wall' is nothing without them.
     is_a_void = nouns.classes(before) & grammar.VOIDS and "room" not in nouns.classes(other)
-    if is_a_void or _is_known_name(f"{before} {word} {other}"):
+    names = (f"{before} {word} {it}" for it in (other, other.split()[0]))
+    if (is_a_void and kind in (None, "in")) or any(map(_is_known_name, names)):
         return False
-    if _is_sign(after):
-        return _is_thing(before) and (is_pointed_at or kind == "with")
-    if is_pointed_at or word == "without":
+    may_be_wording = kind in (None, "in") or word in ("at", "by", "over")
+    if _is_sign(after) and (may_be_wording or (kind == "on" and _has_wording(after))):
+        return _is_thing(before) and _is_pointed_at(other)
+    if _has_wording(after):
+        return _is_thing(before)
+    if _is_pointed_at(other) or word == "without":
         return True
-    is_compound = before.split()[-1] in grammar.VERBS or other.split()[0] in ("one", "1")
-    if word in ("in", "on", "over") and is_compound:
+    if word in ("in", "on", "over", "behind") and _is_compound(before, other):
         return False
-    if word in ("in", "on", "with") and _is_food(before) and _is_food(other):
+    is_a_dish = _is_food(other) or nouns.classes(other) & {"liquid", "lipid"}
+    if word in ("in", "on", "with") and nouns.may_be(before, {"food", "fish"}) and is_a_dish:
         return False
     is_open_ended = kind in (None, "in", "on", "with") or word == "at"
     return bool(nouns.classes(other)) or (is_open_ended and _is_thing(before))
+
+
+def _is_compound(before: str, other: str) -> bool:
+    """Tell 'screw in bulb' and 'all in one printer' from 'screw in bin'."""
+    nouns, (*earlier, verb) = wordnet(), before.split()
+    if verb not in grammar.NOUNS_TOO:
+        return verb in grammar.VERBS or other.split()[0] in ("one", "1")
+    classes = nouns.classes(other)
+    holds = classes & {"room", "door", "floor", *grammar.SURFACES, *grammar.HOLDERS}
+    is_a_noun = earlier and (nouns.is_listed(before) or earlier[-1] not in nouns.adjectives)
+    return not (is_a_noun or (holds and "vehicle" not in classes))
 
 
 def _each_thing(text: str, is_negated: bool) -> list[str]:
@@ -229,16 +262,21 @@ def _each_thing(text: str, is_negated: bool) -> list[str]:
     return things if are_things and not _is_known_name(plain(text)) else [text]
 
 
-def _is_place(name: str, word: str) -> bool:
-    """Only what is known to be a thing can hold another, so 'in London' is a place."""
+def _is_place(name: str, word: str, has_article: bool) -> bool:
+    """Of words that WordNet lacks, 'in London' is a place and 'in the gripper' is not."""
     nouns, last = wordnet(), name.split()[-1]
     is_numbered = last != name and re.fullmatch(r"\w|\d+\w?", last)
-    if name in grammar.PRONOUNS or (is_numbered and word in ("in", "at", "on")):
+    if name in grammar.PRONOUNS | grammar.PLACES or (is_numbered and word in ("in", "at", "on")):
         return True
-    if (classes := {last, *nouns.classes(name)}) & grammar.HOLDERS:
+    if part := re.fullmatch(rf".+ of {_POINTER} (.+)", name):
+        return _is_place(part[1], word, has_article=True)
+    if (classes := {name, last, *nouns.classes(name)}) & grammar.HOLDERS:
         return False
     if word != "at" and grammar.RELATIONS[word] != "in":
-        return bool(classes & grammar.PLACES)
+        # Nothing is on a room, so the bar that a cup is on is a counter.
+        return bool(classes & grammar.PLACES - ({"room"} if word == "on" else set()))
+    if has_article and not nouns.classes(name):
+        return last.endswith(("room", "house", "way", "yard", "space", "shop", "ing"))
     is_solid = nouns.may_be(name, {"artifact", "organism", "body part", "food"})
     return not is_solid or bool(classes & (grammar.PLACES | grammar.PREMISES))
 
@@ -293,23 +331,28 @@ def _takes(word: str, name: str) -> bool:
     """Tell whether the attribute just before a name is the whole thing's."""
     nouns, (first, *rest) = wordnet(), name.split()
     is_a_look, is_one_noun = ATTRIBUTES[word].is_look, not rest or nouns.is_listed(name)
-    if first in ("and", "&", "of", "to", "or") or (_is_sign(name) and rest and not is_a_look):
+    if first in ("and", "&", "of", "to", "or") or _is_pointed_at(name):
+        return False
+    if _has_wording(name) and not is_a_look:
         return False
     if _names_a_kind(word, name if is_one_noun else first):
         return False
     classes = nouns.classes(name)
     if is_a_look and "matter" in classes and classes & grammar.PREPARATIONS:
-        return False  # Green curry is a kind of curry, and glass cleaner is not made of glass.
+        return False  # Green curry is a kind of curry.
     if is_one_noun:
         return True
-    is_a_participle = first.endswith("ed") and not (first in ATTRIBUTES or nouns.is_listed(first))
-    is_a_variety = is_a_look and (_is_food(name) or "organism" in nouns.classes(first))
-    return not (first in grammar.PARTS or is_a_participle or is_a_variety)
+    if _PART.fullmatch(first) and rest[-1] not in grammar.PARTS:
+        return False
+    is_a_breed = "organism" in nouns.classes(first) and not nouns.may_be(name, {"artifact"})
+    return not (is_a_look and (is_a_breed or _is_food(name)))
 
 
 def _names_a_kind(word: str, noun: str) -> bool:
-    """As in 'standing desk', 'pink lady' and 'green tea'."""
+    """As in 'standing desk', 'wood glue', 'pink lady' and 'green tea'."""
     nouns, both = wordnet(), f"{word} {noun}"
+    if noun in grammar.TREATMENTS and word in grammar.MATERIALS:
+        return True
     if "artifact" in nouns.classes(noun):
         return word in ("standing", "sitting")
     if nouns.is_listed(both) and not nouns.are_related(noun, "produce"):
@@ -322,18 +365,29 @@ def _check_name(name: str) -> None:
     if _is_known_name(name):
         return
     first, _, rest = name.partition(" ")
-    count = _COUNT.fullmatch(name)
-    if count and wordnet().is_plural(name.split()[-1]) and _is_thing(count[1]):
-        raise PhraseError(name, "things are not counted", f"ask for '{count[1]}' and count them")
+    nouns, count = wordnet(), _COUNT.fullmatch(name)
+    if count and _is_thing(thing := count["thing"]):
+        is_a_grade = re.match("hand |class |generation |floor$", thing) or _has_wording(thing)
+        if first in grammar.ORDINALS and not is_a_grade:
+            raise PhraseError(name, "things are not counted", "choose one, as in 'leftmost chair'")
+        is_a_herd = nouns.is_listed(thing) and "animal" in nouns.classes(thing)
+        if count["bound"] or nouns.is_plural(name.split()[-1]) or is_a_herd:
+            raise PhraseError(name, "things are not counted", f"ask for '{thing}' and count them")
     if _is_sign(name):
         return
-    is_ranked = wordnet().is_superlative(first) or (first in _DEGREES and " " in rest)
+    is_ranked = (
+        nouns.is_superlative(first)
+        or (first in _DEGREES and " " in rest)
+        or (first in ("best", "worst") and nouns.is_listed(rest))
+    )
     if is_ranked and rest:
         raise PhraseError(name, f"nothing checks '{first}'", "choose by 'nearest' or 'largest'")
-    if first == "no" and wordnet().is_listed(rest):
+    if first == "no" and nouns.is_listed(rest):
         raise PhraseError(name, "it names nothing to look for", f"say 'person without {rest}'")
     if part := _UNCHECKED.search(name):
         raise PhraseError(part[0], "nothing checks it", "leave it out")
+    if not {*_CLAUSE.findall(name)} <= {*grammar.RELATIONS, *grammar.BEFORE_ARTICLES}:
+        raise _not_a_thing(name)
 
 
 def _is_thing(text: str) -> bool:
@@ -374,6 +428,16 @@ def _is_food(name: str) -> bool:
 
 def _is_sign(name: str) -> bool:
     return name.rpartition(" ")[2] in grammar.SIGNS
+
+
+def _has_wording(name: str) -> bool:
+    """Tell a 'wet floor sign' from an 'exit sign' or a bare 'button'."""
+    words = [it for it in name.split()[:-1] if it not in grammar.ARTICLES]
+    return _is_sign(name) and not {*words} <= grammar.SIGN_KINDS
+
+
+def _is_pointed_at(text: str) -> bool:
+    return re.match(rf"{_POINTER}\b(?!-)", text) is not None
 
 
 def _is_worn(thing: str) -> bool:
