@@ -102,6 +102,11 @@ def write_adjectives(wordnet: Path) -> None:
     (LEXICON_DIR / "adjectives.tsv.gz").write_bytes(gzip.compress("".join(lines).encode(), mtime=0))
 
 
+def write_verbs(wordnet: Path) -> None:
+    lines = sorted(f"{row[0]}\n" for row in read_rows(wordnet / "index.verb") if row[0].isalpha())
+    (LEXICON_DIR / "verbs.tsv.gz").write_bytes(gzip.compress("".join(lines).encode(), mtime=0))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--wordnet", type=Path, default=Path("/usr/share/wordnet"))
@@ -117,6 +122,7 @@ def main() -> None:
     needed = {key for keys in words.values() for key in keys} | set(extras) - {"background"}
     write_hierarchy(wordnet, synsets, needed)
     write_adjectives(wordnet)
+    write_verbs(wordnet)
     plurals = [f"{spelled(row[0])}\t{spelled(row[1])}\n" for row in read_rows(wordnet / "noun.exc")]
     (LEXICON_DIR / "plurals.tsv").write_text("".join(plurals))
 

@@ -94,6 +94,7 @@ NAMES = [
     *("black bear", "black widow", "orange", "tropicana orange juice", "light switch"),
     *("glass of water", "wine glass", "traffic light", "chest of drawers", "crème brûlée"),
     *("middle drawer", "best before label", "gap between shelves", "no parking sign"),
+    *("thomas the tank engine", "winnie the pooh toy", "mercedes a class"),
     *("push to open button", "black and decker drill", "pink lady apple", "red velvet cake"),
     *("red-handled screwdriver", "red handled screwdriver", "blue lid box", "steel toe boot"),
     *("tropicana golden grapefruit", "russian blue cat", "green curry", "glass cleaner"),

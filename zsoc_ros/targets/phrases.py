@@ -386,7 +386,10 @@ def _check_name(name: str) -> None:
         raise PhraseError(name, "it names nothing to look for", f"say 'person without {rest}'")
     if part := _UNCHECKED.search(name):
         raise PhraseError(part[0], "nothing checks it", "leave it out")
-    if not {*_CLAUSE.findall(name)} <= {*grammar.RELATIONS, *grammar.BEFORE_ARTICLES}:
+    # Without a verb before it, the article is a title's, as in 'thomas the tank engine'.
+    is_a_title = first not in nouns.verbs and not re.match("wh|how|there", first)
+    harmless = {*grammar.RELATIONS, *grammar.BEFORE_ARTICLES, *[first] * is_a_title}
+    if not {*_CLAUSE.findall(name)} <= harmless:
         raise _not_a_thing(name)
 
 

@@ -70,6 +70,7 @@ class WordNet:
         self._singulars = {row[0]: row[1] for row in read_table("plurals.tsv")}
         self._singulars["people"] = "person"
         self.adjectives = frozenset(row[0] for row in read_table("adjectives.tsv.gz"))
+        self.verbs = frozenset(row[0] for row in read_table("verbs.tsv.gz"))
         self.words = tuple(_word(*row) for row in read_table("words.tsv"))
         self._word_parents = {spelling(word.text): word.parents for word in self.words}
         pictured = {key for word in self.words for key in word.synsets + word.parents}
