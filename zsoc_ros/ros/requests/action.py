@@ -263,8 +263,9 @@ class FindAction:
             self._limit.admit()
             goal = Goal(handle, self._node.executor.wake, self._costmap, self._cameras)
             # Refused here, it pre-empts nothing. The name of a taught target is no phrase.
-            if (finder := self._loader.finder) and not finder.targets.named(goal.request.label):
-                read(goal.request.label)
+            finder, label = self._loader.finder, goal.request.label
+            if finder and not isinstance(finder.targets.named(label), ExampleTarget):
+                read(label)
         except BusyError as error:
             handle.abort()
             return GoalResult(error_code=GoalResult.BUSY, error_msg=str(error))
