@@ -7,7 +7,7 @@ from zsoc_ros.settings import DECLARATIONS
 
 TOPICS = {
     "image": "The camera's topic, without /compressed.",
-    "depth": "Depth that is aligned to the image, without /compressedDepth. Optional.",
+    "depth": "The depth, without /compressedDepth, or a point cloud. Optional.",
     "camera_info": "The image's calibration. Positions need it.",
     "costmap": "An occupancy grid in target_frame. If given, approach poses need it.",
     "detections": "Another node's boxes, with detector:=topic.",

@@ -195,9 +195,14 @@ def test_a_map_may_be_silent_but_one_that_kept_a_beat_goes_stale(nav, beat):
     for _ in range(15):
         nav.node.status()
     assert nav.stands_at(1.15)
-    for _ in range(10):
-        nav.send(beat)
-        nav.node.status()
-    nav.node.status("is stale")
+
+    def goes_stale():
+        for _ in range(10):
+            nav.send(beat)
+            nav.node.status()
+        return any("is stale" in nav.node.status().message for _ in range(20))
+
+    # The first beats may all be sent before the node has found their publisher.
+    wait_until(goes_stale)
     assert "is stale" in nav.stand()
     wait_until(lambda: nav.send(beat) or nav.stands_at(1.15))

@@ -264,3 +264,20 @@ find:
 benchmark:
   takes:
     --trunk: [one value]
+---
+demo:
+  settings: [--robot-radius-m]
+doctor:
+  settings: [--robot-radius-m]
+evaluate:
+  settings: [--robot-radius-m]
+find:
+  settings: [--robot-radius-m]
+negatives:
+  settings: [--robot-radius-m]
+prepare:
+  settings: [--robot-radius-m]
+recall:
+  settings: [--robot-radius-m]
+speed:
+  settings: [--robot-radius-m]

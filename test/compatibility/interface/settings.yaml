@@ -204,3 +204,8 @@ image_transport:
 cameras:
   default: ''
   type: tuple
+---
+robot_radius_m:
+  default: 0.35
+  range: 0.01 to 5
+  type: float

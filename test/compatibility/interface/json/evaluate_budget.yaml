@@ -110,3 +110,5 @@ targets[].rejections: [object]
 ---
 settings.gpu_crop_budget: [number]
 settings.half_precision: [boolean]
+---
+settings.robot_radius_m: [number]
