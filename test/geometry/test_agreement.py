@@ -119,6 +119,16 @@ def test_a_python_stream_withholds_positions_and_says_why(change, caplog):
     assert caplog.text.count("along each ray") == (change is radial)
 
 
+@pytest.mark.parametrize("change", [sound, radial])
+def test_the_memory_takes_back_the_views_that_showed_the_fault(change, tmp_path):
+    finder = fake_finder(memory_file=str(tmp_path / "memory.db"), target_frame="map")
+    stream = finder.stream()
+    for step in range(1, 13):
+        rgb, depth_m, pose = change(*sight((2.0, 0.0, 0.3 * math.sin(step))))
+        stream.update(rgb, step * 10**9, depth=depth_m, camera=room.INTRINSICS, pose=pose)
+    assert len(finder.recall("mug", ["apple"])) == (change is sound)
+
+
 @pytest.mark.parametrize("walk", ["kitchen", "lounge"])
 def test_a_real_walk_is_never_withheld(shared_data, walk):
     wanted = DepthTopics("/camera/depth/compressedDepth"), Settings(target_frame="map")

@@ -107,6 +107,8 @@ class Geometry:
     """The 4 x 4 matrix from the camera's optical frame to the frame of the positions."""
     is_withheld: bool = False
     """The camera has depth, but this frame has none that can be trusted."""
+    wrong_since_ns: int | None = None
+    """The geometry of its frames from this stamp on has turned out to be wrong."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -47,13 +47,19 @@ class Agreement:
         """How many pairs of views could be compared."""
         self.is_broken = False
         self._first: _Sight | None = None
+        self._first_ns = self._doubted_ns = 0
         self._agreed: list[str] = []
         """The kind of motion from the first view to each later one of the stretch."""
         self._last_pose: Doubles | None = None
         self._largest_m = np.float32(0)
         self._doubts = {"turn": 0, "drive": 0}
 
-    def add(self, rgb: Rgb, geometry: Geometry) -> None:
+    @property
+    def withheld(self) -> Geometry:
+        """What stands in for a frame's geometry while the views disagree."""
+        return Geometry(is_withheld=True, wrong_since_ns=self._doubted_ns or None)
+
+    def add(self, rgb: Rgb, geometry: Geometry, stamp_ns: int = 0) -> None:
         depth_m, camera, pose = geometry.depth_m, geometry.camera, geometry.pose
         if depth_m is None or camera is None or pose is None:
             return
@@ -66,7 +72,7 @@ class Agreement:
             return
         sight, self._last_pose = _Sight(rgb, depth_m, camera, pose), pose
         if self._first is None:
-            self._first = sight
+            self._first, self._first_ns = sight, stamp_ns
             return
         agrees, (turn, drive) = _agree(self._first, sight), _motion(self._first.pose, pose)
         self.pair_count += agrees is not None
@@ -81,11 +87,12 @@ class Agreement:
         elif self._agreed:
             self._count(self._agreed[-1], agrees=True)
         # Stretches never overlap, so one event cannot count twice.
-        self._first, self._agreed = sight, []
+        self._first, self._first_ns, self._agreed = sight, stamp_ns, []
 
     def _count(self, kind: str, *, agrees: bool) -> None:
         doubts = self._doubts
         if not agrees:
+            self._doubted_ns = self._doubted_ns if any(doubts.values()) else self._first_ns
             doubts[kind] = min(doubts[kind] + 1, _MOST_DOUBTS)
         else:
             # Driving straight cannot clear a fault that has shown in turns.

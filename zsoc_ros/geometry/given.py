@@ -28,6 +28,7 @@ class GivenGeometry:
     def checked(
         self,
         rgb: Rgb,
+        stamp_ns: int | None,
         depth: ArrayLike | None,
         camera: Any,
         pose: ArrayLike | None,
@@ -46,12 +47,12 @@ class GivenGeometry:
             is_withheld=depth is not None and depth_m is None,
         )
         was_broken = self._agreement.is_broken
-        self._agreement.add(rgb, geometry)
+        self._agreement.add(rgb, geometry, stamp_ns or 0)
         if not self._agreement.is_broken:
             return geometry
         if not was_broken:
             log.warning("no positions: %s", DISAGREEMENT)
-        return Geometry(is_withheld=True)
+        return self._agreement.withheld
 
 
 def _checked_depth(depth: ArrayLike, size: tuple[int, int], units: DepthUnits) -> Floats | None:

@@ -114,6 +114,12 @@ class MemoryFile:
             db.execute("INSERT INTO pictures VALUES (?, ?, ?)", (key, *pictures))
         return key or 0
 
+    def drop_views(self, keys: Sequence[int]) -> None:
+        """The jumps of the map that only they showed go with them."""
+        with self._writing() as db:
+            db.executemany("DELETE FROM views WHERE id = ?", [(key,) for key in keys])
+            db.execute("DELETE FROM jumps WHERE epoch > (SELECT ifnull(max(epoch), 0) FROM views)")
+
     def shrink_to(self, most_bytes: int) -> int:
         """Drop the views that others repeat, and then the oldest. Return how many went."""
         size = """SELECT (page_count - freelist_count) * page_size

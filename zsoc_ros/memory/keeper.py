@@ -2,6 +2,7 @@
 
 import logging
 import math
+from collections import deque
 
 import cv2
 import numpy as np
@@ -20,6 +21,7 @@ _CHECK_S = 0.5
 _LATEST_FRAME_NS = 2 * NS_PER_S
 _UNSTAMPED_GAP_S = 1 / 30
 _LEAST_CHANGED_CELLS = 10
+_MOST_TAKEN_BACK = 100
 # Kept free for the next view and its detections, and for their copy in SQLite's log.
 _HEADROOM_BYTES = 600_000
 
@@ -40,9 +42,13 @@ class Keeper:
         self._on_arrival: View | None = None
         """The scene when the camera came to rest."""
         self._has_dropped = False
+        self._added: deque[tuple[int, int]] = deque(maxlen=_MOST_TAKEN_BACK)
+        """The stamps and ids of its last views."""
 
     def offer(self, frame: Frame) -> bool:
         """Tell whether the frame was kept. One without depth or a pose never is."""
+        if since_ns := frame.geometry.wrong_since_ns:
+            self._take_back(since_ns, frame.stamp_ns or 0)
         if (view := View.of(frame)) is None:
             return False
         epoch, at = self._file.jumps().epoch, view.at
@@ -69,6 +75,7 @@ class Keeper:
         self.shrink()
         self._epoch += jump is not None
         key = self._file.add_view(view.at_epoch(self._epoch), here, jump)
+        self._added.append((at.stamp_ns, key))
         recent = (it for it in self._visited_s.items() if self._now_s - it[1] < _AWAY_S)
         self._visited_s = {**dict(recent), key: self._now_s}
         self._checked, self._on_arrival, self._checked_s = view, view, self._now_s
@@ -78,6 +85,13 @@ class Keeper:
         if self._file.shrink_to(self._most_bytes) and not self._has_dropped:
             self._has_dropped = True
             log.warning("%s has reached memory_max_mb, so old views make room", self._file.path)
+
+    def _take_back(self, since_ns: int, until_ns: int) -> None:
+        """A fault shows only after some views, whose objects would be recalled in wrong places."""
+        if wrong := [key for stamp_ns, key in self._added if since_ns <= stamp_ns <= until_ns]:
+            self._file.drop_views(wrong)
+            self._last = self._checked = self._on_arrival = None
+        self._added.clear()
 
     def _is_from_before(self, epoch: int, at: Viewpoint) -> bool:
         """A slower camera's frame has the old pose, though another camera has met the jump."""

@@ -154,7 +154,7 @@ class Stream:
     ) -> Result:
         """Check what a program hands over."""
         rgb, settings = checked_rgb(rgb), self._search.settings
-        geometry = self._given.checked(rgb, depth, camera, pose, settings)
+        geometry = self._given.checked(rgb, stamp_ns, depth, camera, pose, settings)
         if self._remember and (depth is None or pose is None):
             raise ZsocError("with a memory_file, each frame needs its depth, camera and pose")
         # A key frame is kept, and the caller may fill the same array again.

@@ -69,6 +69,7 @@ class Remembering:
         """Never waits."""
         if (pose := located.geometry.pose) is not None:
             self.robot = as_point(pose[:3, 3])
+        if pose is not None or located.geometry.wrong_since_ns:
             self._frames.append((camera, replace(frame, geometry=located.geometry)))
             self._has_frames.set()
 
@@ -140,7 +141,9 @@ class Remembering:
             return False
         memory = finder.memory()
         waiting = memory.unscanned()
-        self._view_count, self._unscanned_count = memory.file.view_count(), len(waiting)
+        view_count = memory.file.view_count()
+        self._changes += view_count < self._view_count
+        self._view_count, self._unscanned_count = view_count, len(waiting)
         if waiting and not self._is_wanted:
             memory.scan(waiting[-1])
             self._changes += 1

@@ -198,9 +198,10 @@ class RgbdBuffer:
                 with suppress(UnknownTransformError):
                     world = self.mounting.world_of(self._target_frame)
                     to_world = self._transform(world, self._target_frame, pair.when)
-                    self.agreement.add(rgb, replace(geometry, pose=to_world @ geometry.pose))
+                    in_world = replace(geometry, pose=to_world @ geometry.pose)
+                    self.agreement.add(rgb, in_world, image.stamp_ns)
             if self.agreement.is_broken:
-                raise ZsocError(DISAGREEMENT)
+                return GeometryLookup(self.agreement.withheld, frame_id, DISAGREEMENT)
         except ZsocError as error:
             return GeometryLookup(Geometry(is_withheld=True), frame_id, str(error))
         cautions = (_BY_ARRIVAL if depth.is_by_arrival else "", *pair.cautions)
