@@ -1,6 +1,5 @@
 """Labels that the detector never learned."""
 
-import logging
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +7,7 @@ import pytest
 from support.fakes import BlobDetector, ColourEncoder, scene
 from support.pictures import BUS, HEADLIGHT_BOX, MOTORCYCLES, TWO_MEN
 
-from zsoc_ros import Finder, Settings
+from zsoc_ros import Finder, Settings, ZsocError
 from zsoc_ros.core.boxes import Box, iou
 from zsoc_ros.core.frames import Frame
 from zsoc_ros.core.results import nearest_miss, on_boxes, why_missed
@@ -148,14 +147,14 @@ def test_a_thing_that_both_detectors_box_is_one_object_and_the_rule_needs_a_sure
     assert reasons == {both: "accepted", sure: "accepted", doubtful: "not_proposed"}
 
 
-def test_an_offline_robot_without_it_runs_as_before_with_one_warning(
-    real_settings, real_encoder, tmp_path, monkeypatch, caplog
+def test_an_offline_robot_without_it_starts_only_if_it_is_left_out(
+    real_settings, real_encoder, tmp_path, monkeypatch
 ):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
     monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path))
     settings = replace(real_settings, offline=True, target="headlight")
-    with caplog.at_level(logging.WARNING):
-        finder = Finder(settings, encoder=real_encoder)
-    assert ["zsoc prepare" in each.message for each in caplog.records] == [True]
+    with pytest.raises(ZsocError, match=r"zsoc prepare.*open_detector: none"):
+        Finder(settings, encoder=real_encoder)
+    finder = Finder(replace(settings, open_detector="none"), encoder=real_encoder)
     finder.set_target("bus", add=True)
     assert [seen.label for seen in finder.find(read_picture(BUS)).accepted] == ["bus"]
