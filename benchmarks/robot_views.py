@@ -233,7 +233,8 @@ def main() -> None:
     parser.add_argument("folders", type=Path, nargs="+")
     parser.add_argument("--skip", nargs="+", default=[], help="Labels to leave out.")
     parser.add_argument("--every", type=int, default=1, help="Use only every Nth picture.")
-    add_settings(parser, without=DECLARATIONS.keys() - {"detector", "threads", *LLM_SETTINGS})
+    own = {"model", "calibration", "detector", "threads", *LLM_SETTINGS}
+    add_settings(parser, without=DECLARATIONS.keys() - own)
     arguments = parser.parse_args()
     logging.basicConfig(format="%(message)s")
 

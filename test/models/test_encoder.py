@@ -43,6 +43,24 @@ def test_siglip_matches_its_own_implementation(reference_encoder, real_settings)
     )
 
 
+def test_siglip_2_matches_its_own_implementation_in_any_letter_case():
+    import transformers
+
+    settings = in_torch(model="google/siglip2-base-patch16-224", device="cpu")
+    folder, cat = find_checkpoint(settings).weights.parent, read_picture(CAT)
+    # Resampled as we do it, where the repository asks for a bilinear filter.
+    pixels = transformers.AutoImageProcessor.from_pretrained(folder, resample=3)(cat)
+    # "a mug", then the end token and the padding.
+    tokens = torch.tensor([[235250, 24464, 1] + [0] * 61])
+    with torch.inference_mode():
+        theirs = transformers.SiglipModel.from_pretrained(folder)(
+            input_ids=tokens, pixel_values=torch.as_tensor(np.array(pixels["pixel_values"]))
+        )
+    ours = load_encoder(settings)
+    assert ours.embed_photos([cat])[0] @ theirs.image_embeds[0].numpy() > 0.9999
+    assert ours.embed_texts(["A Mug"])[0] @ theirs.text_embeds[0].numpy() > 0.9999
+
+
 def test_a_crop_is_the_same_alone_and_in_a_batch(reference_encoder):
     rgb, regions = read_picture(COFFEE), [Region(100, 0, 500, 400), Region(0, 0, 600, 3)]
     together = reference_encoder.embed_crops(rgb, regions)

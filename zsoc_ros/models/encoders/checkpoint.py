@@ -31,6 +31,12 @@ class Checkpoint:
     def fingerprint(self) -> str:
         return fingerprint(self.weights, self.recipe)
 
+    @property
+    def siglip_generation(self) -> str:
+        """'SigLIP' or 'SigLIP2', which differ only in their vocabularies. Empty for another."""
+        size = self.recipe["model"].get("text_config", {}).get("vocab_size", 32_000)
+        return {32_000: "SigLIP", 256_000: "SigLIP2"}.get(size, "")
+
 
 def find_checkpoint(settings: Settings) -> Checkpoint:
     """Locate the model, downloading what is missing."""

@@ -62,9 +62,6 @@ def preprocessing_of(model: Any) -> dict[str, Any]:
     return {**config, "size": (size, size) if isinstance(size, int) else tuple(size)}
 
 
-_SIGLIP_END_TOKEN = 1
-
-
 class Tokenizer:
     """Threads may share it, which Hugging Face's own tokenizers do not allow."""
 
@@ -87,8 +84,10 @@ def _siglip(checkpoint: Checkpoint, length: int) -> Callable[[list[str]], Any]:
     tokenizer = tokenizers.Tokenizer.from_file(str(checkpoint.weights.with_name("tokenizer.json")))
     tokenizer.enable_truncation(length)
     # The text tower pools its last position, so the padding is part of the input.
-    tokenizer.enable_padding(length=length, pad_id=_SIGLIP_END_TOKEN, pad_token="</s>")
-    return lambda texts: [tokenizer.encode(text).ids for text in texts]
+    pad = "<pad>" if checkpoint.siglip_generation == "SigLIP2" else "</s>"
+    tokenizer.enable_padding(length=length, pad_id=tokenizer.token_to_id(pad), pad_token=pad)
+    # Both were trained on lower case, but only the first one's tokenizer sees to that.
+    return lambda texts: [tokenizer.encode(text.lower()).ids for text in texts]
 
 
 def _open_clip(checkpoint: Checkpoint) -> Callable[[list[str]], Any]:

@@ -66,12 +66,12 @@ def _architecture(checkpoint: Checkpoint) -> str:
     vision = checkpoint.recipe["model"].get("vision_config", {})
     size = vision.get("image_size", 224)
     family = _FAMILIES.get(vision.get("hidden_size", 768))
-    name = f"{family}-{vision.get('patch_size', 16)}-SigLIP" + ("" if size == 224 else f"-{size}")
-    vocabulary = checkpoint.recipe["model"].get("text_config", {}).get("vocab_size", 32000)
-    if name not in open_clip.list_models() or vocabulary != 32000:
+    name = f"{family}-{vision.get('patch_size', 16)}-{checkpoint.siglip_generation}"
+    name += "" if size == 224 else f"-{size}"
+    if name not in open_clip.list_models():
         raise ZsocError(
-            f"{checkpoint.name} is not an English first-generation SigLIP; name its open_clip "
-            "release instead, as hf-hub:timm/NAME"
+            f"{checkpoint.name} is not an English SigLIP or a SigLIP 2 of one size; name its "
+            "open_clip release instead, as hf-hub:timm/NAME"
         )
     return name
 
