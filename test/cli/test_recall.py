@@ -49,6 +49,15 @@ def test_a_bag_is_remembered_with_no_target_and_asked_by_name_or_by_example(reca
     assert found.startswith("fruit: id 3, score 1.00, at [3.")
 
 
+def test_a_pose_where_the_robot_stood_is_at_its_base_and_not_at_its_camera(zsoc, tmp_path):
+    bag = write_bag(tmp_path / "close", room.recorded([thing("mug", 3, 0)], [(2.02, 0.02, 0)]))
+    assert zsoc("find", bag, *DEPTH, *PLAIN, "--memory-file", "close.db")[0] == 0
+    (mug,) = json.loads(zsoc("recall", "close.db", *PLAIN, "--target", "mug", "--json")[1])[
+        "objects"
+    ]
+    assert mug["approach"][:2] == pytest.approx((2.02, 0.02), abs=0.02)
+
+
 def test_the_page_has_the_map_and_a_picture_of_each_and_keeps_labels_as_text(recall, tmp_path):
     assert recall("--target", "mug", "--target", "<b>$x$", "--out", "map.html")[0] == 0
     page = (tmp_path / "map.html").read_text()

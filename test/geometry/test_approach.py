@@ -1,5 +1,6 @@
 """A pose lies in space that is known to be free for the robot, and is connected to it."""
 
+import copy
 import math
 
 import numpy as np
@@ -11,11 +12,11 @@ from scipy.spatial.transform import Rotation
 from support import rgbd, room
 from support.room import Block
 
-from zsoc_ros.core.frames import Geometry
+from zsoc_ros.core.frames import Base, Geometry
 from zsoc_ros.geometry.approach import NoApproachError, Planner, Sought
 from zsoc_ros.geometry.cameras import Camera
 from zsoc_ros.geometry.free_space import Footprint, FreeSpace
-from zsoc_ros.geometry.seen_floor import Base, DepthView
+from zsoc_ros.geometry.seen_floor import DepthView
 
 MUG, SIZE = (3.0, 0.0, 0.5), (0.1, 0.1, 0.1)
 CELL_M, RADIUS_M = 0.05, 0.35
@@ -32,7 +33,10 @@ def view(blocks=(), robot=START, *, floor_z=0.0, spoil=lambda it: it, walls=room
     return DepthView(Geometry(depth_m, Camera(room.INTRINSICS), pose), (rgbd.WIDTH, rgbd.HEIGHT))
 
 
-def by_views(*views, **planner):
+def by_views(*views, base=None, **planner):
+    views = [copy.copy(it) for it in views]
+    for each in views:
+        each.base = base or None
     sought = Sought(MUG, SIZE, np.array([it.pose[:3, 3] for it in views]))
     return Planner(ROUND, **planner).approach(sought, 1.0, (0, 0, 0), views)
 
@@ -48,7 +52,7 @@ def seen(blocks, eye_m, down_degrees=0, walls=room.WALLS):
 
 def base_under(camera, z=0.0, *, is_on_floor=False, behind_m=rgbd.MOUNT_AT[0]):
     place = np.r_[camera.pose[:2, 3] - (behind_m, 0), z, 1]
-    return Base((np.linalg.inv(camera.pose) @ place)[:3], is_on_floor)
+    return Base((np.linalg.inv(camera.pose) @ place)[:3].tolist(), is_on_floor)
 
 
 def hall_with(drop_m, edge_x):
@@ -146,7 +150,8 @@ def test_a_pallet_or_a_bed_is_no_floor(height_m, eye_m, base_z, walls):
 
 
 def test_a_table_that_is_all_the_camera_sees_is_no_floor():
-    assert by_views(seen([Block((1.6, 0, 0.72), (2.8, 2.2, 0.04))], 1.2, 35)).x < 0
+    camera = seen([Block((1.6, 0, 0.72), (2.8, 2.2, 0.04))], 1.2, 35)
+    assert by_views(camera)[:2] == pytest.approx((0, 0), abs=0.05)
 
 
 def test_a_high_base_link_goes_on_once_its_ground_has_been_seen():
@@ -156,11 +161,15 @@ def test_a_high_base_link_goes_on_once_its_ground_has_been_seen():
     assert by_views(first, second, base=base_under(first, 0.4)).x == pytest.approx(2, abs=0.05)
 
 
-@pytest.mark.parametrize("is_base_known", [True, False])
-def test_a_camera_on_the_nose_does_not_make_the_ground_before_it_free(is_base_known):
+def test_a_camera_on_the_nose_does_not_make_the_ground_before_it_free():
     camera = seen([Block((0.55, 0, 0.72), (0.9, 1.6, 0.05))], 1.2, walls=SMALL)
-    base = base_under(camera, behind_m=0.25) if is_base_known else None
-    assert by_views(camera, base=base).x == pytest.approx(-0.25 if base else -RADIUS_M, abs=0.03)
+    base = base_under(camera, behind_m=0.25)
+    assert by_views(camera, base=base).x == pytest.approx(-0.25, abs=0.03)
+
+
+def test_without_a_base_the_unseen_ground_behind_the_camera_is_not_taken_for_free():
+    camera = seen([Block((-0.5, 0, 1), (0.2, 3, 2))], 1.2, 30, walls=SMALL)
+    assert by_views(camera)[:2] == pytest.approx((0, 0), abs=0.05)
 
 
 def test_a_head_that_is_tilted_too_far_to_see_a_desk_does_not_go_under_it():

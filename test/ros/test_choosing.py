@@ -28,7 +28,7 @@ def new_goal(label="mug", filming=()):
     goal = action.Goal(
         handle,
         lambda: None,
-        SimpleNamespace(planner=lambda _header: None),
+        SimpleNamespace(planner=lambda: None),
         SimpleNamespace(filming=lambda: filming),
     )
     goal.prepare(fake_finder())

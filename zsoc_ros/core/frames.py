@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, IntEnum
 from functools import cached_property
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -96,6 +96,15 @@ class CameraModel(Protocol):
         """Whether the distortion can be undone at these points of the image."""
 
 
+class Base(NamedTuple):
+    """The frame about which the robot turns."""
+
+    offset: Sequence[float]
+    """In the camera's optical frame."""
+    is_on_floor: bool
+    """As a base_footprint is. A base_link is at any height over it."""
+
+
 @dataclass(frozen=True, eq=False)
 class Geometry:
     """What is known of a frame's place in space. Positions need the first two."""
@@ -105,6 +114,7 @@ class Geometry:
     camera: CameraModel | None = None
     pose: Doubles | None = None
     """The 4 x 4 matrix from the camera's optical frame to the frame of the positions."""
+    base: Base | None = None
     is_withheld: bool = False
     """The camera has depth, but this frame has none that can be trusted."""
     wrong_since_ns: int | None = None

@@ -14,7 +14,7 @@ from zsoc_ros.core.arrays import Doubles
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.geometry.free_space import Footprint, FreeSpace, at
 from zsoc_ros.geometry.positions import Point
-from zsoc_ros.geometry.seen_floor import Base, DepthView, free_space_in, missing_from
+from zsoc_ros.geometry.seen_floor import DepthView, free_space_in, missing_from
 
 SEARCH_M = 3.0
 """How much farther from the object than the standoff a pose may be."""
@@ -53,8 +53,6 @@ class Planner:
     """It has a footprint of its own. Without it, the views' depth must show what is free."""
     refusal: str = ""
     """Why a costmap that there should be cannot be used."""
-    base: Base | None = None
-    """As it lies from the views' camera, if that is known."""
 
     def approach(
         self, sought: Sought, standoff_m: float, robot: Point, views: Iterable[DepthView]
@@ -70,13 +68,13 @@ class Planner:
                 raise NoApproachError("the robot is not in the costmap's free space")
             source, fix = "the costmap has no free space", "check robot_radius_m"
             if views:
-                missing = missing_from(space, views, sought.position, reach_m, self.base)
+                missing = missing_from(space, views, sought.position, reach_m)
         elif views:
             # A camera that is within reach may have its base behind it.
             reach_m += self.footprint.radius_m
-            space = free_space_in(views, sought.position, reach_m, self.footprint, self.base)
+            space = free_space_in(views, sought.position, reach_m, self.footprint)
             # The robot has been wherever a view was taken, so it can get there.
-            stands = [view.stand(self.base, self.footprint.radius_m) for view in views]
+            stands = [view.stand for view in views]
             starts = space.in_cells(np.array(stands))
             source, fix = "the depth shows no free floor", "give a costmap, or look from nearer"
         else:

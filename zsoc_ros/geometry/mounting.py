@@ -1,4 +1,4 @@
-"""What tf says of how a camera is mounted: which way its frame points, and which way is up.
+"""What tf says of how a camera is mounted: which way it points, which way is up, and on what base.
 
 An image should name an optical frame, with z ahead and y down. Simulators often name the camera's
 link, with x ahead and z up, and nothing in the image says so.
@@ -8,6 +8,7 @@ import logging
 import math
 import re
 from contextlib import suppress
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,9 @@ OPTICAL_TO_LINK = np.array([[0.0, 0, 1, 0], [-1, 0, 0, 0], [0, -1, 0, 0], [0, 0,
 # REP 105's frames and their like, behind any robot's prefix.
 _Z_UP = re.compile(r"(.*[/_])?(base_link|base_footprint|odom|map|world)|(.*/)?(base|body)")
 _STANDS_STILL = re.compile(r"(.*[/_])?(odom|map|world)")
+ON_FLOOR = "base_footprint"
+_BASE = re.compile(rf"(.*[/_])?(base_link|{ON_FLOOR})|(.*/)?(base|body)")
+_SENSOR = re.compile(r"cam|optical|imu|lidar|laser|sensor", re.IGNORECASE)
 _OPTICAL = re.compile(r"optical|z_forward", re.IGNORECASE)
 # A root may have z down, or be the sensor to which a rig's others were calibrated.
 _NOT_Z_UP = re.compile(
@@ -60,6 +64,15 @@ class Mounting:
         """Return the frame itself if it stands still in the world, or else the next one above."""
         frames = self._tree.ancestry(frame)
         return next(filter(_STANDS_STILL.fullmatch, frames), frames[-1])
+
+    def base_of(self, frame: str) -> str:
+        """The highest, since an arm has a base too, or the footprint under it. Empty if unknown."""
+        frames = self._tree.ancestry(frame)[::-1]
+        # By REP 105 odom carries the base, but a visual odometry may give it its own sensor.
+        moved = [b for a, b in pairwise(frames) if a.endswith("odom") and not _SENSOR.search(b)]
+        name = next(filter(_BASE.fullmatch, frames), "".join(moved[-1:]))
+        feet = (it for it in self._tree.fixed_descendants(name) if it.endswith(ON_FLOOR))
+        return name if name.endswith(ON_FLOOR) or not name else next(feet, name)
 
     def quarter_turns(self, frame: str, stamp_ns: int) -> int:
         """Return the anticlockwise turns that stand a picture upright. Call it frame by frame.

@@ -32,15 +32,6 @@ _LEAST_POINTS = 20
 _SAME_SURFACE_SHARE, _PINHOLE_PX, _NOTHING_M = 0.05, 2, 1e6
 
 
-class Base(NamedTuple):
-    """The frame about which the robot turns."""
-
-    offset: Doubles
-    """In the camera's optical frame."""
-    is_on_floor: bool
-    """As a base_footprint is. A base_link is at any height over it."""
-
-
 class _Look(NamedTuple):
     """Places on the floor, one to a row."""
 
@@ -63,14 +54,15 @@ class DepthView:
     def __init__(self, geometry: Geometry, size: tuple[int, int]) -> None:
         self._geometry, self._size = geometry, size
         self.pose = np.eye(4) if geometry.pose is None else geometry.pose
+        self.base = geometry.base
         self._camera = geometry.camera if isinstance(geometry.camera, Camera) else None
         self._looks: dict[tuple[float, float], _Look] = {}
 
-    def stand(self, base: Base | None, radius_m: float) -> Doubles:
-        """Where the robot's middle was. An unknown robot may have had the camera on its nose."""
-        if base is not None:
-            return np.asarray(self.pose[:3, :3] @ base.offset + self.pose[:3, 3])
-        return np.asarray(self.pose[:3, 3] - radius_m * np.r_[self._heading, 0])
+    @cached_property
+    def stand(self) -> Doubles:
+        """Where the robot's middle was. Without a base, the camera's place is all that is known."""
+        offset = self.base.offset if self.base else (0, 0, 0)
+        return np.asarray(self.pose[:3, :3] @ offset + self.pose[:3, 3])
 
     @cached_property
     def points(self) -> Doubles:
@@ -183,13 +175,12 @@ def free_space_in(
     centre: Sequence[float],
     reach_m: float,
     footprint: Footprint,
-    base: Base | None,
 ) -> FreeSpace:
     """Free is where the floor was seen with nothing over it, and where the robot stood."""
     radius_m, window = footprint.radius_m, _Window(centre, reach_m, footprint)
-    floor_z, is_floor = _floor(views, base, radius_m)
+    floor_z, is_floor = _floor(views, radius_m)
     under_m = radius_m + math.sqrt(0.5) * _CELL_M
-    stood = [_places_around(view.stand(base, radius_m)[:2], under_m) for view in views]
+    stood = [_places_around(view.stand[:2], under_m) for view in views]
     looks = [view.look(floor_z, radius_m) for view in views if is_floor]
     is_free = window.marked(*stood, *(it.free for it in looks))
     is_way = window.marked(*stood, *(it.way for it in looks))
@@ -201,11 +192,10 @@ def missing_from(
     views: Sequence[DepthView],
     centre: Sequence[float],
     reach_m: float,
-    base: Base | None,
 ) -> FreeSpace:
     """Return the obstacles that only the views show, such as a table's top over a lidar's plane."""
     window = _Window(centre, reach_m, costmap.footprint)
-    floor_z, _ = _floor(views, base, costmap.footprint.radius_m)
+    floor_z, _ = _floor(views, costmap.footprint.radius_m)
     # With no such margin, a view's error in height would make an obstacle of all the floor.
     points = _obstacles(views, floor_z + _POSE_ERROR_M / 2, window)
     points = points[at(costmap.clearance_m, costmap.in_cells(points)) > _POSE_ERROR_M]
@@ -247,14 +237,16 @@ def _obstacles(views: Sequence[DepthView], floor_z: float, window: _Window) -> D
     return points
 
 
-def _floor(views: Sequence[DepthView], base: Base | None, radius_m: float) -> tuple[float, bool]:
+def _floor(views: Sequence[DepthView], radius_m: float) -> tuple[float, bool]:
     """Return the floor's height and True, or else a height over which nothing is floor and False.
 
     It is rounded, so that objects on one floor share their looks.
     """
-    stands = np.array([view.stand(base, radius_m) for view in views])
+    # The views of an older memory have no base, and must not spoil what the others know.
+    based = [view for view in views if view.base]
+    stands = np.array([view.stand for view in based or views])
     base_z = float(np.median(stands[:, 2]))
-    if base is not None and base.is_on_floor:
+    if based and all(view.base and view.base.is_on_floor for view in based):
         return round(base_z, 2), True
     points = np.vstack([view.points for view in views])
     flat_m, heights = np.concatenate([view.flat_m(view.points) for view in views]), points[:, 2]
@@ -265,7 +257,7 @@ def _floor(views: Sequence[DepthView], base: Base | None, radius_m: float) -> tu
     on_it = points[np.abs(heights - level) < flat_m, :2].astype(np.float32)
     is_floor = len(on_it) > 0 and 2 * cv2.minEnclosingCircle(on_it)[1] > _FURNITURE_M
     is_floor &= bool(np.mean(heights < level - flat_m) < _STRAY_SHARE and level < base_z + _FLAT_M)
-    if base is None:
+    if not based:
         return level, is_floor
     is_trodden = np.zeros(len(points), bool)
     for x, y, _ in stands:

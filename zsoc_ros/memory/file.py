@@ -16,7 +16,7 @@ from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.files import check_format_version
 from zsoc_ros.memory.detections import Detections
 from zsoc_ros.memory.jumps import Jumps
-from zsoc_ros.memory.views import View, Viewpoint, lens_of
+from zsoc_ros.memory.views import View, Viewpoint, mount_of
 from zsoc_ros.tracking.identity import Placed
 
 FORMAT_VERSION = 1
@@ -109,7 +109,7 @@ class MemoryFile:
             earlier = [(each.id,) for each in succeeds]
             db.executemany("UPDATE views SET successors = successors + 1 WHERE id = ?", earlier)
             db.execute("DELETE FROM views WHERE successors >= ?", (_MOST_VIEWS_OF_A_PLACE,))
-            row = at.stamp_ns, at.epoch, _blob(at.pose), at.lens.text, *at.position[:2].tolist()
+            row = at.stamp_ns, at.epoch, _blob(at.pose), at.mount_text, *at.position[:2].tolist()
             key = db.execute("INSERT INTO views VALUES (NULL, ?, ?, ?, ?, ?, ?, 0)", row).lastrowid
             db.execute("INSERT INTO pictures VALUES (?, ?, ?)", (key, *pictures))
         return key or 0
@@ -291,7 +291,7 @@ class MemoryFile:
 
 def _viewpoint(row: Sequence[Any]) -> Viewpoint:
     key, stamp_ns, epoch, pose, lens = row
-    return Viewpoint(key, stamp_ns, epoch, _matrix(pose), lens_of(lens))
+    return Viewpoint(key, stamp_ns, epoch, _matrix(pose), *mount_of(lens))
 
 
 def _blob(matrix: Doubles) -> bytes:

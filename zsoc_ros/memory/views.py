@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from zsoc_ros.core.arrays import Doubles, Floats, Rgb
 from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.core.frames import Frame, Geometry
+from zsoc_ros.core.frames import Base, Frame, Geometry
 from zsoc_ros.geometry.cameras import Camera
 from zsoc_ros.geometry.depth import View as Sensor
 
@@ -64,6 +64,14 @@ class Lens:
 lens_of = lru_cache(maxsize=32)(Lens)
 
 
+@lru_cache(maxsize=256)
+def mount_of(text: str) -> tuple[Lens, Base | None]:
+    """Read a `mount_text`. The views of a camera that turns still share one lens."""
+    fields = json.loads(text)
+    base = fields.pop("base", None)
+    return lens_of(json.dumps(fields)), Base(*base) if base else None
+
+
 class Viewpoint(NamedTuple):
     """All of a view but its pictures."""
 
@@ -74,6 +82,13 @@ class Viewpoint(NamedTuple):
     """How often the map had jumped before."""
     pose: Doubles
     lens: Lens
+    base: Base | None = None
+
+    @property
+    def mount_text(self) -> str:
+        """The lens as JSON, with the base if it is known."""
+        fields = json.loads(self.lens.text)
+        return json.dumps(fields | {"base": self.base}) if self.base else self.lens.text
 
     @property
     def position(self) -> Doubles:
@@ -122,7 +137,7 @@ class View:
         lens = lens_of(json.dumps(fields))
         rgb = cv2.resize(frame.rgb, size, interpolation=cv2.INTER_AREA)
         small_m = cv2.resize(depth_m, lens.depth_size, interpolation=cv2.INTER_NEAREST_EXACT)
-        at = Viewpoint(0, frame.stamp_ns or 0, 0, pose, lens)
+        at = Viewpoint(0, frame.stamp_ns or 0, 0, pose, lens, frame.geometry.base)
         return cls(at, np.asarray(rgb, np.uint8), np.asarray(small_m, np.float32))
 
     @classmethod
@@ -146,7 +161,7 @@ class View:
     @cached_property
     def frame(self) -> Frame:
         lens = self.at.lens
-        geometry = Geometry(self.depth_m, lens.camera, self.at.pose)
+        geometry = Geometry(self.depth_m, lens.camera, self.at.pose, self.at.base)
         return Frame(self.rgb, self.at.stamp_ns, geometry, quarter_turns=lens.quarter_turns)
 
     @cached_property

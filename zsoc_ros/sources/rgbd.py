@@ -14,7 +14,7 @@ import numpy as np
 
 from zsoc_ros.core.arrays import Doubles, Floats, Rgb
 from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.core.frames import NS_PER_S, Geometry
+from zsoc_ros.core.frames import NS_PER_S, Base, Geometry
 from zsoc_ros.geometry.agreement import DISAGREEMENT, Agreement
 from zsoc_ros.geometry.cameras import Camera
 from zsoc_ros.geometry.depth import (
@@ -25,7 +25,7 @@ from zsoc_ros.geometry.depth import (
     is_one_lens,
     is_one_place,
 )
-from zsoc_ros.geometry.mounting import Mounting
+from zsoc_ros.geometry.mounting import ON_FLOOR, Mounting
 from zsoc_ros.geometry.transforms import Transform, TransformTree, UnknownTransformError
 from zsoc_ros.settings import Settings
 from zsoc_ros.sources import topics
@@ -241,7 +241,14 @@ class RgbdBuffer:
             pair.cautions.append(about_unit)
             depth_m = self._aligned(pair, depth_m, View(camera, size), info)
         is_plain = not self._target_frame and is_one_place(pose)
-        return Geometry(depth_m, camera, None if is_plain else pose)
+        return Geometry(depth_m, camera, None if is_plain else pose, self._base(pair, lens))
+
+    def _base(self, pair: _Pair, lens: Doubles) -> Base | None:
+        if self._target_frame and (name := self.mounting.base_of(pair.frame)):
+            with suppress(UnknownTransformError):
+                offset = np.linalg.solve(lens, self._transform(pair.frame, name, pair.when))[:3, 3]
+                return Base(offset.round(3).tolist(), name.endswith(ON_FLOOR))
+        return None
 
     def _from_cloud(self, pair: _Pair, cloud: Any, hold_s: float = WAIT_S) -> Doubles:
         """Return the matrix from the cloud's frame, when it was taken, to the image's."""

@@ -9,7 +9,6 @@ import time
 import zlib
 from collections import Counter, deque
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
@@ -112,11 +111,11 @@ class CostmapInput:
         for each in (self._updates, self._footprints) if self._is_asked else ():
             each.follow()
 
-    def planner(self, header: Any = None) -> Planner:
-        """As things stand now, for the image with that header or else for all. On any thread."""
-        footprint, base = Footprint(self._radius_m), self._base.from_camera(header)
+    def planner(self) -> Planner:
+        """As things stand now. On any thread."""
+        footprint = Footprint(self._radius_m)
         if not (self._is_asked or self._whole.has_publisher):
-            return Planner(footprint, base=base)
+            return Planner(footprint)
         measured = self._measured(self._outline)
         footprint, is_known = measured or footprint, bool(measured) or self._is_radius_given
         with self._lock:
@@ -129,7 +128,7 @@ class CostmapInput:
                     costs, info.resolution, _origin(info), footprint, is_footprint_known=is_known
                 )
                 self._planner = Planner(footprint, space)
-            return replace(self._planner, base=base)
+            return self._planner
 
     def problems(self) -> Iterator[Problem]:
         is_due = self._grid or time.monotonic() > self._heard_s + _STARTING_S

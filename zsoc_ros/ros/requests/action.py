@@ -160,7 +160,7 @@ class Goal:
                     self._finish_with(best)
 
     def _finish_with(self, best: Find) -> None:
-        planner = self._costmap.planner(best.header)
+        planner = self._costmap.planner()
         self._finish(_found(best, self.handle.request.standoff_m, planner))
 
     def check_timeout(self) -> None:
