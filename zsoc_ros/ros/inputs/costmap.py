@@ -100,14 +100,18 @@ class CostmapInput:
         self._whole.follow()
         had_publisher, self._has_publisher = self._has_publisher, self._whole.has_publisher
         self._is_asked |= self._has_publisher
-        if not had_publisher:
-            self._joined_s = time.monotonic()
-        elif not self._has_publisher:
-            with self._lock:
-                self._grid, self._outline, self._fault = None, None, ""
-                self._joined_stamp_s = -math.inf
+        with self._lock:
+            if had_publisher and not self._has_publisher:
+                self._grid, self._fault = None, ""
+            # A source's last messages may come after it has gone, and must not count for the next.
+            if not had_publisher:
+                self._joined_s, self._joined_stamp_s = time.monotonic(), -math.inf
                 self._stamp_counts.clear()
                 self._beats_s.clear()
+            if self._outline and not self._footprints.has_publisher:
+                self._outline = self._planner = None
+            if self._early and not self._updates.has_publisher:
+                self._early.clear()
         for each in (self._updates, self._footprints) if self._is_asked else ():
             each.follow()
 
