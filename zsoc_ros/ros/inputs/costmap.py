@@ -98,9 +98,9 @@ class CostmapInput:
         if not self._frame:
             return
         self._whole.follow()
-        had_publisher, self._has_publisher = self._has_publisher, self._whole.has_publisher
-        self._is_asked |= self._has_publisher
         with self._lock:
+            had_publisher, self._has_publisher = self._has_publisher, self._whole.has_publisher
+            self._is_asked |= self._has_publisher
             if had_publisher and not self._has_publisher:
                 self._grid, self._fault = None, ""
             # A source's last messages may come after it has gone, and must not count for the next.
@@ -125,6 +125,8 @@ class CostmapInput:
         with self._lock:
             if refusal := self._refusal():
                 return Planner(footprint, refusal=refusal)
+            # Even a publisher that lives between two ticks must take its grid with it.
+            self._has_publisher = True
             # A building's map takes a while to read, and may never change.
             if not self._planner or self._planner.footprint != footprint:
                 info, costs = self._grid.info, _costs(self._grid)
