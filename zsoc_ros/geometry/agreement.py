@@ -11,8 +11,9 @@ from typing import Any
 import cv2
 import numpy as np
 
-from zsoc_ros.core.arrays import Doubles, Floats, Rgb
+from zsoc_ros.core.arrays import Doubles, Floats, Rgb, unit
 from zsoc_ros.core.frames import CameraModel, Geometry
+from zsoc_ros.geometry.depth import moved
 
 # A view is taken after each such turn or drive, and compared with the first of its stretch.
 _TURN_RAD, _DRIVE_M, _VIEWS_IN_A_STRETCH = math.radians(10), 0.2, 4
@@ -188,7 +189,8 @@ def _pictures_agree(earlier: _Sight, later: _Sight) -> bool | None:
     if len(ends) < _LEAST_MATCHES:
         return None
     slack_rad = _SLACK_RAD + _SLACK_TURN * _TURN_RAD * _motion(earlier.pose, later.pose)[0]
-    off_rad = np.linalg.norm(_unit(_as_posed(starts, earlier, later)) - _unit(ends), axis=1)
+    posed, seen = (unit(it.astype(np.float32)) for it in (_as_posed(starts, earlier, later), ends))
+    off_rad = np.linalg.norm(posed - seen, axis=1)
     posed_count = np.sum(off_rad < slack_rad + _SLACK_M / np.linalg.norm(ends, axis=1))
     # Most matches may be false. So the poses are wrong only if another motion fits far more.
     rays = (it[:, :2] / it[:, 2:] for it in (starts, ends))
@@ -201,15 +203,10 @@ def _pictures_agree(earlier: _Sight, later: _Sight) -> bool | None:
 
 
 def _as_posed(points: Doubles, earlier: _Sight, later: _Sight) -> Doubles:
-    step = np.linalg.solve(later.pose, earlier.pose)
-    return np.asarray(points @ step[:3, :3].T + step[:3, 3])
+    return moved(points, np.linalg.solve(later.pose, earlier.pose))
 
 
 def _motion(start: Doubles, end: Doubles) -> tuple[float, float]:
     """The turn and the drive, each in those that make a new view."""
     turn_rad = math.acos(np.clip(((start[:3, :3] * end[:3, :3]).sum() - 1) / 2, -1, 1))
     return turn_rad / _TURN_RAD, math.dist(start[:3, 3], end[:3, 3]) / _DRIVE_M
-
-
-def _unit(points: Doubles) -> Doubles:
-    return np.asarray(points / np.linalg.norm(points, axis=1, keepdims=True))

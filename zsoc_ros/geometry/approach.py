@@ -18,7 +18,7 @@ from zsoc_ros.geometry.seen_floor import DepthView, free_space_in, missing_from
 
 SEARCH_M = 3.0
 """How much farther from the object than the standoff a pose may be."""
-_FARTHEST_STANDOFF_M = 20.0
+FARTHEST_STANDOFF_M = 20.0
 # How much farther than the camera had to, a pose may look across what the object stands on.
 _SUPPORT_M = 0.3
 # What a radian round the object is worth, in metres off the standoff. Depth knows the ground best
@@ -60,7 +60,7 @@ class Planner:
         """Raises NoApproachError. The `views` come in the order of time."""
         if self.refusal:
             raise NoApproachError(self.refusal)
-        reach_m = min(standoff_m, _FARTHEST_STANDOFF_M) + SEARCH_M
+        reach_m = min(standoff_m, FARTHEST_STANDOFF_M) + SEARCH_M
         views, missing = list(views), None
         if space := self.costmap:
             starts = space.in_cells(np.array([robot]))

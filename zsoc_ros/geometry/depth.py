@@ -3,6 +3,7 @@
 import math
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from zsoc_ros.core.arrays import Doubles, Floats
@@ -86,6 +87,13 @@ class View(NamedTuple):
     def outline(self) -> Doubles:
         """A few rays, which tell one lens from another."""
         return self.rays(5, 5)
+
+
+def moved(points: np.ndarray, pose: np.ndarray) -> Doubles:
+    # @ would wake BLAS's threads, which then spin on the networks' cores.
+    rows = np.asarray(points, np.float64).reshape(-1, 1, 3)
+    rows = np.asarray(cv2.transform(rows, pose[:3]), np.float64) if len(rows) else rows
+    return rows.reshape(points.shape)
 
 
 def is_one_place(pose: Doubles) -> bool:

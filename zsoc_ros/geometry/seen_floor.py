@@ -11,6 +11,7 @@ import numpy as np
 from zsoc_ros.core.arrays import Doubles, Floats
 from zsoc_ros.core.frames import Geometry
 from zsoc_ros.geometry.cameras import Camera
+from zsoc_ros.geometry.depth import moved
 from zsoc_ros.geometry.free_space import Cells, Footprint, FreeSpace, at
 
 _CELL_M = 0.05
@@ -82,7 +83,7 @@ class DepthView:
         return np.asarray(points[(heights > self.flat_m(points)) & (heights < head_m)])
 
     def sees_through(self, points: Doubles) -> Cells:
-        ahead = _moved(points, self._back)
+        ahead = moved(points, self._back)
         is_gone, cells = self._cells(ahead)
         is_gone[is_gone] = self._nearest_m.take(cells) > ahead[is_gone, 2] + _POSE_ERROR_M
         return is_gone
@@ -105,7 +106,7 @@ class DepthView:
         places, is_lane, rows = places[rows], is_lane[rows], np.arange(len(rows))
         is_whole, is_seen = np.ones(len(places), bool), np.zeros(len(places), bool)
         eye_m = self.pose[2, 3] - floor_z
-        on_floor = _moved(np.c_[places, np.full(len(places), floor_z)], self._back)
+        on_floor = moved(np.c_[places, np.full(len(places), floor_z)], self._back)
         for height_m in np.arange(0, np.clip(eye_m, _COUNTER_M, _HEAD_M), _CELL_M):
             ahead = on_floor.take(rows, axis=0) + height_m * self._back[:3, 2]
             is_in_view, cells = self._cells(ahead)
@@ -136,7 +137,7 @@ class DepthView:
     @cached_property
     def _points(self) -> Floats:
         """Of each cell of the depth, in the map, one to a row."""
-        points = _moved(self._optics.rays * self._depth_m.reshape(-1, 1), self.pose)
+        points = moved(self._optics.rays * self._depth_m.reshape(-1, 1), self.pose)
         return points.astype(np.float32)
 
     @cached_property
@@ -149,7 +150,7 @@ class DepthView:
     @cached_property
     def _widest_cosine(self) -> float:
         """Of the bearings in view, from the heading. It only saves time."""
-        flat = _moved(self._optics.rays[::7], self.pose)[:, :2] - self.pose[:2, 3]
+        flat = moved(self._optics.rays[::7], self.pose)[:, :2] - self.pose[:2, 3]
         return float(np.min((flat * self._heading).sum(axis=1) / np.hypot(*flat.T).clip(1e-9)))
 
     @cached_property
@@ -312,9 +313,3 @@ def _without_speckle(depth_m: np.ndarray) -> Floats:
     for _ in range(_PINHOLE_PX):
         kept_m = np.where(kept_m < _NOTHING_M, kept_m, cv2.erode(kept_m, np.ones((3, 3))))
     return np.asarray(np.where(kept_m < _NOTHING_M, kept_m, np.nan), np.float32)
-
-
-def _moved(points: Doubles, pose: Doubles) -> Doubles:
-    # @ would wake BLAS's threads, which then spin on the networks' cores.
-    moved = cv2.transform(points[:, None], pose[:3])[:, 0] if len(points) else points
-    return np.asarray(moved, np.float64)

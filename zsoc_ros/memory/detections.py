@@ -9,7 +9,8 @@ import numpy as np
 from zsoc_ros.core.arrays import Doubles, Floats, Rgb
 from zsoc_ros.core.boxes import Box, turned_box
 from zsoc_ros.core.frames import Proposal
-from zsoc_ros.memory.views import Lens, View, moved
+from zsoc_ros.geometry.depth import moved
+from zsoc_ros.memory.views import Lens, View
 from zsoc_ros.models.detectors.detector import Detector
 from zsoc_ros.models.detectors.open_detector import Owl, Scan
 

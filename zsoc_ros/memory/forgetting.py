@@ -7,8 +7,9 @@ import numpy as np
 from zsoc_ros.core.arrays import Doubles
 from zsoc_ros.core.boxes import Box, Region, crop_region, turned_box
 from zsoc_ros.core.errors import ZsocError
+from zsoc_ros.geometry.depth import moved
 from zsoc_ros.memory.file import KnownObject, MemoryFile
-from zsoc_ros.memory.views import View, Viewpoint, moved
+from zsoc_ros.memory.views import View, Viewpoint
 
 # Its size is of the side that was seen, and the poses are a little off.
 _MARGIN_M = 0.08

@@ -12,7 +12,8 @@ import cv2
 import numpy as np
 
 from zsoc_ros.core.arrays import Doubles
-from zsoc_ros.memory.views import View, moved
+from zsoc_ros.geometry.depth import moved
+from zsoc_ros.memory.views import View
 
 _LEAST_JUMP_M = 0.15
 _FEATURES, _LEAST_MATCHES = 600, 20

@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 
 from zsoc_ros.core.arrays import Doubles, unit
 from zsoc_ros.core.boxes import Box
+from zsoc_ros.geometry.depth import moved
 from zsoc_ros.memory.jumps import Jumps
 from zsoc_ros.memory.objects import Merged, Sighting, nearest
-from zsoc_ros.memory.views import View, Viewpoint, moved
+from zsoc_ros.memory.views import View, Viewpoint
 
 _MOST_LOOKS = 12
 _SURE_SCORE = 0.8

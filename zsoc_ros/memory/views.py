@@ -15,6 +15,7 @@ from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.frames import Base, Frame, Geometry
 from zsoc_ros.geometry.cameras import Camera
 from zsoc_ros.geometry.depth import View as Sensor
+from zsoc_ros.geometry.depth import moved
 
 _PICTURE_SIDE_PX, _DEPTH_SIDE_PX = 960, 200
 _JPEG_QUALITY = 85
@@ -255,13 +256,6 @@ class View:
         around = np.ones((_SLACK_CELLS,) * 2, np.uint8)
         nearest_m = cv2.erode(np.nan_to_num(self.depth_m, nan=np.inf), around)
         return nearest_m, cv2.dilate(np.nan_to_num(self.depth_m), around)
-
-
-def moved(points: np.ndarray, pose: np.ndarray) -> Doubles:
-    # @ would wake BLAS's threads, which then spin on the networks' cores.
-    rows = np.asarray(points, np.float64).reshape(-1, 1, 3)
-    rows = np.asarray(cv2.transform(rows, pose[:3]), np.float64) if len(rows) else rows
-    return rows.reshape(points.shape)
 
 
 def _gain(now: np.ndarray, then: np.ndarray) -> float:

@@ -10,7 +10,13 @@ import numpy as np
 from zsoc_ros.core.choices import Choice
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.targets import AnyTarget, Target
-from zsoc_ros.geometry.approach import Approach, NoApproachError, Planner, Sought
+from zsoc_ros.geometry.approach import (
+    FARTHEST_STANDOFF_M,
+    Approach,
+    NoApproachError,
+    Planner,
+    Sought,
+)
 from zsoc_ros.geometry.positions import Point, as_point
 from zsoc_ros.geometry.seen_floor import DepthView
 from zsoc_ros.memory import shortlist
@@ -28,7 +34,6 @@ _CROPS, _CROPS_FOR_FIRST_LOOKS = 20, 13
 _MOST_PLACES, _LEAST_PLACES, _LOOKS = 200, 8, 3
 _HOPEFUL_SCORE = 0.2
 _ROUGHNESS_M = 0.2
-_FARTHEST_STANDOFF_M = 20.0
 # For an approach pose: so many views of the object, and as many from around it, one to a spot.
 _FLOOR_VIEWS, _SPOT_M = 8, 0.5
 _MERITS: dict[Choice, Callable[[RememberedObject, Point], float]] = {
@@ -60,8 +65,8 @@ class Question:
             raise ZsocError(f"radius_m must be 0 or more, not {self.radius_m:g}")
         if self.radius_m and self.point is None:
             raise ZsocError("radius_m needs a point")
-        if not 0 <= self.standoff_m <= _FARTHEST_STANDOFF_M:
-            most = f"{_FARTHEST_STANDOFF_M:g}"
+        if not 0 <= self.standoff_m <= FARTHEST_STANDOFF_M:
+            most = f"{FARTHEST_STANDOFF_M:g}"
             raise ZsocError(f"standoff_m must be from 0 to {most}, not {self.standoff_m:g}")
 
 
