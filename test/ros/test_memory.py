@@ -87,13 +87,14 @@ def robot(running):
 
 def test_a_recall_gives_all_about_an_object_and_forget_erases_it(robot):
     assert "no target" not in robot.node.status().message
-    reply = robot.recall("mug", standoff_m=0.65)
+    reply = robot.recall("mug", standoff_m=0.8)
     (mug,) = reply.objects
     assert (reply.message, mug.label, mug.present) == ("'mug': 1 present, 0 gone", "mug", True)
     assert mug.pose.header.frame_id == mug.approach_pose.header.frame_id == "map"
     position, stand = xyz(mug.pose.pose.position), xyz(mug.approach_pose.pose.position)
     assert position == pytest.approx((2.9, 0.5, 0.45), abs=0.05)
-    assert math.dist(position[:2], stand[:2]) == pytest.approx(0.65, abs=0.05)
+    # At 0.8 m, part of the robot would be on floor that no view has shown.
+    assert math.dist(position[:2], stand[:2]) == pytest.approx(0.72, abs=0.02)
     assert mug.first_seen.sec < mug.last_seen.sec
     assert np.asarray(Image.open(io.BytesIO(mug.picture.data)))[..., 2].max() > 240
     assert robot.recall("mug", point=Point(x=9.0), radius_m=1.0).objects == []
