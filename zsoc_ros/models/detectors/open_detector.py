@@ -63,7 +63,7 @@ class OpenDetector(BoxesByQuery, Protocol):
 
 
 @runtime_checkable
-class Scanner(Protocol):
+class Scanner(OpenDetector, Protocol):
     """An open detector that shows its boxes' embeddings, so that a picture can be a query."""
 
     @property
