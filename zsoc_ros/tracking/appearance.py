@@ -27,6 +27,20 @@ _SAMPLES = (320, 180)
 _STILL_CHANGE = 12
 _CUT_CHANGE, _CUT_CORRELATION = 20, 0.7
 
+_SHARPNESS_WIDTH = 320
+
+
+def sharpness(rgb: Rgb) -> float:
+    """Return the variance of the Laplacian, which motion blur lowers.
+
+    It also depends on what is shown, so compare only views of much the same thing.
+    """
+    grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
+    # Shrinking averages out sensor noise, and makes cameras of any resolution alike.
+    size = (_SHARPNESS_WIDTH, max(round(_SHARPNESS_WIDTH * grey.shape[0] / grey.shape[1]), 1))
+    small = cv2.resize(grey, size, interpolation=cv2.INTER_AREA)
+    return float(cv2.meanStdDev(cv2.Laplacian(small, cv2.CV_16S))[1].item() ** 2)
+
 
 class Appearance(ABC):
     _cells: int
