@@ -35,6 +35,7 @@ from zsoc_ros.core.results import NOT_PROPOSED
 from zsoc_ros.core.targets import Target, TargetRequest, Targets
 from zsoc_ros.datasets.truth.box_files import read_annotated_pictures, read_coco
 from zsoc_ros.decision import evidence
+from zsoc_ros.decision.duplicates import is_suppressed
 from zsoc_ros.evaluation.recordings.cached_models import (
     LazyDetector,
     LazyEncoder,
@@ -46,7 +47,6 @@ from zsoc_ros.progress import progress
 from zsoc_ros.settings import DECLARATIONS
 from zsoc_ros.targets.maker import TargetMaker
 from zsoc_ros.targets.negatives import usable
-from zsoc_ros.tracking.identity import is_suppressed
 
 LEAST_BOXES = 3
 MIN_IOU = 0.5

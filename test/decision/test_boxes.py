@@ -2,8 +2,8 @@ import pytest
 
 from zsoc_ros.core.boxes import Box
 from zsoc_ros.core.frames import Proposal, Source
+from zsoc_ros.decision.duplicates import Candidate, duplicates
 from zsoc_ros.decision.evidence import box_evidence
-from zsoc_ros.tracking.identity import Candidate, duplicates
 
 CLASSES = ("dog", "cat", "mouse", "cup", "couch", "person", "dining table")
 LARGE, INSIDE, APART = Box(0, 0, 200, 200), Box(20, 20, 80, 80), Box(300, 0, 400, 90)

@@ -17,9 +17,9 @@ from zsoc_ros.core.frames import Observation, Observations, Proposal, Source
 from zsoc_ros.core.results import NOT_PROPOSED, OTHER_TARGET, PENDING, SKIPPED, UNCHECKED, Decision
 from zsoc_ros.core.targets import AnyTarget, ExampleTarget, Target
 from zsoc_ros.decision.conditions import appearance, broader_class, holds, unmet_contrast
+from zsoc_ros.decision.duplicates import Candidate, duplicates, may_be_duplicate
 from zsoc_ros.decision.needs import LIKELY_OPEN_LOGIT
 from zsoc_ros.targets.wordnet import wordnet
-from zsoc_ros.tracking.identity import Candidate, duplicates, may_be_duplicate
 
 # A box that is rejected above this score is a near miss, and its reason says what stopped it.
 _NEAR_MISS = 0.5

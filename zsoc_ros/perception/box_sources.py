@@ -16,10 +16,10 @@ from zsoc_ros.core.boxes import Box
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.frames import Frame, Proposal, Source, inside_frame
 from zsoc_ros.core.targets import AnyTarget, open_queries
+from zsoc_ros.decision.duplicates import adds_nothing, are_twins, is_suppressed, same_object
 from zsoc_ros.models.detectors.detector import Detector
 from zsoc_ros.models.detectors.open_detector import LEAST_LOGIT, BoxesByQuery
 from zsoc_ros.settings import Settings, takes_boxes_from_topic
-from zsoc_ros.tracking.identity import adds_nothing, are_twins, is_suppressed, same_object
 
 _FAINT_SIDE_PX = 16
 # For each label. Each box costs a crop.

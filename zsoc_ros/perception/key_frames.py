@@ -12,9 +12,10 @@ from zsoc_ros.core.arrays import Rgb
 from zsoc_ros.core.boxes import Box, clip_box, iou
 from zsoc_ros.core.frames import Frame, Proposal, Source
 from zsoc_ros.core.targets import Target, open_queries
+from zsoc_ros.decision.duplicates import same_object
 from zsoc_ros.perception.box_sources import BoxSource, Sought, merged
 from zsoc_ros.tracking.appearance import BoxAppearance, Thumbnail
-from zsoc_ros.tracking.identity import is_part_or_whole, is_still_there, same_object
+from zsoc_ros.tracking.identity import is_part_or_whole, is_still_there
 from zsoc_ros.tracking.tracker import Step
 
 

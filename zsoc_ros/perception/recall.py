@@ -10,6 +10,7 @@ import numpy as np
 from zsoc_ros.core.choices import Choice
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.targets import AnyTarget, Target
+from zsoc_ros.decision.duplicates import is_suppressed
 from zsoc_ros.geometry.approach import (
     FARTHEST_STANDOFF_M,
     Approach,
@@ -26,7 +27,6 @@ from zsoc_ros.memory.objects import SIGHTING_SCORE, Merged, RememberedObject, me
 from zsoc_ros.memory.presence import last_look
 from zsoc_ros.memory.views import Viewpoint
 from zsoc_ros.perception.replay import Replay
-from zsoc_ros.tracking.identity import is_suppressed
 
 ORDERS = ("surest", "nearest", "latest")
 # For each label. Crops that an earlier recall embedded are free, so asking again goes further.

@@ -1,4 +1,4 @@
-"""Whether two sightings are one object: within a frame, and from one frame to the next."""
+"""Whether two sightings are one object, from one frame to the next."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -12,15 +12,8 @@ from zsoc_ros.core.frames import Proposal
 from zsoc_ros.core.results import SeenObject
 from zsoc_ros.tracking.appearance import Appearance
 
-# Within a frame: before the boxes are scored,
-_TWIN_IOU, _FAINT_IOU, _SUPPRESSED_IOU = 0.9, 0.5, 0.4
-# and after it.
-_SAME_OBJECT_IOU = 0.7
-_CLEAR_LEAD = 2.0
-_SOME_OF_IT, _MOST_OF_IT, _HELD_SHARE = 0.2, 0.5, 0.25
-
 # Between frames, by place. Boxes are matched with a margin, so one may move by its own size.
-_LEAST_IOU, _REACH = 0.2, 0.3
+_LEAST_IOU, _REACH, _SOME_OF_IT = 0.2, 0.3, 0.2
 _FOLLOWED_IOU, _SAME_PART_IOU = 0.5, 0.3
 # Of two boxes that fit as well, the one that was in view, and the one of the same class.
 _PREFERENCE = 0.1
@@ -41,109 +34,9 @@ _SAME_PLACE_M, _SAME_PLACE_COSINE = 0.1, 0.6
 _LARGE_M, _SAME_SIZE = 1.2, 1.6
 
 
-class Candidate(NamedTuple):
-    """A box that has been scored for one target."""
-
-    proposal: Proposal
-    logit: float
-    accepted: bool = True
-    is_named: bool = False
-    """The detector's class speaks for the label."""
-    is_related: bool = True
-    """The detector's class may well be right about a box that shows the label."""
-    open_logit: float = -math.inf
-    lacks_attribute: bool = False
-
-
 class Sighting(NamedTuple):
     proposal: Proposal
     appearance: Appearance
-
-
-def are_twins(a: Proposal, b: Proposal) -> bool:
-    """A detector that wavers between two classes gives one box twice."""
-    return iou(a.box, b.box) >= _TWIN_IOU
-
-
-def adds_nothing(faint: Proposal, other: Proposal) -> bool:
-    is_alike = faint.detector_class == other.detector_class
-    return iou(faint.box, other.box) > _FAINT_IOU or (is_alike and nested(faint.box, other.box))
-
-
-def is_suppressed(box: Box, better: Box) -> bool:
-    """Non-maximum suppression, among the open detector's boxes for one label."""
-    return iou(box, better) > _SUPPRESSED_IOU
-
-
-def same_object(new: Proposal, found: Sequence[Proposal]) -> int | None:
-    """Return the row of the box that already shows what `new` does."""
-    overlaps = [iou(new.box, other.box) for other in found]
-    best = max(overlaps, default=0.0)
-    return overlaps.index(best) if best > _SAME_OBJECT_IOU else None
-
-
-def duplicates(candidates: Sequence[Candidate], *, by_class: bool) -> list[int]:
-    """Return the rows that show the object of a better one."""
-    boxes = {row: it for row, it in enumerate(candidates) if it.proposal.source.localized}
-    kept: list[Candidate] = []
-    rows = [row for row in boxes if any(_only_holds(boxes[row], it) for it in boxes.values())]
-    for row in sorted(boxes.keys() - rows, key=lambda row: (*_rank(boxes[row]), row)):
-        if any(_repeats(boxes[row], better, by_class) for better in kept):
-            rows.append(row)
-        else:
-            kept.append(boxes[row])
-    # The whole frame gives way to any accepted box.
-    if any(box.accepted for box in kept):
-        rows += [row for row, it in enumerate(candidates) if it.accepted and row not in boxes]
-    return rows
-
-
-def may_be_duplicate(proposal: Proposal, unscored: Iterable[Proposal]) -> bool:
-    """Tell whether `proposal` would be a duplicate if one of `unscored` scored far better."""
-    own = Candidate(proposal, 0.0)
-    return any(_repeats(own, Candidate(other, math.inf), by_class=True) for other in unscored)
-
-
-def _rank(candidate: Candidate) -> tuple[bool, bool, float]:
-    return not candidate.accepted, candidate.proposal.is_fallback, -candidate.logit
-
-
-def _only_holds(outer: Candidate, inner: Candidate) -> bool:
-    """A table's crop shows the mug on it, and may score better than the mug's own small crop."""
-    a, b = outer.proposal, inner.proposal
-    if outer.is_related or not (b.box.area < a.box.area and nested(a.box, b.box)):
-        return False
-    # The box of a blue carpet with a beige sofa on it is no blue sofa.
-    is_much = a.detector_class is not None and b.box.area > _SOME_OF_IT * a.box.area
-    if is_much and inner.lacks_attribute and inner.is_related:
-        return True
-    is_small = b.box.area < _HELD_SHARE * a.box.area
-    if not (is_small and a.source.is_classified) or a.detector_class == b.detector_class:
-        return False
-    if inner.open_logit != outer.open_logit:
-        return inner.open_logit > outer.open_logit
-    return inner.accepted and b.source.is_classified
-
-
-def _repeats(worse: Candidate, better: Candidate, by_class: bool) -> bool:
-    a, b = worse.proposal, better.proposal
-    is_nested, is_outscored = nested(a.box, b.box), better.logit - worse.logit > _CLEAR_LEAD
-    if iou(a.box, b.box) > (_MOST_OF_IT if is_nested else _SAME_OBJECT_IOU):
-        return True
-    if is_nested and not _have_sure_classes(a, b):
-        return True
-    if not by_class:
-        return is_nested and is_outscored
-    # A child in front of an adult is two people, and a car in front of a bus two vehicles.
-    if worse.is_named or a.detector_class == b.detector_class:
-        return False
-    # But the table around a cake is no second cake, nor the hand on a bottle a second bottle.
-    shows_some = shared_area(a.box, b.box) > _SOME_OF_IT * min(a.box.area, b.box.area)
-    return is_nested or (shows_some and is_outscored)
-
-
-def _have_sure_classes(a: Proposal, b: Proposal) -> bool:
-    return a.source.is_classified and b.source.is_classified
 
 
 class Expected(NamedTuple):
@@ -251,7 +144,8 @@ class Placed(NamedTuple):
 def may_be_another(new: Sighting, last: Sighting, embedded: Appearance, jitter: float) -> bool:
     """Tell whether a matched box needs a new crop. `jitter` is its usual change of layout."""
     a, b = new.proposal, last.proposal
-    is_renamed = a.id != b.id or (_have_sure_classes(a, b) and a.detector_class != b.detector_class)
+    are_classified = a.source.is_classified and b.source.is_classified
+    is_renamed = a.id != b.id or (are_classified and a.detector_class != b.detector_class)
     most_change = JUMP + 2 * jitter
     if a.source.localized:
         most_change = min(most_change, _MOST_JUMP) / (2 if is_renamed else 1)
