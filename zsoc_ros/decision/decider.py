@@ -29,6 +29,7 @@ from zsoc_ros.core.targets import (
     open_queries,
 )
 from zsoc_ros.decision import evidence
+from zsoc_ros.decision.evidence import OpenEvidence
 from zsoc_ros.decision.needs import Needs
 from zsoc_ros.decision.relatives import LOGIT_SCALE, Vocabulary
 from zsoc_ros.decision.verdicts import Score, Verdicts, decision
@@ -107,9 +108,25 @@ class Decider:
         size = observations.width, observations.height
         return Result(*size, observations.stamp_ns, targets.revision, tuple(objects))
 
+    def score_crops(
+        self, target: AnyTarget, images: Floats, proposed: OpenEvidence | None = None
+    ) -> list[Score]:
+        """Score boxes as a frame's are, from their crops' embeddings and the open detector's word.
+
+        `verdicts.decision` takes each score on to a decision.
+        """
+        if not len(images):
+            return []
+        if isinstance(target, ExampleTarget):
+            return _by_examples(images, [True] * len(images), target)
+        if not self.is_guarded:
+            return self._by_rule(images, target)
+        scores = [score for (score,) in self._crops_by_guard(images, (target,))]
+        return scores if proposed is None else _with_proposer(scores, proposed)
+
     def decide_on_photos(self, images: Floats, target: Target) -> tuple[Floats, NDArray[np.bool_]]:
         """Return the guard's scores and accepts for whole pictures, which have no boxes."""
-        scores = [score for (score,) in self._crops_by_guard(images, (target,))]
+        scores = self.score_crops(target, images)
         values, min_score = sigmoid([score.logit for score in scores]), self._min_score(target)
         decisions = (
             decision(target, score, value, min_score, image)
@@ -130,7 +147,7 @@ class Decider:
         images = np.array([item.embedding for item in items], dtype=np.float32)
         labels = tuple(target for target in targets if isinstance(target, Target))
         scores: dict[AnyTarget, list[Score]] = {
-            target: _by_examples(images, items, target)
+            target: _by_examples(images, [it.source.localized for it in items], target)
             for target in targets
             if isinstance(target, ExampleTarget)
         }
@@ -163,16 +180,25 @@ class Decider:
         logits = of_crops + self._weigh(about_boxes)
         is_named = about_boxes["class_for"].astype(bool)
 
-        def score(row: int, column: int) -> Score:
-            label, box, newest = labels[row], boxes[column], histories[column][0][row]
-            logit = float(logits[row, column])
-            if label.open_queries is not None and evidence.needs_proposer(box, label.label):
-                margin = newest.similarity - newest.similarity_threshold
-                pieces = evidence.open_evidence(box, label.label, margin, of_crops[row, column])
-                logit = float(sum(evidence.OPEN_WEIGHTS[name] * it for name, it in pieces.items()))
-            return newest._replace(logit=logit, is_named=bool(is_named[row, column]))
+        def scores(row: int, label: Target) -> list[Score]:
+            of_crop = [
+                history[0][row]._replace(logit=logit, is_named=named)
+                for history, logit, named in zip(
+                    histories, of_crops[row].tolist(), is_named[row].tolist(), strict=True
+                )
+            ]
+            own = [
+                it._replace(logit=x) for it, x in zip(of_crop, logits[row].tolist(), strict=True)
+            ]
+            if label.open_queries is None:
+                return own
+            proposed = _with_proposer(of_crop, OpenEvidence.of(boxes, label.label))
+            return [
+                proposed[at] if evidence.needs_proposer(box, label.label) else own[at]
+                for at, box in enumerate(boxes)
+            ]
 
-        return [[score(row, at) for at in range(len(boxes))] for row in range(len(labels))]
+        return list(starmap(scores, enumerate(labels)))
 
     def _crops_by_guard(self, images: Floats, labels: tuple[Target, ...]) -> list[list[Score]]:
         """Return images x labels."""
@@ -205,6 +231,13 @@ class Decider:
             return [[self._cache[key] for key in history] for history in keys]
 
 
+def _with_proposer(scores: Sequence[Score], proposed: OpenEvidence) -> list[Score]:
+    margins = np.array([it.similarity - it.similarity_threshold for it in scores])
+    pieces = evidence.open_evidence(proposed, margins, np.array([it.logit for it in scores]))
+    logits = np.sum([evidence.OPEN_WEIGHTS[name] * it for name, it in pieces.items()], axis=0)
+    return [it._replace(logit=logit) for it, logit in zip(scores, logits.tolist(), strict=True)]
+
+
 def _fused(history: Sequence[Sequence[Score]]) -> Floats:
     """The newest crop counts half, and what came before it the other half."""
     newest, *earlier = history
@@ -212,8 +245,7 @@ def _fused(history: Sequence[Sequence[Score]]) -> Floats:
     return (logits + _fused(earlier)) / 2 if earlier else logits
 
 
-def _by_examples(images: Floats, items: list[Observation], target: ExampleTarget) -> list[Score]:
-    localized = [item.source.localized for item in items]
+def _by_examples(images: Floats, localized: Sequence[bool], target: ExampleTarget) -> list[Score]:
     # The median is a vote of the pairs. The nearest example would multiply the false accepts,
     # and the examples' mean lies nearer to everything than they do.
     distances = np.median(distances_to_each(target.vectors, images, localized), axis=1)

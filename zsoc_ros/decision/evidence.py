@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -88,13 +89,39 @@ def strongest_rivals(top: TopWords, batch: LabelBatch) -> list[list[str]]:
     ]
 
 
-def open_evidence(proposal: Proposal, label: str, margin: float, guard: float) -> dict[str, float]:
-    """For a label that the detector does not know. `guard` is the log-odds of the crop alone."""
+class OpenEvidence(NamedTuple):
+    """What the open detector says of some boxes and one label. Each field has a row a box."""
+
+    logits: Floats
+    """As `label_logits` gives them."""
+    crowding: Floats
+    """As `crowding` gives it, for the picture that the box is from."""
+
+    @classmethod
+    def of(cls, proposals: Sequence[Proposal], label: str) -> "OpenEvidence":
+        return cls(
+            np.array([it.open_logits.get(label, _UNPROPOSED_LOGIT) for it in proposals]),
+            np.array([it.crowding.get(label, _USUAL_CROWDING) for it in proposals]),
+        )
+
+
+def label_logits(by_query: Floats) -> Floats:
+    """From a target's queries x boxes to its boxes. A kind speaks for it, with half a voice."""
+    return np.asarray((by_query[0] + by_query.max(axis=0)) / 2)
+
+
+def crowding(logits: Floats) -> float:
+    """Return the logarithm of a label's odds over a whole picture. Some light up half of it."""
+    return float(np.logaddexp.reduce(logits, initial=0.0))
+
+
+def open_evidence(proposed: OpenEvidence, margins: Floats, guard: Floats) -> dict[str, Floats]:
+    """For a label that the detector does not know. `guard` is the log-odds of the crops alone."""
     return {
-        "bias": 1.0,
-        "proposer": proposal.open_logits.get(label, _UNPROPOSED_LOGIT),
-        "crowding": proposal.crowding.get(label, _USUAL_CROWDING),
-        "rule_margin": LOGIT_SCALE * margin,
+        "bias": np.ones_like(margins),
+        "proposer": proposed.logits,
+        "crowding": proposed.crowding,
+        "rule_margin": LOGIT_SCALE * margins,
         "guard": guard,
     }
 

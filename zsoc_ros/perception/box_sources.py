@@ -16,6 +16,7 @@ from zsoc_ros.core.boxes import Box
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.frames import Frame, Proposal, Source, inside_frame
 from zsoc_ros.core.targets import AnyTarget, open_queries
+from zsoc_ros.decision import evidence
 from zsoc_ros.decision.duplicates import adds_nothing, are_twins, is_suppressed, same_object
 from zsoc_ros.models.detectors.detector import Detector
 from zsoc_ros.models.detectors.open_detector import LEAST_LOGIT, BoxesByQuery
@@ -134,8 +135,7 @@ def merged(found: list[Proposal], by_label: list[Proposal]) -> list[Proposal]:
 
 
 def _best_boxes(label: str, boxes: Floats, by_query: Floats) -> list[Proposal]:
-    # A kind speaks for its label, with half a voice.
-    logits = (by_query[0] + by_query.max(axis=0)) / 2
+    logits = evidence.label_logits(by_query)
     rows = np.flatnonzero(logits >= LEAST_LOGIT)
     chosen: list[tuple[Box, float]] = []
     for row in rows[np.argsort(-logits[rows], kind="stable")]:
@@ -144,7 +144,7 @@ def _best_boxes(label: str, boxes: Floats, by_query: Floats) -> list[Proposal]:
             chosen.append((box, float(logits[row])))
         if len(chosen) == _MOST_OPEN_BOXES:
             break
-    crowding = {label: float(np.logaddexp.reduce(logits, initial=0.0))}
+    crowding = {label: evidence.crowding(logits)}
     return [
         Proposal(
             box,

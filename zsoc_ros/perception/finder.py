@@ -29,8 +29,10 @@ from zsoc_ros.core.targets import (
     Targets,
 )
 from zsoc_ros.decision.decider import Decider, Query
+from zsoc_ros.decision.evidence import OpenEvidence
 from zsoc_ros.decision.needs import Needs
 from zsoc_ros.decision.starting_calibration import needs_calibration, starting_calibration
+from zsoc_ros.decision.verdicts import Score
 from zsoc_ros.geometry.positions import Point
 from zsoc_ros.memory.objects import RememberedObject
 from zsoc_ros.models.calibration import find_calibration
@@ -230,6 +232,11 @@ class Finder:
         self, observations: Observations, targets: Targets, queries: Sequence[Query] | None = None
     ) -> Result:
         return self._decider.decide(observations, targets, queries)
+
+    def score_crops(
+        self, target: AnyTarget, images: Floats, proposed: OpenEvidence | None = None
+    ) -> list[Score]:
+        return self._decider.score_crops(target, images, proposed)
 
     def decide_on_photos(self, images: Floats, target: Target) -> tuple[Floats, NDArray[np.bool_]]:
         return self._decider.decide_on_photos(images, target)
