@@ -116,7 +116,7 @@ def test_a_targets_file_as_people_save_it(tmp_path, text, encoding):
     [
         ("min_score", "minscore", "target 1: 'minscore' .* 'min_score'"),
         ("0.8", "80", "target 1: min_score must be"),
-        ("version: 1", "version: 2", "upgrade"),
+        ("version: 1", "version: 3", "upgrade"),
         ("    min_score", "\tmin_score", "line 5 has a tab"),
         ("version: 1", "version:\xa01", "line 1 has a no-break space"),
         ("bowl]", "bowl", "line 5"),

@@ -20,6 +20,10 @@ def hub_dir(settings: Settings) -> Path:
     return model_dir(settings) / "hub"
 
 
+def threshold_weights(fingerprint: str, settings: Settings) -> Path:
+    return model_dir(settings) / "thresholds" / f"{fingerprint}.safetensors"
+
+
 def cache_dir(settings: Settings) -> Path:
     if settings.cache_dir:
         return Path(settings.cache_dir).expanduser()

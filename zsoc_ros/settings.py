@@ -13,6 +13,7 @@ from zsoc_ros.core.rules import Rule
 Value = TypeVar("Value")
 _URL = r"https?://([^/@\s]+@)?([\w.-]+|\[[\da-fA-F:]+\])(:\d{1,5})?(/\S*)?"
 MAX_CAMERAS = 16
+DEFAULT_MODEL, EARLIER_MODEL = "google/siglip2-base-patch16-224", "google/siglip-base-patch16-224"
 
 
 def _setting(
@@ -57,9 +58,10 @@ class Settings:
     )
 
     model: str = _setting(
-        "google/siglip-base-patch16-224",
+        AUTO,
         "The CLIP model: open_clip's `ARCHITECTURE/TAG`, `hf-hub:REPO`, a SigLIP repository, "
-        "or a folder.",
+        f"or a folder. `auto` is `{DEFAULT_MODEL}`, but stays with `{EARLIER_MODEL}` for what "
+        "you made with that.",
     )
     detector: str = _setting(
         "yolo26n.pt",
@@ -289,6 +291,8 @@ class Settings:
         if self.target:
             object.__setattr__(self, "target", clean_label(self.target))
         object.__setattr__(self, "cameras", _camera_names(self.cameras))
+        if self.model.lower() == AUTO:
+            object.__setattr__(self, "model", AUTO)
         if self.open_detector.lower() in (AUTO, "none"):
             object.__setattr__(self, "open_detector", self.open_detector.lower())
         if self.template.count("{}") != 1:

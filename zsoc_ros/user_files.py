@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,10 +13,10 @@ import yaml
 from zsoc_ros.core.errors import ZsocError, did_you_mean
 from zsoc_ros.core.targets import MAX_TARGETS, AnyRequest, ExampleRequest, TargetRequest
 from zsoc_ros.files import check_format_version, load_yaml
-from zsoc_ros.settings import CAMERA_SETTINGS, DECLARATIONS
+from zsoc_ros.settings import CAMERA_SETTINGS, DECLARATIONS, Settings
 from zsoc_ros.sources.pictures import read_examples
 
-TARGETS_FORMAT_VERSION = 1
+TARGETS_FORMAT_VERSION = 2
 MAX_PICTURES_IN_A_FILE = 400
 ROS_OWN_PARAMETERS = ("use_sim_time", "qos_overrides", "start_type_description_service")
 _NODE_NAME = "zsoc"
@@ -146,14 +147,36 @@ def _matches(pattern: str, node: str) -> bool:
     return bool(re.fullmatch("".join(parts), node))
 
 
-def read_targets(path: Path) -> list[AnyRequest]:
+def _targets_document(path: Path) -> dict[str, Any]:
     document = load_yaml(path, _TextLoader)
     if not isinstance(document, dict) or not isinstance(document.get("targets"), list):
         raise ZsocError(f"{path} needs 'targets:', followed by lines such as '- label: mug'")
-    version = str(document.setdefault("format_version", TARGETS_FORMAT_VERSION))
+    version = str(document.setdefault("format_version", 1))
     document["format_version"] = int(version) if version.isdecimal() and len(version) < 9 else None
     check_format_version(document, path, newest=TARGETS_FORMAT_VERSION)
-    _refuse_unknown_keys(document, ("format_version", "targets"), str(path))
+    _refuse_unknown_keys(document, ("format_version", "model", "targets"), str(path))
+    if not isinstance(document.get("model"), str | None):
+        raise ZsocError(f"{path}: model should be one name, that of the distances' model")
+    return document
+
+
+def model_of_distances(settings: Settings) -> str | None:
+    """Return the model that the distances in `targets_file` are for; nothing if there are none.
+
+    None stands for distances in the first format, which did not say.
+    """
+    # Whoever reads the targets names a fault.
+    with suppress(ZsocError):
+        if settings.targets_file:
+            document = _targets_document(Path(settings.targets_file).expanduser())
+            entries = (entry for entry in document["targets"] if isinstance(entry, dict))
+            if any(_DISTANCE.check(entry.get("distance") or 0) for entry in entries):
+                return document.get("model") or (None if document["format_version"] == 1 else "")
+    return ""
+
+
+def read_targets(path: Path) -> list[AnyRequest]:
+    document = _targets_document(path)
     if (count := len(document["targets"])) > MAX_TARGETS:
         raise ZsocError(f"{path} has {count} targets; keep at most {MAX_TARGETS}")
     requests, picture_count = [], 0

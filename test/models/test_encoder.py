@@ -20,6 +20,8 @@ from zsoc_ros.models.calibration import DEFAULT_CALIBRATION, find_calibration
 from zsoc_ros.models.encoders.caching_encoder import CachingEncoder
 from zsoc_ros.models.encoders.checkpoint import find_checkpoint
 from zsoc_ros.models.encoders.encoder import load_encoder
+from zsoc_ros.models.hub import MissingFileError
+from zsoc_ros.settings import EARLIER_MODEL
 from zsoc_ros.sources.pictures import read_picture
 
 
@@ -27,27 +29,27 @@ def in_torch(**settings):
     return Settings(runtime="torch", **settings)
 
 
-def test_siglip_matches_its_own_implementation(reference_encoder, real_settings):
+def test_siglip_matches_its_own_implementation():
     import transformers
 
-    folder, cat = find_checkpoint(real_settings).weights.parent, read_picture(CAT)
+    settings, cat = in_torch(model=EARLIER_MODEL, device="cpu", offline=True), read_picture(CAT)
+    try:
+        folder, ours = find_checkpoint(settings).weights.parent, load_encoder(settings)
+    except MissingFileError:
+        pytest.skip(f"{EARLIER_MODEL} is not on disk, and is too large to fetch for one test")
     pixels = transformers.AutoImageProcessor.from_pretrained(folder)(cat, return_tensors="pt")
     # "a photo of a cat", from the sentencepiece model, then the end token as padding.
     tokens = torch.tensor([[262, 266, 1304, 267, 262, 266, 2783] + [1] * 57])
     with torch.inference_mode():
         theirs = transformers.SiglipModel.from_pretrained(folder)(input_ids=tokens, **pixels)
-    assert reference_encoder.embed_photos([cat])[0] @ theirs.image_embeds[0].numpy() > 0.9999
-    assert (
-        reference_encoder.embed_texts(["A photo of a cat!"])[0] @ theirs.text_embeds[0].numpy()
-        > 0.9999
-    )
+    assert ours.embed_photos([cat])[0] @ theirs.image_embeds[0].numpy() > 0.9999
+    assert ours.embed_texts(["A photo of a cat!"])[0] @ theirs.text_embeds[0].numpy() > 0.9999
 
 
-def test_siglip_2_matches_its_own_implementation_in_any_letter_case():
+def test_siglip_2_matches_its_own_implementation_in_any_case(reference_encoder, real_settings):
     import transformers
 
-    settings = in_torch(model="google/siglip2-base-patch16-224", device="cpu")
-    folder, cat = find_checkpoint(settings).weights.parent, read_picture(CAT)
+    folder, cat = find_checkpoint(real_settings).weights.parent, read_picture(CAT)
     # Resampled as we do it, where the repository asks for a bilinear filter.
     pixels = transformers.AutoImageProcessor.from_pretrained(folder, resample=3)(cat)
     # "a mug", then the end token and the padding.
@@ -56,9 +58,8 @@ def test_siglip_2_matches_its_own_implementation_in_any_letter_case():
         theirs = transformers.SiglipModel.from_pretrained(folder)(
             input_ids=tokens, pixel_values=torch.as_tensor(np.array(pixels["pixel_values"]))
         )
-    ours = load_encoder(settings)
-    assert ours.embed_photos([cat])[0] @ theirs.image_embeds[0].numpy() > 0.9999
-    assert ours.embed_texts(["A Mug"])[0] @ theirs.text_embeds[0].numpy() > 0.9999
+    assert reference_encoder.embed_photos([cat])[0] @ theirs.image_embeds[0].numpy() > 0.9999
+    assert reference_encoder.embed_texts(["A Mug"])[0] @ theirs.text_embeds[0].numpy() > 0.9999
 
 
 def test_a_crop_is_the_same_alone_and_in_a_batch(reference_encoder):

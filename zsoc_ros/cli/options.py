@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from zsoc_ros.core.errors import ZsocError
+from zsoc_ros.default_model import with_model
 from zsoc_ros.settings import DECLARATIONS, MEMORY_SETTINGS, Settings, changed
 from zsoc_ros.user_files import read_parameters
 
@@ -37,7 +38,7 @@ def add_settings(
         )
 
 
-def settings_from(arguments: argparse.Namespace) -> Settings:
+def settings_from(arguments: argparse.Namespace, *, prepares: bool = False) -> Settings:
     settings = Settings()
     if arguments.config:
         values = read_parameters(arguments.config)
@@ -45,7 +46,7 @@ def settings_from(arguments: argparse.Namespace) -> Settings:
             settings = changed(settings, values)
         except ZsocError as error:
             raise ZsocError(f"{arguments.config}: {error}") from error
-    return changed(settings, given_flags(arguments))
+    return with_model(changed(settings, given_flags(arguments)), prepares=prepares)
 
 
 def given_flags(arguments: argparse.Namespace) -> dict[str, Any]:

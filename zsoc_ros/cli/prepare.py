@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from zsoc_ros.installation.preparation import prepare
 
-    folder = prepare(settings_from(arguments), download_only=arguments.download_only)
+    folder = prepare(settings_from(arguments, prepares=True), download_only=arguments.download_only)
     size_mb = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()) / 1e6
     print(f"Prepared {folder} ({size_mb:.0f} MB).")
     if arguments.download_only:

@@ -65,6 +65,8 @@ def run(arguments: argparse.Namespace) -> int:
         f"Distance {found.distance:.3f}: estimated TPR {found.estimated_tpr:.1%} and TNR "
         f"{found.estimated_tnr:.2%}, by {found.method} from {count} pictures or objects"
     )
+    if read is _embedded:
+        print(f"It holds for the model {settings.model} alone.")
     return 0
 
 

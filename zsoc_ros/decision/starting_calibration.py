@@ -19,7 +19,7 @@ from zsoc_ros.settings import Settings
 from zsoc_ros.targets.lexicon import Lexicon
 
 # What `right - wrong` comes to under the default model, whose guard is borrowed.
-_DEFAULT_GAP = 0.134
+_DEFAULT_GAP = 0.121
 _LEAST_GAP = 0.01
 _IN_COSINES = ("rule_margin", "odds", "near_odds", "capped_odds", "broad_odds")
 

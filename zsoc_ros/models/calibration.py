@@ -95,7 +95,7 @@ def _as_array(text: str, dtype: str) -> Floats:
 
 FORMAT_VERSION = 1
 SHIPPED_DIR = DATA_DIR / "calibrations"
-DEFAULT_CALIBRATION = SHIPPED_DIR / "2e8b1d377f4c5b3a-55969408.json"
+DEFAULT_CALIBRATION = SHIPPED_DIR / "2b4c9538f24e8f6f-55969408.json"
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ from zsoc_ros.settings import Settings
 REVISION_FILE = "revision.txt"
 _REVISIONS = {
     # The shipped calibration and lexicon vectors belong to these very weights.
+    "google/siglip2-base-patch16-224": "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
     "google/siglip-base-patch16-224": "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
     "google/owlvit-base-patch32": "cbc355fb364588351c5d51c7f74465e8e7ec6f72",
     "facebook/detr-resnet-50": "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b",

@@ -33,6 +33,7 @@ from zsoc_ros.decision.evidence import OpenEvidence
 from zsoc_ros.decision.needs import Needs
 from zsoc_ros.decision.starting_calibration import needs_calibration, starting_calibration
 from zsoc_ros.decision.verdicts import Score
+from zsoc_ros.default_model import with_model
 from zsoc_ros.geometry.positions import Point
 from zsoc_ros.memory.objects import RememberedObject
 from zsoc_ros.models.calibration import find_calibration
@@ -63,6 +64,7 @@ class Finder:
         open_detector: OpenDetector | None = None,
     ) -> None:
         settings = settings or Settings()
+        settings = settings if encoder else with_model(settings)
         requests = starting_requests(settings)
         is_given, detector = detector is not None, detector or load_detector(settings)
         open_detector = open_detector or _open_detector_beside(detector, is_given, settings)
@@ -288,6 +290,7 @@ class Finder:
 
     def retune(self, settings: Settings) -> None:
         """Decide under other settings from the next frame on. Only the live ones may differ."""
+        settings = replace(settings, model=self.settings.model)  # It may still say `auto`.
         if settings != self.settings:
             self._decider = self._decider_under(settings)
 

@@ -15,13 +15,14 @@ from rclpy.node import Node
 from zsoc_ros import folders
 from zsoc_ros.core.errors import ZsocError, describe
 from zsoc_ros.core.targets import AnyRequest, Targets
+from zsoc_ros.default_model import with_model
 from zsoc_ros.models.runtimes import release_memory
 from zsoc_ros.perception.finder import Finder, starting_requests
 from zsoc_ros.perception.memory import check_memory_file
 from zsoc_ros.ros.parameters import LiveSettings
 from zsoc_ros.ros.process import following_steps
 from zsoc_ros.settings import DECLARATIONS, Settings, without_targets
-from zsoc_ros.targets.saved import SavedTargets
+from zsoc_ros.targets.saved import SavedTargets, taught_under
 from zsoc_ros.tracking.recent_crops import RecentCrops
 
 MIN_SCORE_IS_IDLE = "min_score has no effect on labels while the guard is off"
@@ -137,6 +138,8 @@ class FinderLoader:
         release_memory()
 
     def _made(self, settings: Settings) -> Finder:
+        taught = taught_under(self._path) if self._path else ""
+        settings = with_model(settings, taught_under=taught)
         log.info("Loading %s and the detector %s", settings.model, settings.detector)
         requests = _requests(settings)
         if settings.target and not self.is_retargeted:

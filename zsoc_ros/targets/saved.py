@@ -35,7 +35,7 @@ log = logging.getLogger(__name__)
 
 
 class SavedTargets:
-    """They hold only under the same model, and for a node that starts with the same targets."""
+    """They hold for a node that starts with the same targets; examples only under one model."""
 
     def __init__(self, path: Path, fingerprint: str, starting: Sequence[AnyRequest]) -> None:
         self._path = path
@@ -51,8 +51,8 @@ class SavedTargets:
             if not self._path.exists():
                 return None
             document = read_json(self._path, newest_version=FORMAT_VERSION, max_bytes=_MAX_BYTES)
-            if document["model"] != self._origin["model"]:
-                raise ZsocError("they were saved under another model")
+            if _has_examples(document) and document["model"] != self._origin["model"]:
+                raise ZsocError("they were taught under another model")
             if document["starting_targets"] != self._origin["starting_targets"]:
                 raise ZsocError("target, negatives or targets_file has changed since")
             revision = document["revision"]
@@ -73,6 +73,18 @@ class SavedTargets:
         labels = ", ".join(f"'{each.label}'" for each in targets) or "none"
         log.info("Restored the targets from %s: %s", self._path, labels)
         return targets
+
+
+def taught_under(path: Path) -> str:
+    """Return the fingerprint of the model that the file's examples need, if it has any."""
+    with suppress(ZsocError, KeyError, TypeError):
+        document = read_json(path, newest_version=FORMAT_VERSION, max_bytes=_MAX_BYTES)
+        return str(document["model"]) if _has_examples(document) else ""
+    return ""
+
+
+def _has_examples(document: dict[str, Any]) -> bool:
+    return any(entry["source"] == ExampleTarget.source for entry in document["targets"])
 
 
 def _digest(requests: Sequence[AnyRequest]) -> str:

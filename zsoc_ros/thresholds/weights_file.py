@@ -71,7 +71,7 @@ class ThresholdWeights:
 
 
 def default_path(fingerprint: str, settings: Settings) -> Path:
-    return folders.model_dir(settings) / "thresholds" / f"{fingerprint}.safetensors"
+    return folders.threshold_weights(fingerprint, settings)
 
 
 def find_threshold_weights(fingerprint: str, settings: Settings) -> ThresholdWeights | None:

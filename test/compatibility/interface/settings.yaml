@@ -100,7 +100,7 @@ min_score:
   range: 0 to 1
   type: float
 model:
-  default: google/siglip-base-patch16-224
+  default: auto
   type: str
 model_dir:
   default: ''

@@ -84,7 +84,9 @@ def _targets_file(report: Report) -> str:
         if min_score := strictest or target.min_score:
             entry["min_score"] = min_score
         entries.append(entry)
-    document = {"format_version": TARGETS_FORMAT_VERSION, "targets": entries}
+    has_distances = any("distance" in entry for entry in entries)
+    model = {"model": report.settings.model} if has_distances else {}
+    document = {"format_version": TARGETS_FORMAT_VERSION, **model, "targets": entries}
     return _TARGETS_HEADING + yaml.safe_dump(document, sort_keys=False, allow_unicode=True)
 
 

@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Any, Literal
 
 from zsoc_ros import folders
+from zsoc_ros.core.declarations import AUTO
 from zsoc_ros.core.errors import ZsocError, did_you_mean, first_line
 from zsoc_ros.files import atomic_path, parse_json
 from zsoc_ros.models import hub
 from zsoc_ros.models.fingerprints import fingerprint
-from zsoc_ros.settings import DECLARATIONS, Settings
+from zsoc_ros.settings import DEFAULT_MODEL, Settings
 
 OPEN_CLIP_CONFIG = "open_clip_config.json"
 _OPEN_CLIP_WEIGHTS = ("open_clip_model.safetensors", "open_clip_pytorch_model.bin")
@@ -21,7 +22,7 @@ _TOKENIZER_FILES = (OPEN_CLIP_CONFIG, "tokenizer_config.json", "tokenizer.json")
 @dataclass(frozen=True)
 class Checkpoint:
     name: str
-    """As the user wrote it."""
+    """As the user wrote it, unless that was `auto`."""
     layout: Literal["siglip", "open_clip", "tag"]
     weights: Path
     recipe: dict[str, Any]
@@ -40,7 +41,7 @@ class Checkpoint:
 
 def find_checkpoint(settings: Settings) -> Checkpoint:
     """Locate the model, downloading what is missing."""
-    name = settings.model
+    name = DEFAULT_MODEL if settings.model == AUTO else settings.model
     path = Path(name.removeprefix("local-dir:")).expanduser()
     if path.is_dir():
         return _in_folder(name, path)
@@ -98,7 +99,7 @@ def _by_tag(name: str, settings: Settings) -> Checkpoint:
         names = ["/".join(pair) for pair in open_clip.list_pretrained()]
         raise ZsocError(
             f"model '{name}' is not a folder, hf-hub:REPO or an open_clip ARCHITECTURE/TAG"
-            + did_you_mean(name, [*names, DECLARATIONS["model"].default])
+            + did_you_mean(name, [*names, DEFAULT_MODEL])
         )
     # The tag knows its activation; 'ViT-B-32/openai' would otherwise load with the wrong one.
     if known.get("quick_gelu") and not architecture.endswith("-quickgelu"):
