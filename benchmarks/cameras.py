@@ -4,7 +4,7 @@
 
 The real node gets the walk, with depth and poses, from one camera and then from four. Each plays it
 forwards and backwards from a start of its own, and each case is timed over whole rounds, so all
-cases show the same pictures.
+cases show the same pictures. With --goal, a goal for something that is not there stays open.
 """
 
 import argparse
@@ -30,7 +30,7 @@ from sensor_msgs.msg import CameraInfo, Image
 from soak_camera import MAP, Film, read_film
 from support import isolation
 from support.nodes import image_message, running_node, wait_until
-from support.robot import LATCHED, OWN_TF
+from support.robot import LATCHED, OWN_TF, Goal, finder_client
 from tf2_msgs.msg import TFMessage
 from vision_msgs.msg import Detection2DArray
 
@@ -117,7 +117,9 @@ def stepping(steps: Iterator[None], rate_hz: float) -> Iterator[None]:
         thread.join()
 
 
-def measure(film: Film, names: tuple[str, ...], flood: str, rate_hz: float, **settings) -> Measured:
+def measure(
+    film: Film, names: tuple[str, ...], flood: str, goal: str, chosen: argparse.Namespace
+) -> Measured:
     counts: Counter[str] = Counter()
     finds: Counter[str] = Counter()
 
@@ -125,6 +127,7 @@ def measure(film: Film, names: tuple[str, ...], flood: str, rate_hz: float, **se
         counts[name] += 1
         finds[name] += bool(result.detections)
 
+    settings = {name: getattr(chosen, name) for name in ("target", "detector", "threads")}
     settings |= {"cameras": list(names), "target_frame": MAP, "negative_source": "lexicon"}
     with publishing_large_images(), running_node(real=True, ros_args=OWN_TF, **settings) as node:
         for name in names:
@@ -133,18 +136,22 @@ def measure(film: Film, names: tuple[str, ...], flood: str, rate_hz: float, **se
         node.wait_until_active()
         steady = tuple(name for name in names if name != flood)
         with (
-            stepping(playing(node.client, film, steady), rate_hz),
+            stepping(playing(node.client, film, steady), chosen.rate_hz),
             stepping(flooding(node.client, flood) if flood else iter(()), FLOOD_HZ),
         ):
             wait_until(lambda: len(counts) == len(names))
+            sent = goal and Goal(finder_client(node, f"zsoc/{names[0]}/accepted"), goal, ())
             time.sleep(WARM_UP_S)
             before, found_before = counts.copy(), finds.total()
             started_s, sizes_mb = time.monotonic(), []
-            while (seconds := time.monotonic() - started_s) < ROUNDS * len(film.takes) / rate_hz:
+            length_s = chosen.rounds * len(film.takes) / chosen.rate_hz
+            while (seconds := time.monotonic() - started_s) < length_s:
                 sizes_mb.append(psutil.Process(node.process.pid).memory_info().rss / 1e6)
                 time.sleep(0.25)
             rates_hz = [(counts[name] - before[name]) / seconds for name in names]
             finds_hz = (finds.total() - found_before) / seconds
+            if sent and sent.reply.done():
+                sys.exit(f"the goal for '{goal}' ended early; choose something that is not there")
     return Measured(rates_hz, finds_hz, statistics.median(sizes_mb))
 
 
@@ -152,6 +159,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("walk", type=Path)
     parser.add_argument("--target", required=True)
+    parser.add_argument("--goal", default="")
+    parser.add_argument("--rounds", type=int, default=ROUNDS)
+    parser.add_argument("--threads", type=int, default=0)
     parser.add_argument("--detector", default=Settings().detector)
     parser.add_argument("--rate-hz", type=float, default=30.0, help="Of each camera.")
     arguments = parser.parse_args()
@@ -159,9 +169,12 @@ def main() -> None:
     isolation.isolate()
     reuse_frame_memory()
     film = with_full_depth(read_film(arguments.walk, TOPICS))
-    settings = {"target": arguments.target, "detector": arguments.detector}
-    cases = {"One": (NAMES[:1], ""), "Four": (NAMES, ""), "Four, one flooding": (NAMES, "rear")}
-    rows = {title: measure(film, *it, arguments.rate_hz, **settings) for title, it in cases.items()}
+    cases = {"One": (NAMES[:1], "", ""), "Four": (NAMES, "", "")}
+    if goal := arguments.goal:
+        cases |= {"One, with a goal": (NAMES[:1], "", goal), "Four, with a goal": (NAMES, "", goal)}
+    else:
+        cases["Four, one flooding"] = NAMES, "rear", ""
+    rows = {title: measure(film, *case, arguments) for title, case in cases.items()}
     print("| Cameras | Results a second | With the target | The slowest camera's share | Memory |")
     one = rows["One"]
     for title, (rates_hz, finds_hz, memory_mb) in rows.items():

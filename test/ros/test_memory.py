@@ -62,7 +62,8 @@ def test_ids_last_across_a_kill(tmp_path):
             ids.append((found.id, accepted.detections[0].id))
             robot.node.kill()
     (first, first_track), (second, second_track) = ids
-    assert (second, int(second_track) > int(first_track)) == (first, True)
+    assert (second, first_track[0], second_track[0]) == (first, "t", "t")
+    assert int(second_track[1:]) > int(first_track[1:])
 
 
 @pytest.fixture(scope="module")

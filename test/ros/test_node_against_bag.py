@@ -1,5 +1,6 @@
 """What `zsoc find` does with a bag is what the live node does."""
 
+import itertools
 import json
 
 import numpy as np
@@ -16,7 +17,9 @@ from vision_msgs.msg import Detection2DArray
 from zsoc_ros.ros import messages
 from zsoc_ros.sources.bags import writer
 from zsoc_ros.sources.bags.schemas import DETECTIONS, standard_types
+from zsoc_ros.sources.discovery import open_recording
 from zsoc_ros.sources.image_messages import stamp_ns
+from zsoc_ros.sources.recordings import Selection
 
 
 def test_ros_reads_a_written_message_as_the_one_that_the_node_publishes():
@@ -54,8 +57,9 @@ def replay(zsoc, capsys, monkeypatch, tmp_path):
 def assert_same(live, replayed):
     for message, line in zip(live, replayed, strict=True):
         assert stamp_ns(message.header) == line["stamp_ns"]
-        for theirs, seen in zip(message.decisions, line["objects"], strict=True):
-            (ours,), (x0, y0, x1, y1) = seen["decisions"], seen["box"]
+        decided = [(seen, it) for seen in line["objects"] for it in seen["decisions"]]
+        for theirs, (seen, ours) in zip(message.decisions, decided, strict=True):
+            x0, y0, x1, y1 = seen["box"]
             assert theirs.id == (seen.get("id") or "")
             assert (theirs.reason, theirs.rival) == (ours["reason"], ours["rival"])
             assert theirs.score == pytest.approx(ours["score"], abs=1e-3)
@@ -97,3 +101,21 @@ def test_the_same_photos_give_the_same_decisions(
     assert [any(it.accepted for it in each.decisions) for each in live] == [True, False, False]
     assert live[2].decisions
     assert_same(live, replay(frames, real_encoder, real_detector, "--target", "cat"))
+
+
+def test_a_walk_gives_the_same_finds_with_both_detectors_on(
+    zsoc, real_settings, shared_data, tmp_path
+):
+    with open_recording(shared_data / "walks/kitchen", "/camera/color/image_raw/compressed") as bag:
+        frames = [it.decode() for it in itertools.islice(Selection().shots(bag), 0, 60, 2)]
+    labels = "chair", "cabinet"
+    settings = {"detector": real_settings.detector, "device": "cpu", "negative_source": "lexicon"}
+    with running_node(real=True, **settings) as node:
+        assert all(node.set_target(label, add=True).success for label in labels)
+        live = decided_live(node, frames)
+    flags = [f"--{name.replace('_', '-')}={value}" for name, value in settings.items()]
+    flags += [f"--target={label}" for label in labels]
+    _, out, _ = zsoc("find", write_bag(tmp_path / "walk", filmed(frames)), "--json", *flags)
+    replayed = [json.loads(line) for line in out.splitlines()]
+    assert_same(live, replayed)
+    assert {it.label for each in live for it in each.decisions if it.accepted} == set(labels)

@@ -24,20 +24,3 @@ def test_a_frame_is_cut_short_for_another_camera_only_once_that_loses_frames():
         assert worker.is_overtaken()
     finally:
         may_end.set()
-
-
-def test_only_the_cameras_that_lose_frames_share_the_networks():
-    started, may_end = threading.Event(), threading.Event()
-    worker = FrameWorker(Watchdog(0))
-    slots = [worker.add_slot(lambda _: (started.set(), may_end.wait())) for _ in range(3)]
-    try:
-        slots[0].offer(FRAME, wanted=True)
-        assert started.wait(30)
-        for slot in (*slots, slots[1]):
-            slot.offer(FRAME, wanted=True)
-        assert [worker.sharers_of(slot) for slot in slots] == [1, 1, 1]
-        for slot in slots[1:]:
-            slot.offer(FRAME, wanted=True)
-        assert [worker.sharers_of(slot) for slot in slots] == [1, 2, 2]
-    finally:
-        may_end.set()

@@ -69,6 +69,16 @@ class BlobDetector:
         return [Proposal(box, "blob", 0.9) for box in boxes]
 
 
+class NamingDetector(BlobDetector):
+    class_names = ("apple", "cucumber", "mug")
+
+    def detect(self, rgb):
+        def name(box):
+            return self.class_names[rgb[int(box.y0), int(box.x0)].argmax()]
+
+        return [Proposal(it.box, name(it.box), 0.9) for it in super().detect(rgb)]
+
+
 class UprightDetector(BlobDetector):
     """Like a real one, it sees nothing in a picture whose floor is not at the bottom."""
 

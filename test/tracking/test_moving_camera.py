@@ -1,20 +1,20 @@
 """A camera that pans over a wall with blobs on it."""
 
 import threading
-from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
-from support.fakes import BlobDetector, ColourEncoder, scene, wall
+from support.fakes import BlobDetector, ColourEncoder, NamingDetector, scene, wall
 from support.nodes import fake_calibration
 
 from zsoc_ros import Finder, Settings
 from zsoc_ros.core.boxes import Box, iou
 from zsoc_ros.core.frames import Frame, Geometry, Observation, Observations, Proposal, Source
 from zsoc_ros.perception.stream import Live
-from zsoc_ros.tracking.crop_budget import CropBudget
-from zsoc_ros.tracking.motion import View, motion_between
-from zsoc_ros.tracking.track import BoxTrack
+from zsoc_ros.tracking.appearance import Thumbnail, sharpness
+from zsoc_ros.tracking.motion import Flow, Motion, Step
+from zsoc_ros.tracking.track import Sighting, Track
 
 STEP_NS = 33_000_000
 WIDTH, HEIGHT, DISTANCE_M, FOCAL_PX = 320, 240, 2.0, 400
@@ -23,16 +23,6 @@ APPLES = [
     ("apple", (20 + 60 * at, top, 45 + 60 * at, top + 25)) for at in range(14) for top in (20, 190)
 ]
 ROOM = wall(("mug", MUG), *APPLES, width=900, height=HEIGHT)
-
-
-class NamingDetector(BlobDetector):
-    class_names = ("apple", "cucumber", "mug")
-
-    def detect(self, rgb):
-        def name(box):
-            return self.class_names[rgb[int(box.y0), int(box.x0)].argmax()]
-
-        return [Proposal(it.box, name(it.box), 0.9) for it in super().detect(rgb)]
 
 
 class Camera:
@@ -62,8 +52,9 @@ def camera(tmp_path):
 
 @pytest.mark.parametrize("shift_px", [3, 25, 90])
 def test_the_flow_finds_the_cameras_motion(shift_px):
-    before, after = (View.of(Frame(ROOM[:, at : at + WIDTH].copy())) for at in (0, shift_px))
-    (box,) = motion_between(before, after).carry([Box(*MUG)])
+    flow = Flow()
+    _, after = (flow.step(Frame(ROOM[:, at : at + WIDTH].copy())) for at in (0, shift_px))
+    (box,) = after.motion.carry([Box(*MUG)])
     assert box == pytest.approx((MUG[0] - shift_px, 100, MUG[2] - shift_px, 140), abs=1)
 
 
@@ -137,46 +128,6 @@ def test_a_slow_key_frame_holds_up_no_other_and_its_box_arrives_where_the_object
     assert box == pytest.approx((92, 100, 122, 140), abs=2)
 
 
-def test_one_of_four_busy_cameras_tracks_between_its_turns_at_the_networks(camera):
-    camera.finder.set_target("apple")
-    stream, live = camera.finder.stream(), Live(lambda: True, Geometry, sharers=4)
-    crops, keys, results = [], [], []
-    for number in range(13):
-        frame = Frame(ROOM[:, 2 * number :][:, :WIDTH].copy(), number * 10 * STEP_NS)
-        calls, processed = camera.detector.calls, stream.process(frame, live=live)
-        crops.append(processed.crop_count)
-        keys.append(camera.detector.calls - calls)
-        results.append(processed.result)
-    assert keys == [1, 0, 0, 0] * 3 + [1]
-    assert list(np.flatnonzero(crops)) == [0, 7] and max(crops) == 1
-    assert [len(it.accepted) for it in results] == list(np.cumsum(crops))
-
-
-def test_a_goal_is_confirmed_between_a_busy_cameras_turns(camera):
-    stream, live = camera.finder.stream(), Live(lambda: True, Geometry, sharers=4)
-    for number in range(3):
-        frame = Frame(scene(("mug", (20, 20, 60, 60))), number * STEP_NS)
-        processed = stream.process(frame, confirming=camera.finder.targets, live=live)
-        (mug,) = processed.result.accepted
-        assert mug.box not in processed.observations.reused_boxes
-
-
-def test_a_find_that_the_flow_loses_does_not_wait_for_a_busy_cameras_turn(camera):
-    stream, live = camera.finder.stream(), Live(lambda: True, Geometry, sharers=4)
-    for number in range(8):
-        box = (20 + 10 * number, 100, 50 + 10 * number, 140)
-        frame = Frame(wall(("mug", box), width=WIDTH, height=HEIGHT), number * 5 * STEP_NS)
-        assert stream.process(frame, live=live).result.accepted
-
-
-def test_a_new_label_does_not_wait_for_a_busy_cameras_turn(camera):
-    stream, live = camera.finder.stream(), Live(lambda: False, Geometry, sharers=4)
-    stream.process(Frame(ROOM[:, :WIDTH].copy(), 0), live=live)
-    camera.finder.set_target("apple")
-    result = stream.process(Frame(ROOM[:, :WIDTH].copy(), STEP_NS), live=live).result
-    assert len(result.accepted) > 8
-
-
 def test_a_caller_may_fill_one_array_again_and_again(camera):
     stream, rgb = camera.finder.stream(), np.empty((HEIGHT, WIDTH, 3), np.uint8)
     for number in range(8):
@@ -208,49 +159,59 @@ def test_a_doubtful_box_that_waits_does_not_hold_up_a_sure_one(camera):
         assert camera.finder.decide(seen, camera.finder.targets).objects[0].best.reason == expected
 
 
+def blurred(rgb):
+    """As by a quick turn. The blobs keep their edges, so that the detector still boxes them."""
+    return np.where(rgb.max(axis=2, keepdims=True) > 127, rgb, cv2.blur(rgb, (5, 5)))
+
+
+def test_the_detector_gets_the_sharpest_of_the_recent_frames(camera):
+    seen, detect = [], camera.detector.detect
+    camera.detector.detect = lambda rgb: seen.append(rgb) or detect(rgb)
+    for number in range(40):
+        is_sharp = number % 5 == 0
+        assert camera.look(2 * number, room=ROOM if is_sharp else blurred(ROOM)).accepted
+    assert len(seen) > 3
+    assert min(map(sharpness, seen)) > 0.9 * sharpness(ROOM[:, :WIDTH])
+
+
 def lone_track(**fields):
-    rgb, proposal = (
-        np.zeros((99, 99, 3), np.uint8),
-        Proposal(Box(9, 9, 60, 60), None, 0.5, **fields),
-    )
-    track = BoxTrack(rgb, proposal, 0.0, iter("123"))
-    track.take(np.ones(1, np.float32), 0.0)
-    return rgb, track
+    """Return a track, and a function that shows it again at a time, so sharp, with these fields."""
+    rgb = np.zeros((99, 99, 3), np.uint8)
+
+    def sighting(now_s, sharp=1.0, **fields):
+        step = Step(Frame(rgb), Thumbnail.of(rgb), now_s, motion=Motion())
+        step.sharpness = sharp
+        return Sighting(step, Proposal(Box(9, 9, 60, 60), None, 0.5, **fields))
+
+    def show(*arguments, is_complete=True, **fields):
+        track.see(sighting(*arguments, **fields), is_followed=True, is_complete=is_complete)
+
+    track = Track(sighting(0.0, **fields), iter("123"))
+    show(0.0, **fields)
+    track.take(track.offer, np.ones(1, np.float32))
+    return track, show
 
 
-@pytest.mark.parametrize(("score", "is_stale"), [(0.1, False), (0.85, True), (0.99, False)])
-def test_a_narrow_miss_is_looked_at_again_soon_if_the_camera_moves(score, is_stale):
-    _, track = lone_track()
-    track.score = score
-    assert track.is_stale(0.3, is_moving=True) == is_stale
-    assert not track.is_stale(0.3, is_moving=False)
+def test_the_open_detectors_best_score_stands_for_two_seconds():
+    (track, show), logits = lone_track(open_logits={"drill": -1.0}), []
+    for now_s in (0.9, 1.9, 2.3):
+        show(now_s, open_logits={"drill": -3.0})
+        logits.append(track.proposal.open_logits["drill"])
+    show(9.0, is_complete=False)
+    assert [*logits, track.proposal.open_logits["drill"]] == [-1, -1, -3, -3]
 
 
-def test_the_open_detectors_best_score_stands_for_a_second():
-    rgb, track = lone_track(open_logits={"drill": -1.0})
-    doubted, logits = replace(track.proposal, open_logits={"drill": -3.0}), []
-    for now_s in (0.5, 0.9, 1.3):
-        track.see(rgb, doubted, now_s, is_moving=True)
-        logits.append(track.observation(is_fresh=False).steady.open_logits["drill"])
-    assert logits == [-1, -1, -3]
+def test_a_clear_look_holds_through_the_blur_but_not_for_ever():
+    track, show = lone_track()
+    show(0.5, 0.2)
+    assert track.offer is None
+    show(5.0, 0.2)
+    assert track.offer is not None
 
 
-def test_a_narrow_miss_does_not_starve_the_other_boxes():
-    (_, narrow), (_, other) = lone_track(), lone_track()
-    narrow.score, other.score, budget = 0.85, 0.99, CropBudget(2)
-    for now_s in np.arange(0, 7, 0.1):
-        first, _ = budget.choose([narrow, other], now_s, is_moving=True, is_new_question=False)
-        for track in first:
-            track.take(track.embedding, now_s)
-    assert narrow.since_s > 5 and other.since_s >= 5
-
-
-def test_old_verdicts_do_not_keep_a_newcomer_from_the_only_crop():
-    (rgb, like), budget = lone_track(), CropBudget(1)
-    tracks = [lone_track()[1] for _ in range(10)]
-    tracks.append(newcomer := BoxTrack(rgb, like.proposal, 20.0, iter("4")))
-    budget.choose([], 19.0, is_moving=False, is_new_question=False)
-    for now_s in (20.0, 20.7):
-        (track,), _ = budget.choose(tracks, now_s, is_moving=False, is_new_question=False)
-        track.take(like.embedding, now_s)
-    assert not newcomer.is_waiting
+@pytest.mark.parametrize(("sharp", "crop_count"), [(1.2, 2), (5.0, 1)])
+def test_looks_count_together_unless_one_is_far_clearer(sharp, crop_count):
+    track, show = lone_track()
+    show(0.5, sharp)
+    track.take(track.offer, np.ones(1, np.float32))
+    assert len(track.observation((99, 99), is_needed=True).crops) == crop_count

@@ -50,7 +50,10 @@ def test_a_swap_between_things_of_the_very_same_colours_is_noticed(finder):
 
 def test_a_swap_in_the_dark_is_noticed(finder):
     stream, film = finder.stream(), [on_a_wall(CAT) // 20, on_a_wall(COFFEE) // 20]
-    assert [process(stream, rgb, at, PLACE).crop_count for at, rgb in enumerate(film)] == [1, 1]
+    assert [process(stream, rgb, at, PLACE).work.crop_count for at, rgb in enumerate(film)] == [
+        1,
+        1,
+    ]
 
 
 def test_the_detectors_flicker_does_not_reach_the_accepts(finder, real_detector):

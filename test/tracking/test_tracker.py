@@ -89,6 +89,20 @@ def test_swaps_beyond_the_budget_are_pending_and_never_keep_the_old_verdict():
     assert sorted(reasons(swapped)) == ["pending"] * 8 + ["rule"] * 2
 
 
+@pytest.mark.parametrize("film", [("mug", "apple", "apple"), ("apple", "mug", "apple")])
+def test_a_crop_that_waited_is_not_taken_for_what_has_come_since(film):
+    camera = Camera(crop_budget=1)
+    camera.show()
+    for label in (*film, *["apple"] * 10):
+        result = camera.show(*[(label, box) for box in ROW])
+        assert label == "mug" or not result.accepted
+
+
+def test_with_a_memory_no_id_is_a_plain_number_as_its_objects_have(tmp_path):
+    stream = fake_finder(memory_file=str(tmp_path / "db"), target="mug").stream_with_ids(None)
+    assert stream.update(scene(("mug", BOX)), 0).accepted[0].id == "t1"
+
+
 def test_a_slow_fade_into_another_object_is_noticed():
     camera = Camera()
     for share in np.linspace(0, 1, 30):

@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 
+import numpy as np
+
 from zsoc_ros.core.arrays import Floats
 from zsoc_ros.core.boxes import Box, nested, shared_area
 from zsoc_ros.core.frames import Observation
@@ -58,11 +60,8 @@ def broader_class(target: Target, item: Observation) -> str | None:
 
 
 def appearance(item: Observation) -> Floats:
-    """A track's crops count as in the guard: the newest for half, and so on."""
-    *newer, fused = item.crops
-    for crop in reversed(newer):
-        fused = (fused + crop) / 2
-    return fused
+    """A track's crops count alike, as in the guard."""
+    return np.asarray(np.mean(item.crops, axis=0))
 
 
 def holds(relation: Relation, item: Observation, boxes: Mapping[Observation, Box]) -> bool:

@@ -239,10 +239,9 @@ def _with_proposer(scores: Sequence[Score], proposed: OpenEvidence) -> list[Scor
 
 
 def _fused(history: Sequence[Sequence[Score]]) -> Floats:
-    """The newest crop counts half, and what came before it the other half."""
-    newest, *earlier = history
-    logits = np.array([score.logit for score in newest], dtype=np.float32)
-    return (logits + _fused(earlier)) / 2 if earlier else logits
+    """A track keeps only its clearest crops, and they count alike."""
+    logits = [[score.logit for score in crop] for crop in history]
+    return np.asarray(np.mean(logits, axis=0), np.float32)
 
 
 def _by_examples(images: Floats, localized: Sequence[bool], target: ExampleTarget) -> list[Score]:

@@ -40,15 +40,17 @@ from zsoc_ros.models.calibration import find_calibration
 from zsoc_ros.models.detectors.detector import Detector, load_detector, prompted_half
 from zsoc_ros.models.detectors.open_detector import OpenDetector, load_open_detector
 from zsoc_ros.models.encoders.encoder import Encoder, load_encoder
+from zsoc_ros.models.runtimes import crop_budget
 from zsoc_ros.perception.box_sources import make_box_sources
 from zsoc_ros.perception.memory import Memory, open_memory_file
 from zsoc_ros.perception.recall import Question
-from zsoc_ros.perception.stream import Stream
+from zsoc_ros.perception.schedule import Schedule
+from zsoc_ros.perception.stream import Following, Stream
 from zsoc_ros.settings import Settings, takes_boxes_from_topic, without_targets
 from zsoc_ros.targets.examples import ExampleTargetMaker
 from zsoc_ros.targets.maker import TargetMaker
 from zsoc_ros.targets.saved import SavedTargets
-from zsoc_ros.tracking.tracker import NoTracker, make_tracker
+from zsoc_ros.tracking.tracker import Tracker, track_ids
 from zsoc_ros.user_files import read_targets
 
 
@@ -167,7 +169,7 @@ class Finder:
         remember = None
         if self.settings.memory_file:
             remember = self.memory(creates=True).recorder()
-        return Stream(self, self._sources, self._encoder, make_tracker(self.settings), remember)
+        return Stream(self, self._sources, self._encoder, self._following(), remember)
 
     def recall(
         self,
@@ -191,9 +193,11 @@ class Finder:
 
     # What follows serves this package's own tools, and may change.
 
-    def stream_with_ids(self, ids: Iterator[str] | None) -> Stream:
+    def stream_with_ids(
+        self, ids: Iterator[str] | None, schedule: Schedule | None = None
+    ) -> Stream:
         """Streams that share `ids` never give two tracks the same one. They remember nothing."""
-        return Stream(self, self._sources, self._encoder, make_tracker(self.settings, ids))
+        return Stream(self, self._sources, self._encoder, self._following(ids, schedule))
 
     @property
     def open_detector(self) -> OpenDetector | None:
@@ -201,7 +205,7 @@ class Finder:
 
     def stills(self) -> Stream:
         """Start on pictures that have nothing to do with one another."""
-        return Stream(self, self._sources, self._encoder, NoTracker())
+        return Stream(self, self._sources, self._encoder, None)
 
     def memory(self, *, creates: bool = False) -> Memory:
         """The file is opened at the first call."""
@@ -298,6 +302,14 @@ class Finder:
         """Do now what would slow down the first request or the first frame."""
         self.lexicon.load()
         self._encoder.embed_crops(np.zeros((8, 8, 3), dtype=np.uint8), [Region(0, 0, 8, 8)])
+
+    def _following(
+        self, ids: Iterator[str] | None = None, schedule: Schedule | None = None
+    ) -> Following | None:
+        if not (settings := self.settings).track:
+            return None
+        tracker = Tracker(ids or track_ids(settings))
+        return Following(tracker, schedule or Schedule(crop_budget(settings)))
 
     def _put(self, target: AnyTarget, add: bool) -> None:
         with self._lock:

@@ -1,31 +1,25 @@
-"""Runs each detector on key frames only, and carries its boxes through the frames between."""
+"""Which of a camera's frames the detectors get. The tracker carries their boxes to the others."""
 
-import math
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from zsoc_ros.core.arrays import Rgb
-from zsoc_ros.core.boxes import Box, clip_box, iou
 from zsoc_ros.core.frames import Frame, Proposal, Source
 from zsoc_ros.core.targets import Target, open_queries
-from zsoc_ros.decision.duplicates import same_object
-from zsoc_ros.perception.box_sources import BoxSource, Sought, merged
-from zsoc_ros.tracking.appearance import BoxAppearance, Thumbnail
-from zsoc_ros.tracking.identity import is_part_or_whole, is_still_there
-from zsoc_ros.tracking.tracker import Step
+from zsoc_ros.perception.box_sources import BoxSource, Sought
+from zsoc_ros.tracking.motion import Motion, Step
+from zsoc_ros.tracking.tracker import Scan
 
 
-class Schedule(NamedTuple):
-    """The most seconds between two key frames, by what has happened since the last."""
+class Pace(NamedTuple):
+    """The time between two key frames, by what has happened since the last."""
 
     still_s: float
     """Nothing."""
     changed_s: float
-    """Something moved before a still camera, or a promising box was lost."""
+    """Something moved before a camera that stands."""
     moving_s: float
     """The camera moved."""
     shift: float
@@ -33,231 +27,135 @@ class Schedule(NamedTuple):
 
 
 # Each is a little under a round figure, so that jitter in the stamps does not cost a frame.
-_DETECTOR = Schedule(still_s=0.49, changed_s=0.0, moving_s=0.19, shift=0.15)
-_OPEN_DETECTOR = Schedule(still_s=1.99, changed_s=0.39, moving_s=0.49, shift=0.4)
-# A detector misses a thing now and then. On a moving camera its box is carried this much longer.
-_MISSED_S = 0.7
-_LEAST_IN_VIEW = 0.3
+_QUICK = Pace(still_s=0.49, changed_s=0.03, moving_s=0.24, shift=0.2)
+_SLOW = Pace(still_s=1.99, changed_s=0.49, moving_s=0.49, shift=0.4)
+# A frame that is a whole interval old must be sharper by this factor, since it shows less.
+_STALENESS = 2.0
 # A scan that takes longer is waited for, so that the watchdog notices if it hangs.
 _LONGEST_SCAN_S = 3.0
 _POLL_S = 0.002
 
 
-class KeyFrames:
-    """One stream's boxes."""
-
-    def __init__(self) -> None:
-        self._detector, self._open = _Detections(), _Detections()
-
-    @property
-    def open_labels(self) -> tuple[str, ...]:
-        """Those that the open detector has answered for."""
-        return self._open.labels
-
-    def propose(
-        self,
-        frame: Frame,
-        step: Step | None,
-        sources: Sequence[BoxSource],
-        sought: Sought,
-        is_overtaken: Callable[[], bool] | None,
-    ) -> list[Proposal]:
-        """Without a `step` from the last frame, every source runs.
-
-        The open detector is not waited for once the frame `is_overtaken` by a newer one. Its boxes
-        are then carried to the frame in which they arrive.
-        """
-        queries = open_queries(sought)
-        labels = tuple(queries)
-        if step is None:
-            self._open.labels = labels
-            return _proposed(frame, sources, sought)
-        slow = [each for each in sources if each.source is Source.OPEN]
-        quick = [each for each in sources if each not in slow]
-
-        # With no label of its own to find, the detector need not be any quicker than the other.
-        is_idle = bool(sought) and all(
-            isinstance(it, Target) and it.label in queries for it in sought
-        )
-        schedule = _OPEN_DETECTOR if is_idle else _DETECTOR
-        question = quick, [target.label for target in sought]
-        self._detector.carry(frame, step)
-        if frame.boxes is not None or self._detector.is_due(step, schedule, question):
-            self._detector.start(
-                frame, step, question, (), None, partial(_proposed, frame, quick, sought)
-            )
-        self._detector.collect(frame, step, None)
-
-        scan = partial(_proposed, frame, slow, sought)
-        asked = [(label, vectors.tobytes()) for label, vectors in queries.items()]
-        self._open.carry(frame, step)
-        if self._open.is_due(step, _OPEN_DETECTOR, asked):
-            self._open.start(frame, step, asked, labels, is_overtaken if labels else None, scan)
-        self._open.collect(frame, step, is_overtaken)
-        return merged(self._detector.proposals, self._open.proposals)
-
-
-def _proposed(frame: Frame, sources: Sequence[BoxSource], sought: Sought) -> list[Proposal]:
+def proposed(frame: Frame, sources: Sequence[BoxSource], sought: Sought) -> list[Proposal]:
     proposals: list[Proposal] = []
     for source in sources:
         proposals = source.propose(frame, proposals, sought)
     return proposals
 
 
-class _Carried(NamedTuple):
-    found: Proposal
-    """As on its key frame."""
-    rgb: Rgb
-    found_s: float
-    box: Box
-    """Where it is now, which may be partly out of view."""
+class _Turn:
+    """When a detector is next due, and the sharpest frame since its last."""
 
-    def in_view(self, frame: Frame) -> Proposal | None:
-        """Return None unless the box still shows what it did."""
-        box, then = self.box, self.found.box
-        if self.rgb is frame.rgb or not self.found.source.localized:
-            return self.found
-        inside = clip_box(box, *frame.size)
-        if inside is None or inside.area < _LEAST_IN_VIEW * box.area:
+    def __init__(self, pace: Pace) -> None:
+        self._pace = pace
+        self._question: object = None
+        self._last: Step | None = None
+        self._waited_s = self._shift = 0.0
+        self._best: tuple[Step, float, list[Motion]] | None = None
+
+    def key_frame(
+        self, step: Step, question: object, share: float, *, is_free: bool = True
+    ) -> tuple[Step, list[Motion]] | None:
+        """Return it, with the motions since, if one is due and the detector `is_free`."""
+        if step.motion is None or self._last is None or question != self._question:
+            key, since, progress = step, list[Motion](), 1.0
+        else:
+            self._waited_s += share * step.gap_s
+            self._shift += share * step.motion.shift
+            progress = max(self._waited_s / self._interval_s(step), self._shift / self._pace.shift)
+            key, then, since = self._best or (step, progress, [])
+            since = [*since, step.motion]
+            handicap = _STALENESS ** min(progress - then, 2)
+            if key is step or not step.is_moving or handicap * step.sharpness >= key.sharpness:
+                key, then, since = step, progress, []
+            self._best = key, then, since
+        if progress < 1 or not is_free:
             return None
+        self._last, self._question, self._best = step, question, None
+        self._waited_s = self._shift = 0.0
+        return key, since
 
-        def mapped(x: float, y: float, a: Box, b: Box) -> tuple[float, float]:
-            return b.x0 + (x - a.x0) * b.width / a.width, b.y0 + (y - a.y0) * b.height / a.height
-
-        part = Box(*mapped(*inside[:2], box, then), *mapped(*inside[2:], box, then))
-        if not is_still_there(_middle(frame.rgb, inside), _middle(self.rgb, part)):
-            return None
-        if box == then:
-            return self.found
-        outline = self.found.outline and tuple(mapped(*it, then, box) for it in self.found.outline)
-        return replace(self.found, box=inside, outline=outline)
+    def _interval_s(self, step: Step) -> float:
+        if self._shift:
+            return self._pace.moving_s
+        is_still = self._last and step.thumbnail.is_still_since(self._last.thumbnail)
+        return self._pace.still_s if is_still else self._pace.changed_s
 
 
-def _middle(rgb: Rgb, box: Box) -> BoxAppearance:
-    """A box's rim is mostly background, which moves differently."""
-    return BoxAppearance(rgb, box.grown(-0.1 * box.width, -0.1 * box.height))
-
-
-class _Run(NamedTuple):
+class _Running(NamedTuple):
     proposals: Future[list[Proposal]]
-    rgb: Rgb
+    key: Step
+    since: list[Motion]
     labels: tuple[str, ...]
-    steps: list[Step]
-    """Since its frame."""
 
 
-class _Detections:
-    """One detector's last key frame, and its boxes as they are now."""
+class KeyFrames:
+    """A quick scan leaves the open detector out, and a slow one runs every source of boxes."""
 
     def __init__(self) -> None:
-        self.labels: tuple[str, ...] = ()
-        self._shown: list[tuple[_Carried, Proposal]] = []
-        self._promising: list[_Carried] = []
-        self._run: _Run | None = None
-        self._key: tuple[Thumbnail, object] | None = None
-        self._key_s, self._shift, self._is_unsure = -math.inf, 0.0, False
-        self._frames_since_key = 0
+        self.open_labels: tuple[str, ...] = ()
+        """Those that the open detector has answered for."""
+        self._quick, self._slow = _Turn(_QUICK), _Turn(_SLOW)
+        self._running: _Running | None = None
 
-    @property
-    def proposals(self) -> list[Proposal]:
-        return [proposal for _, proposal in self._shown]
-
-    def carry(self, frame: Frame, step: Step) -> None:
-        if (motion := step.motion) is None:
-            self._shown, self._promising, self._run, self._key = [], [], None, None
-            return
-        if self._run:
-            self._run.steps.append(step)
-        self._shift += motion.shift
-        self._frames_since_key += 1
-        self._is_unsure |= not motion.is_known
-        before, self._shown, self._promising = self._shown, [], []
-        for (old, shown), box in zip(
-            before, motion.carry([it.box for it, _ in before]), strict=True
-        ):
-            carried = old._replace(box=box)
-            is_promising = any(iou(shown.box, it) > 0.5 for it in step.promising)
-            if proposal := carried.in_view(frame):
-                self._shown.append((carried, proposal))
-                self._promising += [carried] * is_promising
-            else:
-                self._is_unsure |= is_promising or not motion.shift
-                if is_promising:  # Or the find would flicker until the camera's next turn.
-                    self._frames_since_key = step.sharers
-
-    def is_due(self, step: Step, schedule: Schedule, question: object) -> bool:
-        if self._run:
-            return False
-        if self._key is None or self._key[1] != question:
-            return True
-        if self._frames_since_key < step.sharers:
-            return False
-        if self._shift > schedule.shift:
-            return True
-        if self._is_unsure:
-            longest_s = schedule.changed_s
-        elif step.thumbnail.is_still_since(self._key[0]):
-            longest_s = schedule.still_s
-        else:
-            longest_s = schedule.moving_s if self._shift else schedule.changed_s
-        return step.now_s - self._key_s >= longest_s
-
-    def start(
+    def scans(
         self,
-        frame: Frame,
         step: Step,
-        question: object,
-        labels: tuple[str, ...],
+        sources: Sequence[BoxSource],
+        sought: Sought,
+        share: float,
         is_overtaken: Callable[[], bool] | None,
-        detect: Callable[[], list[Proposal]],
-    ) -> None:
-        future: Future[list[Proposal]] = Future()
+    ) -> list[Scan]:
+        """The camera has this `share` of the key frames that it would have alone."""
+        queries, scans = open_queries(sought), []
+        if step.motion is None or not queries:
+            self._running, self.open_labels = None, ()
+        elif self._running:
+            self._running.since.append(step.motion)
+        asked = sources, [(label, vectors.tobytes()) for label, vectors in queries.items()]
+        due = self._slow.key_frame(step, asked, share, is_free=not self._running)
+        if due and queries:
+            detect = partial(proposed, due[0].frame, sources, sought)
+            future = _started(detect, in_a_thread=bool(is_overtaken and step.motion))
+            self._running = _Running(future, *due, tuple(queries))
+        if (running := self._running) and _is_done(running, step, is_overtaken):
+            self._running, self.open_labels = None, running.labels
+            scans.append(Scan(running.key, running.proposals.result(), running.since, True))
 
-        def run() -> None:
-            try:
-                future.set_result(detect())
-            except Exception as error:  # The frame that collects it raises it.
-                future.set_exception(error)
-
-        if self._key and self._key[1] != question:
-            self._promising = []
-        self._run, self._key = _Run(future, frame.rgb, labels, []), (step.thumbnail, question)
-        self._key_s, self._shift, self._is_unsure = step.now_s, 0.0, False
-        self._frames_since_key = 0
-        if is_overtaken and step.motion:
-            threading.Thread(target=run, name="open detector", daemon=True).start()
-        else:
-            run()
-
-    def collect(self, frame: Frame, step: Step, is_overtaken: Callable[[], bool] | None) -> None:
-        if (run := self._run) is None:
-            return
-        if is_overtaken and step.now_s - self._key_s < _LONGEST_SCAN_S:
-            while not run.proposals.done():
-                if is_overtaken():
-                    return
-                wait([run.proposals], _POLL_S)
-        self._run, self.labels = None, run.labels
-        found = run.proposals.result()
-        boxes = [each.box for each in found]
-        for since in run.steps:
-            boxes = since.motion.carry(boxes) if since.motion else boxes
-        new = [
-            _Carried(it, run.rgb, self._key_s, box) for it, box in zip(found, boxes, strict=True)
-        ]
-        shown = [(each, proposal) for each in new if (proposal := each.in_view(frame))]
-        if step.motion and step.motion.shift and frame.boxes is None:
-            shown += [
-                (old, proposal)
-                for old, proposal in self._shown
-                if any(old is each for each in self._promising)
-                and proposal.source.localized
-                and self._key_s - old.found_s <= _MISSED_S
-                and not any(_replaces(other, proposal) for _, other in shown)
-            ]
-        self._shown = shown
+        # With no label of its own to find, the detector need not be any quicker than the other.
+        is_idle = all(isinstance(it, Target) and it.label in queries for it in sought)
+        due = self._quick.key_frame(step, (sources, [it.label for it in sought]), share)
+        if step.frame.boxes is not None:
+            due = step, []
+        elif queries and is_idle:
+            due = None
+        if due and not any(scan.key is due[0] for scan in scans):
+            quick = [each for each in sources if each.source is not Source.OPEN]
+            scans.append(Scan(due[0], proposed(due[0].frame, quick, sought), due[1], not queries))
+        return scans
 
 
-def _replaces(new: Proposal, old: Proposal) -> bool:
-    is_alike = new.detector_class == old.detector_class and new.source.localized
-    return (is_alike and is_part_or_whole(old.box, new.box)) or same_object(old, [new]) is not None
+def _started(detect: Callable[[], list[Proposal]], *, in_a_thread: bool) -> Future[list[Proposal]]:
+    future: Future[list[Proposal]] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(detect())
+        except Exception as error:  # The frame that collects it raises it.
+            future.set_exception(error)
+
+    if in_a_thread:
+        threading.Thread(target=run, name="open detector", daemon=True).start()
+    else:
+        run()
+    return future
+
+
+def _is_done(running: _Running, step: Step, is_overtaken: Callable[[], bool] | None) -> bool:
+    """Wait for it, until a newer frame is waiting too."""
+    may_go_on = is_overtaken and step.now_s - running.key.now_s < _LONGEST_SCAN_S
+    while not running.proposals.done():
+        if may_go_on and is_overtaken and is_overtaken():
+            return False
+        wait([running.proposals], _POLL_S)
+    return True

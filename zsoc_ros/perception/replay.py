@@ -4,15 +4,16 @@ import threading
 from collections import OrderedDict, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 import numpy as np
 
 from zsoc_ros.core.arrays import Floats, Rgb
 from zsoc_ros.core.boxes import Box, Region, iou
-from zsoc_ros.core.frames import Need, Observation, Proposal
+from zsoc_ros.core.frames import Need, Observation, Observations, Proposal
 from zsoc_ros.core.results import Decision, SeenObject
 from zsoc_ros.core.targets import AnyTarget, Target, Targets, open_queries
+from zsoc_ros.geometry.positions import locate
 from zsoc_ros.memory import shortlist
 from zsoc_ros.memory.detections import ReplayedDetector, ReplayedOpenDetector, in_source
 from zsoc_ros.memory.file import MemoryFile
@@ -21,9 +22,10 @@ from zsoc_ros.memory.views import View, Viewpoint
 from zsoc_ros.models.encoders.encoder import Encoder
 from zsoc_ros.models.runtimes import numpy_on_one_thread
 from zsoc_ros.perception.box_sources import detector_sources
-from zsoc_ros.perception.stream import Search, Stream
+from zsoc_ros.perception.key_frames import proposed
+from zsoc_ros.perception.stream import Search
+from zsoc_ros.tracking.colours import borrowed_colours
 from zsoc_ros.tracking.identity import Placed, is_part_or_whole
-from zsoc_ros.tracking.tracker import Needs, NoTracker
 
 _REMEMBERED_CROPS = 5000
 
@@ -106,9 +108,24 @@ class Replay:
         sources = detector_sources(*detectors, self._judge.settings)
         # 'cup on a red table' needs the table's crop too.
         needs_all = any(each.contrasts for it in self.targets for each in it.relations)
-        chooser = _Chooser(self._asked[view], needs_all)
-        stream = Stream(self._judge, sources, _ViewEncoder(self.crops, at.id), chooser)
-        result, observations, *_ = stream.process(view.frame, self._lenient)
+        frame, needs = view.frame, self._judge.needs(self._lenient.items)
+        found = proposed(frame, sources, self._lenient.items)
+        wanted = [it for it in found if it.source.localized and needs(it) > Need.NONE]
+        chosen = [_best_fit(box, wanted) for box in self._asked[view]]
+        chosen += [it for it in wanted if needs_all and needs(it) is Need.URGENT]
+        items = tuple(
+            Observation(
+                it,
+                self.crops.embed(at.id, frame.upright, frame.upright_crop(it.box)),
+                borrowed_colours=borrowed_colours(frame.rgb, it, found),
+            )
+            if it in chosen
+            else Observation(it, None, is_skipped=True)
+            for it in found
+        )
+        labels = tuple(open_queries(self._lenient))
+        observations = Observations(*frame.size, frame.stamp_ns, items, labels, frame.quarter_turns)
+        result = locate(self._judge.decide(observations, self._lenient), frame.geometry)
         crops = {it.proposal.box: it.embedding for it in observations.items}
         pairs = ((seen, crops.get(seen.box)) for seen in result.objects)
         self._judged[view] = [(seen, crop) for seen, crop in pairs if crop is not None]
@@ -134,34 +151,6 @@ class Replay:
                     yield Sighting(
                         view, seen.box, decision.score, placed._replace(label=target.label)
                     )
-
-
-class _ViewEncoder(NamedTuple):
-    crops: CropCache
-    view: int
-
-    def embed_crops(self, rgb: Rgb, regions: Sequence[Region]) -> Floats:
-        return np.stack([self.crops.embed(self.view, rgb, region) for region in regions])
-
-
-class _Chooser(NoTracker):
-    """Embeds only the boxes that were asked about."""
-
-    def __init__(self, boxes: Sequence[Box], needs_all: bool) -> None:
-        self._boxes, self._needs_all = boxes, needs_all
-
-    def to_embed(
-        self, needs: Needs, question: object, confirming: Sequence[str]
-    ) -> tuple[list[Proposal], list[Proposal]]:
-        wanted = [it for it in self._proposals if it.source.localized and needs(it) > Need.NONE]
-        fits = (_best_fit(box, wanted) for box in self._boxes)
-        others = (it for it in wanted if self._needs_all and needs(it) is Need.URGENT)
-        self._embedded = list(dict.fromkeys([*filter(None, fits), *others]))
-        return self._embedded, []
-
-    def observations(self, embeddings: Sequence[Floats]) -> tuple[Observation, ...]:
-        own = dict(zip(self._embedded, embeddings, strict=True))
-        return tuple(self._observation(it, own.get(it)) for it in self._proposals)
 
 
 def _best_fit(box: Box, proposals: Sequence[Proposal]) -> Proposal | None:

@@ -4,23 +4,35 @@ import numbers
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Protocol
 
 from numpy.typing import ArrayLike
 
 from zsoc_ros.core.arrays import Floats, Rgb
 from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.core.frames import Frame, Geometry, Observations, Proposal, checked_rgb
+from zsoc_ros.core.frames import (
+    Frame,
+    Geometry,
+    Need,
+    Observation,
+    Observations,
+    Proposal,
+    checked_rgb,
+)
 from zsoc_ros.core.results import Result
-from zsoc_ros.core.targets import AnyTarget, Targets
+from zsoc_ros.core.targets import AnyTarget, Targets, open_queries
 from zsoc_ros.geometry.given import GivenGeometry
 from zsoc_ros.geometry.positions import locate
 from zsoc_ros.models.encoders.encoder import CropEncoder
-from zsoc_ros.perception.box_sources import BoxSource
-from zsoc_ros.perception.key_frames import KeyFrames
+from zsoc_ros.perception.box_sources import BoxSource, Sought
+from zsoc_ros.perception.key_frames import KeyFrames, proposed
+from zsoc_ros.perception.schedule import Crops, Schedule, share_of
 from zsoc_ros.settings import Settings, quarter_turns
-from zsoc_ros.tracking.tracker import Needs, Tracker
+from zsoc_ros.tracking.colours import borrowed_colours
+from zsoc_ros.tracking.motion import Flow
+from zsoc_ros.tracking.track import Track
+from zsoc_ros.tracking.tracker import Tracker
 
 STAGES = ("detect", "track", "embed", "decide")
 
@@ -37,7 +49,7 @@ class Search(Protocol):
     @property
     def is_guarded(self) -> bool: ...
 
-    def needs(self, sought: Sequence[AnyTarget]) -> Needs: ...
+    def needs(self, sought: Sequence[AnyTarget]) -> Callable[[Proposal], Need]: ...
 
     def decide(self, observations: Observations, targets: Targets) -> Result: ...
 
@@ -49,36 +61,59 @@ class Live(NamedTuple):
     """A newer frame is waiting, so slow work holds this one up no longer."""
     geometry: Callable[[], Geometry]
     """The frame's, which may have come after it."""
+
+
+class Following(NamedTuple):
+    """What a stream needs to track. Cameras share a schedule, and each has its own tracker."""
+
+    tracker: Tracker
+    schedule: Schedule
+
+
+@dataclass
+class Work:
+    """What a frame cost, and what it left undone."""
+
+    seconds: dict[str, float] = field(default_factory=lambda: dict.fromkeys(STAGES, 0.0))
+    crop_count: int = 0
+    pending_count: int = 0
+    """The boxes that a target is likely to want, and that still wait for their crop."""
     sharers: int = 1
-    """The cameras that take turns at the networks, with this one."""
+    """The cameras that lose frames and take turns at the networks, with this one."""
+
+    @contextmanager
+    def timed(self, stage: str) -> Iterator[None]:
+        started_s = time.perf_counter()
+        yield
+        self.seconds[stage] += time.perf_counter() - started_s
 
 
 class Processed(NamedTuple):
     result: Result
+    """A `Live` caller gives it its positions, since the depth may be yet to come."""
     observations: Observations
     """Other targets can be decided on these at almost no cost, unless they need other boxes."""
-    crop_count: int
-    seconds: dict[str, float]
-    """For each of `STAGES`."""
-    pending_count: int
-    """The boxes that a target is likely to want, and that still wait for their crop."""
+    others: Result | None
+    """With tracking or `confirming`, for the further targets by themselves. It has no positions."""
+    work: Work
 
 
 class Stream:
-    """One camera's frames, in order, on one thread."""
+    """One camera's frames, in order, on one thread. Without `following`, each is a picture."""
 
     def __init__(
         self,
         search: Search,
         sources: Sequence[BoxSource],
         encoder: CropEncoder,
-        tracker: Tracker,
+        following: Following | None,
         remember: Callable[[Frame], None] | None = None,
     ) -> None:
         self._search, self._sources = search, sources
-        self._encoder, self._tracker = encoder, tracker
-        self._key_frames, self._remember = KeyFrames(), remember
-        self._given = GivenGeometry()
+        self._encoder, self._following, self._remember = encoder, following, remember
+        self._given, self._flow, self._key_frames = GivenGeometry(), Flow(), KeyFrames()
+        self._sought: Sought = ()
+        self._in_view: list[Track] = []
 
     def process(
         self,
@@ -96,39 +131,99 @@ class Stream:
         `confirming` with fresh crops. Fallback boxes are of use to the guard alone, so by default
         they come with it.
         """
-        search, tracker, seconds = self._search, self._tracker, dict.fromkeys(STAGES, 0.0)
+        search, following, work = self._search, self._following, Work()
         fallbacks = search.is_guarded if fallbacks is None else fallbacks
         sources = [each for each in self._sources if fallbacks or not each.source.is_fallback]
-        confirming, is_overtaken = tuple(confirming), live.is_overtaken if live else None
-        sought = (*(search.targets if targets is None else targets), *later, *confirming)
+        goals = tuple(confirming)
+        further = (*later, *goals)
+        sought = (*(search.targets if targets is None else targets), *further)
+        try:
+            if following:
+                items = self._follow(following, frame, sources, sought, goals, live, work)
+                labels = self._key_frames.open_labels
+            else:
+                items = self._look_at_all(frame, sources, sought, work)
+                labels = tuple(open_queries(sought))
+        except Exception:
+            self._flow.reset()  # The tracks may be half way to this frame.
+            raise
 
-        with _timed(seconds, "track"):
-            # A goal counts frames, to confirm and to choose, so each must get the networks.
-            step = tracker.advance(frame, live.sharers if live and not confirming else 1)
-        with _timed(seconds, "detect"):
-            proposals = self._key_frames.propose(frame, step, sources, sought, is_overtaken)
-        with _timed(seconds, "track"):
-            tracker.match(frame, proposals)
-            labels = [target.label for target in confirming]
-            first, rest = tracker.to_embed(search.needs(sought), sought, labels)
-        with _timed(seconds, "embed"):
-            embeddings = self._embed(frame, first, rest, is_overtaken)
-        with _timed(seconds, "decide"):
-            if live and frame.geometry.depth_m is None:
-                frame = replace(frame, geometry=live.geometry())
-            items, open_labels = tracker.observations(embeddings), self._key_frames.open_labels
-            observations = Observations(
-                *frame.size, frame.stamp_ns, items, open_labels, frame.quarter_turns
-            )
+        with work.timed("decide"):
+            seen = Observations(*frame.size, frame.stamp_ns, items, labels, frame.quarter_turns)
             # Read this late so that a target that was set during the slow steps counts already.
-            targets = search.targets if targets is None else targets
-            result = judged = self._decide(frame, observations, targets)
-            if step and sought != targets.items:
-                judged = self._decide(frame, observations, Targets(sought))
-            if renamed := tracker.learn(judged.objects, frame.geometry):
-                observations = replace(observations, items=renamed)
-                result = self._decide(frame, observations, targets)
-        return Processed(result, observations, len(embeddings), seconds, tracker.pending_count)
+            result = search.decide(seen, search.targets if targets is None else targets)
+            is_asked = further and (following or goals)
+            others = search.decide(seen, Targets(further)) if is_asked else None
+            if following:
+                if live and frame.geometry.depth_m is None:
+                    frame = replace(frame, geometry=live.geometry())
+                following.tracker.learn([result, others] if others else [result], frame)
+            return Processed(result if live else locate(result, frame.geometry), seen, others, work)
+
+    def _look_at_all(
+        self, frame: Frame, sources: Sequence[BoxSource], sought: Sought, work: Work
+    ) -> tuple[Observation, ...]:
+        with work.timed("detect"):
+            found = proposed(frame, sources, sought)
+        with work.timed("embed"):
+            embeddings, work.crop_count = self._embed(frame, found), len(found)
+            return tuple(
+                Observation(it, embedding, borrowed_colours=borrowed_colours(frame.rgb, it, found))
+                for it, embedding in zip(found, embeddings, strict=True)
+            )
+
+    def _follow(
+        self,
+        following: Following,
+        frame: Frame,
+        sources: Sequence[BoxSource],
+        sought: Sought,
+        goals: Sought,
+        live: Live | None,
+        work: Work,
+    ) -> tuple[Observation, ...]:
+        tracker, schedule = following
+        is_overtaken, labels = live.is_overtaken if live else None, [it.label for it in goals]
+        with work.timed("track"):
+            step = self._flow.step(frame)
+            work.sharers = schedule.sharers(self) if is_overtaken and is_overtaken() else 1
+            share = share_of(work.sharers, step, self._in_view, labels)
+        with work.timed("detect"):
+            scans = self._key_frames.scans(step, sources, sought, share, is_overtaken)
+        with work.timed("track"):
+            self._in_view, need = tracker.update(step, scans), self._search.needs(sought)
+            needs = {track: track.need(need(track.proposal)) for track in self._in_view}
+            is_new, self._sought = sought != self._sought, sought
+            crops = schedule.crops(self, step, needs, share, labels, is_new_question=is_new)
+        with work.timed("embed"):
+            work.crop_count = self._crop(crops, is_overtaken)
+        work.pending_count = sum(it.is_waiting and needs[it] is Need.URGENT for it in needs)
+        return tuple(it.observation(frame.size, is_needed=needs[it] > Need.NONE) for it in needs)
+
+    def _crop(self, crops: Crops, is_overtaken: Callable[[], bool] | None) -> int:
+        first, rest = crops
+        if is_overtaken is None:
+            return self._embed_offers(first + rest)
+        count, size = self._embed_offers(first), max(len(first), 1)
+        for start in range(0, len(rest), size):
+            if is_overtaken():
+                break
+            count += self._embed_offers(rest[start : start + size])
+        return count
+
+    def _embed_offers(self, tracks: list[Track]) -> int:
+        """Each is cut from its own key frame, and those of one frame make one batch."""
+        offers = {track: track.offer for track in tracks if track.offer}
+        for frame in dict.fromkeys(it.step.frame for it in offers.values()):
+            own = {track: it for track, it in offers.items() if it.step.frame is frame}
+            embeddings = self._embed(frame, [it.proposal for it in own.values()])
+            for (track, sighting), embedding in zip(own.items(), embeddings, strict=True):
+                track.take(sighting, embedding)
+        return len(offers)
+
+    def _embed(self, frame: Frame, proposals: list[Proposal]) -> list[Floats]:
+        regions = [frame.upright_crop(proposal.box) for proposal in proposals]
+        return list(self._encoder.embed_crops(frame.upright, regions)) if regions else []
 
     def update(
         self,
@@ -169,33 +264,3 @@ class Stream:
         if not (targets := self._search.targets):
             return Result(*frame.size, frame.stamp_ns, targets.revision, ())
         return self.process(frame).result
-
-    def _embed(
-        self,
-        frame: Frame,
-        first: list[Proposal],
-        rest: list[Proposal],
-        is_overtaken: Callable[[], bool] | None,
-    ) -> list[Floats]:
-        def embed(proposals: list[Proposal]) -> list[Floats]:
-            regions = [frame.upright_crop(proposal.box) for proposal in proposals]
-            return list(self._encoder.embed_crops(frame.upright, regions)) if regions else []
-
-        if is_overtaken is None:
-            return embed(first + rest)
-        embeddings, count = embed(first), max(len(first), 1)
-        for start in range(0, len(rest), count):
-            if is_overtaken():
-                break
-            embeddings += embed(rest[start : start + count])
-        return embeddings
-
-    def _decide(self, frame: Frame, observations: Observations, targets: Targets) -> Result:
-        return locate(self._search.decide(observations, targets), frame.geometry)
-
-
-@contextmanager
-def _timed(seconds: dict[str, float], stage: str) -> Iterator[None]:
-    started_s = time.perf_counter()
-    yield
-    seconds[stage] += time.perf_counter() - started_s

@@ -9,6 +9,8 @@ from rclpy.node import Node
 
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.heap import reuse_frame_memory
+from zsoc_ros.models.runtimes import crop_budget
+from zsoc_ros.perception.schedule import Schedule
 from zsoc_ros.ros.frames import FramePipeline, Shared
 from zsoc_ros.ros.inputs.base import RobotBase
 from zsoc_ros.ros.inputs.costmap import CostmapInput
@@ -65,8 +67,9 @@ class Cameras:
         finder = self._loader.wait()
         if self.remembering.is_on:
             self._track_ids = track_ids(finder.settings, finder.memory().file.track_numbers())
+        schedule = Schedule(crop_budget(finder.settings))
         for each in self._pipelines:
-            each.stream = finder.stream_with_ids(self._track_ids)
+            each.stream = finder.stream_with_ids(self._track_ids, schedule)
 
     def stop(self) -> None:
         with self._outputs.lock:

@@ -29,7 +29,7 @@ from zsoc_ros.sources.rgbd import ImageHeader
 
 _SILENT_S = 2.0
 _STALLED_S = 20.0
-_LEAST_TURNS_HZ = 1.0
+_LEAST_RATE_HZ = 4.0
 _KEEPING_RATE_HZ = 10.0
 
 
@@ -113,7 +113,7 @@ class FramePipeline:
         if cause := self._slot.why_behind():
             yield Problem("behind", cause)
         if self._crowding.has_lasted:
-            cause = "the cameras take turns at the networks, and this one waits over a second"
+            cause = "the cameras take turns at the networks, so this one finds new objects late"
             yield Problem("turns", f"{cause}; free a core, or use a GPU or fewer cameras")
         if self._pending.has_lasted:
             cause = "new boxes come faster than they are embedded, so some stay pending"
@@ -171,43 +171,34 @@ class FramePipeline:
         image = ImageHeader(stamp_ns(header), header.frame_id, *frame.size)
         # The frame takes only what has come already, so that the networks never wait for depth.
         geometry = partial(self.positions.geometry, image, depth)
-        live = Live(self._worker.is_overtaken, geometry, self._worker.sharers_of(self._slot))
         frame, goal = replace(frame, geometry=geometry()), self._action.goal
-        processed = stream.process(frame, confirming=goal.targets if goal else (), live=live)
-        result, observations = processed.result, processed.observations
-        turns_hz = self._slot.output_rate_hz / live.sharers
-        self._crowding.note(holds=live.sharers > 1 and turns_hz < _LEAST_TURNS_HZ)
-        self._pending.note(holds=processed.pending_count > 0)
+        asked, live = goal.targets if goal else Targets(), Live(self._worker.is_overtaken, geometry)
+        result, observations, for_goal, work = stream.process(frame, confirming=asked, live=live)
+        self._crowding.note(holds=work.sharers > 1 and self._slot.output_rate_hz < _LEAST_RATE_HZ)
+        self._pending.note(holds=work.pending_count > 0)
         self._loader.recent_crops.add(frame, observations)
         has_depth = self.positions.measures_in_metres
         with self._lock:
             if stream is not self.stream:
                 return
-            targets = finder.targets
-            # The stream's own result has positions only if the depth happened to be early.
-            if has_depth or result.revision != targets.revision:
+            if result.revision != (targets := finder.targets).revision:
                 result = finder.decide(observations, targets)
             waits = has_depth and _chooses_in_metres(targets)
             if targets and not waits:
                 self._outputs.publish_result(result, header)
         if targets and (waits or self.positions.has_depth):
             place(result, partial(self._publish_located, header, with_boxes=waits))
-        sought = goal.admit(self.name, received.arrived_s) if goal else Targets()
-        if goal and sought:
-            add = partial(
-                goal.add,
-                self.name,
-                header,
-                self._settings.current.confirm_frames,
-                observations.reused_boxes,
-            )
-            place(finder.decide(observations, sought), add)
-        shown = Targets(tuple({each.label: each for each in (*targets, *sought)}.values()))
+        if goal and for_goal and goal.admit(self.name, received.arrived_s):
+            frame_count, reused = self._settings.current.confirm_frames, observations.reused_boxes
+            place(for_goal, partial(goal.add, self.name, header, frame_count, reused))
+        shown = Targets(tuple({each.label: each for each in (*targets, *asked)}.values()))
+        # Deciding for both at once is left until someone looks at the picture.
+        decide = partial(finder.decide, observations, shown) if asked else lambda: result
         draw = partial(self._outputs.debug_image.publish, frame.rgb, header)
         if has_depth and _chooses_in_metres(shown):
-            place(finder.decide(observations, shown), lambda located: draw(lambda: located.result))
+            place(decide(), lambda located: draw(lambda: located.result))
         else:
-            draw(partial(finder.decide, observations, shown))
+            draw(decide)
 
     def _read(self, received: ReceivedImage) -> Frame:
         try:

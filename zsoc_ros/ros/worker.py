@@ -20,7 +20,6 @@ _GRACE_S = 10.0
 _RECENT = 30
 _FAULT_LASTS_S = 3.0
 _LATE_S, _LASTING_S = 0.5, 3.0
-_LOSS_LASTS_S = 1.0
 
 log = logging.getLogger(__name__)
 
@@ -120,7 +119,7 @@ class FrameSlot:
         self._latency_s, self._lateness = 0.0, Lasting()
         self._counts = dict.fromkeys(("received", "processed", "dropped", "skipped"), 0)
         self._fault: Fault | None = None
-        self._fault_s, self._lost_s = 0.0, -math.inf
+        self._fault_s = 0.0
 
     def offer(self, frame: ReceivedImage, *, wanted: bool) -> None:
         """Count a frame, and if it is `wanted`, make it this camera's next to be processed."""
@@ -130,7 +129,6 @@ class FrameSlot:
             if wanted:
                 self._counts["dropped"] += self.has_frame
                 self._has_lost_one, self._waiting = self.has_frame, frame
-                self._lost_s = time.monotonic() if self._has_lost_one else self._lost_s
                 self._changed.notify_all()
 
     @property
@@ -141,10 +139,6 @@ class FrameSlot:
     def is_pressing(self) -> bool:
         """A frame waits behind this camera's own, or it has begun to lose frames by waiting."""
         return self.has_frame and (self._is_busy or self._has_lost_one)
-
-    @property
-    def is_losing_frames(self) -> bool:
-        return time.monotonic() - self._lost_s < _LOSS_LASTS_S
 
     @property
     def output_rate_hz(self) -> float:
@@ -226,15 +220,6 @@ class FrameWorker:
     def is_overtaken(self) -> bool:
         """Tell whether the frame in work should be cut short. Slow cameras wait their turn."""
         return any(slot.is_pressing for slot in self._slots)
-
-    def sharers_of(self, slot: FrameSlot) -> int:
-        """Cameras that lose frames take turns at the networks, and only track in between.
-
-        If each ran them on every frame, its frames would come so seldom that every track broke
-        between them, and each broken track needs another crop.
-        """
-        losing = [each for each in self._slots if each.is_losing_frames]
-        return len(losing) if slot in losing else 1
 
     def _work(self) -> None:
         while True:

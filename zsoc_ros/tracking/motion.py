@@ -8,7 +8,7 @@ box say how it has moved beyond that, by parallax or by itself.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -16,34 +16,19 @@ from numpy.typing import NDArray
 
 from zsoc_ros.core.arrays import Doubles, Floats
 from zsoc_ros.core.boxes import Box
-from zsoc_ros.core.frames import Frame, Geometry
+from zsoc_ros.core.frames import NS_PER_S, Frame, Geometry
+from zsoc_ros.tracking.appearance import SMALL_PX, Thumbnail, sharpness
 
-_SIDE_PX = 320
 _GRID = 16
 # In pixels of the small picture.
 _WINDOW_PX, _ROUND_TRIP_PX, _PARALLAX_PX, _STILL_PX = 13, 1.0, 4.0, 0.3
-_LEVELS = 3
 # Shares of the grid: under the first the camera's motion is unknown, and under the second a
 # larger jump is looked for.
 _KNOWN_SHARE, _GOOD_SHARE = 0.15, 0.4
-_LEAST_POINTS = 2
-_STOP = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 0.05
-
-
-class View(NamedTuple):
-    """What is kept of a frame to measure the next one against."""
-
-    grey: NDArray[np.uint8]
-    size: tuple[int, int]
-    geometry: Geometry
-
-    @classmethod
-    def of(cls, frame: Frame) -> "View":
-        small = [max(round(it * _SIDE_PX / max(frame.size)), _GRID) for it in frame.size]
-        # Averaging all of a large picture would cost more than the flow.
-        double = cv2.resize(frame.rgb, (2 * small[0], 2 * small[1]))
-        grey = cv2.pyrDown(cv2.cvtColor(double, cv2.COLOR_RGB2GRAY))
-        return cls(np.asarray(grey, dtype=np.uint8), frame.size, frame.geometry)
+# Too long for anything to be taken on trust, and longer than the slowest machine's frame.
+_PAUSE_S = 30.0
+# Some drivers leave the stamp at zero, or count frames in it. Tracks must age all the same.
+_LEAST_GAP_S, _USUAL_GAP_S = 1e-4, 1 / 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,35 +45,88 @@ class Motion:
     """How far the camera has moved the picture, as a share of its size. 0 if still or unknown."""
     is_known: bool = True
 
-    def carry(self, boxes: Sequence[Box], *, by_camera_alone: bool = False) -> list[Box]:
-        """Return where the boxes are now, which may be outside the picture."""
+    def carry(self, boxes: Sequence[Box], are_seen: Sequence[bool] | bool = True) -> list[Box]:
+        """Return where the boxes are now, which may be outside the picture.
+
+        One that is not seen moves with the camera alone: the flow in it is of whatever hides it.
+        """
         if not boxes or not len(self.points):
             return list(boxes)
         edges = np.array(boxes)
         centres, halves = (edges[:, :2] + edges[:, 2:]) / 2, (edges[:, 2:] - edges[:, :2]) / 2
-        moved = centres @ self.camera[:, :2].T + self.camera[:, 2]
-        if not by_camera_alone:
-            moved += self._own_shifts(centres, halves)
-        halves = halves * math.hypot(*self.camera[0, :2])
-        return list(map(Box._make, np.hstack([moved - halves, moved + halves]).tolist()))
-
-    def _own_shifts(self, centres: Doubles, halves: Doubles) -> Doubles:
-        """The median over each box's middle, since its rim is mostly background."""
-        reach = np.maximum(0.8 * halves, self.spacing_px)
-        inside = (np.abs(self.points - centres[:, None]) - reach[:, None]).max(axis=2) <= 0
+        reach = np.maximum(halves, self.spacing_px)
+        inside = (np.abs(self.points - centres[:, None]) <= reach[:, None]).all(axis=2)
         counts = inside.sum(axis=1)
         ordered = np.sort(np.where(inside[..., None], self.residuals, np.inf), axis=1)
         medians = ordered[np.arange(len(centres)), counts // 2]
-        return np.where((counts >= _LEAST_POINTS)[:, None], medians, 0.0)
+        moved = centres @ self.camera[:, :2].T + self.camera[:, 2]
+        moved += np.where(((counts > 1) & np.array(are_seen))[:, None], medians, 0.0)
+        halves = halves * math.hypot(*self.camera[0, :2])
+        return list(map(Box._make, np.hstack([moved - halves, moved + halves]).tolist()))
 
 
-def motion_between(before: View, after: View) -> Motion:
-    """The two must be of one size."""
-    small = np.array(before.grey.shape[::-1])
-    scale, steps = np.array(before.size) / small, (np.arange(_GRID) + 0.5) / _GRID
+@dataclass(eq=False)
+class Step:
+    """A frame, as the next of its stream."""
+
+    frame: Frame
+    thumbnail: Thumbnail
+    now_s: float = 0.0
+    """On the stream's clock, which follows the stamps and never goes back."""
+    gap_s: float = 0.0
+    motion: Motion | None = None
+    """Since the last frame. None if the two have nothing to do with each other."""
+
+    @property
+    def is_moving(self) -> bool:
+        return bool(self.motion and self.motion.shift)
+
+    @cached_property
+    def sharpness(self) -> float:
+        return sharpness(self.frame.rgb)
+
+    @cached_property
+    def grey(self) -> NDArray[np.uint8]:
+        size = [max(round(it * SMALL_PX / max(self.frame.size)), _GRID) for it in self.frame.size]
+        # Averaging all of a large picture would cost more than the flow.
+        double = cv2.resize(self.frame.rgb, (2 * size[0], 2 * size[1]))
+        return np.asarray(cv2.pyrDown(cv2.cvtColor(double, cv2.COLOR_RGB2GRAY)), np.uint8)
+
+
+class Flow:
+    """Turns one camera's frames into steps."""
+
+    def __init__(self) -> None:
+        self._now_s, self._stamp_ns = 0.0, 0
+        self._reference: Step | None = None
+        """The last frame that differed, so that a slow drift adds up."""
+
+    def reset(self) -> None:
+        self._reference = None
+
+    def step(self, frame: Frame) -> Step:
+        gap_s = ((frame.stamp_ns or 0) - self._stamp_ns) / NS_PER_S
+        last, self._stamp_ns = self._reference, frame.stamp_ns or 0
+        self._reference = step = Step(frame, Thumbnail.of(frame.rgb), self._now_s)
+        if last is None or not 0 <= gap_s < _PAUSE_S or last.frame.size != frame.size:
+            return step
+        step.gap_s = gap_s if gap_s >= _LEAST_GAP_S else _USUAL_GAP_S
+        step.now_s = self._now_s = self._now_s + step.gap_s
+        if step.thumbnail.is_still_since(last.thumbnail):
+            step.motion, self._reference = Motion(), last
+        else:
+            motion = _motion_between(last, step)
+            if motion.is_known or not step.thumbnail.is_cut_from(last.thumbnail):
+                step.motion = motion
+        return step
+
+
+def _motion_between(before: Step, after: Step) -> Motion:
+    size, small = before.frame.size, np.array(before.grey.shape[::-1])
+    scale, steps = np.array(size) / small, (np.arange(_GRID) + 0.5) / _GRID
     grid = (np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2) * small).astype(np.float32)
 
-    by_pose = _reprojected(grid * scale, before, after.geometry) / scale
+    by_pose = _reprojected(grid * scale, before.frame, after.frame.geometry) / scale
     has_pose = np.isfinite(by_pose).all(axis=1)
     usual = np.median((by_pose - grid)[has_pose], axis=0) if has_pose.any() else 0
     ends, found = _flow(before, after, grid, np.where(has_pose[:, None], by_pose, grid + usual))
@@ -100,7 +138,7 @@ def motion_between(before: View, after: View) -> Motion:
     if found.mean() < _KNOWN_SHARE:
         # Blur and blank walls leave the pose alone to tell.
         ends, found = np.where(found[:, None], ends, by_pose), found | has_pose
-    return _fitted(grid[found] * scale, ends[found] * scale, before.size, float(scale.max()))
+    return _fitted(grid[found] * scale, ends[found] * scale, size, float(scale.max()))
 
 
 def _fitted(starts: Doubles, ends: Doubles, size: tuple[int, int], pixel: float) -> Motion:
@@ -118,19 +156,18 @@ def _fitted(starts: Doubles, ends: Doubles, size: tuple[int, int], pixel: float)
 
 
 def _flow(
-    before: View, after: View, starts: Floats, guesses: Doubles
+    before: Step, after: Step, starts: Floats, guesses: Doubles
 ) -> tuple[Doubles, NDArray[np.bool_]]:
     """A point is found if the flow back from it ends where it began."""
 
-    def follow(a: View, b: View, points: Floats, near: Doubles) -> tuple[Floats, NDArray[np.bool_]]:
+    def follow(a: Step, b: Step, points: Floats, near: Doubles) -> tuple[Floats, NDArray[np.bool_]]:
         ends, status, _ = cv2.calcOpticalFlowPyrLK(
             a.grey,
             b.grey,
             points,
             near.astype(np.float32),
             winSize=(_WINDOW_PX, _WINDOW_PX),
-            maxLevel=_LEVELS,
-            criteria=_STOP,
+            criteria=(cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 0.05),
             flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
         )
         return np.asarray(ends, dtype=np.float32), status.ravel() == 1
@@ -140,17 +177,12 @@ def _flow(
     return ends.astype(float), went & came & (np.abs(backs - starts).max(axis=1) < _ROUND_TRIP_PX)
 
 
-def _reprojected(points: Doubles, before: View, after: Geometry) -> Doubles:
+def _reprojected(points: Doubles, before: Frame, after: Geometry) -> Doubles:
     """Return NaN for what the geometry cannot place."""
     depth_m, camera, pose = before.geometry.depth_m, before.geometry.camera, before.geometry.pose
     if depth_m is None or camera is None or pose is None or after.pose is None:
         return np.full_like(points, np.nan)
     columns, rows = (points * depth_m.shape[::-1] / before.size).astype(int).T
     rays = np.column_stack([camera.rays(points), np.ones(len(points))])
-    usable = np.isfinite(rays).all(axis=1)
     step = np.linalg.inv(after.pose) @ pose
-    seen = (rays * depth_m[rows, columns, None]) @ step[:3, :3].T + step[:3, 3]
-    seen[seen[:, 2] <= 0] = np.nan
-    # A pinhole that is fitted to the lens is near enough for the flow to start from.
-    pinhole, *_ = np.linalg.lstsq(rays[usable], points[usable], rcond=None)
-    return np.asarray(seen / seen[:, 2:] @ pinhole)
+    return camera.pixels((rays * depth_m[rows, columns, None]) @ step[:3, :3].T + step[:3, 3])

@@ -1,204 +1,219 @@
-"""One object over time, and whether its embedding still stands for it."""
+"""One object over time: where it is, what the detectors say of it, and its clearest crops."""
 
-from collections import deque
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
-from zsoc_ros.core.arrays import Floats, Rgb
+from zsoc_ros.core.arrays import Doubles, Floats
+from zsoc_ros.core.boxes import clip_box
 from zsoc_ros.core.frames import Need, Observation, Proposal
-from zsoc_ros.tracking import identity
-from zsoc_ros.tracking.appearance import Appearance, BoxAppearance, FrameAppearance
-from zsoc_ros.tracking.identity import Sighting
+from zsoc_ros.tracking.appearance import Appearance, Thumbnail
+from zsoc_ros.tracking.colours import borrowed_colours
+from zsoc_ros.tracking.motion import Step
 
-_PROMISING_SCORE = 0.5
-# Outside these scores, another crop of the same thing seldom changes the verdict.
-_CLOSE_SCORES = 0.3, 0.97
-_DRIFT, _DRIFT_OF_AREA = 0.3, 2.0
-# When any embedding is renewed; and on a moving camera, one whose verdict is clear.
-_OLD_S, _CLEAR_RENEWAL_S = 5.0, 2.0
-_GROWN_RENEWAL_S = 0.19
-# Another angle may settle these, though the box looks much the same.
-_NARROW_SCORES, _NARROW_RENEWAL_S = (0.7, 0.92), 0.19
-# How long a frame that has drifted keeps its verdict while it waits for renewal.
-_FRAME_GRACE_S = 0.5
+# A box that has changed by this much shows something else. Before a camera that stands, it is
+# enough that it changes by the second more than twice what it usually does.
+_OTHER_CHANGE, _SUDDEN_CHANGE = 0.6, 0.25
+_SAME_OBJECT_COSINE = 0.8
+_LEAST_IN_VIEW = 0.3
+# A look counts while it is at least this share as clear as the clearest.
+_MOST_LOOKS, _LEAST_CLARITY = 3, 0.5
+MEMORY_S = 2.0
+"""How long a detector's word holds, and in what time a look's clarity fades by half."""
+# In log-odds under min_score. Such a track is held on to, though a detector misses it.
+_NEAR_MISS = 2.0
 
-_FUSED_CROPS, _FUSED_COSINE, _FUSED_AGE_S = 3, 0.9, 2.0
-_STEADY_SIGHTINGS, _STEADY_AGE_S, _STEADY_CONFIDENCE = 5, 0.35, 0.1
-_BEST_LOGIT_S = 1.0
+
+class Sighting(NamedTuple):
+    """A box in a frame, which may yet be cropped."""
+
+    step: Step
+    proposal: Proposal
+    beside: Sequence[Proposal] = ()
+    """All the boxes of that frame."""
+
+    @property
+    def clarity(self) -> float:
+        return self.step.sharpness * math.sqrt(self.proposal.box.area)
+
+
+class Look(NamedTuple):
+    """A sighting that was embedded."""
+
+    embedding: Floats
+    time_s: float
+    clarity: float
+    appearance: Appearance
+    thumbnail: Thumbnail
+    borrowed_colours: tuple[str, ...]
 
 
 class Track:
-    """Times are seconds on the stream's clock."""
+    """Times are on the stream's clock."""
 
-    _appearance_type: type[Appearance]
-    _renewal_s: float
-    """When an embedding is renewed if the appearance has drifted from it."""
-
-    def __init__(self, rgb: Rgb, proposal: Proposal, now_s: float) -> None:
-        self.proposal, self.born_s, self.seen_s = proposal, now_s, now_s
-        self.id: str | None = None
-        self.box = proposal.box
+    def __init__(self, sighting: Sighting, ids: Iterator[str]) -> None:
+        step, found, _ = sighting
+        self.id, self._ids = next(ids) if found.source.localized else None, ids
+        self.box = found.box
         """Where it should be now, whether it is in view or not."""
-        self.need = Need.URGENT
-        self.score: float | None = None
-        """Its best for any target, when it was last judged."""
-        self.accepted_as: str | None = None
-        """The label under which its id has been given out."""
-        self._waiting_since_s: float | None = now_s
-        self._appearance = self._embedded = self._appearance_type(rgb, proposal.box)
-        self._jitter = 0.0
-        self.borrowed_colours: tuple[str, ...] = ()
-        self._crops: list[tuple[float, Floats]] = []
-        self._recent = deque([(now_s, proposal)], maxlen=_STEADY_SIGHTINGS)
-        self._steady = proposal
-        self._best_logits: dict[str, tuple[float, float]] = {}
-        self._note_logits(now_s)
+        self.proposal = found
+        """The best of what the detectors have lately said of it."""
+        self.is_shown, self.is_missed, self.is_doubted = True, False, False
+        self.seen_s = self.shown_s = self.looked_s = step.now_s
+        """When it was last detected, last in view, and last embedded or else new."""
+        self.offer: Sighting | None = None
+        """What to crop next."""
+        self.margins: dict[str, float] = {}
+        """By how much, in log-odds, it last passed each label's `min_score`."""
+        self.accepted: set[str] = set()
+        self.place: Doubles | None = None
+        """Its middle in the map and half its size, once it has been accepted."""
+        self._looks: list[Look] = []
+        self._words: list[tuple[float, bool, Proposal]] = []
+        self._found, self._is_fresh, self._jitter = found, False, 0.0
+        self._appearance = self._known = Appearance(step.frame.rgb, found.box)
+        """As it was last detected, and as it last was beyond doubt."""
 
     @property
     def is_waiting(self) -> bool:
-        return self._waiting_since_s is not None
+        """It has no verdict until it is embedded."""
+        return self.is_doubted or not self._looks
 
     @property
-    def is_urgent(self) -> bool:
-        return self.is_waiting and self.need is Need.URGENT
+    def is_wanted(self) -> bool:
+        return any(margin > -_NEAR_MISS for margin in self.margins.values())
 
     @property
-    def is_promising(self) -> bool:
-        return (self.score or 0.0) >= _PROMISING_SCORE
-
-    @property
-    def is_narrow(self) -> bool:
-        return _NARROW_SCORES[0] < (self.score or 0.0) < _NARROW_SCORES[1]
-
-    @property
-    def embedding(self) -> Floats:
-        return self._crops[0][1]
-
-    @property
-    def since_s(self) -> float:
-        """When it began to wait for an embedding, or else when it got its last."""
-        return self._crops[0][0] if self._waiting_since_s is None else self._waiting_since_s
-
-    @property
-    def has_drifted(self) -> bool:
-        """It no longer looks as it did when it was embedded."""
-        smaller, larger = sorted([self._appearance.area, self._embedded.area])
-        is_resized = larger > _DRIFT_OF_AREA * smaller
-        return is_resized or self._appearance.layout_change(self._embedded) > _DRIFT
-
-    def see(self, rgb: Rgb, proposal: Proposal, now_s: float, *, is_moving: bool) -> None:
-        new = Sighting(proposal, self._appearance_type(rgb, proposal.box))
-        last = Sighting(self.proposal, self._appearance)
-        if self._crops:
-            # A moving camera changes the look of everything, but then the flow vouches for it.
-            is_followed = is_moving and identity.is_followed(self.box, new, last)
-            if not is_followed and identity.may_be_another(new, last, self._embedded, self._jitter):
-                self.doubt(now_s)
-            self._jitter += (new.appearance.layout_change(last.appearance) - self._jitter) / 3
-        (self.proposal, self._appearance), self.seen_s, self.box = new, now_s, proposal.box
-        self._recent.append((now_s, proposal))
-        self._settle(now_s)
-        self._note_logits(now_s)
-
-    def doubt(self, now_s: float) -> None:
-        """Withhold the embedding until there is a new one."""
-        if not self.is_waiting:
-            self._waiting_since_s = now_s
-
-    def is_stale(self, now_s: float, *, is_moving: bool = False) -> bool:
-        age_s, (low, high) = now_s - self.since_s, _CLOSE_SCORES
-        # A thing that comes into view is a sliver at first.
-        if not self.is_promising and self._appearance.area > _DRIFT_OF_AREA * self._embedded.area:
-            return age_s >= _GROWN_RENEWAL_S
-        if is_moving and self.is_narrow:
-            return age_s >= _NARROW_RENEWAL_S
-        if is_moving and self.score is not None and not low < self.score < high:
-            return age_s >= _OLD_S or (age_s >= _CLEAR_RENEWAL_S and self.has_drifted)
-        return age_s >= _OLD_S or (age_s >= self._renewal_s and self.has_drifted)
-
-    def has_left(self, rgb: Rgb) -> bool:
-        """Tell an object that is gone from one that the detector has only missed."""
-        there_now = self._appearance_type(rgb, self.proposal.box)
-        return there_now.layout_change(self._appearance) > identity.JUMP
-
-    def take(self, embedding: Floats, now_s: float) -> None:
-        if self._shows_another(embedding) or self.is_waiting:
-            self._crops, self._steady = [], self.proposal
-            self._recent = deque([(now_s, self.proposal)], maxlen=_STEADY_SIGHTINGS)
-            self._best_logits = {}
-            self._note_logits(now_s)
-        alike = [
-            (time_s, crop)
-            for time_s, crop in self._crops
-            if now_s - time_s <= _FUSED_AGE_S and crop @ embedding >= _FUSED_COSINE
-        ]
-        self._crops = [(now_s, embedding), *alike][:_FUSED_CROPS]
-        self._embedded, self._waiting_since_s = self._appearance, None
-
-    def observation(self, *, is_fresh: bool) -> Observation:
-        proposal = replace(self.proposal, id=self.proposal.id or self.id)
+    def change(self) -> float:
+        """How unlike its last look it has become, from 0 to 1."""
         if self.is_waiting:
-            return Observation(proposal, None, is_skipped=self.need is Need.NONE)
-        newest, *earlier = (crop for _, crop in self._crops)
-        logits = {label: self._best_logits[label][0] for label in proposal.open_logits}
-        steady = replace(
-            self._steady, box=proposal.box, open_logits=logits, crowding=proposal.crowding
-        )
+            return 1.0
+        return min(self._appearance.change(self._looks[0].appearance) / _OTHER_CHANGE, 1.0)
+
+    @property
+    def gain(self) -> float:
+        """How much clearer its offer is than any of its looks, from 0 to 1."""
+        if not (self.offer and self.offer.clarity):
+            return 0.0
+        return max(1 - max((it.clarity for it in self._looks), default=0) / self.offer.clarity, 0)
+
+    def need(self, by_detectors: Need) -> Need:
+        """What has scored well is needed, whatever the detectors say of it."""
+        return Need.URGENT if self.is_wanted and self.id else by_detectors
+
+    def is_there(self, step: Step) -> bool:
+        """Tell whether its box still shows what it did when it was detected."""
+        if step.now_s == self.seen_s or not self._found.source.localized:
+            return True
+        inside = clip_box(self.box, *step.frame.size)
+        if inside is None or inside.area < _LEAST_IN_VIEW * self.box.area:
+            return False
+        then = self._appearance.part(inside, self.box)
+        return Appearance(step.frame.rgb, inside).change(then) <= _OTHER_CHANGE
+
+    def see(self, sighting: Sighting, *, is_followed: bool, is_complete: bool) -> None:
+        """Take a detector's box. The flow vouches for one that `is_followed`."""
+        step, found, _ = sighting
+        last, self._appearance = self._appearance, Appearance(step.frame.rgb, found.box)
+        was_doubted = self.is_doubted
+        if found.source.localized:
+            usual = _OTHER_CHANGE if step.is_moving else _SUDDEN_CHANGE + 2 * self._jitter
+            has_jumped = self._appearance.change(self._known) > min(usual, _OTHER_CHANGE)
+            judged = self._looks[0].appearance if self._looks else self._known
+            has_faded = self._appearance.colour_change(judged) > _OTHER_CHANGE
+            self.is_doubted = has_faded or (has_jumped and (was_doubted or not is_followed))
+        if was_doubted or self.is_doubted:
+            self.offer = None  # It may show another object.
+        self._jitter = (self._jitter + self._appearance.change(last)) / 2
+        self._known = self._known if self.is_doubted else self._appearance
+        self._found, self.seen_s, self.is_missed = found, step.now_s, False
+        # The quick detector's word does not outdate the open one's.
+        self._words = [(step.now_s, is_complete, found)] + [
+            (time_s, was_complete, word)
+            for time_s, was_complete, word in self._words
+            if step.now_s - time_s <= MEMORY_S or was_complete > is_complete
+        ]
+        self.proposal = _best_of([word for *_, word in self._words])
+        if self.offer is None or self._is_clearer(sighting, self.offer):
+            self.propose(sighting)
+
+    def doubt_if_changed(self, step: Step) -> None:
+        """For a whole frame, of which any small part may be what CLIP saw."""
+        if self._looks:
+            self.is_doubted = not step.thumbnail.is_still_since(self._looks[0].thumbnail)
+        self.propose(Sighting(step, self._found))
+
+    def propose(self, sighting: Sighting) -> None:
+        """Offer it for a crop, if that would count."""
+        now_s = sighting.step.now_s
+        if self.is_waiting or all(
+            it.time_s != now_s and sighting.clarity >= _LEAST_CLARITY * _faded(it, now_s)
+            for it in self._looks
+        ):
+            self.offer = sighting
+
+    def take(self, sighting: Sighting, embedding: Floats) -> None:
+        (step, found, beside), clarity = sighting, sighting.clarity
+        alike = [it for it in self._looks if it.embedding @ embedding >= _SAME_OBJECT_COSINE]
+        if self.is_doubted:
+            # It may be another object, and then nothing that was known of the last one holds.
+            if self.id and self._looks and not alike:
+                self.id, self.place = next(self._ids), None
+            alike, self._words, self.proposal = [], self._words[:1], self._found
+        appearance = Appearance(step.frame.rgb, found.box)
+        colours = borrowed_colours(step.frame.rgb, found, beside)
+        new = Look(embedding, step.now_s, clarity, appearance, step.thumbnail, colours)
+        alike.sort(key=lambda it: -_faded(it, step.now_s))
+        clear = [it for it in alike if _faded(it, step.now_s) >= _LEAST_CLARITY * clarity]
+        self._looks = [new, *clear][:_MOST_LOOKS]
+        self.looked_s, self.offer, self._known = step.now_s, None, self._appearance
+        self.is_doubted, self._is_fresh = False, True
+
+    def shown(self, size: tuple[int, int]) -> Proposal:
+        found, box = self._found, clip_box(self.box, *size) or self.box
+        outline = found.outline
+        if outline and self.box != found.box:
+            scale, (x0, y0, *_) = self.box.width / found.box.width, found.box
+            outline = tuple(
+                (self.box.x0 + (x - x0) * scale, self.box.y0 + (y - y0) * scale) for x, y in outline
+            )
+        return replace(self.proposal, box=box, outline=outline, id=found.id or self.id)
+
+    def observation(self, size: tuple[int, int], *, is_needed: bool) -> Observation:
+        """A look is fresh in the first observation that has it."""
+        is_fresh, self._is_fresh = self._is_fresh, False
+        if self.is_waiting:
+            return Observation(self.shown(size), None, is_skipped=not is_needed)
+        newest, *earlier = self._looks
         return Observation(
-            proposal,
-            newest,
-            tuple(earlier),
-            steady,
+            self.shown(size),
+            newest.embedding,
+            tuple(it.embedding for it in earlier),
             is_fresh=is_fresh,
-            borrowed_colours=self.borrowed_colours,
+            borrowed_colours=newest.borrowed_colours,
         )
 
-    def _note_logits(self, now_s: float) -> None:
-        """The open detector doubts a blurred or cut view, so its best word of late stands."""
-        known, self._best_logits = self._best_logits, {}
-        for label, logit in self.proposal.open_logits.items():
-            best, time_s = known.get(label, (logit, now_s))
-            is_kept = best > logit and now_s - time_s <= _BEST_LOGIT_S
-            self._best_logits[label] = (best, time_s) if is_kept else (logit, now_s)
-
-    def _shows_another(self, embedding: Floats) -> bool:
-        return bool(self._crops) and identity.is_another(embedding, self._crops[0][1])
-
-    def _settle(self, now_s: float) -> None:
-        """Go by the median sighting, so that the detector's flicker does not reach the score."""
-        recent = [each for time_s, each in self._recent if now_s - time_s <= _STEADY_AGE_S]
-        median = sorted(recent, key=lambda each: each.confidence)[len(recent) // 2]
-        kinds = {(each.detector_class, each.source) for each in (median, self._steady)}
-        if len(kinds) > 1 or abs(median.confidence - self._steady.confidence) > _STEADY_CONFIDENCE:
-            self._steady = median
+    def _is_clearer(self, new: Sighting, old: Sighting) -> bool:
+        return new.clarity >= old.clarity * _fading(new.step.now_s - old.step.now_s)
 
 
-class BoxTrack(Track):
-    _appearance_type, _renewal_s = BoxAppearance, 0.5
-
-    def __init__(self, rgb: Rgb, proposal: Proposal, now_s: float, ids: Iterator[str]) -> None:
-        super().__init__(rgb, proposal, now_s)
-        self._ids, self.id = ids, next(ids)
-
-    def see(self, rgb: Rgb, proposal: Proposal, now_s: float, *, is_moving: bool) -> None:
-        super().see(rgb, proposal, now_s, is_moving=is_moving)
-        is_doubted = self.is_waiting and self._crops
-        if is_doubted and identity.looks_the_same(self._appearance, self._embedded):
-            self._waiting_since_s = None
-
-    def take(self, embedding: Floats, now_s: float) -> None:
-        # Without a doubt, it is the same thing from another side.
-        if self.is_waiting and self._shows_another(embedding):
-            self.id, self.accepted_as = next(self._ids), None
-        super().take(embedding, now_s)
+def _fading(age_s: float) -> float:
+    return float(0.5 ** (age_s / MEMORY_S))
 
 
-class WholeFrameTrack(Track):
-    """It has no id, since it stands for no one object."""
+def _faded(look: Look, now_s: float) -> float:
+    return look.clarity * _fading(now_s - look.time_s)
 
-    _appearance_type, _renewal_s = FrameAppearance, 1.0
 
-    def see(self, rgb: Rgb, proposal: Proposal, now_s: float, *, is_moving: bool) -> None:
-        super().see(rgb, proposal, now_s, is_moving=False)
-        if self.is_stale(now_s - _FRAME_GRACE_S) and self.has_drifted:
-            self.doubt(now_s)
+def _best_of(words: list[Proposal]) -> Proposal:
+    """A detector doubts a blurred or cut view, so its surest word stands."""
+    best = max(words, key=lambda it: (it.source.is_classified, it.confidence))
+    logits: dict[str, float] = {}
+    crowding: dict[str, float] = {}
+    for word in words:
+        for label, logit in word.open_logits.items():
+            if logit > logits.get(label, logit - 1):
+                logits[label] = logit
+                crowding |= {label: word.crowding[label]} if label in word.crowding else {}
+    return replace(best, open_logits=logits, crowding=crowding)

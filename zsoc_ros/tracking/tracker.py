@@ -1,274 +1,181 @@
 """Follows one camera's objects, so that an object is embedded and not every sighting of it."""
 
 import itertools
-import math
-from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple, Protocol
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-from zsoc_ros.core.arrays import Floats
-from zsoc_ros.core.boxes import Box
-from zsoc_ros.core.frames import NS_PER_S, Frame, Geometry, Need, Observation, Proposal
-from zsoc_ros.core.results import OTHER_TARGET, PENDING, SeenObject
-from zsoc_ros.models.runtimes import crop_budget
+import numpy as np
+
+from zsoc_ros.core.arrays import Doubles
+from zsoc_ros.core.boxes import Box, clip_box
+from zsoc_ros.core.frames import Frame, Proposal, Source
+from zsoc_ros.core.results import UNJUDGED, Decision, Result
 from zsoc_ros.settings import Settings, takes_boxes_from_topic
-from zsoc_ros.tracking import identity
-from zsoc_ros.tracking.appearance import Thumbnail
-from zsoc_ros.tracking.colours import borrowed_colours
-from zsoc_ros.tracking.crop_budget import Choice, CropBudget
-from zsoc_ros.tracking.motion import Motion, View, motion_between
-from zsoc_ros.tracking.reidentification import Reidentifier
-from zsoc_ros.tracking.track import BoxTrack, Track, WholeFrameTrack
+from zsoc_ros.tracking.matching import assign, overlaps
+from zsoc_ros.tracking.motion import Motion, Step
+from zsoc_ros.tracking.track import MEMORY_S, Sighting, Track
 
-# How long a track outlasts its box; and one that a target may want, on a moving camera.
-_LOST_S, _LOST_WHILE_MOVING_S = 1.0, 4.0
-# A camera that pauses for a frame or two is still a moving one.
-_SETTLING_S = 0.5
-# Too long for anything to be taken on trust, and longer than the slowest machine's frame.
-_PAUSE_NS = 30 * NS_PER_S
-# Some drivers leave the stamp at zero, or count frames in it. Tracks must age all the same.
-_LEAST_GAP_S, _UNSTAMPED_GAP_S = 1e-4, 1 / 30
-
-Needs = Callable[[Proposal], Need]
+_LEAST_IOU = 0.4
+# A lost track is matched with this margin, as a share of its size.
+_REACH = 0.5
+# Of two boxes that fit as well, the one that is in view, and the one of the same class.
+_PREFERENCE = 0.1
+_TWIN_COST = 0.3
+_LOST_S = 1.0
+_KNOWN_PLACES = 500
 
 
-class Step(NamedTuple):
-    """From the last frame to this one."""
+class Scan(NamedTuple):
+    """What the detectors found in a key frame."""
 
-    now_s: float
-    thumbnail: Thumbnail
-    motion: Motion | None
-    """None if the two have nothing to do with each other."""
-    promising: list[Box]
-    """The last frame's boxes that scored well for a target."""
-    sharers: int
-    """With so many cameras to share the networks, each has a key frame in so many frames."""
+    key: Step
+    proposals: Sequence[Proposal]
+    since: Sequence[Motion]
+    """From there to the present frame."""
+    is_complete: bool
+    """False if the open detector was left out."""
 
 
-class Tracker(Protocol):
-    """For each frame, its methods are called in this order."""
+class Tracker:
+    def __init__(self, ids: Iterator[str]) -> None:
+        self._ids = ids
+        self._tracks: list[Track] = []
+        self._gone: list[Track] = []
+        """Those that left the view, and whose place in the map is known."""
 
-    @property
-    def pending_count(self) -> int:
-        """The urgent boxes that the last frame left without an embedding."""
-
-    def advance(self, frame: Frame, sharers: int = 1) -> Step | None:
-        """Return None if it does not track."""
-
-    def match(self, frame: Frame, proposals: Sequence[Proposal]) -> None: ...
-
-    def to_embed(
-        self, needs: Needs, question: object, confirming: Sequence[str]
-    ) -> tuple[list[Proposal], list[Proposal]]:
-        """Return the boxes that must be embedded, and those that should be if there is time.
-
-        `question` changes with the targets. The best box of each label that the caller is
-        `confirming` is embedded afresh.
-        """
-
-    def observations(self, embeddings: Sequence[Floats]) -> tuple[Observation, ...]:
-        """Take embeddings for the first so many of those, and return every box that is in view."""
-
-    def learn(
-        self, objects: Sequence[SeenObject], geometry: Geometry
-    ) -> tuple[Observation, ...] | None:
-        """Take the verdicts on those boxes. If that changes an id, return the boxes again."""
-
-
-class NoTracker:
-    """For pictures, and `track: false`: every box of every frame is embedded."""
-
-    pending_count = 0
-
-    def advance(self, frame: Frame, sharers: int = 1) -> None:
-        return None
-
-    def match(self, frame: Frame, proposals: Sequence[Proposal]) -> None:
-        self._rgb, self._proposals = frame.rgb, list(proposals)
-
-    def to_embed(
-        self, needs: Needs, question: object, confirming: Sequence[str]
-    ) -> tuple[list[Proposal], list[Proposal]]:
-        return self._proposals, []
-
-    def observations(self, embeddings: Sequence[Floats]) -> tuple[Observation, ...]:
-        return tuple(map(self._observation, self._proposals, embeddings))
-
-    def _observation(self, proposal: Proposal, embedding: Floats | None) -> Observation:
-        if embedding is None:
-            return Observation(proposal, None, is_skipped=True)
-        colours = borrowed_colours(self._rgb, proposal, self._proposals)
-        return Observation(proposal, embedding, borrowed_colours=colours)
-
-    def learn(self, objects: Sequence[SeenObject], geometry: Geometry) -> None:
-        return None
-
-
-class _Last(NamedTuple):
-    stamp_ns: int
-    thumbnail: Thumbnail
-    view: View
-    """These two are of the last frame that differed, so that a slow drift adds up."""
-
-
-class ObjectTracker:
-    def __init__(self, crop_count: int, ids: Iterator[str]) -> None:
-        self._crop_count, self._ids = crop_count, ids
-        self._last: _Last | None = None
-        self._now_s = 0.0
-        self._sharers, self._frames_since_crop = 1, math.inf
-        self._question: object = None
-        self._reidentifier = Reidentifier()
-        self._start_afresh()
-
-    def _start_afresh(self) -> None:
-        self._budget = CropBudget(self._crop_count)
-        self._in_view: list[Track] = []
-        self._lost: list[Track] = []
-        self._best: dict[str, Track] = {}
-        self._moved_s = -_SETTLING_S
-
-    @property
-    def _is_moving(self) -> bool:
-        return self._now_s - self._moved_s < _SETTLING_S
-
-    @property
-    def pending_count(self) -> int:
-        return sum(track.is_urgent for track in self._in_view)
-
-    def advance(self, frame: Frame, sharers: int = 1) -> Step:
-        thumbnail, stamp_ns = Thumbnail.of(frame.rgb), frame.stamp_ns or 0
-        self._sharers, self._frames_since_crop = sharers, self._frames_since_crop + 1
-        # `_last` is empty until the frame is done, so that the one after a fault starts afresh.
-        last, self._last, motion = self._last, None, None
-        if last and not (
-            0 <= stamp_ns - last.stamp_ns < _PAUSE_NS and last.view.size == frame.size
-        ):
-            last = None
-        if last and thumbnail.is_still_since(last.thumbnail):
-            self._current, motion = last._replace(stamp_ns=stamp_ns), Motion()
-        else:
-            self._current = _Last(stamp_ns, thumbnail, View.of(frame))
-            if last:
-                motion = motion_between(last.view, self._current.view)
-                if not motion.is_known and thumbnail.is_cut_from(last.thumbnail):
-                    motion = None
-        if last is None or motion is None:
-            self._start_afresh()
-            return Step(self._now_s, thumbnail, None, [], sharers)
-        gap_s = (stamp_ns - last.stamp_ns) / NS_PER_S
-        self._now_s += gap_s if gap_s >= _LEAST_GAP_S else _UNSTAMPED_GAP_S
-        self._moved_s = self._now_s if motion.shift else self._moved_s
-        promising = [track.box for track in self._in_view if track.is_promising]
-        # The flow inside a lost box may be that of whatever hides it.
-        for tracks, is_lost in ((self._in_view, False), (self._lost, True)):
-            boxes = motion.carry([track.box for track in tracks], by_camera_alone=is_lost)
-            for track, box in zip(tracks, boxes, strict=True):
+    def update(self, step: Step, scans: Sequence[Scan]) -> list[Track]:
+        """Carry the tracks to the frame, match them with new boxes, and return those in view."""
+        tracks, self._tracks = self._tracks, []
+        for track in tracks:
+            if step.motion and (track.is_shown or step.now_s - track.shown_s <= _LOST_S):
+                self._tracks.append(track)
+            elif track.place is not None:
+                track.is_shown, track.is_doubted, track.offer = False, True, None
+                self._gone = [*self._gone[-_KNOWN_PLACES:], track]
+        if step.motion:
+            boxes, are_shown = [it.box for it in self._tracks], [it.is_shown for it in self._tracks]
+            for track, box in zip(self._tracks, step.motion.carry(boxes, are_shown), strict=True):
                 track.box = box
-        return Step(self._now_s, thumbnail, motion, promising, sharers)
+                track.is_shown = _is_expected(track, step) and track.is_there(step)
+        for scan in scans:
+            self._match(step, scan)
+        for track in self._tracks:
+            if not track.is_shown:
+                track.offer = None
+                continue
+            track.shown_s = step.now_s
+            if not track.proposal.source.localized:
+                track.box = Box(0.0, 0.0, *map(float, step.frame.size))
+                track.doubt_if_changed(step)
+        return [track for track in self._tracks if track.is_shown]
 
-    def match(self, frame: Frame, proposals: Sequence[Proposal]) -> None:
-        known = self._in_view + [track for track in self._lost if self._may_return(track)]
-        expected = [
-            identity.Expected(track.proposal, track.box, is_lost=row >= len(self._in_view))
-            for row, track in enumerate(known)
-        ]
-        rows, tracks = identity.matches(expected, proposals, frame.size), []
-        for at, proposal in enumerate(proposals):
-            if at in rows:
-                track = known[rows[at]]
-                track.see(frame.rgb, proposal, self._now_s, is_moving=self._is_moving)
-            elif proposal.source.localized:
-                track = BoxTrack(frame.rgb, proposal, self._now_s, self._ids)
-            else:
-                track = WholeFrameTrack(frame.rgb, proposal, self._now_s)
-            tracks.append(track)
-        # What CLIP saw in the whole frame may have been the object that has just left it.
-        gone = [track for track in self._in_view if track not in tracks]
-        for whole in (it for it in tracks if isinstance(it, WholeFrameTrack) and not it.is_waiting):
-            if any(track.has_left(frame.rgb) for track in gone):
-                whole.doubt(self._now_s)
-        self._rgb = frame.rgb
-        self._in_view, self._lost = tracks, [track for track in known if track not in tracks]
+    def _match(self, step: Step, scan: Scan) -> None:
+        boxes = [found.box for found in scan.proposals]
+        for motion in scan.since:
+            boxes = motion.carry(boxes)
+        known = self._tracks + _back_in_view(self._gone, step.frame)
+        costs = _costs(scan.proposals, boxes, known, step.frame.size)
+        rows, seen = assign(costs), []
+        for row, (found, box) in enumerate(zip(scan.proposals, boxes, strict=True)):
+            sighting = Sighting(scan.key, found, scan.proposals)
+            track = known[rows[row]] if row in rows else Track(sighting, self._ids)
+            is_followed = track.is_shown and step.is_moving
+            track.see(sighting, is_followed=is_followed, is_complete=scan.is_complete)
+            track.box = box
+            track.is_shown = track.is_there(step)
+            seen.append(track)
+        # A track that fits a box well, and lost it to another, follows the same object twice.
+        fits = zip(self._tracks, costs.min(axis=0, initial=1), strict=False)
+        missed = [track for track, cost in fits if track not in seen and cost > _TWIN_COST]
+        for track in missed:
+            if scan.is_complete or not _needs_open_detector(track.proposal):
+                track.is_missed = True
+                track.is_shown &= _is_expected(track, step)
+        self._tracks, self._gone = seen + missed, [it for it in self._gone if it not in seen]
 
-    def to_embed(
-        self, needs: Needs, question: object, confirming: Sequence[str]
-    ) -> tuple[list[Proposal], list[Proposal]]:
-        is_new, self._question = question != self._question, question
-        for track in self._in_view:
-            track.score = None if is_new else track.score
-            track.need = needs(track.proposal)
-            if track.is_promising:
-                is_box = track.proposal.source.localized
-                track.need = max(track.need, Need.URGENT if is_box else Need.SPARE)
-        first, rest = self._choose(is_new_question=is_new)
-        best = (self._best.get(label) for label in confirming)
-        first += [it for it in best if it and it in self._in_view and it not in first + rest]
-        self._chosen = first + rest
-        return [it.proposal for it in first], [it.proposal for it in rest]
-
-    def _choose(self, *, is_new_question: bool) -> Choice:
-        # A crop costs several times what a key frame does, so it waits about twice as long.
-        if self._frames_since_crop < 2 * self._sharers - 1 and not is_new_question:
-            return Choice([], [])
-        choice = self._budget.choose(
-            self._in_view,
-            self._now_s,
-            is_moving=self._is_moving,
-            is_new_question=is_new_question,
-            sharers=self._sharers,
-        )
-        if choice.first:
-            self._frames_since_crop = 0
-        return choice
-
-    def observations(self, embeddings: Sequence[Floats]) -> tuple[Observation, ...]:
-        in_view = [track.proposal for track in self._in_view]
-        for track, embedding in zip(self._chosen, embeddings, strict=False):
-            track.take(embedding, self._now_s)
-            track.borrowed_colours = borrowed_colours(self._rgb, track.proposal, in_view)
-        self._last, self._fresh = self._current, self._chosen[: len(embeddings)]
-        return self._observations()
-
-    def _observations(self) -> tuple[Observation, ...]:
-        return tuple(track.observation(is_fresh=track in self._fresh) for track in self._in_view)
-
-    def learn(
-        self, objects: Sequence[SeenObject], geometry: Geometry
-    ) -> tuple[Observation, ...] | None:
-        by_box, accepted = {(seen.box, seen.localized): seen for seen in objects}, {}
-        for track in self._in_view:
-            seen = by_box.get((track.proposal.box, track.proposal.source.localized))
-            if seen and not track.is_waiting and seen.best.reason != PENDING:
-                track.score = seen.score
-                if seen.best.accepted and seen.localized:
-                    accepted[track] = seen
-        ranked = sorted(
-            ((it, track) for track, seen in accepted.items() for it in seen.decisions),
-            key=lambda pair: pair[0].score,
-        )
-        # A goal does not compete with the standing targets, though it is judged beside them here.
-        held = ("accepted", OTHER_TARGET)
-        self._best = {it.label: track for it, track in ranked if it.reason in held}
-        others = [track for track in (*self._in_view, *self._lost) if track not in accepted]
-        # Without a pose, positions move with the camera.
-        has_changed = self._reidentifier.update(
-            accepted, others, has_pose=geometry.pose is not None
-        )
-        return self._observations() if has_changed else None
-
-    def _may_return(self, track: Track) -> bool:
-        is_wanted = self._is_moving and track.is_promising
-        return self._now_s - track.seen_s <= (_LOST_WHILE_MOVING_S if is_wanted else _LOST_S)
+    def learn(self, results: Sequence[Result], frame: Frame) -> None:
+        """Note how near each track came to being accepted, and where the accepted ones are."""
+        judged: dict[tuple[Box, bool], list[Decision]] = defaultdict(list)
+        for seen in (seen for result in results for seen in result.objects):
+            judged[seen.box, seen.localized] += (
+                it for it in seen.decisions if it.reason not in UNJUDGED
+            )
+        for track in (it for it in self._tracks if it.is_shown and not it.is_waiting):
+            box, is_box = clip_box(track.box, *frame.size), track.proposal.source.localized
+            decisions = judged[box or track.box, is_box]
+            track.margins = {it.label: _logit(it.score) - _logit(it.min_score) for it in decisions}
+            track.accepted = {it.label for it in decisions if it.accepted and is_box}
+            if box and track.accepted and (place := _place(box, frame)) is not None:
+                track.place = place
 
 
-def make_tracker(settings: Settings, ids: Iterator[str] | None = None) -> Tracker:
-    """Trackers that share `ids` never give two tracks the same one."""
-    if not settings.track:
-        return NoTracker()
-    return ObjectTracker(crop_budget(settings), ids or track_ids(settings))
+def _is_expected(track: Track, step: Step) -> bool:
+    """Our detectors miss a thing now and then. Another node's word is final."""
+    is_held = track.is_wanted and step.now_s - track.seen_s <= MEMORY_S
+    return not track.is_missed or (is_held and step.frame.boxes is None)
+
+
+def _needs_open_detector(found: Proposal) -> bool:
+    return found.source is Source.OPEN or bool(found.open_logits)
+
+
+def _costs(
+    proposals: Sequence[Proposal], boxes: list[Box], tracks: list[Track], size: tuple[int, int]
+) -> Doubles:
+    """Return boxes x tracks."""
+    if not (boxes and tracks):
+        return np.zeros((len(boxes), len(tracks)))
+    are_lost = np.array([not track.is_shown for track in tracks])
+    expected = [clip_box(track.box, *size) or track.box for track in tracks]
+    ious = overlaps([clip_box(it, *size) or it for it in boxes], expected, _REACH * are_lost)
+    differ = np.array(
+        [[_kind(it) != _kind(track.proposal) for track in tracks] for it in proposals]
+    )
+    costs = (1 - ious) / (1 - _LEAST_IOU) + _PREFERENCE * np.add(differ, are_lost, dtype=float)
+    # A whole frame goes on as a whole frame, wherever the camera has turned.
+    is_whole = np.array([[not it.source.localized] for it in proposals])
+    was_whole = np.array([not track.proposal.source.localized for track in tracks])
+    return np.asarray(np.where(is_whole | was_whole, is_whole != was_whole, costs))
+
+
+def _kind(found: Proposal) -> tuple[str | None, str | None]:
+    return found.detector_class, found.id
+
+
+def _place(box: Box, frame: Frame) -> Doubles | None:
+    """Return the middle of the box in the map, and half its width and height, in metres."""
+    depth_m, camera, pose = frame.geometry.depth_m, frame.geometry.camera, frame.geometry.pose
+    if depth_m is None or camera is None or pose is None:
+        return None
+    core = np.array(box.grown(-box.width / 4, -box.height / 4)).reshape(2, 2)
+    (x0, y0), (x1, y1) = (core * depth_m.shape[::-1] / frame.size).astype(int)
+    depths_m = depth_m[y0 : y1 + 1, x0 : x1 + 1]
+    if not (known := depths_m[np.isfinite(depths_m)]).size:
+        return None
+    corners = np.c_[camera.rays(np.array(box).reshape(2, 2)), np.ones(2)] * np.median(known)
+    return np.asarray(np.r_[pose[:3] @ [*corners.mean(axis=0), 1], np.ptp(corners, axis=0) / 2])
+
+
+def _back_in_view(gone: list[Track], frame: Frame) -> list[Track]:
+    """Put each track's box where its place is in the picture, and return those that are in it."""
+    camera, pose = frame.geometry.camera, frame.geometry.pose
+    if not gone or camera is None or pose is None:
+        return []
+    middles, halves = np.hsplit(np.array([track.place for track in gone]), 2)
+    middles = (middles - pose[:3, 3]) @ pose[:3, :3]
+    edges = np.hstack([camera.pixels(middles - halves), camera.pixels(middles + halves)])
+    for track, box in zip(gone, edges.tolist(), strict=True):
+        track.box = Box(*box)
+    return [track for track in gone if clip_box(track.box, *frame.size)]
+
+
+def _logit(score: float) -> float:
+    score = min(max(score, 1e-9), 1 - 1e-9)
+    return float(np.log(score / (1 - score)))
 
 
 def track_ids(settings: Settings, numbers: Iterator[int] | None = None) -> Iterator[str]:
-    # Another node may give some of its boxes numbers of its own.
-    prefix = "zsoc-" if takes_boxes_from_topic(settings) else ""
+    # Plain numbers may be taken: by another node's boxes, or by the objects of a memory.
+    prefix = "zsoc-" if takes_boxes_from_topic(settings) else "t" if settings.memory_file else ""
     return (f"{prefix}{number}" for number in numbers or itertools.count(1))

@@ -112,8 +112,8 @@ class Timings:
         started_s = time.perf_counter()
         processed = stream.process(frame)
         whole = {"frame": time.perf_counter() - started_s}
-        self.frames.append({stage: processed.seconds[stage] for stage in stages} | whole)
-        self.crop_count += processed.crop_count
+        self.frames.append({stage: processed.work.seconds[stage] for stage in stages} | whole)
+        self.crop_count += processed.work.crop_count
         return processed.result
 
 

@@ -124,18 +124,18 @@ class Goal:
             self._targets = Targets((target,))
             self._send_feedback()
 
-    def admit(self, camera: str, arrived_s: float) -> Targets:
-        """Return what to look for in a frame that has just been observed: nothing if it is old.
+    def admit(self, camera: str, arrived_s: float) -> bool:
+        """Tell whether a frame that has just been observed counts, and is not from before the goal.
 
         An image counts once, though another node's boxes may be paired with it several times.
         """
         with self._lock:
             is_new = self._newest_s.get(camera, self._started_s) < arrived_s
             if not (self.is_looking and is_new and time.monotonic() < self._deadline_s):
-                return Targets()
+                return False
             self._admitted += 1
             self._newest_s[camera] = arrived_s
-            return self._targets
+            return True
 
     def add(
         self,
