@@ -215,3 +215,12 @@ def test_looks_count_together_unless_one_is_far_clearer(sharp, crop_count):
     show(0.5, sharp)
     track.take(track.offer, np.ones(1, np.float32))
     assert len(track.observation((99, 99), is_needed=True).crops) == crop_count
+
+
+@pytest.mark.parametrize("margin", [1.0, -9.0])
+def test_a_small_find_that_the_flow_has_missed_is_sought_close_by(margin):
+    before, after = (Step(Frame(it), Thumbnail.of(it)) for it in (ROOM, np.roll(ROOM, 12, axis=1)))
+    track = Track(Sighting(before, Proposal(Box(*MUG), "mug", 0.9)), iter("1"))
+    track.margins, after.now_s = {"mug": margin}, 0.1
+    assert track.find(after) == (margin > 0)
+    assert track.box.x0 == pytest.approx(MUG[0] + 12 * (margin > 0), abs=1.5)

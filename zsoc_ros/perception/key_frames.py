@@ -22,13 +22,13 @@ class Pace(NamedTuple):
     """Something moved before a camera that stands."""
     moving_s: float
     """The camera moved."""
-    shift: float
-    """Or it has moved the picture by this share of its size, however quickly."""
 
 
 # Each is a little under a round figure, so that jitter in the stamps does not cost a frame.
-_QUICK = Pace(still_s=0.49, changed_s=0.03, moving_s=0.24, shift=0.2)
-_SLOW = Pace(still_s=1.99, changed_s=0.49, moving_s=0.49, shift=0.4)
+_QUICK = Pace(still_s=0.49, changed_s=0.03, moving_s=0.24)
+_SLOW = Pace(still_s=1.99, changed_s=0.49, moving_s=0.49)
+# However quickly the camera turns, nothing may pass through the picture unseen.
+_MOST_SHIFT = 0.4
 # A frame that is a whole interval old must be sharper by this factor, since it shows less.
 _STALENESS = 2.0
 # A scan that takes longer is waited for, so that the watchdog notices if it hangs.
@@ -62,7 +62,7 @@ class _Turn:
         else:
             self._waited_s += share * step.gap_s
             self._shift += share * step.motion.shift
-            progress = max(self._waited_s / self._interval_s(step), self._shift / self._pace.shift)
+            progress = max(self._waited_s / self._interval_s(step), self._shift / _MOST_SHIFT)
             key, then, since = self._best or (step, progress, [])
             since = [*since, step.motion]
             handicap = _STALENESS ** min(progress - then, 2)

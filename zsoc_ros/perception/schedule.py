@@ -8,12 +8,10 @@ from typing import NamedTuple
 
 from zsoc_ros.core.frames import Need
 from zsoc_ros.tracking.motion import Step
-from zsoc_ros.tracking.track import Sighting, Track
+from zsoc_ros.tracking.track import MEMORY_S, Sighting, Track
 
 # How soon a changed box that is just at its min_score is embedded again, and any box at all.
 _SOONEST_S, _LATEST_S = 0.2, 5.0
-# A likely box with no verdict counts as one that has waited so long already.
-_HEAD_START_S = 1.5
 # For each crop of a frame's budget, how many a second go to work that can wait.
 _SPARE_CROPS_HZ = 1.0
 # After such a gap the next frame is far off too, so no box is left waiting for it.
@@ -108,7 +106,8 @@ def _wish(track: Track, need: Need, step: Step) -> _Wish:
     """The priority is the age of its last look, times the chance that another changes anything."""
     age_s = step.now_s - track.looked_s
     if track.is_waiting and need is Need.URGENT:
-        return _Wish(track, (age_s + _HEAD_START_S) / _SOONEST_S, is_urgent=True)
+        # It counts as one whose look has faded already.
+        return _Wish(track, (age_s + MEMORY_S) / _SOONEST_S, is_urgent=True)
     if need is Need.NONE:
         # A camera that stands has the time to check on what the detector may have misnamed.
         is_due = track.is_waiting and not step.is_moving

@@ -53,6 +53,18 @@ class Appearance:
         last = len(self._samples) - 1
         return Appearance(self._samples, Box(*(last * shares).tolist()))
 
+    def found_near(self, rgb: Rgb, box: Box) -> Box:
+        """Return the box, moved by up to half its size to where it looks most like this."""
+        side = len(self._samples)
+        across, down = box.width / side, box.height / side
+        to_frame = [[across, 0, box.x0 - box.width / 2], [0, down, box.y0 - box.height / 2]]
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        around = cv2.warpAffine(rgb, np.array(to_frame), (2 * side, 2 * side), flags=flags)
+        errors = cv2.matchTemplate(cv2.pyrDown(around), cv2.pyrDown(self._samples), cv2.TM_SQDIFF)
+        column, row = cv2.minMaxLoc(errors)[2]
+        x, y = (2 * column - side / 2) * across, (2 * row - side / 2) * down
+        return Box(box.x0 + x, box.y0 + y, box.x1 + x, box.y1 + y)
+
     def change(self, other: "Appearance") -> float:
         """Return 0 for the same picture, and about 1 for an unrelated one."""
         difference = cv2.norm(self._cells, other._cells) / math.sqrt(self._cells.size)

@@ -17,13 +17,9 @@ def assign(costs: ArrayLike) -> dict[int, int]:
     return {row: column for row, column in pairs if capped[row, column] < 1}
 
 
-def overlaps(boxes: ArrayLike, others: ArrayLike, margins: ArrayLike = 0.0) -> Doubles:
-    """Return the IoU of each pair, as boxes x others.
-
-    Both of a pair are first grown by the other's margin, which is a share of their own size.
-    """
+def overlaps(boxes: ArrayLike, others: ArrayLike) -> Doubles:
+    """Return the IoU of each pair, as boxes x others."""
     a, b = np.array(boxes, float).reshape(-1, 1, 4), np.array(others, float).reshape(1, -1, 4)
-    a, b = (it + np.reshape(margins, (-1, 1)) * (it - np.roll(it, 2, axis=2)) for it in (a, b))
     sides = np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])
     shared = sides.clip(0).prod(axis=2)
     areas = sum((it[..., 2:] - it[..., :2]).prod(axis=2) for it in (a, b))

@@ -6,8 +6,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from zsoc_ros.core.arrays import Doubles, Floats
-from zsoc_ros.core.boxes import clip_box
-from zsoc_ros.core.frames import Need, Observation, Proposal
+from zsoc_ros.core.boxes import Box, clip_box
+from zsoc_ros.core.frames import Frame, Need, Observation, Proposal
 from zsoc_ros.tracking.appearance import Appearance, Thumbnail
 from zsoc_ros.tracking.colours import borrowed_colours
 from zsoc_ros.tracking.motion import Step
@@ -102,15 +102,21 @@ class Track:
         """What has scored well is needed, whatever the detectors say of it."""
         return Need.URGENT if self.is_wanted and self.id else by_detectors
 
-    def is_there(self, step: Step) -> bool:
-        """Tell whether its box still shows what it did when it was detected."""
+    def find(self, step: Step) -> bool:
+        """Tell whether its box still shows what it did when it was detected.
+
+        The flow's grid is too coarse for a small thing, so a wanted one is also sought close by.
+        """
         if step.now_s == self.seen_s or not self._found.source.localized:
             return True
-        inside = clip_box(self.box, *step.frame.size)
-        if inside is None or inside.area < _LEAST_IN_VIEW * self.box.area:
+        if self._is_in(step.frame, self.box):
+            return True
+        if not self.is_wanted:
             return False
-        then = self._appearance.part(inside, self.box)
-        return Appearance(step.frame.rgb, inside).change(then) <= _OTHER_CHANGE
+        near = self._appearance.found_near(step.frame.rgb, self.box)
+        if is_found := self._is_in(step.frame, near):
+            self.box = near
+        return is_found
 
     def see(self, sighting: Sighting, *, is_followed: bool, is_complete: bool) -> None:
         """Take a detector's box. The flow vouches for one that `is_followed`."""
@@ -193,6 +199,13 @@ class Track:
             is_fresh=is_fresh,
             borrowed_colours=newest.borrowed_colours,
         )
+
+    def _is_in(self, frame: Frame, box: Box) -> bool:
+        inside = clip_box(box, *frame.size)
+        if inside is None or inside.area < _LEAST_IN_VIEW * box.area:
+            return False
+        then = self._appearance.part(inside, box)
+        return Appearance(frame.rgb, inside).change(then) <= _OTHER_CHANGE
 
     def _is_clearer(self, new: Sighting, old: Sighting) -> bool:
         return new.clarity >= old.clarity * _fading(new.step.now_s - old.step.now_s)

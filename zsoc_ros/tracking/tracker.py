@@ -16,12 +16,7 @@ from zsoc_ros.tracking.matching import assign, overlaps
 from zsoc_ros.tracking.motion import Motion, Step
 from zsoc_ros.tracking.track import MEMORY_S, Sighting, Track
 
-_LEAST_IOU = 0.4
-# A lost track is matched with this margin, as a share of its size.
-_REACH = 0.5
-# Of two boxes that fit as well, the one that is in view, and the one of the same class.
-_PREFERENCE = 0.1
-_TWIN_COST = 0.3
+_LEAST_IOU, _TWIN_COST = 0.4, 0.3
 _LOST_S = 1.0
 _KNOWN_PLACES = 500
 
@@ -57,7 +52,7 @@ class Tracker:
             boxes, are_shown = [it.box for it in self._tracks], [it.is_shown for it in self._tracks]
             for track, box in zip(self._tracks, step.motion.carry(boxes, are_shown), strict=True):
                 track.box = box
-                track.is_shown = _is_expected(track, step) and track.is_there(step)
+                track.is_shown = _is_expected(track, step) and track.find(step)
         for scan in scans:
             self._match(step, scan)
         for track in self._tracks:
@@ -83,7 +78,7 @@ class Tracker:
             is_followed = track.is_shown and step.is_moving
             track.see(sighting, is_followed=is_followed, is_complete=scan.is_complete)
             track.box = box
-            track.is_shown = track.is_there(step)
+            track.is_shown = track.find(step)
             seen.append(track)
         # A track that fits a box well, and lost it to another, follows the same object twice.
         fits = zip(self._tracks, costs.min(axis=0, initial=1), strict=False)
@@ -126,21 +121,13 @@ def _costs(
     """Return boxes x tracks."""
     if not (boxes and tracks):
         return np.zeros((len(boxes), len(tracks)))
-    are_lost = np.array([not track.is_shown for track in tracks])
     expected = [clip_box(track.box, *size) or track.box for track in tracks]
-    ious = overlaps([clip_box(it, *size) or it for it in boxes], expected, _REACH * are_lost)
-    differ = np.array(
-        [[_kind(it) != _kind(track.proposal) for track in tracks] for it in proposals]
-    )
-    costs = (1 - ious) / (1 - _LEAST_IOU) + _PREFERENCE * np.add(differ, are_lost, dtype=float)
+    ious = overlaps([clip_box(it, *size) or it for it in boxes], expected)
+    costs = (1 - ious) / (1 - _LEAST_IOU)
     # A whole frame goes on as a whole frame, wherever the camera has turned.
     is_whole = np.array([[not it.source.localized] for it in proposals])
     was_whole = np.array([not track.proposal.source.localized for track in tracks])
     return np.asarray(np.where(is_whole | was_whole, is_whole != was_whole, costs))
-
-
-def _kind(found: Proposal) -> tuple[str | None, str | None]:
-    return found.detector_class, found.id
 
 
 def _place(box: Box, frame: Frame) -> Doubles | None:
