@@ -104,7 +104,7 @@ def test_the_same_photos_give_the_same_decisions(
 
 
 def test_a_walk_gives_the_same_finds_with_both_detectors_on(
-    zsoc, real_settings, shared_data, tmp_path
+    zsoc, capsys, real_settings, shared_data, tmp_path
 ):
     with open_recording(shared_data / "walks/kitchen", "/camera/color/image_raw/compressed") as bag:
         frames = [it.decode() for it in itertools.islice(Selection().shots(bag), 0, 60, 2)]
@@ -113,6 +113,7 @@ def test_a_walk_gives_the_same_finds_with_both_detectors_on(
     with running_node(real=True, **settings) as node:
         assert all(node.set_target(label, add=True).success for label in labels)
         live = decided_live(node, frames)
+    capsys.readouterr()
     flags = [f"--{name.replace('_', '-')}={value}" for name, value in settings.items()]
     flags += [f"--target={label}" for label in labels]
     _, out, _ = zsoc("find", write_bag(tmp_path / "walk", filmed(frames)), "--json", *flags)
