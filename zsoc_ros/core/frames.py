@@ -162,11 +162,9 @@ class Observation:
     embedding: Floats | None
     """None while the box waits for its turn."""
     earlier: tuple[Floats, ...] = ()
-    """The track's embeddings before this one that still count, the newest first."""
-    steady: Proposal | None = None
-    """The box with the class and confidence that its track has mostly had of late."""
+    """The track's embeddings before this one that still count."""
     is_fresh: bool = True
-    """The embedding is of this very frame."""
+    """No earlier frame's observation had this embedding."""
     is_skipped: bool = False
     """It has no embedding and waits for none, since no target is likely to want it."""
     borrowed_colours: tuple[str, ...] = ()
@@ -175,10 +173,6 @@ class Observation:
     @property
     def source(self) -> Source:
         return self.proposal.source
-
-    @property
-    def steady_box(self) -> Proposal:
-        return self.steady or self.proposal
 
     @property
     def crops(self) -> tuple[Floats, ...]:
@@ -198,7 +192,7 @@ class Observations:
 
     @property
     def reused_boxes(self) -> set[Box]:
-        """Those that were not embedded in this very frame."""
+        """Those that have no new embedding."""
         return {it.proposal.box for it in self.items if it.source.localized and not it.is_fresh}
 
 

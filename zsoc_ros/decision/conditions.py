@@ -53,7 +53,7 @@ def broader_class(target: Target, item: Observation) -> str | None:
 
     The guard holds no 'chair' against 'wheelchair', so any odd chair might pass for one.
     """
-    name = item.steady_box.detector_class
+    name = item.proposal.detector_class
     if (direction := target.broader_classes.get(name or "")) is None:
         return None
     return name if LOGIT_SCALE * (direction @ appearance(item)) < KIND_LEAD else None
@@ -85,7 +85,7 @@ def _best_logit(relation: Relation, item: Observation, boxes: Mapping[Observatio
     logits = [_UNSEEN_LOGIT]
     for other, box in boxes.items():
         if other is not item and _LIES[relation.kind](boxes[item], box) and _fits(relation, other):
-            found = other.steady_box
+            found = other.proposal
             logits.append(other.proposal.open_logits.get(relation.key, _UNSEEN_LOGIT))
             if _names(found.detector_class, relation.thing, relation.open_queries is None):
                 logits.append(_NAMED_LOGIT)

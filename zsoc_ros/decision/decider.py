@@ -174,7 +174,7 @@ class Decider:
     def _by_guard(self, items: list[Observation], labels: tuple[Target, ...]) -> list[list[Score]]:
         """Return labels x boxes. The log-odds of a box's crops and of the box itself add up."""
         histories = self._cached_crops_by_guard(items, labels)
-        boxes = [item.steady_box for item in items]
+        boxes = [item.proposal for item in items]
         about_boxes = evidence.box_evidence(boxes, [it.label for it in labels], self._class_names)
         of_crops = np.array([_fused(each) for each in histories]).T
         logits = of_crops + self._weigh(about_boxes)

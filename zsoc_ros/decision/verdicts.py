@@ -122,14 +122,14 @@ class Verdicts:
         ]
         candidates = [
             Candidate(
-                item.steady_box,
+                item.proposal,
                 scores[item].logit,
                 decisions[item].accepted,
                 scores[item].is_named,
-                not self._by_class or _is_related(item.steady_box, target),
+                not self._by_class or _is_related(item.proposal, target),
                 item.proposal.open_logits.get(target.label, -math.inf),
                 decisions[item].reason == "attribute"
-                and decisions[item].rival != item.steady_box.detector_class,
+                and decisions[item].rival != item.proposal.detector_class,
             )
             for item in items
         ]

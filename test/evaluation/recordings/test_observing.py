@@ -29,7 +29,7 @@ def models(monkeypatch, tmp_path):
 
 def plain(observations):
     return [
-        (it.proposal, it.steady, it.embedding is None or it.embedding.tolist(), len(it.earlier))
+        (it.proposal, it.embedding is None or it.embedding.tolist(), len(it.earlier))
         for it in observations.items
     ]
 
@@ -59,7 +59,7 @@ def live(models):
 
 def test_the_cache_gives_back_what_the_pipeline_observed(models, tmp_path):
     expected = live(models)
-    assert any(embedding is True for frame in expected for _, _, embedding, _ in frame)
+    assert any(embedding is True for frame in expected for _, embedding, _ in frame)
     assert stored(models, tmp_path, range(8)) == (expected, 0)
     models.loads.clear()
     assert stored(models, tmp_path, range(8)) == (expected, 8)

@@ -66,7 +66,6 @@ class Entries:
         rows = [
             [
                 vars(item.proposal),
-                item.steady and vars(item.steady),
                 [item.is_fresh, item.is_skipped, item.borrowed_colours],
                 [name(it) for it in item.crops],
             ]
@@ -99,7 +98,7 @@ class Entries:
             return Entry(observations, seconds and Seconds(*seconds))
         return None
 
-    def _item(self, proposal: Any, steady: Any, facts: Any, names: list[str]) -> Observation:
+    def _item(self, proposal: Any, facts: Any, names: list[str]) -> Observation:
         vectors = [np.frombuffer(self._last_vectors[bytes.fromhex(it)], np.float32) for it in names]
         newest = vectors[0] if vectors else None
         is_fresh, is_skipped, borrowed_colours = facts
@@ -107,7 +106,6 @@ class Entries:
             as_proposal(proposal),
             newest,
             tuple(vectors[1:]),
-            steady and as_proposal(steady),
             is_fresh,
             is_skipped,
             tuple(borrowed_colours),
