@@ -107,8 +107,8 @@ def test_a_walk_gives_the_same_finds_with_both_detectors_on(
     zsoc, capsys, real_settings, shared_data, tmp_path
 ):
     with open_recording(shared_data / "walks/kitchen", "/camera/color/image_raw/compressed") as bag:
-        frames = [it.decode() for it in itertools.islice(Selection().shots(bag), 0, 60, 2)]
-    labels = "chair", "cabinet"
+        frames = [it.decode() for it in itertools.islice(Selection().shots(bag), 164, 204, 2)]
+    labels = "mug", "game controller"
     settings = {"detector": real_settings.detector, "device": "cpu", "negative_source": "lexicon"}
     with running_node(real=True, **settings) as node:
         assert all(node.set_target(label, add=True).success for label in labels)
