@@ -56,6 +56,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--detector", default=Settings().detector)
     parser.add_argument("--runtime", default=Settings().runtime)
+    parser.add_argument("--threads", type=int, default=Settings().threads)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument(
         "--per-class", type=int, default=2, help="Grocery photos to take through the detector."
@@ -69,6 +70,7 @@ def main() -> None:
         detector=arguments.detector,
         open_detector="none",
         runtime=arguments.runtime,
+        threads=arguments.threads,
     )
     finder = Finder(settings, encoder=CachingEncoder(settings))
     classes = arguments.data / "classes"
