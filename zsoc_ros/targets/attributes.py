@@ -50,6 +50,7 @@ class Attribute(NamedTuple):
     is_generic: bool = False
     colour: str = ""
     is_look: bool = False
+    is_material: bool = False
 
 
 def _attributes() -> dict[str, Attribute]:
@@ -64,7 +65,8 @@ def _attributes() -> dict[str, Attribute]:
             elif {*rivals} <= {*_FAULTS}:
                 lead = -_FAULT_LEAD
             colour = value[0] if group == "colour" else ""
-            attribute = Attribute(rivals, lead, group in _GENERIC, colour, group in _LOOKS)
+            kinds = group in _LOOKS, group == "material"
+            attribute = Attribute(rivals, lead, group in _GENERIC, colour, *kinds)
             attributes = dict.fromkeys(value, attribute) | attributes
     return attributes
 

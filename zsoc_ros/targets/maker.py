@@ -125,7 +125,9 @@ class TargetMaker:
 
         A variety is held against the bare noun alone, as any kind is against its class.
         """
-        rivals, least_lead, is_generic, colour, _ = quality.attribute
+        rivals, least_lead, is_generic, colour, _, is_material = quality.attribute
+        if is_material and not (quality.before or quality.is_negated):
+            return self._material_contrast(quality)
         if colour in VARIETY_COLOURS and wordnet().are_related(quality.after, "produce"):
             kind, broader = quality.text(quality.word), quality.text()
             stated, bare = self._embed(self._template, [kind, broader])
@@ -138,6 +140,18 @@ class TargetMaker:
         directions = (stated - bare + own - np.stack(others)) / 2
         names = tuple(map(quality.text, rivals))
         return Contrast(texts[0], names, directions, least_lead, quality.is_negated, colour)
+
+    def _material_contrast(self, quality: Quality) -> Contrast:
+        """It must beat each rival twice: as a 'metal chair', and as a 'metal object'.
+
+        Outlines suggest materials, and the two wordings seldom make the same mistake.
+        """
+        rivals, directions = quality.attribute.rivals, []
+        for asked in (quality, quality._replace(after="object")):
+            vectors = self._embed(self._template, [*map(asked.text, (quality.word, *rivals))])
+            directions.append(vectors[0] - vectors[1:])
+        names = tuple(map(quality.text, rivals)) * len(directions)
+        return Contrast(quality.text(quality.word), names, np.concatenate(directions), 0.0, False)
 
     def _relation(self, thing: str, link: Link) -> Relation:
         other, nouns, before = link.other, wordnet(), f"{thing} {link.opening}"
