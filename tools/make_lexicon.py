@@ -126,7 +126,7 @@ def main() -> None:
     plurals = [f"{spelled(row[0])}\t{spelled(row[1])}\n" for row in read_rows(wordnet / "noun.exc")]
     (LEXICON_DIR / "plurals.tsv").write_text("".join(plurals))
 
-    encoder = CachingEncoder(Settings(device="cpu", runtime="torch"))
+    encoder = CachingEncoder(Settings(device="cpu", runtime="openvino"))
     for outdated in LEXICON_DIR.glob("*.safetensors"):
         outdated.unlink()
     name = vectors_name(encoder, sorted(rows))

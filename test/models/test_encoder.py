@@ -10,6 +10,7 @@ import open_clip
 import pytest
 import torch
 from PIL import Image
+from support import weights
 from support.pictures import CAT, COFFEE
 from support.tiny_clip import PREPROCESSING, TINY
 
@@ -20,7 +21,6 @@ from zsoc_ros.models.calibration import DEFAULT_CALIBRATION, find_calibration
 from zsoc_ros.models.encoders.caching_encoder import CachingEncoder
 from zsoc_ros.models.encoders.checkpoint import find_checkpoint
 from zsoc_ros.models.encoders.encoder import load_encoder
-from zsoc_ros.models.hub import MissingFileError
 from zsoc_ros.settings import EARLIER_MODEL
 from zsoc_ros.sources.pictures import read_picture
 
@@ -32,11 +32,10 @@ def in_torch(**settings):
 def test_siglip_matches_its_own_implementation():
     import transformers
 
-    settings, cat = in_torch(model=EARLIER_MODEL, device="cpu", offline=True), read_picture(CAT)
-    try:
-        folder, ours = find_checkpoint(settings).weights.parent, load_encoder(settings)
-    except MissingFileError:
-        pytest.skip(f"{EARLIER_MODEL} is not on disk, and is too large to fetch for one test")
+    # In a folder of its own, since `model: auto` heeds a SigLIP in the shared cache.
+    settings = in_torch(model=EARLIER_MODEL, device="cpu", model_dir=weights.FOLDER / "siglip")
+    folder, ours = find_checkpoint(settings).weights.parent, load_encoder(settings)
+    cat = read_picture(CAT)
     pixels = transformers.AutoImageProcessor.from_pretrained(folder)(cat, return_tensors="pt")
     # "a photo of a cat", from the sentencepiece model, then the end token as padding.
     tokens = torch.tensor([[262, 266, 1304, 267, 262, 266, 2783] + [1] * 57])

@@ -23,7 +23,8 @@ def test_the_default_models_vectors_are_shipped_small_and_true(
 ):
     assert (LEXICON_DIR / vectors_name(real_encoder, lexicon.words)).stat().st_size < 10_000_000
     words = lexicon.words[::2500]
-    reference = load_encoder(replace(real_settings, runtime="torch"))
+    # They are made in the default runtime, as the labels are that they meet.
+    reference = load_encoder(replace(real_settings, runtime="openvino"))
     fresh = reference.embed_texts([prompt("a photo of a {}", word) for word in words])
     assert (fresh * lexicon.vectors[::2500]).sum(axis=1).min() > 0.9995
 
