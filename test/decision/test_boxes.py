@@ -45,8 +45,8 @@ def test_what_the_detectors_class_says(detector_class, label, bearing):
         (Proposal(Box(0, 0, 120, 200), "person", 0.5), 4.9, True, True),
         (Proposal(INSIDE, "tie", 0.5), 4.9, True, True),
         (Proposal(INSIDE, "person", 0.1, Source.FAINT), 4.9, True, True),
-        (Proposal(INSIDE, "tie", 0.5), 4.9, False, False),
-        (Proposal(INSIDE, "tie", 0.5), 1.0, False, True),
+        (Proposal(INSIDE, "tie", 0.5), 4.9, False, True),
+        (Proposal(Box(150, 0, 300, 100), "hand", 0.5), 1.0, False, False),
     ],
 )
 def test_which_boxes_show_one_object(second, logit, by_class, is_duplicate):

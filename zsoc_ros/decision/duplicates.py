@@ -102,7 +102,8 @@ def _repeats(worse: Candidate, better: Candidate, by_class: bool) -> bool:
     if is_nested and not _have_sure_classes(a, b):
         return True
     if not by_class:
-        return is_nested and is_outscored
+        # A crop shows what is behind its object, so a person may pass for the bus there.
+        return shared_area(a.box, b.box) > _MOST_OF_IT * min(a.box.area, b.box.area)
     # A child in front of an adult is two people, and a car in front of a bus two vehicles.
     if worse.is_named or a.detector_class == b.detector_class:
         return False
