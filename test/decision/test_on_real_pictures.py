@@ -2,20 +2,28 @@
 
 from dataclasses import replace
 from functools import cache
+from itertools import islice
 
 import numpy as np
 import pytest
+from matplotlib.cbook import get_sample_data
+from PIL import Image
 from support.fakes import observe
 from support.pictures import BUS, BUS_BOX, CAT, COFFEE
 
 from zsoc_ros import Finder
 from zsoc_ros.core.arrays import unit
 from zsoc_ros.core.boxes import Box, iou
+from zsoc_ros.core.frames import Observation, Proposal
 from zsoc_ros.core.targets import TargetRequest, Targets
+from zsoc_ros.decision.conditions import holds, unmet_contrast
 from zsoc_ros.decision.evidence import picture_evidence
 from zsoc_ros.decision.relatives import Vocabulary
 from zsoc_ros.models.calibration import find_calibration
+from zsoc_ros.sources.discovery import decoded_frames, open_recording
 from zsoc_ros.sources.pictures import read_picture
+from zsoc_ros.sources.recordings import Selection
+from zsoc_ros.targets.attributes import ATTRIBUTES
 
 MOTORCYCLE = CAT.with_name("motorcycle_left.png")
 ROCKET = CAT.with_name("rocket.jpg")
@@ -98,6 +106,43 @@ def test_a_colour_may_name_a_variety(
     paths = [min((shared_data / "classes/grocery" / it).iterdir()) for it in (right, wrong)]
     images = real_encoder.embed_photos([read_picture(path) for path in paths])
     assert finder.decide_on_photos(images, target)[1].tolist() == [True, False]
+
+
+MATERIALS = ("wooden", *ATTRIBUTES["wooden"].rivals)
+
+
+def materials(finder, thing, item):
+    targets = {it: finder.make_target(TargetRequest(f"{it} {thing}")) for it in MATERIALS}
+    return [it for it in MATERIALS if not unmet_contrast(targets[it].contrasts, item)]
+
+
+def test_a_spoon_is_metal_and_nothing_else(finder, observed):
+    spoon = next(it for it in observed(COFFEE).items if it.proposal.detector_class == "spoon")
+    assert materials(finder, "teaspoon", spoon) == ["metal"]
+    for material, is_refused in (("metal", True), ("wooden", False)):
+        negated = finder.make_target(TargetRequest(f"teaspoon that is not {material}"))
+        assert bool(unmet_contrast(negated.contrasts, spoon)) == is_refused
+
+
+def test_wooden_chairs_pass_for_no_other_material(finder, real_settings, shared_data):
+    finder.retune(real_settings)
+    with open_recording(shared_data / "walks/kitchen", None) as recording:
+        frames = islice(decoded_frames(recording, Selection()), 0, None, 60)
+        items = [it for _, rgb in frames for it in observe(finder, rgb).items]
+    chairs = [it for it in items if it.proposal.detector_class == "chair"]
+    said = [word for it in chairs for word in materials(finder, "chair", it)]
+    assert set(said) == {"wooden"} and len(said) > len(chairs) / 2
+
+
+def test_what_is_worn_shows_in_the_crop_alone(finder, real_settings, real_encoder):
+    finder.retune(real_settings)
+    with get_sample_data("grace_hopper.jpg") as file:
+        (image,) = real_encoder.embed_photos([np.array(Image.open(file))])
+    item = Observation(Proposal(Box(0, 0, 512, 600), "person", 0.9), image)
+    for thing, is_worn in (("a hat", True), ("glasses", True), ("a backpack", False)):
+        for word, expected in (("wearing", is_worn), ("not wearing", not is_worn)):
+            (relation,) = finder.make_target(TargetRequest(f"person {word} {thing}")).relations
+            assert holds(relation, item, {item: item.proposal.box}) == expected, (word, thing)
 
 
 def test_an_attribute_may_be_negated(ask):

@@ -144,8 +144,8 @@ class Relation:
     kind: RelationKind
     thing: str
     is_negated: bool
-    vectors: Floats
-    """Of the target's name with the relation, and of its name alone."""
+    direction: Floats
+    """Along it, a crop looks more like the target with the relation than like the target alone."""
     contrasts: tuple[Contrast, ...]
     """For the other thing's attributes. What the target has is judged in the target's own crop."""
     is_boxed: bool

@@ -21,12 +21,12 @@ _BORROWED_LEAD = 3.0
 # A smaller crop is a blur, which has a colour but no material, pattern or state.
 _LEGIBLE_SIDE_PX = 24
 # Each pair is for a relation and for its negation. Between the two, neither is accepted.
-# What 'person wearing a hat' must lead 'person' by, where no detector can box the hat;
-_LEAST_LEAD = {False: 2.0, True: 1.0}
+# What 'person wearing a hat' must lead its baseline by, where no detector can box the hat;
+_LEAST_LEAD = {False: 0.0, True: -1.0}
 # the open detector's log-odds at which the other thing is there;
 _LEAST_LOGIT = {False: -2.0, True: -2.5}
 # and for what the target has, those log-odds plus half of that lead.
-_LEAST_SUM = {False: -1.5, True: -3.25}
+_LEAST_SUM = {False: -2.5, True: -4.25}
 # What stands in for the log-odds where the other detector names the thing, and where none does.
 _NAMED_LOGIT, _UNSEEN_LOGIT = -1.0, -4.0
 
@@ -67,14 +67,14 @@ def appearance(item: Observation) -> Floats:
 def holds(relation: Relation, item: Observation, boxes: Mapping[Observation, Box]) -> bool:
     """`boxes` are those of the whole frame, upright. What is in doubt does not hold either way."""
     image, is_negated = appearance(item), relation.is_negated
-    stated, bare = (LOGIT_SCALE * (relation.vectors @ image)).tolist()
+    lead = LOGIT_SCALE * float(relation.direction @ image)
     logit = _best_logit(relation, item, boxes) if item.source.localized else _UNSEEN_LOGIT
     if relation.kind != "with" and relation.is_boxed and item.source.localized:
         is_there = logit >= _LEAST_LOGIT[is_negated]
     elif relation.open_queries is not None and item.source.localized:
-        is_there = logit + (stated - bare) / 2 >= _LEAST_SUM[is_negated]
+        is_there = logit + lead / 2 >= _LEAST_SUM[is_negated]
     else:
-        is_there = logit >= _NAMED_LOGIT or stated - bare >= _LEAST_LEAD[is_negated]
+        is_there = logit >= _NAMED_LOGIT or lead >= _LEAST_LEAD[is_negated]
     if relation.kind == "with" and is_there:
         is_there = unmet_contrast(relation.contrasts, image) is None
     return is_there != is_negated

@@ -163,11 +163,13 @@ class TargetMaker:
         qualities = other.qualities
         if link.kind == "with":
             qualities = tuple(it._replace(before=before) for it in qualities)
+        # Models differ in how they favour short texts. Halfway to 'person wearing' that cancels.
+        stated, bare, begun = self._embed(self._template, [f"{before} {link.named}", thing, before])
         return Relation(
             kind=link.kind,
             thing=other.thing,
             is_negated=link.is_negated,
-            vectors=self._embed(self._template, [f"{before} {link.named}", thing]),
+            direction=stated - (bare + begun) / 2,
             contrasts=tuple(map(self._contrast, qualities)),
             is_boxed=has_a_class or queries is not None,
             open_queries=queries,
