@@ -25,7 +25,7 @@ from zsoc_ros.datasets.embedding import embed_dataset
 from zsoc_ros.models.encoders.caching_encoder import CachingEncoder
 from zsoc_ros.progress import progress
 from zsoc_ros.sources.pictures import read_picture
-from zsoc_ros.targets.examples import DEFAULT_DISTANCE
+from zsoc_ros.targets.examples import default_distance
 from zsoc_ros.thresholds.estimate import estimate_threshold
 
 CLASS_COUNT, EXAMPLE_COUNT = 10, 3
@@ -82,7 +82,7 @@ def main() -> None:
     distances = {
         "--tpr 0.8": estimate_threshold(unlabelled, tpr=0.8, **origin).distance,
         "--tnr 0.99": estimate_threshold(unlabelled, tnr=0.99, **origin).distance,
-        "default": DEFAULT_DISTANCE,
+        "default": default_distance(encoder.fingerprint),
     }
 
     def as_cached(path: Path) -> Observations:

@@ -6,8 +6,8 @@ The networks see only ranks and relative cosines, so they suit a model that they
 for. Only the axes are the model's own.
 """
 
-from zsoc_ros.default_model import EARLIER_FINGERPRINT
 from zsoc_ros.models.encoders.caching_encoder import CachingEncoder
+from zsoc_ros.models.fingerprints import EARLIER_FINGERPRINT
 from zsoc_ros.settings import DEFAULT_MODEL, Settings
 from zsoc_ros.targets.lexicon import Lexicon
 from zsoc_ros.thresholds.features import word_axes

@@ -13,10 +13,10 @@ from zsoc_ros import folders
 from zsoc_ros.core.declarations import AUTO
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.models.calibration import Calibration, default_path
+from zsoc_ros.models.fingerprints import DEFAULT_FINGERPRINT, EARLIER_FINGERPRINT
 from zsoc_ros.settings import DEFAULT_MODEL, EARLIER_MODEL, Settings
 from zsoc_ros.user_files import model_of_distances
 
-DEFAULT_FINGERPRINT, EARLIER_FINGERPRINT = "2b4c9538f24e8f6f", "2e8b1d377f4c5b3a"
 # No picture and text are this alike under SigLIP.
 _TOP_COSINE = 0.25
 

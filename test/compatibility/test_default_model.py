@@ -9,10 +9,14 @@ import pytest
 from support.fakes import ColourEncoder, fake_finder
 
 from zsoc_ros import Finder, Settings
-from zsoc_ros.default_model import DEFAULT_FINGERPRINT, EARLIER_FINGERPRINT, with_model
+from zsoc_ros.core.targets import ExampleRequest
+from zsoc_ros.default_model import with_model
 from zsoc_ros.installation.preparation import write_manifest
 from zsoc_ros.models import calibration
+from zsoc_ros.models.fingerprints import DEFAULT_FINGERPRINT, EARLIER_FINGERPRINT
 from zsoc_ros.settings import DEFAULT_MODEL, EARLIER_MODEL
+from zsoc_ros.sources.pictures import read_picture
+from zsoc_ros.targets.examples import ExampleTargetMaker
 from zsoc_ros.targets.lexicon import Lexicon
 from zsoc_ros.targets.saved import SavedTargets, taught_under
 from zsoc_ros.thresholds import weights_file
@@ -122,6 +126,16 @@ def test_distances_keep_their_model(tmp_path, caplog):
     assert chosen(targets_file=file, model=DEFAULT_MODEL) == DEFAULT_MODEL
     assert "are for own/clip, not for" in caplog.text
     assert chosen(targets_file=V1 / "targets.yaml") == EARLIER_MODEL
+
+
+def test_each_model_has_its_own_default_distance():
+    def distance(fingerprint):
+        encoder = ColourEncoder()
+        encoder.fingerprint = fingerprint
+        return ExampleTargetMaker(None, encoder).make(request).distance
+
+    request = ExampleRequest.checked("part", [read_picture(V1 / "part.png")])
+    assert distance(DEFAULT_FINGERPRINT) < distance(EARLIER_FINGERPRINT) == 0.6
 
 
 def restored(name, fingerprint, folder):

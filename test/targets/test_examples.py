@@ -10,7 +10,7 @@ from zsoc_ros import Finder, Settings, ZsocError
 from zsoc_ros.core.boxes import Box
 from zsoc_ros.core.frames import Observation, Observations, Proposal, Source
 from zsoc_ros.core.targets import MAX_EXAMPLES, ExampleTarget, Targets
-from zsoc_ros.targets.examples import DEFAULT_DISTANCE, subject_of
+from zsoc_ros.targets.examples import subject_of
 
 APPLE = scene(("apple", (60, 40, 100, 80)))
 MUG = scene(("mug", (60, 40, 100, 80)))
@@ -121,7 +121,7 @@ def test_teaching_needs_no_detector_of_its_own():
 def test_a_default_distance_and_a_stray_example_are_warned_of(caplog):
     target = fake_finder().teach_target("thing", [APPLE, MUG, APPLE])
     assert target.distance == 0.63
-    assert fake_finder().teach_target("thing", [APPLE] * 3).distance == DEFAULT_DISTANCE
+    assert fake_finder().teach_target("thing", [APPLE] * 3).distance == 0.6
     assert "zsoc threshold" in caplog.text
     assert target.note.endswith("example 2")
 

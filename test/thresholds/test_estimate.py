@@ -13,7 +13,7 @@ from support import clusters
 from zsoc_ros import Settings
 from zsoc_ros.core.arrays import unit
 from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.default_model import DEFAULT_FINGERPRINT
+from zsoc_ros.models.fingerprints import DEFAULT_FINGERPRINT
 from zsoc_ros.thresholds import DEFAULT, ESTIMATORS
 from zsoc_ros.thresholds.estimate import estimate_threshold
 from zsoc_ros.thresholds.labelled import true_curves

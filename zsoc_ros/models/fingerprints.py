@@ -6,6 +6,9 @@ from pathlib import Path
 
 _SAMPLES, _SAMPLE_BYTES = 256, 4096
 
+# Those of SigLIP 2 and of SigLIP.
+DEFAULT_FINGERPRINT, EARLIER_FINGERPRINT = "2b4c9538f24e8f6f", "2e8b1d377f4c5b3a"
+
 
 def fingerprint(weights: Path, recipe: object) -> str:
     """`recipe` is what else decides the model's outputs, as JSON data."""

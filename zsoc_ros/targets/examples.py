@@ -13,11 +13,13 @@ from zsoc_ros.core.targets import VIEWS, ExampleRequest, ExampleTarget, distance
 from zsoc_ros.models.detectors.detector import Detector
 from zsoc_ros.models.detectors.open_detector import OpenDetector, Scanner
 from zsoc_ros.models.encoders.encoder import Encoder
+from zsoc_ros.models.fingerprints import DEFAULT_FINGERPRINT
 from zsoc_ros.targets.example_queries import example_query
 
-DEFAULT_DISTANCE = 0.6
-"""For want of one from the robot's own images. docs/results.md says what it gives."""
-_WIDEST_DEFAULT = 0.63
+# For want of one from the robot's own images: the least and the widest.
+_DEFAULT_DISTANCES = 0.6, 0.63
+# SigLIP 2 puts the same crops this much nearer to one another than SigLIP does.
+_SCALES = {DEFAULT_FINGERPRINT: 0.93}
 _LEAST_SUBJECT_SHARE = 0.05
 
 log = logging.getLogger(__name__)
@@ -38,7 +40,7 @@ class ExampleTargetMaker:
                 *(np.stack([crop] * len(VIEWS)) for crop in request.crops),
             ]
         )
-        distance = request.distance or _default_distance(vectors)
+        distance = request.distance or default_distance(self._encoder.fingerprint, _spread(vectors))
         taken = [f"the '{it.detector_class}' in it" if it else "whole" for it in subjects]
         taken += ["crops of the track"] * bool(len(request.crops))
         count = f"{len(vectors)} example{'s' * (len(vectors) > 1)}"
@@ -88,12 +90,16 @@ def subject_of(proposals: Iterable[Proposal], width: int, height: int) -> Propos
     return None
 
 
-def _default_distance(vectors: Floats) -> float:
+def default_distance(fingerprint: str, spread: float = 0.0) -> float:
     """Examples that differ much from one another stand for a kind, whose members differ too."""
+    least, widest = (it * _SCALES.get(fingerprint, 1.0) for it in _DEFAULT_DISTANCES)
+    return min(max(spread, least), widest)
+
+
+def _spread(vectors: Floats) -> float:
     apart = distances_to_each(vectors, vectors[:, -1], [True] * len(vectors))
     pairs = apart[~np.eye(len(vectors), dtype=bool)]
-    spread = float(np.median(pairs)) if len(pairs) else 0.0
-    return min(max(spread, DEFAULT_DISTANCE), _WIDEST_DEFAULT)
+    return float(np.median(pairs)) if len(pairs) else 0.0
 
 
 def _strays(vectors: Floats, distance: float) -> list[str]:
