@@ -49,6 +49,16 @@ def test_four_busy_cameras_run_the_detector_as_often_as_one(tmp_path, goals):
     assert calls[1] <= 1.1 * calls[0]
 
 
+def test_long_gaps_do_not_give_each_busy_camera_the_work_of_one(tmp_path):
+    rig = Rig(tmp_path, 4)
+    rig.finder.set_target("apple")
+    rig.show(view(0))
+    for left in range(40, 360, 40):
+        crop_count = sum(it.work.crop_count for it in rig.show(view(left), 2 * 10**9))
+        assert crop_count <= 2
+    assert rig.detector.calls <= 4 + 8
+
+
 def test_cameras_that_keep_up_are_not_rationed(tmp_path):
     rig, live = Rig(tmp_path, 4), Live(lambda: False, Geometry)
     assert {it.work.sharers for at in range(3) for it in rig.show(view(at), live=live)} == {1}

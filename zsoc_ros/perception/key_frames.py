@@ -60,9 +60,11 @@ class _Turn:
         if step.motion is None or self._last is None or question != self._question:
             key, since, progress = step, list[Motion](), 1.0
         else:
-            self._waited_s += share * step.gap_s
-            self._shift += share * step.motion.shift
-            progress = max(self._waited_s / self._interval_s(step), self._shift / _MOST_SHIFT)
+            # A long gap earns no more than one key frame's share, or the gaps would stay long.
+            self._shift += share * min(step.motion.shift, _MOST_SHIFT)
+            interval_s = self._interval_s(step)
+            self._waited_s += share * min(step.gap_s, interval_s)
+            progress = max(self._waited_s / interval_s, self._shift / _MOST_SHIFT)
             key, then, since = self._best or (step, progress, [])
             since = [*since, step.motion]
             handicap = _STALENESS ** min(progress - then, 2)

@@ -35,7 +35,7 @@ class Schedule:
     """The cameras that share one must take turns on one thread."""
 
     def __init__(self, crop_count: int) -> None:
-        self._crop_count, self._spare_crops = crop_count, 0.0
+        self._crop_count, self._crops, self._spare_crops = crop_count, 0.0, 0.0
         self._wishes: dict[object, list[_Wish]] = {}
         """Each camera's, in the order of their last turns."""
         self._last: dict[object, tuple[list[Track], int]] = {}
@@ -58,6 +58,7 @@ class Schedule:
         """`needs` has the tracks in view. The best for each label of `confirming` is cropped."""
         earned = share * step.gap_s * self._crop_count * _SPARE_CROPS_HZ
         self._spare_crops = min(self._spare_crops + earned, self._crop_count)
+        self._crops = min(max(self._crops, 0) + share * self._crop_count, self._crop_count)
         tracks = self._in_turn(camera, list(needs))
         own = [_wish(track, needs[track], step) for track in tracks if track.offer]
         self._wishes.pop(camera, None)
@@ -66,15 +67,11 @@ class Schedule:
 
         first = [track for label in confirming if (track := _to_confirm(label, tracks, step))]
         for track, priority, is_urgent in sorted(wishes, key=lambda it: -it.priority):
-            is_paid_for = is_urgent or self._spare_crops >= 1
-            if (
-                priority >= 1
-                and is_paid_for
-                and len(first) < self._crop_count
-                and track not in first
-            ):
+            is_paid_for = len(first) + 1 <= self._crops and (is_urgent or self._spare_crops >= 1)
+            if priority >= 1 and is_paid_for and track not in first:
                 first.append(track)
                 self._spare_crops -= not is_urgent
+        self._crops -= len(first)
         self._last[camera] = first, self._last[camera][1]
         # With nothing to go on, a frame is a still picture.
         least = Need.SPARE if step.motion is None else Need.URGENT
