@@ -226,7 +226,10 @@ class Settings:
         "and a `target_frame`. With it the node looks even when it has no target.",
     )
     memory_max_mb: int = _setting(
-        1000, "The cap on `memory_file`; the least useful views go first.", limits=(2, 1_000_000)
+        0,
+        "Sets the cap that is stored in `memory_file`, but never under what it holds. 0 keeps the "
+        "file's own, which is 1000 for a new one.",
+        limits=(0, 1_000_000),
     )
 
     autostart: bool = _setting(True, "Configure and activate at start.", node_only=True)

@@ -46,7 +46,7 @@ def test_a_bag_is_remembered_with_no_target_and_asked_by_name_or_by_example(reca
     by_example = "--example", "fruit.png", "--distance", "0.5", "--name", "fruit"
     absent, found = recall("--target", "cucumber", *by_example)[1].splitlines()
     assert absent == "cucumber: not seen"
-    assert found.startswith("fruit: id 3, score 1.00, at [3.")
+    assert re.match(r"fruit: id \d, score 1.00, at \[3\.", found)
 
 
 def test_a_pose_where_the_robot_stood_is_at_its_base_and_not_at_its_camera(zsoc, tmp_path):

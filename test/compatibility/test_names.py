@@ -30,9 +30,12 @@ MEMBERS = {
     "a box": "x0 y0 x1 y1",
     "a decision": "label accepted reason score min_score similarity similarity_threshold rival",
     "a remembered object": "id label score position size first_seen_ns last_seen_ns present "
-    "approach picture",
+    "approach picture gone_at_ns moved_from",
+    "a recall's list": "maybe complete",
     "an approach pose": "x y yaw",
 }
+VALUES = {0: [], None: ["one value"], 3: ["three values"], "+": ["one value", "several values"]}
+VALUES["*"] = VALUES["+"]
 FOR_TESTS_ALONE = ("encoder", "detector")
 
 
@@ -61,10 +64,10 @@ def test_python(tmp_path):
     taught = finder.teach_target("cup", [rgb], distance=0.4, min_score=0.5)
     remembering = fake_finder(memory_file=tmp_path / "memory.db")
     Drive(remembering.stream())([thing("mug", 3, 0)], (0, 0, 0))
-    (remembered,) = remembering.recall("mug")
+    (remembered,) = answer = remembering.recall("mug")
     examples = (
         *(finder, stream, target, taught, result, seen, seen.box, seen.decisions[0]),
-        *(remembered, remembered.approach),
+        *(remembered, answer, remembered.approach),
     )
     description = {
         kind: {name: member(getattr(example, name)) for name in names.split()}
@@ -85,7 +88,7 @@ def command(verb):
             settings += names
             continue
         facts = ["repeats"] * isinstance(action, argparse._AppendAction)
-        facts += {0: [], None: ["one value"], "+": ["one value", "several values"]}[action.nargs]
+        facts += VALUES[action.nargs]
         own |= {name: [*facts, *(action.choices or ())] for name in names}
     return {"requires": " ".join(required), "takes": own, "settings": sorted(settings)}
 

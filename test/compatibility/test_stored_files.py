@@ -81,11 +81,12 @@ def test_a_nodes_saved_targets(tmp_path):
     assert (sorted(each.label for each in result.accepted), result.revision) == (["mug", "part"], 2)
 
 
-def test_a_memory(tmp_path):
-    # A copy, since a recall writes ids. The mug was taken away, and the map jumped after that.
-    finder = fake_finder(memory_file=shutil.copy(V1 / "memory.db", tmp_path))
+@pytest.mark.parametrize("version", ["v1", "v2"])
+def test_a_memory(tmp_path, version):
+    # A copy, since it is written to. The mug was taken away, and the map jumped after that.
+    finder = fake_finder(memory_file=shutil.copy(V1.with_name(version) / "memory.db", tmp_path))
     memory = finder.memory()
-    assert (memory.file.frame, memory.file.jumps().epoch, memory.unscanned()) == ("map", 1, [])
+    assert (memory.file.frame, memory.file.jumps().epoch) == ("map", 1)
     (apple,), (mug,) = finder.recall("apple"), finder.recall("mug")
     assert [(it.id, it.present) for it in (mug, apple)] == [("1", False), ("2", True)]
     assert apple.position == pytest.approx((3.1, -0.1, 0.45), abs=0.06)

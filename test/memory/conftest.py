@@ -1,5 +1,5 @@
 import pytest
-from support.fakes import fake_finder
+from support.fakes import BlobScanner, fake_finder
 from support.room import Drive
 
 
@@ -9,8 +9,18 @@ def path(tmp_path):
 
 
 @pytest.fixture
-def finder(path):
-    return fake_finder(memory_file=path, target_frame="map")
+def scanner():
+    return BlobScanner()
+
+
+@pytest.fixture
+def reopen(path, scanner):
+    return lambda: fake_finder(scanner=scanner, memory_file=path, target_frame="map")
+
+
+@pytest.fixture
+def finder(reopen):
+    return reopen()
 
 
 @pytest.fixture

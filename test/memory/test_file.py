@@ -6,7 +6,7 @@ import signal
 import sqlite3
 import subprocess
 import sys
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +16,7 @@ from support.fakes import BlobDetector, ColourEncoder, fake_finder, scene
 from support.room import Block, Drive, thing
 
 from zsoc_ros import ZsocError
+from zsoc_ros.memory.forgetting import forget
 
 MUG, APPLE = thing("mug", 3, 0.5), thing("apple", 3.2, -0.6)
 THERE = [(0.5, 0, 0), (1, -0.3, 0.15), (1.5, 0.2, 0)]
@@ -46,18 +47,18 @@ def test_standing_still_adds_nothing_despite_noise_light_a_passer_by_and_a_resta
     assert (len(views(finder)), len(sizes)) == (1, 1)
 
 
-def test_a_patrol_keeps_only_the_last_few_views_of_a_place(finder, drive):
+def test_a_patrol_keeps_only_the_last_two_views_of_a_place(finder, drive):
     for lap in range(11):
         drive.stamp_ns += 60 * 10**9
         drive([MUG], (0.5 + 0.025 * lap, 0, 0))
-    assert [it.at.id for it in views(finder)] == list(range(4, 12))
+    assert [it.at.id for it in views(finder)] == [10, 11]
 
 
 def test_it_stays_under_its_cap_and_a_repeated_view_goes_before_an_older_one(path, caplog):
     finder = fake_finder(memory_file=path, memory_max_mb=2)
     stream, random = finder.stream(), np.random.default_rng(0)
     for second, x in enumerate([0, 1, 1.1, *range(2, 30)]):
-        rgb = random.integers(0, 120, (240, 320, 3), np.uint8)
+        rgb = random.integers(0, 90, (240, 320, 3), np.uint8)
         geometry = {"depth": random.uniform(1, 5, (240, 320)), "camera": room.INTRINSICS}
         stream.update(rgb, second * 60 * 10**9, pose=room.camera_pose(x, 0, 0), **geometry)
         assert len(on_disk(path)) <= 2_000_000
@@ -66,6 +67,20 @@ def test_it_stays_under_its_cap_and_a_repeated_view_goes_before_an_older_one(pat
             first_dropped = {*range(1, second + 2)} - {*kept}
     assert (first_dropped, kept[-1], caplog.text.count("memory_max_mb")) == ({2}, 31, 1)
     assert 1 not in kept
+
+
+def test_the_cap_is_the_files_own_and_opening_it_never_shrinks_it(path, caplog):
+    Drive(fake_finder(memory_file=path, memory_max_mb=5000).stream())([MUG], *ROUND)
+
+    def cap_mb(**settings):
+        finder = fake_finder(memory_file=path, **settings)
+        Drive(finder.stream())([MUG], (0.3, 0, 0))
+        assert len(views(finder)) > len(ROUND)
+        return finder.memory().file.db.read("SELECT value FROM meta WHERE key = 'max_mb'")[0][0]
+
+    assert cap_mb() == 5000
+    assert 1 < cap_mb(memory_max_mb=1) < 5
+    assert "MB already" in caplog.text
 
 
 def test_it_is_private_to_the_user(drive, path):
@@ -102,33 +117,38 @@ for count in itertools.count(1):
 
 
 def test_a_full_disk_is_named_and_the_file_still_answers(finder, drive, path):
-    drive([MUG], *THERE)
+    drive([MUG], *THERE[:2])
+    finder.memory().catch_up()
+    drive([MUG], THERE[2])
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     handler = signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
     resource.setrlimit(resource.RLIMIT_FSIZE, (1, limits[1]))
     try:
         with pytest.raises(ZsocError, match=r"cannot write the memory .* check its disk's space"):
             drive([MUG], *ROUND)
-        (mug,) = finder.recall("mug")
+        answer = finder.recall("mug")
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
         signal.signal(signal.SIGXFSZ, handler)
-    assert mug.id.startswith("unsaved")
+    assert not answer.complete
     drive([MUG], (0, 0, 2))
-    assert (len(views(finder)), finder.recall("mug")[0].id) == (4, "1")
+    assert (len(views(finder)), finder.recall("mug")[0].id) == (4, answer[0].id)
 
 
 def test_forgetting_an_object_erases_it_from_every_picture_and_leaves_the_rest(finder, drive, path):
     drive([MUG, APPLE], *THERE)
     (mug,), (apple,) = finder.recall("mug"), finder.recall("apple")
+    query = "SELECT jpeg FROM crops WHERE object = ?"
     with closing(sqlite3.connect(path)) as db:
-        pieces = [jpeg[2000:2100] for (jpeg,) in db.execute("SELECT jpeg FROM pictures")]
+        pieces = [jpeg[-120:-20] for (jpeg,) in db.execute(query, [mug.id])]
     assert any(piece in on_disk(path) for piece in pieces)
     with pytest.raises(ZsocError, match="no object has the id '99'"):
-        finder.memory().forget([mug.id, "99"])
+        forget(finder.memory().file, [mug.id, "99"])
     assert len(finder.recall("mug")) == 1
 
-    assert finder.memory().forget([mug.id]) == 3
+    assert forget(finder.memory().file, [mug.id]) == f"erased {mug.id} from 3 views"
+    assert not any(piece in on_disk(path) for piece in pieces)
+    assert all((it.rgb == 128).all(axis=2).mean() < 0.05 for it in views(finder))
     assert not any(
         (it.rgb[..., 2].astype(int) - it.rgb[..., 1] > 100).any() for it in views(finder)
     )
@@ -144,17 +164,14 @@ def test_forgetting_everything_leaves_no_picture_on_the_disk(finder, drive, path
     drive([MUG], *THERE)
     (mug,) = finder.recall("mug")
     assert b"JFIF" in on_disk(path)
-    finder.memory().forget_everything()
+    forget(finder.memory().file, everything=True)
     assert not any(mark in on_disk(path) for mark in (b"JFIF", b"PNG", b"mug", b"blob"))
     assert finder.recall("mug") == []
     drive([MUG], THERE[-1])
     assert finder.recall("mug")[0].id != mug.id
 
 
-def test_a_file_from_other_models_is_scanned_again_and_keeps_its_ids(finder, drive, path):
-    class Detector(BlobDetector):
-        class_names = ("blob", "spot")
-
+def test_a_file_from_other_models_is_embedded_again_and_keeps_its_ids(finder, drive, path):
     class Encoder(ColourEncoder):
         fingerprint = "other"
 
@@ -163,10 +180,82 @@ def test_a_file_from_other_models_is_scanned_again_and_keeps_its_ids(finder, dri
             return ColourEncoder._direction(text)[::-1].copy()
 
     drive([MUG], *THERE)
-    (before,), detector = finder.recall("mug"), Detector()
-    other = fake_finder(Encoder(), detector, memory_file=path)
-    assert [it.id for it in (*other.recall("mug"), *other.recall("mug"))] == [before.id] * 2
-    assert detector.calls == len(THERE)
+    (before,), other = finder.recall("mug"), fake_finder(Encoder(), memory_file=path)
+    assert [it.id for it in (*other.recall("mug"), *finder.recall("mug"))] == [before.id] * 2
+
+
+def test_a_frame_that_was_being_scanned_does_not_bring_back_what_was_forgotten(path):
+    class Detector(BlobDetector):
+        def detect(self, rgb):
+            if self.is_armed:
+                forget(finder.memory().file, everything=True)
+            return super().detect(rgb)
+
+    Detector.is_armed = False
+    finder = fake_finder(detector=Detector(), memory_file=path)
+    Drive(finder.stream())([MUG], THERE[0])
+    Detector.is_armed = True
+    assert (finder.recall("mug"), b"JFIF" in on_disk(path)) == ([], False)
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "UPDATE pictures SET jpeg = x'00' WHERE view = 3",
+        "UPDATE pictures SET depth_png = NULL",
+        "UPDATE views SET pose = x'01', lens = '{' WHERE id > 1",
+        "UPDATE crops SET jpeg = x'00' WHERE rank = 0",
+        "UPDATE objects SET summary = 'x', sightings = x'01' WHERE id = ?",
+        "UPDATE objects SET embedding = x'01', history = NULL WHERE id = ?",
+        "UPDATE crops SET box = '[' WHERE object = ?",
+    ],
+)
+def test_damage_costs_only_what_is_damaged(finder, drive, path, statement):
+    drive([MUG, APPLE], *THERE[:2])
+    (mug,), (apple,) = finder.recall("mug"), finder.recall("apple")
+    drive([MUG, APPLE], THERE[2])
+    execute(path, statement.replace("?", apple.id))
+    assert [it.id for it in finder.recall("mug")] == [mug.id]
+    drive([MUG, APPLE], (1, 0.6, -0.2))
+    answer = finder.recall("mug")
+    assert ([it.id for it in answer], answer.complete) == ([mug.id], True)
+    assert len(finder.recall("apple")) == 1
+
+
+def test_opening_it_twice_in_one_process_keeps_its_locks(finder, drive, path):
+    drive([MUG], THERE[0])
+    script = f"import sqlite3; sqlite3.connect({str(path)!r}, 0).execute('PRAGMA journal_mode=OFF')"
+    fake_finder(memory_file=path).memory().file.close()
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert "database is locked" in done.stderr
+
+
+def test_processes_may_create_one_file_together(path):
+    script = f"""
+import pathlib, sys
+from zsoc_ros.memory.file import MemoryFile
+print(flush=True), sys.stdin.read()
+MemoryFile(pathlib.Path({str(path)!r}), "map", creates=True).close()
+"""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with ExitStack() as stack:
+        command = [sys.executable, "-c", script]
+        processes = [stack.enter_context(subprocess.Popen(command, **pipes)) for _ in range(3)]
+        for each in processes:
+            each.stdout.readline()
+        for each in processes:
+            each.stdin.close()
+    assert [it.returncode for it in processes] == [0, 0, 0]
+
+
+def test_a_read_only_folder_still_answers(finder, drive, path, monkeypatch):
+    drive([MUG], *THERE)
+    (mug,) = finder.recall("mug")
+    finder.memory().file.close()
+    # Rights do not bind root.
+    monkeypatch.setattr("zsoc_ros.memory.database.os.access", lambda *_: False)
+    assert [it.id for it in fake_finder(memory_file=path).recall("mug")] == [mug.id]
+    assert list(path.parent.iterdir()) == [path]
 
 
 def test_track_numbers_go_on_after_a_restart(finder, path):
@@ -188,7 +277,7 @@ def execute(path, statement):
             lambda it: execute(it, "UPDATE meta SET value = 'odom' WHERE key = 'frame'"),
             "'odom', not",
         ),
-        (lambda it: execute(it, "UPDATE meta SET value = 2 WHERE key LIKE 'format%'"), "upgrade"),
+        (lambda it: execute(it, "UPDATE meta SET value = 3 WHERE key LIKE 'format%'"), "upgrade"),
         (lambda it: execute(it, "DROP TABLE meta"), "is it the right file"),
         (lambda it: it.write_text("notes " * 100), "is it the right file"),
         (lambda it: it.write_bytes(it.read_bytes()[:9000]), "is it the right file"),

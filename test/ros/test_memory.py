@@ -98,7 +98,11 @@ def test_a_recall_gives_all_about_an_object_and_forget_erases_it(robot):
     assert math.dist(position[:2], stand[:2]) == pytest.approx(0.72, abs=0.02)
     assert mug.first_seen.sec < mug.last_seen.sec
     assert np.asarray(Image.open(io.BytesIO(mug.picture.data)))[..., 2].max() > 240
+    assert (reply.complete, reply.maybe, reply.error_code) == (True, [], Recall.Response.ANSWERED)
     assert robot.recall("mug", point=Point(x=9.0), radius_m=1.0).objects == []
+    (same,) = robot.recall("", id=mug.id, with_pictures=False).objects
+    assert (same.pose, len(same.picture.data)) == (mug.pose, 0)
+    assert robot.recall("", id="t1").error_code == Recall.Response.BAD_REQUEST
 
     assert robot.node.call(Forget, "forget", ids=[mug.id]).success
     assert (len(robot.recall("mug").objects), len(robot.recall("apple").objects)) == (0, 1)
@@ -215,9 +219,9 @@ def test_a_cleanup_refuses_the_recalls_that_wait_and_stops_the_one_that_runs(ste
         node = robot.node
         robot.drive([MUG, APPLE], THERE)
         assert robot.recall("tuba").success
-        (tmp_path / "hold_crops").touch()
+        (tmp_path / "hold_texts").touch()
         replies = [node.start_call(Recall, "recall", label=it) for it in ("mug", "apple")]
-        wait_until((tmp_path / "holding_crops").exists)
+        wait_until((tmp_path / "holding_texts").exists)
         replies.append(node.start_call(Forget, "forget", everything=True))
         assert node.set_parameter("alpha", 0.4).successful, "it is served after the three"
         assert all(map(node.transition, ("deactivate", "cleanup")))
@@ -225,10 +229,10 @@ def test_a_cleanup_refuses_the_recalls_that_wait_and_stops_the_one_that_runs(ste
         assert {(it.result().success, it.result().message) for it in replies} == {
             (False, "the node was cleaned up meanwhile; ask again")
         }
-        (tmp_path / "hold_crops").unlink()
+        (tmp_path / "hold_texts").unlink()
         wait_until((tmp_path / "frees").exists)
         with closing(MemoryFile(tmp_path / "memory.db", "map", creates=False)) as file:
-            assert (file.objects(), file.view_count()) == ({}, 2), "none was carried out"
+            assert file.view_count() == 2, "nothing was erased"
         assert node.transition("configure")
         assert len(robot.recall("mug").objects) == 1
 

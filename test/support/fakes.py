@@ -9,6 +9,7 @@ from zsoc_ros import Finder, Settings
 from zsoc_ros.core.arrays import unit
 from zsoc_ros.core.boxes import Box
 from zsoc_ros.core.frames import Frame, Proposal
+from zsoc_ros.models.detectors.open_detector import Scan
 
 COLOURS = {"apple": (255, 0, 0), "cucumber": (0, 255, 0), "mug": (0, 0, 255)}
 FLOOR = (9, 9, 9)
@@ -86,14 +87,40 @@ class UprightDetector(BlobDetector):
         return super().detect(rgb) if (rgb[-1] == FLOOR).all() else []
 
 
+class BlobScanner:
+    """An open detector. A blob's embedding is the query of its colour's label."""
+
+    template, fingerprint = "a photo of a {}", "blobs"
+
+    def __init__(self):
+        self.calls, self._encoder = 0, ColourEncoder()
+
+    def embed_queries(self, texts):
+        return self._encoder.embed_texts(list(texts))
+
+    def scan(self, rgb):
+        self.calls += 1
+        boxes = np.array([it.box for it in BlobDetector().detect(rgb)], np.float32).reshape(-1, 4)
+        looks = np.zeros((len(boxes), 128), np.float32)
+        for look, (x0, y0, x1, y1) in zip(looks, boxes.astype(int), strict=True):
+            look[:] = self._encoder.embed_photos([rgb[y0:y1, x0:x1]])
+        ones = np.ones(len(boxes), np.float32)
+        return Scan(boxes, looks, -0.8 * ones, 10 * ones)
+
+    def detect(self, rgb, queries):
+        scan = self.scan(rgb)
+        return scan.boxes, scan.logits(queries)
+
+
 def on_a_floor(rgb):
     rgb[-4:] = FLOOR
     return rgb
 
 
-def fake_finder(encoder=None, detector=None, **settings):
+def fake_finder(encoder=None, detector=None, scanner=None, **settings):
     settings = Settings(**{"fixed_threshold": 0.8, "guard": False, "device": "cpu", **settings})
-    return Finder(settings, encoder=encoder or ColourEncoder(), detector=detector or BlobDetector())
+    encoder, detector = encoder or ColourEncoder(), detector or BlobDetector()
+    return Finder(settings, encoder=encoder, detector=detector, open_detector=scanner)
 
 
 def observe(finder, rgb, fallbacks=None):

@@ -91,10 +91,12 @@ class Drive:
         self.stream, self.stamp_ns = stream, EPOCH_NS
         self.map_error = np.eye(4)
         """From the room to where the robot's localisation puts it."""
+        self.sense = lambda rgb, depth_m: (rgb, depth_m)
+        """What the sensor makes of the exact pictures."""
 
     def __call__(self, blocks, *robots, light=1.0):
         for robot in robots:
-            rgb, depth_m = render(blocks, robot)
+            rgb, depth_m = self.sense(*render(blocks, robot))
             pose, self.stamp_ns = self.map_error @ camera_pose(*robot), self.stamp_ns + 10**9
             rgb = (rgb * light).astype(np.uint8)
             self.stream.update(rgb, self.stamp_ns, depth=depth_m, camera=INTRINSICS, pose=pose)

@@ -114,7 +114,8 @@ def _search_here(
         with closing(finder().memory().file) as file:
             if not (count := file.view_count()):
                 raise ZsocError("nothing was remembered, since no frame had depth and a pose")
-            log.info("%s holds %d views", file.path, count)
+            finder().memory().catch_up()
+            log.info("%s holds %d views and %d objects", file.path, count, len(file.objects))
 
 
 def _search_on_workers(

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -12,7 +13,7 @@ from zsoc_ros.cli.source_options import add_target_options, targets_from
 from zsoc_ros.core.errors import ZsocError
 
 if TYPE_CHECKING:
-    from zsoc_ros.memory.objects import RememberedObject
+    from zsoc_ros.memory.answers import RememberedObject
 
 # These bear on a camera's frames alone.
 _OF_FRAMES = (
@@ -24,6 +25,15 @@ _OF_FRAMES = (
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", type=Path, metavar="FILE", help="What memory_file named.")
     add_target_options(parser)
+    parser.add_argument("--order", default="surest", help="surest (default), latest or nearest.")
+    parser.add_argument(
+        "--point",
+        nargs=3,
+        type=float,
+        metavar=("X", "Y", "Z"),
+        help="What 'nearest' is measured from. By default it is the last view.",
+    )
+    parser.add_argument("--radius-m", type=float, metavar="R", help="Only this near to the point.")
     parser.add_argument("--json", action="store_true", help="Print the objects as JSON.")
     parser.add_argument("--out", type=Path, metavar="PAGE.html", help="Write a map of them.")
     add_settings(parser, without=("target", *_OF_FRAMES))
@@ -32,8 +42,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from zsoc_ros.cli.find import load_finder
     from zsoc_ros.files import check_writable
-    from zsoc_ros.perception.memory import open_memory_file
-    from zsoc_ros.perception.recall import Question
+    from zsoc_ros.memory.answers import Question
+    from zsoc_ros.perception.memory import for_asking
 
     settings, requests = targets_from(arguments)
     settings, out = replace(settings, memory_file=arguments.file), arguments.out
@@ -43,27 +53,35 @@ def run(arguments: argparse.Namespace) -> int:
         raise ZsocError(f"--out {out} is not a page; end its name with .html")
     if out:
         check_writable(out.parent)
-    # Before the models load, so that a wrong file is refused at once.
-    open_memory_file(settings, creates=False).close()
-
-    finder = load_finder(settings, requests)
+    point = arguments.point and tuple(arguments.point)
+    question = Question(arguments.order, point, arguments.radius_m)
+    finder = load_finder(for_asking(settings), requests)
     with closing(finder.memory().file) as file:
-        objects = finder.memory().recall_all(finder.targets, Question())
+        answer = finder.memory().recall_all(finder.targets, question)
         labels = [target.label for target in finder.targets]
         if arguments.json:
-            print(json.dumps({"frame": file.frame, "objects": [it.to_json() for it in objects]}))
+            print(json.dumps(answer.to_json(file.frame)))
         else:
             for label in labels:
-                lines = [_line(it, file.frame) for it in objects if it.label == label]
+                lines = [_line(it, file.frame) for it in answer if it.label == label]
+                lines += [
+                    _line(it, file.frame, "maybe ") for it in answer.maybe if it.label == label
+                ]
                 print(*lines or [f"{label}: not seen"], sep="\n")
         if out:
             from zsoc_ros.evaluation.map_page import write_map_page
 
-            write_map_page(out, file, labels, objects)
+            write_map_page(out, file, labels, answer)
     return 0
 
 
-def _line(found: "RememberedObject", frame: str) -> str:
-    x, y, z = found.position
-    where = f"{'at' if found.present else 'gone from'} [{x:.2f}, {y:.2f}, {z:.2f}] in {frame}"
-    return f"{found.label}: id {found.id}, score {found.score:.2f}, {where}"
+def _line(found: "RememberedObject", frame: str, doubt: str = "") -> str:
+    def place(point: Sequence[float]) -> str:
+        return "[{:.2f}, {:.2f}, {:.2f}]".format(*point)
+
+    where = "seen without a place"
+    if found.position:
+        where = f"{'at' if found.present else 'gone from'} {place(found.position)} in {frame}"
+    if found.moved_from:
+        where += f", moved from {place(found.moved_from)}"
+    return f"{found.label}: {doubt}id {found.id}, score {found.score:.2f}, {where}"

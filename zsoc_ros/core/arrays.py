@@ -11,7 +11,7 @@ Doubles = NDArray[np.float64]
 Indices = NDArray[np.intp]
 
 
-def unit(vectors: Floats) -> Floats:
+def unit(vectors: Floats | Doubles) -> Floats:
     """Scale to length one along the last axis."""
     lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
     return np.asarray(vectors / np.maximum(lengths, 1e-12), dtype=np.float32)

@@ -90,7 +90,7 @@ class Decider:
         self, observations: Observations, targets: Targets, queries: Sequence[Query] | None = None
     ) -> Result:
         """Give each box a decision for each target, or for each of `queries` about them."""
-        min_scores = {target: self._min_score(target) for target in targets}
+        min_scores = {target: self.min_score(target) for target in targets}
         items = [it for it in observations.items if self.is_guarded or not it.proposal.is_fallback]
         scores = self._scores([it for it in items if it.embedding is not None], targets)
         # A label that was set while the frame was on its way has no boxes of its own yet.
@@ -124,17 +124,21 @@ class Decider:
         scores = [score for (score,) in self._crops_by_guard(images, (target,))]
         return scores if proposed is None else _with_proposer(scores, proposed)
 
+    def score_boxes(self, target: AnyTarget, items: list[Observation]) -> list[Score]:
+        """For boxes that are embedded, and of no one frame."""
+        return list(self._scores(items, Targets((target,))).get(target, {}).values())
+
     def decide_on_photos(self, images: Floats, target: Target) -> tuple[Floats, NDArray[np.bool_]]:
         """Return the guard's scores and accepts for whole pictures, which have no boxes."""
         scores = self.score_crops(target, images)
-        values, min_score = sigmoid([score.logit for score in scores]), self._min_score(target)
+        values, min_score = sigmoid([score.logit for score in scores]), self.min_score(target)
         decisions = (
             decision(target, score, value, min_score, image)
             for score, value, image in zip(scores, values.tolist(), images, strict=True)
         )
         return values, np.array([each.accepted for each in decisions])
 
-    def _min_score(self, target: AnyTarget) -> float:
+    def min_score(self, target: AnyTarget) -> float:
         if not self.heeds_min_score(target):
             return 0.5  # The score of a box that is exactly at the rule's threshold.
         return target.min_score or self.settings.min_score

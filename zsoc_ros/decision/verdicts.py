@@ -140,7 +140,7 @@ class Verdicts:
         """The detector's class has a say only among labels that it knows. Else the crop decides."""
         if not item.source.localized:
             return None  # A whole frame shows many things.
-        rivals = [other for other in self._claims.get(item, ()) if _compete(target, other)]
+        rivals = [other for other in self._claims.get(item, ()) if compete(target, other)]
         scores = {it: self._scores[it][item] for it in (target, *rivals)}
         are_known = all(isinstance(it, Target) and it.open_queries is None for it in scores)
         best = max(scores, key=lambda it: (are_known * scores[it].logit, scores[it].similarity))
@@ -227,7 +227,7 @@ def _is_likely(found: Proposal, target: Target) -> bool:
     return _is_related(found, target) or logit >= _SURE_OPEN_LOGIT
 
 
-def _compete(a: AnyTarget, b: AnyTarget) -> bool:
+def compete(a: AnyTarget, b: AnyTarget) -> bool:
     """What was taught by example may be a kind of any label, and its cosines are not a text's."""
     if isinstance(a, Target) and isinstance(b, Target):
         return _exclude_each_other(a.thing, b.thing)

@@ -13,8 +13,8 @@ from scipy.ndimage import distance_transform_edt
 
 from zsoc_ros.core.frames import NS_PER_S
 from zsoc_ros.evaluation.page import figure_uri, plotting, thumbnail_uri, write_page
+from zsoc_ros.memory.answers import Answer, RememberedObject
 from zsoc_ros.memory.file import MemoryFile
-from zsoc_ros.memory.objects import RememberedObject
 from zsoc_ros.memory.views import Viewpoint
 
 _MOST_VIEWS, _MOST_POINTS = 400, 1_500_000
@@ -26,16 +26,14 @@ _PRESENT, _GONE, _PATH = "#0a8f3c", "#c62828", "#1565c0"
 _YEAR_2000_S = 946_684_800
 
 
-def write_map_page(
-    path: Path, file: MemoryFile, labels: Sequence[str], objects: Sequence[RememberedObject]
-) -> None:
+def write_map_page(path: Path, file: MemoryFile, labels: Sequence[str], answer: Answer) -> None:
     viewpoints = file.viewpoints()
     with plotting(8, 6) as figure:
         axes = figure.subplots()
         if viewpoints:
             _draw_scene(axes, file, viewpoints)
             _draw_path(axes, viewpoints)
-        for found in objects:
+        for found in answer:
             _draw_object(axes, found)
         axes.set(aspect="equal", xlabel=f"x in {file.frame}, m", ylabel="y, m")
         plan = figure_uri(figure)
@@ -45,8 +43,12 @@ def write_map_page(
         name=file.path.name,
         view_count=len(viewpoints),
         plan=plan,
-        objects=[(it, thumbnail_uri(it.picture, 240), _when(it.last_seen_ns)) for it in objects],
-        unseen=[label for label in labels if all(it.label != label for it in objects)],
+        objects=[
+            (it, it.picture is not None and thumbnail_uri(it.picture, 240), _when(it.last_seen_ns))
+            for it in (*answer, *answer.maybe)
+        ],
+        maybe=answer.maybe,
+        unseen=[it for it in labels if all(found.label != it for found in answer + answer.maybe)],
     )
     # It shows the rooms, as the memory does.
     path.chmod(0o600)
@@ -84,6 +86,8 @@ def _draw_path(axes: Axes, viewpoints: Sequence[Viewpoint]) -> None:
 
 
 def _draw_object(axes: Axes, found: RememberedObject) -> None:
+    assert found.position, "only a maybe has no place"
+    assert found.size
     (x, y, _), (width, depth, _) = found.position, found.size
     colour = _PRESENT if found.present else _GONE
     corner = x - width / 2, y - depth / 2

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from zsoc_ros.core.arrays import Doubles, Floats
 from zsoc_ros.core.boxes import Box, Outline
 from zsoc_ros.core.choices import MERITS_IN_SPACE, chosen_in_space, passed_over
-from zsoc_ros.core.frames import CameraModel, Geometry
+from zsoc_ros.core.frames import Geometry
 from zsoc_ros.core.results import Result, SeenObject
 from zsoc_ros.geometry import beams
 
@@ -57,11 +57,8 @@ def locate(result: Result, geometry: Geometry) -> Result:
         if it.reason in passed
     }
     objects = [
-        _placed(seen, depth_m, (result.width, result.height), camera, pose)
-        if depth_m is not None
-        and camera is not None
-        and seen.localized
-        and any(it.accepted or it.reason in passed for it in seen.decisions)
+        _placed(seen, geometry, (result.width, result.height))
+        if seen.localized and any(it.accepted or it.reason in passed for it in seen.decisions)
         else seen
         for seen in result.objects
     ]
@@ -74,32 +71,37 @@ def as_point(vector: Doubles) -> Point:
     return float(vector[0]), float(vector[1]), float(vector[2])
 
 
-def _placed(
-    seen: SeenObject,
-    depth_m: Floats,
-    image_size: tuple[int, int],
-    camera: CameraModel,
-    camera_pose: Doubles,
-) -> SeenObject:
-    box, (x, y) = seen.box, seen.box.center
+def _placed(seen: SeenObject, geometry: Geometry, image_size: tuple[int, int]) -> SeenObject:
+    place = place_of(seen.box, seen.outline, geometry, image_size)
+    return replace(seen, position=place[0], size=place[1]) if place else seen
+
+
+def place_of(
+    box: Box, outline: Outline | None, geometry: Geometry, image_size: tuple[int, int]
+) -> tuple[Point, Point] | None:
+    """Return the position and the size of what a box shows, or None if it has no depth."""
+    depth_m, camera, (x, y) = geometry.depth_m, geometry.camera, box.center
+    if depth_m is None or camera is None:
+        return None
     scale = np.divide(depth_m.shape[::-1], image_size)
     points = np.array([(box.x0, y), (box.x1, y), (x, box.y0), (x, box.y1)])
     edges = camera.rays(points)
     low, high = edges[[0, 2], [0, 1]], edges[[1, 3], [0, 1]]
     if not (np.all(high > low) and camera.models(points)):
-        return seen
+        return None
     surface = object_surface(
         depth_m,
         Box(*np.tile(scale, 2) * box),
-        tuple(map(tuple, scale * seen.outline)) if seen.outline else None,
+        tuple(map(tuple, scale * outline)) if outline else None,
         width_per_m=math.sqrt(np.prod(high - low)),
     )
     if surface is None:
-        return seen
-    rotation, translation = camera_pose[:3, :3], camera_pose[:3, 3]
+        return None
+    pose = np.eye(4) if geometry.pose is None else geometry.pose
+    rotation, translation = pose[:3, :3], pose[:3, 3]
     position = rotation @ np.append((low + high) / 2, 1) * surface.depth_m + translation
     size = np.abs(rotation) @ np.append((high - low) * surface.depth_m, surface.thickness_m)
-    return replace(seen, position=as_point(position), size=as_point(size.clip(_LEAST_SIZE_M)))
+    return as_point(position), as_point(size.clip(_LEAST_SIZE_M))
 
 
 def object_surface(
@@ -121,7 +123,7 @@ def object_surface(
     if np.isfinite(samples).sum() < _LEAST_SAMPLES:
         return None
     surface = _nearest_layer(samples, width_per_m)
-    if _is_background(depth_m, box, surface.depth_m):
+    if _is_background(depth_m, box, surface.depth_m) or _reaches_in(depth_m, box, samples, surface):
         return None
     return surface if outline else _off_the_backdrop(surface, samples, depth_m, box, width_per_m)
 
@@ -181,6 +183,14 @@ def _is_background(depth_m: Floats, box: Box, found_m: float) -> bool:
         return False
     rim = _sample(depth_m, *_rim(box))
     return bool(np.mean(rim < found_m * (1 + _NOISE)) > 0.25)
+
+
+def _reaches_in(depth_m: Floats, box: Box, samples: Floats, found: Surface) -> bool:
+    """For an object beyond the sensor's range, only something in front of it gives depth."""
+    if min(np.isfinite(samples).any(axis=axis).mean() for axis in (0, 1)) >= _SPAN:
+        return False
+    beyond_m = np.abs(_sample(depth_m, *_rim(box)) - found.depth_m)
+    return bool(np.any(beyond_m <= _NOISE * found.depth_m))
 
 
 def _rim(box: Box) -> tuple[Floats, Floats]:

@@ -1,60 +1,139 @@
-"""Erasing an object: its row, and its part of every picture and depth that shows it."""
+"""Erasing an object: its row, and its own pixels in every picture and depth that shows it."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
+import cv2
 import numpy as np
+from numpy.typing import NDArray
 
-from zsoc_ros.core.arrays import Doubles
-from zsoc_ros.core.boxes import Box, Region, crop_region, turned_box
-from zsoc_ros.core.errors import ZsocError
+from zsoc_ros.core.arrays import unit
 from zsoc_ros.geometry.depth import moved
-from zsoc_ros.memory.file import KnownObject, MemoryFile
-from zsoc_ros.memory.views import View, Viewpoint
+from zsoc_ros.memory.file import MemoryFile
+from zsoc_ros.memory.object_table import Picture
+from zsoc_ros.memory.objects import SLACK_M, MapObject
+from zsoc_ros.memory.views import View
 
-# Its size is of the side that was seen, and the poses are a little off.
-_MARGIN_M = 0.08
-_GRID = np.mgrid[-4:5, -4:5, -4:5].reshape(3, -1).T / 8
+_MARGIN_M = 0.05
 _GREY = 128
+# Another object's crop is dropped once this much of its box is grey: it showed a part or a double.
+_MOSTLY = 0.5
 
 
-def forget_objects(file: MemoryFile, ids: list[str]) -> int:
-    """Return how many views were changed. After an error, none was."""
-    known = {str(key): it for key, it in file.objects().items()}
-    if unknown := [key for key in ids if key not in known]:
-        raise ZsocError(f"no object has the id {unknown[0][:40]!r}; take the ids from a recall")
-    changed = set()
+def forget(file: MemoryFile, ids: Sequence[str] = (), *, everything: bool = False) -> str:
+    """Return what was done, in words. After an error, nothing was."""
+    if everything:
+        file.erase_everything()
+        return "erased everything"
+    table, changed = file.objects, set()
+    keys = dict.fromkeys(map(table.checked_id, ids))
     with file.erasing():
-        for key in dict.fromkeys(ids):
-            changed |= {at.id for at in file.viewpoints() if _erase(file, known[key], at)}
-            file.erase_object(int(key))
-    return len(changed)
+        for key, found in [(it, table.get(it)) for it in keys]:
+            pictures = list(table.pictures(key))
+            table.delete(key)
+            if found:
+                eraser = _Eraser(file, found, pictures)
+                changed |= eraser.erase_from_views()
+                eraser.erase_from_crops()
+    return f"erased {', '.join(map(str, keys))} from {len(changed)} views"
 
 
-def _erase(file: MemoryFile, known: KnownObject, at: Viewpoint) -> bool:
-    own = known.placed.position + _GRID * np.add(known.placed.size, 2 * _MARGIN_M)
-    points = np.concatenate(
-        [moved(own, it) for it in file.jumps().corrections(known.epoch, at.epoch)]
-    )
-    is_in_view = np.isfinite(at.lens.pixels(moved(points, np.linalg.inv(at.pose)))).any()
-    if not is_in_view or (view := file.view(at)) is None or not (region := _region(view, points)):
-        return False
-    rgb, depth_m = view.rgb.copy(), view.depth_m.copy()
-    rgb[region.slices] = _GREY
-    (top, bottom), (left, right) = view.cells(np.reshape(region, (2, 2)))
-    depth_m[top : bottom + 1, left : right + 1] = np.nan
-    upright = turned_box(Box(*region), at.lens.quarter_turns, *at.lens.size)
-    detections = {model: it.outside(upright) for model, it in file.detections_of(at).items()}
-    file.replace_view(replace(view, rgb=rgb, depth_m=depth_m), detections)
-    return True
+class _Volume(NamedTuple):
+    middle: np.ndarray
+    size: np.ndarray
+    epoch: int
 
 
-def _region(view: View, points: Doubles) -> Region | None:
-    """Return None if a wall, say, hides all of it."""
-    found = view.compare(points)
-    is_in_view = np.isfinite(found.pixels[:, 0])
-    if found.is_hidden[is_in_view].all():
+class _Eraser:
+    def __init__(self, file: MemoryFile, found: MapObject, pictures: list[Picture]) -> None:
+        self._file, self._found, self._jumps = file, found, file.jumps()
+        self._own, others = found.summary(), file.objects.summaries()
+        self._volumes = [
+            _Volume(self._own["position"], self._own["size"], found.epoch),
+            *filter(None, map(_shown_in, pictures)),
+        ]
+        # What stands on it or beside it stays, if it is far smaller and sticks out.
+        offsets = np.abs(others["position"] - self._own["position"])
+        self._neighbours = others[
+            (offsets < (others["size"] + self._own["size"]) / 2 + SLACK_M).all(axis=1)
+            & (offsets > self._own["size"] / 2).any(axis=1)
+            & (others["span_m"] < 1.5 * self._own["span_m"])
+        ]
+
+    def erase_from_views(self) -> set[int]:
+        changed = set()
+        for at in self._file.viewpoints():
+            view = self._file.view(at) if self._may_show(at.epoch, at.pose) else None
+            if view and (cells := self._cells(view)).any():
+                self._file.replace_view(_painted(view, cells))
+                changed.add(at.id)
+        return changed
+
+    def erase_from_crops(self) -> None:
+        table, touched = self._file.objects, set()
+        for crop, epoch, pose in table.crop_poses():
+            if self._may_show(epoch, pose) and (picture := table.picture(crop)):
+                if not (cells := self._cells(picture.part)).any():
+                    continue
+                touched.add(picture.object)
+                inside = cells[picture.part.at.lens.cells_in(picture.box)]
+                if inside.sum() >= _MOSTLY * len(inside):
+                    table.delete_crop(crop)
+                else:
+                    table.replace_picture(picture._replace(part=_painted(picture.part, cells)))
+        for other in filter(None, map(table.get, touched)):
+            if other.crops:
+                table.put(other)
+            else:
+                table.delete(other.id or 0)
+
+    def _may_show(self, epoch: int, pose: np.ndarray) -> bool:
+        places = self._jumps.places(self._own["position"], self._found.epoch, epoch)
+        return not (moved(places, np.linalg.inv(pose))[:, 2] < -self._own["length_m"]).all()
+
+    def _cells(self, view: View) -> NDArray[np.bool_]:
+        """Those whose depth lies in the object, and those without depth that look towards it."""
+        sightings, lens = self._found.sightings, view.at.lens
+        here = sightings[sightings["view"] == view.at.id]
+        rays = unit(lens.rays @ view.at.pose[:3, :3].T)
+        cells, is_blank = np.zeros(view.depth_m.shape, bool), np.isnan(view.depth_m)
+        for row in here:
+            is_boxed = np.linalg.norm(rays - row["ray"], axis=2) < np.hypot(*row["angles"]) / 2
+            cells |= is_boxed & (is_blank | np.isnan(row["position"][0]))
+        boxed = (_Volume(it["position"], it["size"], self._found.epoch) for it in here)
+        for middle, size, epoch in (*self._volumes, *boxed):
+            for correction in self._jumps.corrections(view.at.epoch, epoch):
+                range_m = np.linalg.norm(middle - moved(view.at.position, correction))
+                guessed = view.at.position + range_m * rays
+                points = moved(np.where(is_blank[..., None], guessed, view.points), correction)
+                is_in = _inside(points, middle, size + 2 * _MARGIN_M)
+                if is_in.any():
+                    is_own = _inside(points, self._own["position"], self._own["size"])
+                    for other in self._neighbours:
+                        is_in &= is_own | ~_inside(points, other["position"], other["size"])
+                    cells |= is_in
+        return cv2.dilate(cells.astype(np.uint8), np.ones((3, 3), np.uint8)) > 0
+
+
+def _shown_in(picture: Picture) -> _Volume | None:
+    """Its stored size is that of its front. This takes in its sides, if it is as deep as wide."""
+    part, box = picture.part, picture.box
+    cells = part.at.lens.cells_in(box) & np.isfinite(part.depth_m)
+    if not cells.any():
         return None
-    box = Box(*found.pixels[is_in_view].min(axis=0), *found.pixels[is_in_view].max(axis=0))
-    # What is partly out of view reaches the picture's edge, between two points of the grid.
-    spare = 0 if is_in_view.all() else max(box.width, box.height, 40) / 4
-    return crop_region(box.grown(spare, spare), *view.at.lens.size)
+    behind_m = part.depth_m - (front_m := np.median(part.depth_m[cells]))
+    side_m = min(box.width, box.height) * front_m / part.at.lens.camera.focal_px
+    if not len(points := part.points[cells & (np.abs(behind_m) <= side_m)]):
+        return None
+    return _Volume((points.min(0) + points.max(0)) / 2, np.ptp(points, axis=0), part.at.epoch)
+
+
+def _inside(points: np.ndarray, middle: np.ndarray, size: np.ndarray) -> NDArray[np.bool_]:
+    return np.asarray((np.abs(points - middle) <= size / 2).all(axis=2))
+
+
+def _painted(view: View, cells: NDArray[np.bool_]) -> View:
+    pixels = cv2.resize(cells.astype(np.float32), view.at.lens.size) > 0
+    rgb = np.where(pixels[..., None], np.uint8(_GREY), view.rgb)
+    return replace(view, rgb=rgb, depth_m=np.where(cells, np.float32(np.nan), view.depth_m))

@@ -15,7 +15,7 @@ from zsoc_ros.core.arrays import Doubles
 from zsoc_ros.geometry.depth import moved
 from zsoc_ros.memory.views import View
 
-_LEAST_JUMP_M = 0.15
+_LEAST_JUMP_M = 0.25
 _FEATURES, _LEAST_MATCHES = 600, 20
 _RAY_ERROR = 0.008
 _WELL_ALIGNED = 0.85
@@ -49,14 +49,22 @@ class Jumps:
 
 def jump_between(earlier: View, later: View) -> Doubles | None:
     """Return the correction, if the pictures show another motion than the poses do."""
+    found = misalignment(earlier, later)
+    return found[0] if found and found[1] > _LEAST_JUMP_M else None
+
+
+def misalignment(earlier: View, later: View) -> tuple[Doubles, float] | None:
+    """Return the correction and how far it moves the scene, or None if the two cannot tell."""
     as_posed = later.agreement(earlier, np.eye(4))
-    if as_posed >= _WELL_ALIGNED or (found := _registered(earlier, later)) is None:
+    if as_posed >= _WELL_ALIGNED:
+        return np.eye(4), 0.0
+    if (found := _registered(earlier, later)) is None:
         return None
     correction, points = found
-    shifts_m = np.linalg.norm(moved(points, correction) - points, axis=1)
+    shift_m = float(np.median(np.linalg.norm(moved(points, correction) - points, axis=1)))
     # Features alone could follow a person who walks by.
     is_better = later.agreement(earlier, correction) > (1 + as_posed) / 2
-    return correction if np.median(shifts_m) > _LEAST_JUMP_M and is_better else None
+    return (correction, shift_m) if is_better or shift_m <= _LEAST_JUMP_M else None
 
 
 def _registered(earlier: View, later: View) -> tuple[Doubles, Doubles] | None:

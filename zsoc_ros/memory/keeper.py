@@ -1,8 +1,8 @@
-"""Which frames become views: those of a new place, of a new visit, and of a changed scene."""
+"""Which frames become views: a new place, a new visit, a changed scene, or a sharper picture."""
 
-import logging
 import math
 from collections import deque
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -11,7 +11,9 @@ from zsoc_ros.core.arrays import Doubles
 from zsoc_ros.core.frames import NS_PER_S, Frame
 from zsoc_ros.memory.file import MemoryFile
 from zsoc_ros.memory.jumps import jump_between
-from zsoc_ros.memory.views import View, Viewpoint
+from zsoc_ros.memory.origin import OriginCheck
+from zsoc_ros.memory.views import View, Viewpoint, is_a_date
+from zsoc_ros.tracking.appearance import sharpness
 
 # Each is in metres and degrees.
 _SAME_PLACE, _SAME_SPOT, _OVERLAPPING = (0.4, 20.0), (0.02, 1.0), (1.5, 35.0)
@@ -22,17 +24,17 @@ _LATEST_FRAME_NS = 2 * NS_PER_S
 _UNSTAMPED_GAP_S = 1 / 30
 _LEAST_CHANGED_CELLS = 10
 _MOST_TAKEN_BACK = 100
-# Kept free for the next view and its detections, and for their copy in SQLite's log.
-_HEADROOM_BYTES = 600_000
-
-log = logging.getLogger(__name__)
+_SHARPER = 1.5
 
 
 class Keeper:
     """One camera's frames, in order, on one thread."""
 
-    def __init__(self, file: MemoryFile, max_mb: int) -> None:
-        self._file, self._most_bytes = file, max_mb * 1_000_000 - _HEADROOM_BYTES
+    def __init__(self, file: MemoryFile) -> None:
+        self._file, self._origin = file, OriginCheck(file)
+        self._stamp_ns: int | None = None
+        self._offset_ns = 0
+        """From its stamps to the memory's time."""
         self._now_s = self._checked_s = 0.0
         self._visited_s: dict[int, float] = {}
         self._last: View | None = None
@@ -41,7 +43,8 @@ class Keeper:
         self._checked: View | None = None
         self._on_arrival: View | None = None
         """The scene when the camera came to rest."""
-        self._has_dropped = False
+        self._sharpness = 0.0
+        """Of the last view."""
         self._added: deque[tuple[int, int]] = deque(maxlen=_MOST_TAKEN_BACK)
         """The stamps and ids of its last views."""
 
@@ -51,7 +54,8 @@ class Keeper:
             self._take_back(since_ns, frame.stamp_ns or 0)
         if (view := View.of(frame)) is None:
             return False
-        epoch, at = self._file.jumps().epoch, view.at
+        at = view.at._replace(time_ns=self._time_of(view.at.stamp_ns))
+        view, epoch = replace(view, at=at), self._file.jumps().epoch
         if self._last and epoch != self._epoch and self._is_from_before(epoch, at):
             return False
         last, self._last = self._last, view
@@ -65,31 +69,49 @@ class Keeper:
         here = [it for it in around if _is_within(at, it, same_place)]
         current = [it for it in here if it.epoch == epoch and self._is_of_this_visit(it, at)]
         self._visited_s |= {it.id: self._now_s for it in current}
-        if current and not self._has_changed(view, current):
+        is_news = not current or self._has_changed(view, current)
+        own_sharpness, blurred = sharpness(view.rgb), self._added[-1][1] if self._added else None
+        is_sharper = own_sharpness > _SHARPER * self._sharpness and any(
+            it.id == blurred and not _is_within(at, it, _SAME_SPOT) for it in current
+        )
+        if not ((is_news or is_sharper) and self._origin.admits(view, self._take_all_back)):
             return False
 
         overlapping = [
             it for it in around if it.epoch == epoch and _is_within(at, it, _OVERLAPPING)
         ]
         jump = self._jump(view, last, overlapping)
-        self.shrink()
+        self._file.make_room()
         self._epoch += jump is not None
-        key = self._file.add_view(view.at_epoch(self._epoch), here, jump)
+        view = replace(view, at=at._replace(epoch=self._epoch))
+        key = self._file.add_view(view, here if is_news else [], jump)
+        if blurred and not is_news:
+            self._file.drop_unscanned(blurred)
         self._added.append((at.stamp_ns, key))
         recent = (it for it in self._visited_s.items() if self._now_s - it[1] < _AWAY_S)
         self._visited_s = {**dict(recent), key: self._now_s}
         self._checked, self._on_arrival, self._checked_s = view, view, self._now_s
+        self._sharpness = own_sharpness
         return True
 
-    def shrink(self) -> None:
-        if self._file.shrink_to(self._most_bytes) and not self._has_dropped:
-            self._has_dropped = True
-            log.warning("%s has reached memory_max_mb, so old views make room", self._file.path)
+    def _time_of(self, stamp_ns: int) -> int:
+        """A run that starts at a date is taken at its word, as an old bag must be.
+
+        A clock that counts from its start, or that jumps back, goes on from the latest view.
+        """
+        last_ns, self._stamp_ns = self._stamp_ns, stamp_ns
+        is_trusted = is_a_date(stamp_ns) if last_ns is None else stamp_ns > last_ns
+        if not is_trusted and (latest := self._file.latest()):
+            self._offset_ns = max(latest.time_ns + 1 - stamp_ns, 0)
+        return stamp_ns + self._offset_ns
+
+    def _take_all_back(self) -> None:
+        self._take_back(-(2**63), 2**63)
 
     def _take_back(self, since_ns: int, until_ns: int) -> None:
         """A fault shows only after some views, whose objects would be recalled in wrong places."""
         if wrong := [key for stamp_ns, key in self._added if since_ns <= stamp_ns <= until_ns]:
-            self._file.drop_views(wrong)
+            self._file.take_back(wrong)
             self._last = self._checked = self._on_arrival = None
         self._added.clear()
 

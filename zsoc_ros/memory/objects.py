@@ -1,167 +1,178 @@
-"""From the sightings of one label, in many views, to objects."""
+"""An object of the map. It exists before any label, and its id is for life."""
 
-import math
-from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
-from itertools import combinations, groupby
-from typing import Any, NamedTuple
+from statistics import mode
 
-import cv2
 import numpy as np
 
-from zsoc_ros.core.arrays import Doubles, Rgb, sigmoid, unit
-from zsoc_ros.core.boxes import Box, crop_region, turned_box
-from zsoc_ros.geometry.approach import Approach
-from zsoc_ros.geometry.positions import Point, as_point
-from zsoc_ros.memory.jumps import Jumps
-from zsoc_ros.memory.views import View
-from zsoc_ros.tracking.identity import Placed, are_two
+from zsoc_ros.core.arrays import Doubles, Floats, unit
+from zsoc_ros.core.frames import NS_PER_S
+from zsoc_ros.geometry.depth import moved
+from zsoc_ros.memory.sightings import SIGHTING, Crop, smallness
+from zsoc_ros.memory.views import Viewpoint
 
-SIGHTING_SCORE = 0.5
-"""With this a view speaks for an object, though it is not enough alone."""
-_VIEWS_COUNTED = 3
-# In log-odds: what each doubling of the views that agree adds, and the most that one view takes.
-_PER_DOUBLING, _WORST_LOGIT, _BEST_LOGIT = 0.5, -1.0, 8.0
-_PICTURE_SIDE_PX = 320
-# As `Placed.apart` counts.
-_LOOSE_BOX_APART = 1.3
+SLACK_M = 0.2
+"""What two visits' poses may differ by, on a robot that is well localised."""
+_SIGHTINGS, _CROPS, _EVENTS = 12, 3, 64
+# A new crop must be this much clearer than the one that it replaces, which fades with the days.
+_CLEARER, _FADING_A_DAY = 0.5, 0.05
+_DAY_NS = 86_400 * NS_PER_S
+# One sighting alone cannot stretch an object far.
+_EXTENT_PERCENT = 20
+# For an object without depth, in radians: how its rays must spread, and how near they must meet.
+_LEAST_PARALLAX, _RAY_ERROR = 0.08, 0.03
 
-
-@dataclass(frozen=True, eq=False)
-class RememberedObject:
-    """As the message of that name. Positions are in metres, in the memory's frame."""
-
-    id: str
-    label: str
-    score: float
-    position: Point
-    size: Point
-    first_seen_ns: int
-    last_seen_ns: int
-    present: bool
-    approach: Approach | None
-    picture: Rgb = field(repr=False)
-
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "id": self.id,
-            "label": self.label,
-            "score": round(self.score, 5),
-            "position": [round(axis, 4) for axis in self.position],
-            "size": [round(axis, 4) for axis in self.size],
-            "first_seen_ns": self.first_seen_ns,
-            "last_seen_ns": self.last_seen_ns,
-            "present": self.present,
-            "approach": self.approach and [round(axis, 4) for axis in self.approach],
-        }
+EVENT = np.dtype([*((name, "<i8") for name in ("view", "time_ns", "stamp_ns")), ("present", "?")])
+SUMMARY = np.dtype(
+    [
+        *((name, "<i8") for name in ("id", "epoch", "count")),
+        # These four are NaN if it has no place. The last two are of its box: the root of the area,
+        # and the longer side.
+        ("position", "<f8", 3),
+        ("size", "<f4", 3),
+        ("span_m", "<f4"),
+        ("length_m", "<f4"),
+        ("first", EVENT),
+        ("state", EVENT),
+        ("last", SIGHTING),
+        *((name, "<f4") for name in ("bias", "objectness", "confidence", "smallness")),
+    ]
+)
+"""All that matching and asking need of an object, but its vectors."""
 
 
-class Sighting(NamedTuple):
-    """A box that may well be the label's."""
-
-    view: View
-    box: Box
-    score: float
-    placed: Placed
-
-    def also_boxes(self, other: "Sighting") -> bool:
-        """A loose box takes its depth from what lies beside the object, yet it shows the object."""
-        if self.placed.apart(other.placed) > _LOOSE_BOX_APART:
-            return False
-        found = self.view.compare(np.array([other.placed.position]))
-        (x, y), box = found.pixels[0], self.box
-        return bool(box.x0 <= x <= box.x1 and box.y0 <= y <= box.y1 and not found.is_hidden[0])
+@dataclass(eq=False)
+class MapObject:
+    id: int | None = None
+    epoch: int = 0
+    """Of the map, as its sightings are placed in it."""
+    count: int = 0
+    """Of all its sightings, of which only the latest are kept."""
+    sightings: np.ndarray = field(default_factory=lambda: np.zeros(0, SIGHTING))
+    history: np.ndarray = field(default_factory=lambda: np.zeros(0, EVENT))
+    """When it was first seen, and then each time that it went or came back."""
+    crops: list[Crop] = field(default_factory=list)
+    """The clearest first."""
 
     @property
-    def picture(self) -> Rgb:
-        frame, box = self.view.frame, self.box.grown(self.box.width / 8, self.box.height / 8)
-        upright = turned_box(box, frame.quarter_turns, *frame.size)
-        crop = frame.upright[crop_region(upright, *frame.upright.shape[1::-1]).slices]
-        share = min(_PICTURE_SIDE_PX / max(crop.shape), 1)
-        size = [max(round(side * share), 1) for side in crop.shape[1::-1]]
-        return np.asarray(cv2.resize(crop, size, interpolation=cv2.INTER_AREA), np.uint8)
+    def is_present(self) -> bool:
+        return bool(self.history[-1]["present"])
 
+    def see(self, at: Viewpoint, sighting: np.ndarray, crop: Crop) -> None:
+        """Views may come in any order."""
+        both = np.concatenate([self.sightings, sighting])
+        both = both[np.argsort(both["time_ns"], kind="stable")]
+        # Glimpses from beyond the depth's range must not push out those that place it.
+        is_placed = np.isfinite(both["position"][:, 0])
+        kinds = (np.flatnonzero(it)[-_SIGHTINGS:] for it in (is_placed, ~is_placed))
+        self.sightings = both[np.sort(np.concatenate(list(kinds)))]
+        self.count += 1
+        self._note(at, is_present=True)
 
-@dataclass(frozen=True, eq=False)
-class Merged:
-    """The sightings of one object, the surest first."""
+        def merit(it: Crop) -> tuple[bool, float]:
+            age = _FADING_A_DAY * (crop.time_ns - it.time_ns) / _DAY_NS
+            # Only what the detector in use has said can be compared with what it says next.
+            is_usable = it.scanner == crop.scanner or not crop.scanner
+            return is_usable and (bool(it.scanner) or not any(x.scanner for x in self.crops)), (
+                it.clarity - age - _CLEARER * (it is crop and len(self.crops) == _CROPS)
+            )
 
-    sightings: tuple[Sighting, ...]
+        self.crops = sorted([*self.crops, crop], key=merit, reverse=True)[:_CROPS]
+
+    def miss(self, at: Viewpoint) -> None:
+        """A clear look, which is no earlier than its last sighting, has found its place empty."""
+        self._note(at, is_present=False)
+
+    def move(self, correction: Doubles, epoch: int) -> None:
+        """Follow a jump of the map, or the robot that carries it."""
+        rows, self.epoch = self.sightings.copy(), epoch
+        for name in ("camera", "position"):
+            rows[name] = moved(rows[name], correction)
+        rows["ray"] = unit(rows["ray"] @ correction[:3, :3].T)
+        self.sightings = rows
+
+    def take_back(self, views: list[int]) -> None:
+        """Undo what these views have told. It may be left with no sighting."""
+        is_wrong = np.isin(self.sightings["view"], views)
+        self.sightings, self.count = self.sightings[~is_wrong], self.count - int(is_wrong.sum())
+        self.crops = [it for it in self.crops if it.view not in views]
+        seen = [(*it[["view", "time_ns", "stamp_ns"]].item(), True) for it in self.sightings]
+        self._retell(self.history[~np.isin(self.history["view"], views)], np.array(seen, EVENT))
+
+    def summary(self) -> np.ndarray:
+        position, size, sides_m = _extent(self.sightings)
+        said = [(it.bias, it.objectness) for it in self._scanned] or [(0, 0)]
+        confidences = [it.confidence for it in self.crops if it.detector_class == self.named]
+        return np.array(
+            (
+                *(self.id or 0, self.epoch, self.count),
+                *(position, size, np.sqrt(sides_m.prod()), sides_m.max()),
+                *(self.history[0], self.history[-1], self.sightings[-1]),
+                *(*np.mean(said, axis=0), np.mean(confidences or 0)),
+                np.mean([smallness(it.box) for it in self.crops] or 0),
+            ),
+            SUMMARY,
+        )
 
     @property
-    def epoch(self) -> int:
-        return max(it.view.at.epoch for it in self.sightings)
+    def named(self) -> str | None:
+        """The class that the detector gave most of its crops."""
+        return mode(it.detector_class for it in self.crops) if self.crops else None
 
-    @cached_property
-    def placed(self) -> Placed:
-        """Where the last epoch's sightings reach. One alone cannot stretch it far."""
-        newest = [it.placed for it in self.sightings if it.view.at.epoch == self.epoch]
-        centres, sizes = np.array([(it.position, it.size) for it in newest]).swapaxes(0, 1)
-        low = np.percentile(centres - sizes / 2, 25, axis=0)
-        high = np.percentile(centres + sizes / 2, 75, axis=0)
-        looks = unit(np.mean([it.placed.embedding for it in self.sightings], axis=0))
-        return Placed(newest[0].label, as_point((low + high) / 2), as_point(high - low), looks)
+    def look(self) -> tuple[str, Floats | None]:
+        """Return the mean of its crops' looks, and the open detector that it is from."""
+        if not (crops := self._scanned):
+            return "", None
+        return crops[0].scanner, np.array([it.look for it in crops]).mean(axis=0)
 
-    def score(self, refusals: Sequence[float]) -> float:
-        """`refusals` are the scores of the views that were asked and did not see it there."""
-        by_view = {it.view.at.id: it.score for it in reversed(self.sightings)}
-        scores = np.sort([*by_view.values(), *refusals])[::-1][:_VIEWS_COUNTED].clip(1e-6, 1 - 1e-6)
-        logits = np.log(scores / (1 - scores)).clip(_WORST_LOGIT, _BEST_LOGIT)
-        # The best view counts half, since the others may be blurred or show only a corner.
-        agreement = _PER_DOUBLING * math.log2(max((logits > 0).sum(), 1))
-        return float(sigmoid((logits[0] + logits.mean()) / 2 + agreement))
+    def embedding(self, encoder: str) -> Floats | None:
+        own = [it.embedding for it in self.crops if it.encoder == encoder]
+        return unit(np.array(own).mean(axis=0)) if own else None
 
+    @property
+    def _scanned(self) -> list[Crop]:
+        return [it for it in self.crops if it.scanner and it.scanner == self.crops[0].scanner]
 
-def merge(sightings: Sequence[Sighting], jumps: Jumps) -> list[Merged]:
-    def epoch(sighting: Sighting) -> int:
-        return sighting.view.at.epoch
+    def _note(self, at: Viewpoint, *, is_present: bool) -> None:
+        self._retell(self.history, np.array([(at.id, at.time_ns, at.stamp_ns, is_present)], EVENT))
 
-    objects: list[Merged] = []
-    for _, own in groupby(sorted(sightings, key=epoch), key=epoch):
-        objects = _across_a_jump(objects, _within_an_epoch(list(own)), jumps)
-    return objects
+    def _retell(self, *events: np.ndarray) -> None:
+        """Keep those that changed something."""
+        rows = np.concatenate(events)
+        rows = rows[np.lexsort((rows["view"], rows["time_ns"]))]
+        rows = rows[np.diff(rows["present"], prepend=False)]
+        self.history = np.concatenate([rows[:1], rows[1:][-_EVENTS:]])
 
 
-def _within_an_epoch(sightings: list[Sighting]) -> list[Merged]:
-    """Join the nearest first, and never what one view shows as two things."""
-    groups = {row: [row] for row in range(len(sightings))}
-    pairs = [
-        (a.placed.apart(b.placed), first, second)
-        for (first, a), (second, b) in combinations(enumerate(sightings), 2)
-        if a.placed.is_again(b.placed) or a.also_boxes(b) or b.also_boxes(a)
-    ]
-    for _, first, second in sorted(pairs):
-        ours, theirs = ([sightings[row] for row in groups[it]] for it in (first, second))
-        is_split = any(a.view is b.view and are_two(a.box, b.box) for a in ours for b in theirs)
-        if groups[first] is not groups[second] and not is_split:
-            joined = groups[first] + groups[second]
-            groups |= dict.fromkeys(joined, joined)
-    distinct = {min(group): group for group in groups.values()}.values()
-    return [_merged([sightings[row] for row in group]) for group in distinct]
+def _extent(sightings: np.ndarray) -> tuple[Doubles, Doubles, Doubles]:
+    """Return the position, the size along the map's axes, and the two sides of its box."""
+    rows = sightings[np.isfinite(sightings["position"][:, 0])]
+    if not len(rows):
+        position = _crossing(sightings)
+        sides_m = _sides_m(sightings, position)
+        return position, np.full(3, np.sqrt(sides_m.prod())), sides_m
+    centres, halves = rows["position"], rows["size"] / 2
+    # A person in front, or the wall behind a loose box, gives a sighting a place of its own.
+    agrees = (np.abs(centres[:, None] - centres) <= halves[:, None] + halves + SLACK_M).all(axis=2)
+    own = agrees[agrees.sum(axis=1).argmax()]
+    low = np.percentile((centres - halves)[own], _EXTENT_PERCENT, axis=0)
+    high = np.percentile((centres + halves)[own], 100 - _EXTENT_PERCENT, axis=0)
+    return (low + high) / 2, high - low, _sides_m(rows[own], centres[own])
 
 
-def _across_a_jump(older: list[Merged], newer: list[Merged], jumps: Jumps) -> list[Merged]:
-    """One to one, the most alike first."""
-    pairs = [
-        (-float(old.placed.embedding @ new.placed.embedding), first, second)
-        for first, old in enumerate(older)
-        for second, new in enumerate(newer)
-        if new.placed.is_again(nearest(old.placed, old.epoch, new, jumps))
-    ]
-    left, joined = dict(enumerate(older)), {}
-    for _, first, second in sorted(pairs):
-        if first in left and second not in joined:
-            joined[second] = _merged([*left.pop(first).sightings, *newer[second].sightings])
-    return [*left.values(), *(joined.get(row, new) for row, new in enumerate(newer))]
+def _sides_m(rows: np.ndarray, positions: Doubles) -> Doubles:
+    sides_m = rows["angles"] * np.linalg.norm(positions - rows["camera"], axis=1, keepdims=True)
+    whole = sides_m[~rows["is_cut"]]
+    return np.asarray(np.median(whole, axis=0) if len(whole) else sides_m.max(axis=0))
 
 
-def nearest(placed: Placed, epoch: int, other: Merged, jumps: Jumps) -> Placed:
-    """Move it as near to the other as the jumps between their epochs allow."""
-    places: Doubles = jumps.places(np.array(placed.position), epoch, other.epoch)
-    apart_m = np.linalg.norm(places - other.placed.position, axis=1)
-    return placed._replace(position=as_point(places[apart_m.argmin()]))
-
-
-def _merged(sightings: list[Sighting]) -> Merged:
-    return Merged(tuple(sorted(sightings, key=lambda it: -it.score)))
+def _crossing(rows: np.ndarray) -> Doubles:
+    """Return where the rays meet, or NaN. Any two at one height do, so it takes three spots."""
+    rays, cameras = rows["ray"].astype(np.float64), rows["camera"]
+    across = np.eye(3) - rays[:, :, None] * rays[:, None]
+    spots = len(np.unique((cameras / SLACK_M).round(), axis=0))
+    if spots >= 3 and np.linalg.eigvalsh(across.mean(axis=0))[0] >= _LEAST_PARALLAX**2:
+        point = np.linalg.solve(across.sum(axis=0), np.einsum("nij,nj->i", across, cameras))
+        if np.linalg.norm(unit(point - cameras) - rays, axis=1).max() <= _RAY_ERROR:
+            return np.asarray(point)
+    return np.full(3, np.nan)

@@ -2,7 +2,7 @@
 
 import json
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
@@ -11,13 +11,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from zsoc_ros.core.arrays import Doubles, Floats, Rgb
-from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.core.frames import Base, Frame, Geometry
+from zsoc_ros.core.boxes import Box, clip_box
+from zsoc_ros.core.frames import NS_PER_S, Base, Frame, Geometry
 from zsoc_ros.geometry.cameras import Camera
 from zsoc_ros.geometry.depth import View as Sensor
 from zsoc_ros.geometry.depth import moved
 
 _PICTURE_SIDE_PX, _DEPTH_SIDE_PX = 960, 200
+# Of a part: it shows this share of its box's size around the box, and is no larger than this.
+_PART_MARGIN, _PART_SIDE_PX, _PART_DEPTH_SIDE_PX = 0.4, 400, 48
+_GIST_SIZE = 12, 9
 _JPEG_QUALITY = 85
 _DEPTH_STEP_M = 0.004
 # What the poses and the sensor may be off by, between two views.
@@ -25,6 +28,7 @@ _SLACK_M, _SLACK_SHARE, _SLACK_CELLS = 0.03, 0.02, 5
 # In levels of 255.
 _OTHER_SHADE, _OTHER_COLOUR = 10, 30
 _LEAST_OVERLAP = 0.1
+_YEAR_2000_NS = 946_684_800 * NS_PER_S
 
 
 class Lens:
@@ -39,10 +43,7 @@ class Lens:
             for name in ("matrix", "distortion", "scale", "offset")
         )
         self.camera = Camera(matrix, distortion, fields["is_fisheye"], scale, offset)
-
-    @cached_property
-    def depth_size(self) -> tuple[int, int]:
-        return _fitted(self.size, _DEPTH_SIDE_PX)
+        self.depth_size = _fitted(self.size, fields.get("depth_side", _DEPTH_SIDE_PX))
 
     @cached_property
     def rays(self) -> Floats:
@@ -50,15 +51,28 @@ class Lens:
         rays = Sensor(self.camera, self.size).rays(*self.depth_size)
         return np.dstack([rays, np.ones(rays.shape[:2])]).astype(np.float32)
 
+    @property
+    def cells_at_1_m(self) -> float:
+        return self.camera.focal_px * self.depth_size[0] / self.size[0]
+
     @cached_property
-    def _widest_ray(self) -> float:
+    def cell_pixels(self) -> Doubles:
+        """The middle of each cell of the depth, as rows x columns x 2."""
+        cells = np.dstack(np.meshgrid(*map(np.arange, self.depth_size)))
+        return np.asarray((cells + 0.5) * self.size / self.depth_size)
+
+    def cells_in(self, box: Box) -> NDArray[np.bool_]:
+        return np.asarray(((self.cell_pixels >= box[:2]) & (self.cell_pixels <= box[2:])).all(2))
+
+    @cached_property
+    def widest_ray(self) -> float:
         return float(np.linalg.norm(self.rays, axis=2).max())
 
     def pixels(self, points: Doubles) -> Doubles:
         """From the optical frame to the picture. NaN for what is out of view."""
         pixels = self.camera.pixels(points)
         is_inside = ((pixels >= 0) & (pixels < self.size)).all(axis=1)
-        is_inside &= np.linalg.norm(points, axis=1) <= 1.01 * self._widest_ray * points[:, 2]
+        is_inside &= np.linalg.norm(points, axis=1) <= 1.01 * self.widest_ray * points[:, 2]
         return np.where(is_inside[:, None], pixels, np.nan)
 
 
@@ -77,8 +91,10 @@ class Viewpoint(NamedTuple):
     """All of a view but its pictures."""
 
     id: int
-    """Later views have higher ones, whatever their clocks said."""
+    """Views that were added later have higher ones."""
     stamp_ns: int
+    time_ns: int
+    """What views are ordered by: the stamp, moved on past any restart of the clock."""
     epoch: int
     """How often the map had jumped before."""
     pose: Doubles
@@ -138,15 +154,17 @@ class View:
         lens = lens_of(json.dumps(fields))
         rgb = cv2.resize(frame.rgb, size, interpolation=cv2.INTER_AREA)
         small_m = cv2.resize(depth_m, lens.depth_size, interpolation=cv2.INTER_NEAREST_EXACT)
-        at = Viewpoint(0, frame.stamp_ns or 0, 0, pose, lens, frame.geometry.base)
+        stamp_ns = frame.stamp_ns or 0
+        at = Viewpoint(0, stamp_ns, stamp_ns, 0, pose, lens, frame.geometry.base)
         return cls(at, np.asarray(rgb, np.uint8), np.asarray(small_m, np.float32))
 
     @classmethod
     def decoded(cls, at: Viewpoint, jpeg: bytes, png: bytes) -> "View":
+        """Raises ValueError if they are damaged."""
         bgr = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR)
         steps = cv2.imdecode(np.frombuffer(png, np.uint8), cv2.IMREAD_UNCHANGED)
-        if bgr is None or steps is None:
-            raise ZsocError(f"the pictures of view {at.id} are damaged; forget everything")
+        if bgr is None or steps is None or steps.shape[::-1] != at.lens.depth_size:
+            raise ValueError("its pictures cannot be decoded")
         depth_m = np.where(steps > 0, steps * _DEPTH_STEP_M, np.nan).astype(np.float32)
         return cls(at, np.asarray(cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB), np.uint8), depth_m)
 
@@ -156,8 +174,28 @@ class View:
         steps[steps >= 2**16] = 0
         return as_jpeg(self.rgb), cv2.imencode(".png", steps.astype(np.uint16))[1].tobytes()
 
-    def at_epoch(self, epoch: int) -> "View":
-        return replace(self, at=self.at._replace(epoch=epoch))
+    def part(self, box: Box) -> tuple["View", Box]:
+        """Return a box and its surroundings as a view of their own, and the box in that."""
+        lens, margin = self.at.lens, _PART_MARGIN * math.sqrt(box.area)
+        around = clip_box(box.grown(margin, margin), *lens.size) or Box(0, 0, *lens.size)
+        start, end = np.floor(around[:2]).astype(int), np.ceil(around[2:]).astype(int)
+        rgb = self.rgb[start[1] : end[1], start[0] : end[0]]
+        size = _fitted((rgb.shape[1], rgb.shape[0]), _PART_SIDE_PX)
+        scale, camera = (end - start) / size, lens.camera
+        own = {
+            "size": size,
+            "scale": (scale * np.asarray(camera.scale)).tolist(),
+            "offset": (start * np.asarray(camera.scale) + np.asarray(camera.offset)).tolist(),
+            "depth_side": min(max(size) // 2 + 1, _PART_DEPTH_SIDE_PX),
+        }
+        small = Lens(json.dumps(json.loads(lens.text) | own))
+        depth_m = self.depth_m[self.cells(start + small.cell_pixels.reshape(-1, 2) * scale)]
+        part = View(
+            self.at._replace(lens=small, base=None),
+            np.asarray(cv2.resize(rgb, size, interpolation=cv2.INTER_AREA), np.uint8),
+            depth_m.reshape(small.depth_size[::-1]),
+        )
+        return part, Box(*((np.reshape(box, (2, 2)) - start) / scale).ravel().tolist())
 
     @cached_property
     def frame(self) -> Frame:
@@ -175,6 +213,12 @@ class View:
         """Of each cell of the depth."""
         cells = cv2.resize(self.rgb, self.at.lens.depth_size, interpolation=cv2.INTER_AREA)
         return cells.astype(np.float32)
+
+    @property
+    def gist(self) -> bytes:
+        """A tiny grey picture, by which a place is recognised whatever its pose."""
+        grey = cv2.cvtColor(self.rgb, cv2.COLOR_RGB2GRAY)
+        return cv2.resize(grey, _GIST_SIZE, interpolation=cv2.INTER_AREA).tobytes()
 
     def cells(self, pixels: Doubles) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
         """Return the rows and columns of the depth. NaN gives the first cell."""
@@ -224,21 +268,11 @@ class View:
         )
         return np.asarray(as_they_lie & as_posed.reshape(as_they_lie.shape))
 
-    def gain(self, pixels: Doubles, colours: Floats) -> float:
-        """Return how much brighter this view is at those pixels."""
-        return _gain(self.colours[self.cells(pixels)], colours)
-
-    def unlike(self, pixels: Doubles, colours: Floats) -> float:
-        """Return the share of the colours that are not at their pixels, nor all a little aside."""
-        cell_px = self.at.lens.size[0] / self.at.lens.depth_size[0]
-        shifts = np.mgrid[-2:3:2, -2:3:2].reshape(2, -1).T * cell_px
-        offs = (self._off(self.cells(pixels + shift), colours) for shift in shifts)
-        return min(float(np.mean(off > _OTHER_COLOUR)) for off in offs)
-
     def _differs(self, found: Comparison, colours: Floats, levels: float) -> NDArray[np.bool_]:
         known = found.is_known
-        gain = self.gain(found.pixels[known], colours[known]) if known.any() else 1.0
-        return self._off(self.cells(found.pixels), gain * colours) > levels
+        cells = self.cells(found.pixels)
+        gain = _gain(self.colours[cells][known], colours[known]) if known.any() else 1.0
+        return self._off(cells, gain * colours) > levels
 
     def _off(self, cells: Any, colours: np.ndarray) -> Floats:
         """How far each colour is from all of those around its cell."""
@@ -263,6 +297,11 @@ def _gain(now: np.ndarray, then: np.ndarray) -> float:
     return float(np.median((now[..., 1].ravel()[::7] + 10) / (then[..., 1].ravel()[::7] + 10)))
 
 
+def is_a_date(stamp_ns: int) -> bool:
+    """Else it is of a simulator's clock, or counts from the robot's start."""
+    return stamp_ns >= _YEAR_2000_NS
+
+
 def as_jpeg(rgb: Rgb) -> bytes:
     options = cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY
     return cv2.imencode(".jpg", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), options)[1].tobytes()
@@ -271,3 +310,15 @@ def as_jpeg(rgb: Rgb) -> bytes:
 def _fitted(size: tuple[int, int], side_px: int) -> tuple[int, int]:
     share = min(side_px / max(size), 1)
     return max(round(size[0] * share), 1), max(round(size[1] * share), 1)
+
+
+def as_blob(matrix: Doubles) -> bytes:
+    return matrix.astype("<f8").tobytes()
+
+
+def as_matrix(blob: bytes) -> Doubles:
+    """Raises ValueError if it is damaged."""
+    matrix = np.frombuffer(blob, "<f8").reshape(4, 4)
+    if not (np.isfinite(matrix).all() and abs(np.linalg.det(matrix)) > 0.5):
+        raise ValueError("it is no pose")
+    return matrix

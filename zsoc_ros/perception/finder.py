@@ -17,7 +17,7 @@ from zsoc_ros.core.arrays import Floats, Rgb
 from zsoc_ros.core.boxes import Region
 from zsoc_ros.core.declarations import AUTO
 from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.core.frames import Observations
+from zsoc_ros.core.frames import Observation, Observations
 from zsoc_ros.core.results import Result
 from zsoc_ros.core.targets import (
     AnyRequest,
@@ -29,13 +29,12 @@ from zsoc_ros.core.targets import (
     Targets,
 )
 from zsoc_ros.decision.decider import Decider, Query
-from zsoc_ros.decision.evidence import OpenEvidence
 from zsoc_ros.decision.needs import Needs
 from zsoc_ros.decision.starting_calibration import needs_calibration, starting_calibration
 from zsoc_ros.decision.verdicts import Score
 from zsoc_ros.default_model import with_model
 from zsoc_ros.geometry.positions import Point
-from zsoc_ros.memory.objects import RememberedObject
+from zsoc_ros.memory.answers import Answer, Question
 from zsoc_ros.models.calibration import find_calibration
 from zsoc_ros.models.detectors.detector import Detector, load_detector, prompted_half
 from zsoc_ros.models.detectors.open_detector import OpenDetector, load_open_detector
@@ -43,7 +42,6 @@ from zsoc_ros.models.encoders.encoder import Encoder, load_encoder
 from zsoc_ros.models.runtimes import crop_budget
 from zsoc_ros.perception.box_sources import make_box_sources
 from zsoc_ros.perception.memory import Memory, open_memory_file
-from zsoc_ros.perception.recall import Question
 from zsoc_ros.perception.schedule import Schedule
 from zsoc_ros.perception.stream import Following, Stream
 from zsoc_ros.settings import Settings, takes_boxes_from_topic, without_targets
@@ -181,15 +179,16 @@ class Finder:
         point: Point | None = None,
         radius_m: float | None = None,
         standoff_m: float = 1.0,
-    ) -> list[RememberedObject]:
+    ) -> Answer:
         """Return the objects of that name in `memory_file`, those that are still there first.
 
         `order` is 'surest', 'latest', or 'nearest' to `point` or else to the last view. With
         `radius_m`, only objects that near to `point` count. The targets stay as they are.
+        The list's `maybe` holds the near misses.
         """
         request = TargetRequest.checked(label, negatives, min_score)
         question, memory = Question(order, point, radius_m, standoff_m), self.memory()
-        return memory.recall_all(Targets((self.target_for(request),)), question)
+        return memory.recall_all([self.target_for(request)], question)
 
     # What follows serves this package's own tools, and may change.
 
@@ -212,17 +211,25 @@ class Finder:
         with self._lock:
             if self._memory is None:
                 file = open_memory_file(self.settings, creates=creates)
-                self._memory = Memory(file, weakref.proxy(self), self._encoder, *self._detectors)
+                models = self._encoder, self.lexicon, *self._detectors
+                self._memory = Memory(file, weakref.proxy(self), *models)
             return self._memory
 
     def target_for(self, request: TargetRequest, stop: threading.Event | None = None) -> AnyTarget:
-        """The label of a target that was taught by example stands for its examples."""
-        taught = self.targets.named(request.label)
-        if not isinstance(taught, ExampleTarget):
+        """The label of a standing target stands for its examples, or for its negatives."""
+        standing = self.targets.named(request.label)
+        if isinstance(standing, ExampleTarget) and request.negatives:
+            raise ZsocError(f"'{standing.label}' was taught by example, and takes no negatives")
+        if standing is None or request.negatives:
             return self.make_target(request, stop)
-        if request.negatives:
-            raise ZsocError(f"'{taught.label}' was taught by example, and takes no negatives")
-        return replace(taught, min_score=request.min_score or taught.min_score)
+        return replace(standing, min_score=request.min_score or standing.min_score)
+
+    def for_memory(self, target: AnyTarget) -> AnyTarget:
+        """A live frame is spared the open detector where it can be. In a memory it has run."""
+        return self._label_maker.with_all_queries(target) if isinstance(target, Target) else target
+
+    def min_score(self, target: AnyTarget) -> float:
+        return self._decider.min_score(target)
 
     @property
     def is_guarded(self) -> bool:
@@ -239,10 +246,11 @@ class Finder:
     ) -> Result:
         return self._decider.decide(observations, targets, queries)
 
-    def score_crops(
-        self, target: AnyTarget, images: Floats, proposed: OpenEvidence | None = None
-    ) -> list[Score]:
-        return self._decider.score_crops(target, images, proposed)
+    def score_crops(self, target: AnyTarget, images: Floats) -> list[Score]:
+        return self._decider.score_crops(target, images)
+
+    def score_boxes(self, target: AnyTarget, items: list[Observation]) -> list[Score]:
+        return self._decider.score_boxes(target, items)
 
     def decide_on_photos(self, images: Floats, target: Target) -> tuple[Floats, NDArray[np.bool_]]:
         return self._decider.decide_on_photos(images, target)

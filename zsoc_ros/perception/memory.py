@@ -1,32 +1,33 @@
 """A memory's file, with the models that fill it and answer from it."""
 
 import logging
-import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
+from contextlib import closing
 from dataclasses import replace
+from functools import cached_property, partial
 from pathlib import Path
 
-from zsoc_ros.cache import content_key
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.frames import Frame
-from zsoc_ros.core.labels import prompt
-from zsoc_ros.core.targets import AnyTarget, Target, Targets
+from zsoc_ros.core.targets import AnyTarget
 from zsoc_ros.geometry.approach import Planner
 from zsoc_ros.geometry.free_space import Footprint
 from zsoc_ros.geometry.positions import Point
-from zsoc_ros.memory.detections import Detections
+from zsoc_ros.memory.answers import Answer, Question
 from zsoc_ros.memory.file import MemoryFile
-from zsoc_ros.memory.forgetting import forget_objects
 from zsoc_ros.memory.keeper import Keeper
-from zsoc_ros.memory.objects import RememberedObject
-from zsoc_ros.memory.views import Viewpoint
+from zsoc_ros.memory.names import Names
+from zsoc_ros.memory.object_table import Models
+from zsoc_ros.memory.recall import Approaches, Recall
+from zsoc_ros.memory.scoring import Judge, Scorer
+from zsoc_ros.memory.sightings import Detectors
+from zsoc_ros.memory.updating import Updater
 from zsoc_ros.models.detectors.detector import Detector
-from zsoc_ros.models.detectors.open_detector import OpenDetector, Owl
+from zsoc_ros.models.detectors.open_detector import OpenDetector, Scanner, open_detector_name
 from zsoc_ros.models.encoders.encoder import Encoder
-from zsoc_ros.perception.recall import Answer, Question, Recall
-from zsoc_ros.perception.replay import CropCache, Judge, Replay
 from zsoc_ros.progress import progress
 from zsoc_ros.settings import Settings
+from zsoc_ros.targets.lexicon import Lexicon
 
 log = logging.getLogger(__name__)
 
@@ -46,33 +47,46 @@ def check_memory_file(settings: Settings) -> None:
         open_memory_file(settings, creates=True).close()
 
 
+def for_asking(settings: Settings) -> Settings:
+    """Return settings that load no model in vain. A wrong file is refused before any is loaded."""
+    with closing(open_memory_file(settings, creates=False)) as file:
+        has_views_to_scan = bool(file.unscanned())
+    open_detector = open_detector_name(settings)
+    if has_views_to_scan and not open_detector:
+        return settings
+    return replace(settings, detector="none", open_detector=open_detector or "none")
+
+
 class Memory:
-    """Threads may share it. A view is kept at once and scanned later, since that is slow."""
+    """Threads may share it. A view is kept at once; scanning and embedding are slow, and follow."""
 
     def __init__(
         self,
         file: MemoryFile,
         judge: Judge,
         encoder: Encoder,
+        lexicon: Lexicon,
         detector: Detector | None,
         open_detector: OpenDetector | None,
     ) -> None:
-        self.file, self._judge, self._crops = file, judge, CropCache(encoder)
+        self.file, self._judge, self._encoder, self._detector = file, judge, encoder, detector
         # A prompted YOLO has no output that would hold for every label.
-        self._detector, self._owl = (
-            detector,
-            open_detector if isinstance(open_detector, Owl) else None,
+        self._scanner = open_detector if isinstance(open_detector, Scanner) else None
+        self.models = Models(
+            self._scanner.fingerprint if self._scanner else "", encoder.fingerprint
         )
-        names = detector.class_names if detector else ()
-        self._model = content_key(self._owl.fingerprint if self._owl else "", *names).hex()[:16]
-        self._asking = threading.Lock()
+
+        self.names = Names(encoder, lexicon, self._scanner, judge.settings)
+
+    def warm_up(self) -> None:
+        """Embed the everyday names now, which would slow down the first recall."""
+        if self.names.queries is not None and self._judge.is_guarded:
+            _ = self.names.vectors
 
     def keeper(self) -> Keeper:
         """Start on one camera's frames."""
-        self.file.drop_detections_but(self._model)
-        keeper = Keeper(self.file, self._judge.settings.memory_max_mb)
-        keeper.shrink()
-        return keeper
+        self.file.set_cap(self._judge.settings.memory_max_mb)
+        return Keeper(self.file)
 
     def recorder(self) -> Callable[[Frame], None]:
         """Return what keeps and scans one camera's frames, for a caller that can wait."""
@@ -80,65 +94,54 @@ class Memory:
 
         def remember(frame: Frame) -> None:
             if keeper.offer(frame):
-                for at in self.unscanned():
-                    self.scan(at)
+                # A sharper frame may yet take the place of the newest.
+                for at in self.file.unscanned()[:-1]:
+                    self._updater.scan(at)
 
         return remember
 
-    def unscanned(self) -> list[Viewpoint]:
-        """Views that are new, partly erased, or were scanned by other detectors."""
-        return self.file.unscanned(self._model)
+    def scans(self) -> list[Callable[[], None]]:
+        """Return the steps that scan the views that wait, the oldest first."""
+        return [partial(self._updater.scan, at) for at in self.file.unscanned()]
 
-    def scan(self, at: Viewpoint) -> None:
-        erasures = self.file.erasures
-        if view := self.file.view(at):
-            found = Detections.of(view, self._detector, self._owl)
-            self.file.add_detections(at, self._model, found, erasures)
+    def embeddings(self) -> list[Callable[[], None]]:
+        """These come last, since a later view may bring clearer crops."""
+        waiting = self.file.objects.unembedded(self.models.encoder)
+        return [partial(self._updater.embed, key) for key in waiting]
+
+    def catch_up(self) -> None:
+        for name, pending in (("Views", self.scans), ("Objects", self.embeddings)):
+            for step in progress(steps := pending(), name, len(steps)):
+                step()
 
     def recall(
         self,
-        targets: Targets,
+        targets: Iterable[AnyTarget],
         question: Question,
         planner: Planner | None = None,
         robot: Point | None = None,
         *,
-        is_interrupted: Callable[[], bool] = lambda: False,
+        note: Callable[[str], None] = log.warning,
+        with_pictures: bool = True,
     ) -> Answer:
-        """Approach poses need a `planner`. The robot is by default at the last view."""
-        if not (self._detector or self._owl):
-            raise ZsocError("no detector has boxed the views; set detector or open_detector")
-        targets = Targets(tuple(map(self._with_open_queries, targets)))
-        with self._asking:
-            replay = Replay(self.file, self._model, self._judge, self._crops, targets)
-            recall = Recall(replay, question, planner, robot, is_interrupted)
-            return recall.answer()
+        """Answer from what is stored. `note` is told why an object has no approach pose."""
+        planner = planner or Planner(Footprint(self._judge.settings.robot_radius_m))
+        scorer = partial(Scorer, self._judge, self.names)
+        about = self.file, self.models, scorer, question, Approaches(self.file, planner, note)
+        return Recall(*about, robot, with_pictures=with_pictures).answer(
+            [self._judge.for_memory(it) for it in targets]
+        )
 
-    def recall_all(self, targets: Targets, question: Question) -> list[RememberedObject]:
-        """For a caller that can wait for the views to be scanned. The notes are logged."""
-        if waiting := self.unscanned():
-            log.info("Scanning %d views that these detectors have not seen", len(waiting))
-            for at in progress(waiting, "Views", len(waiting)):
-                self.scan(at)
-        planner = Planner(Footprint(self._judge.settings.robot_radius_m))
-        objects, notes, _ = self.recall(targets, question, planner)
-        for note in notes:
-            log.warning("%s", note)
-        return objects
+    def recall_all(self, targets: Iterable[AnyTarget], question: Question) -> Answer:
+        """For a caller that can wait until all is scanned and embedded."""
+        try:
+            self.catch_up()
+        except ZsocError as error:
+            log.warning("The answer lacks the latest views: %s", error)
+        return self.recall(targets, question)
 
-    def forget(self, ids: Sequence[str]) -> int:
-        """Return how many views showed those objects."""
-        with self._asking:
-            self._crops.clear()
-            return forget_objects(self.file, list(ids))
-
-    def forget_everything(self) -> None:
-        with self._asking, self.file.erasing():
-            self._crops.clear()
-            self.file.erase_everything()
-
-    def _with_open_queries(self, target: AnyTarget) -> AnyTarget:
-        """A live frame is spared the open detector where it can be, but here it has run already."""
-        if not (self._owl and isinstance(target, Target)) or target.open_queries is not None:
-            return target
-        queries = self._owl.embed_queries([prompt(self._owl.template, target.thing)])
-        return replace(target, open_queries=queries)
+    @cached_property
+    def _updater(self) -> Updater:
+        least = self._judge.settings.detector_confidence
+        detectors = Detectors(self._detector, least, self._scanner, self.names.queries)
+        return Updater(self.file, detectors, self._encoder)

@@ -165,7 +165,7 @@ class FramePipeline:
         place = partial(self.positions.place, frame.rgb, header.frame_id, depth)
         if is_kept:
             nothing = Result(*frame.size, frame.stamp_ns, 0, ())
-            place(nothing, partial(self._remembering.offer, self.name, frame))
+            place(nothing, partial(self._remembering.offer, self.name, frame, received.arrived_s))
         if not is_searched:
             return
         image = ImageHeader(stamp_ns(header), header.frame_id, *frame.size)

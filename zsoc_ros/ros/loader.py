@@ -148,6 +148,8 @@ class FinderLoader:
         check_memory_file(settings)
         finder = Finder(without_targets(settings))
         finder.warm_up()
+        if settings.memory_file:
+            finder.memory().warm_up()
         self._set_first_targets(finder, requests)
         return finder
 

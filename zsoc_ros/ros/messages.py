@@ -26,7 +26,7 @@ from zsoc_ros.core.results import Result, SeenObject
 from zsoc_ros.core.targets import AnyTarget, ExampleTarget, Targets
 from zsoc_ros.geometry import positions
 from zsoc_ros.geometry.approach import Approach
-from zsoc_ros.memory import objects
+from zsoc_ros.memory import answers
 from zsoc_ros.memory.views import as_jpeg
 from zsoc_ros.msg import Decision, DecisionArray, RememberedObject, Target, TargetArray
 
@@ -126,10 +126,11 @@ def accepted_3d(result: Result, header: Header) -> Detection3DArray:
     return Detection3DArray(header=header, detections=detections)
 
 
-def remembered_3d(found: Sequence[objects.RememberedObject], header: Header) -> Detection3DArray:
+def remembered_3d(found: Sequence[answers.RememberedObject], header: Header) -> Detection3DArray:
     detections = [
         _detection_3d(header, it.id, [_hypothesis(it.label, it.score)], it.position, it.size)
         for it in found
+        if it.position and it.size
     ]
     return Detection3DArray(header=header, detections=detections)
 
@@ -147,23 +148,27 @@ def _detection_3d(
     return Detection3D(header=header, results=results, bbox=bbox, id=name)
 
 
-def remembered(found: objects.RememberedObject, frame_id: str) -> RememberedObject:
+def remembered(found: answers.RememberedObject, frame_id: str) -> RememberedObject:
     header = Header(stamp=_time(found.last_seen_ns), frame_id=frame_id)
-    picture = CompressedImage(header=header, format="bgr8; jpeg compressed bgr8")
-    picture.data = array.array("B", as_jpeg(found.picture))
     # A stamp of zero means the latest to tf, which keeps nothing as old as a sighting may be.
     placed = Header(frame_id=frame_id)
     message = RememberedObject(
         id=found.id,
         label=found.label,
         score=found.score,
-        pose=PoseStamped(header=placed, pose=pose(found.position)),
-        size=_vector(found.size),
         first_seen=_time(found.first_seen_ns),
         last_seen=header.stamp,
         present=found.present,
-        picture=picture,
+        gone_at=_time(found.gone_at_ns or 0),
     )
+    if found.position and found.size:
+        message.has_pose, message.size = True, _vector(found.size)
+        message.pose = PoseStamped(header=placed, pose=pose(found.position))
+    if found.moved_from:
+        message.has_moved, message.moved_from = True, pose(found.moved_from).position
+    if found.picture is not None:
+        message.picture = CompressedImage(header=header, format="bgr8; jpeg compressed bgr8")
+        message.picture.data = array.array("B", as_jpeg(found.picture))
     if found.approach:
         message.has_approach_pose = True
         message.approach_pose = approach_pose(found.approach, placed)

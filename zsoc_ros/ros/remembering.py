@@ -8,7 +8,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from weakref import WeakKeyDictionary
 
@@ -19,12 +19,11 @@ from visualization_msgs.msg import MarkerArray
 
 from zsoc_ros.core.errors import ZsocError, describe
 from zsoc_ros.core.frames import Frame
-from zsoc_ros.core.targets import Targets
 from zsoc_ros.geometry.positions import Point, as_point
+from zsoc_ros.memory.answers import Question, RememberedObject
 from zsoc_ros.memory.keeper import Keeper
-from zsoc_ros.memory.objects import RememberedObject
+from zsoc_ros.memory.recall import can_be_recalled
 from zsoc_ros.perception.finder import Finder
-from zsoc_ros.perception.recall import Question, RecallInterruptedError, can_be_recalled
 from zsoc_ros.ros import messages
 from zsoc_ros.ros.inputs.positions import LocatedResult
 from zsoc_ros.ros.loader import FinderLoader
@@ -51,26 +50,28 @@ class Remembering:
         self._frame_id = frame_name(settings.target_frame)
         self._objects = create_output(node, Detection3DArray, "~/objects", latched=True)
         self._markers = create_output(node, MarkerArray, "~/object_markers", latched=True)
-        self._frames: deque[tuple[str, Frame]] = deque(maxlen=_WAITING_FRAMES)
+        self._frames: deque[tuple[str, Frame, float]] = deque(maxlen=_WAITING_FRAMES)
         self._has_frames = threading.Event()
         self._keepers: WeakKeyDictionary[Finder, dict[str, Keeper]] = WeakKeyDictionary()
         """One for each camera, by its name."""
         self._turn, self._is_wanted = threading.Lock(), False
-        self._published: tuple[int, int] | None = None
-        """The targets' revision and the count of changes that `~/objects` shows."""
-        self._changes = self._view_count = self._unscanned_count = 0
+        self._keeping, self._forgot_s = threading.Lock(), 0.0
+        self._shown: object = None
+        """The targets and settings that `~/objects` answers."""
+        self._shown_state: object = None
+        self._view_count = self._unscanned_count = self._unembedded_count = 0
         self._rested_s = 0.0
         self._fault, self._fault_s = "", 0.0
         if self.is_on:
             for name, work in (("keeping", self._keep), ("scanning", self._scan)):
                 threading.Thread(target=self._repeat, args=(work,), name=name, daemon=True).start()
 
-    def offer(self, camera: str, frame: Frame, located: LocatedResult) -> None:
+    def offer(self, camera: str, frame: Frame, arrived_s: float, located: LocatedResult) -> None:
         """Never waits."""
         if (pose := located.geometry.pose) is not None:
             self.robot = as_point(pose[:3, 3])
         if pose is not None or located.geometry.wrong_since_ns:
-            self._frames.append((camera, replace(frame, geometry=located.geometry)))
+            self._frames.append((camera, replace(frame, geometry=located.geometry), arrived_s))
             self._has_frames.set()
 
     @contextmanager
@@ -79,19 +80,20 @@ class Remembering:
         self._is_wanted = True
         with self._turn:
             self._is_wanted = False
-            try:
-                yield
-            finally:
-                self._changes += 1
+            yield
 
-    def forget_waiting_frames(self) -> None:
-        self._frames.clear()
-        self._published = None
+    @contextmanager
+    def forgetting(self) -> Iterator[None]:
+        """No frame that arrived before the block's end is kept after it."""
+        with self.for_a_request(), self._keeping:
+            yield
+            self._forgot_s, self._shown = time.monotonic(), None
 
     def figures(self) -> dict[str, str]:
         return {
             "memory_views": str(self._view_count),
             "memory_views_unscanned": str(self._unscanned_count),
+            "memory_objects_unembedded": str(self._unembedded_count),
         }
 
     def problems(self) -> Iterator[Problem]:
@@ -114,13 +116,15 @@ class Remembering:
     def _keep(self) -> None:
         self._has_frames.wait()
         self._has_frames.clear()
-        with suppress(IndexError):
-            for camera, frame in iter(self._frames.popleft, None):
-                if finder := self._loader.finder:
-                    keepers = self._keepers.setdefault(finder, {})
-                    if camera not in keepers:
-                        keepers[camera] = finder.memory().keeper()
-                    keepers[camera].offer(frame)
+        while self._frames:
+            camera, frame, arrived_s = self._frames.popleft()
+            if finder := self._loader.finder:
+                keepers = self._keepers.setdefault(finder, {})
+                if camera not in keepers:
+                    keepers[camera] = finder.memory().keeper()
+                with self._keeping:
+                    if arrived_s > self._forgot_s:
+                        keepers[camera].offer(frame)
 
     def _scan(self) -> None:
         has_worked = False
@@ -131,37 +135,33 @@ class Remembering:
             time.sleep(_IDLE_S)
 
     def _take_a_step(self, finder: Finder | None) -> bool:
-        revision = self._loader.targets.revision
-        is_retargeted = not self._published or self._published[0] != revision
-        has_changed = self._published != (revision, self._changes)
-        if is_retargeted or (has_changed and time.monotonic() > self._rested_s):
-            with suppress(RecallInterruptedError):
-                self._bring_up_to_date(finder, revision)
+        asked = self._loader.targets.revision, finder.settings if finder else None
+        # Another process may write too, as `zsoc forget` does.
+        state = finder.memory().file.db.version if finder else None
+        is_due = state != self._shown_state and time.monotonic() > self._rested_s
+        if asked != self._shown or is_due:
+            self._publish(finder)
+            self._shown, self._shown_state = asked, state
         if finder is None:
             return False
         memory = finder.memory()
-        waiting = memory.unscanned()
-        view_count = memory.file.view_count()
-        self._changes += view_count < self._view_count
-        self._view_count, self._unscanned_count = view_count, len(waiting)
-        if waiting and not self._is_wanted:
-            memory.scan(waiting[-1])
-            self._changes += 1
-        return bool(waiting)
+        scans, embeddings = memory.scans(), memory.embeddings()
+        self._view_count, self._unscanned_count = memory.file.view_count(), len(scans)
+        self._unembedded_count = len(embeddings)
+        # One of each, so that a robot that outruns the scans still gets answers.
+        for step in (*scans[:1], *embeddings[:1]):
+            if not self._is_wanted:
+                step()
+        return bool(scans or embeddings)
 
-    def _bring_up_to_date(self, finder: Finder | None, revision: int) -> None:
-        def is_outdated() -> bool:
-            return self._is_wanted or self._loader.targets.revision != revision
-
-        started_s, changes = time.monotonic(), self._changes
+    def _publish(self, finder: Finder | None) -> None:
+        started_s = time.monotonic()
         objects: list[RememberedObject] = []
-        if finder and (targets := Targets(tuple(filter(can_be_recalled, finder.targets)))):
-            answer = finder.memory().recall(targets, Question(), is_interrupted=is_outdated)
-            objects = [each for each in answer.objects if each.present]
-            self._changes += not answer.is_complete
+        if finder and (targets := list(filter(can_be_recalled, finder.targets))):
+            answer = finder.memory().recall(targets, Question(), with_pictures=False)
+            objects = [each for each in answer if each.present]
         header = Header(stamp=self._node.get_clock().now().to_msg(), frame_id=self._frame_id)
         placed = messages.remembered_3d(objects, header)
         self._objects.publish(placed)
         self._markers.publish(messages.markers(placed, are_remembered=True))
-        self._published = revision, changes
         self._rested_s = time.monotonic() + _REST_RATIO * (time.monotonic() - started_s)

@@ -67,13 +67,24 @@ class TargetMaker:
     def late_answer(self, target: Target) -> Future[list[str]] | None:
         """Return the LLM's answer to come, if the lexicon only stands in for it."""
         if target.source == "lexicon" and not target.refusal:
-            return self.generator.late_answer(read(target.label).described)
+            return self.generator.late_answer(_read(TargetRequest(target.label)).described)
         return None
 
     def with_answer(self, target: Target, names: list[str]) -> Target:
-        phrase, request = read(target.label), TargetRequest(target.label, (), target.min_score)
+        phrase = _read(request := TargetRequest(target.label, (), target.min_score))
         negatives = self.generator.from_answer(phrase.described, target.lexicon_vector, names)
         return self._made(request, phrase, negatives)
+
+    def with_all_queries(self, target: Target) -> Target:
+        """Ask the open detector also for what a detector of classes would find."""
+        if target.refusal or not self.open_fingerprint:
+            return target
+        relations = tuple(
+            replace(it, open_queries=self._open_queries(it.thing, it.thing), is_boxed=True)
+            for it in target.relations
+        )
+        queries = self._open_queries(_read(TargetRequest(target.label)).described, target.thing)
+        return replace(target, open_queries=queries, relations=relations)
 
     def _made(self, request: TargetRequest, phrase: Phrase, negatives: Negatives) -> Target:
         (lexicon_vector,) = self._embed(LEXICON_TEMPLATE, [phrase.described])
@@ -196,8 +207,12 @@ class TargetMaker:
 
 def _read(request: TargetRequest) -> Phrase:
     try:
-        return read(request.label)
+        phrase = read(request.label)
     except PhraseError as error:
         if not request.is_stored:
             raise
         return replace(as_name(request.label), refusal=str(error))
+    # Each box shows one thing, and the models score 'a photo of a mugs' differently.
+    one = wordnet().singular(phrase.thing)
+    described = phrase.described.removesuffix(phrase.thing) + one
+    return phrase if request.label[0] in '"“' else replace(phrase, thing=one, described=described)

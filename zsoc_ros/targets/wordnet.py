@@ -122,6 +122,15 @@ class WordNet:
         forms = self.meaning(name).forms - {spelling(name)}
         return any(form.replace(" ", "") in self._senses for form in forms)
 
+    def singular(self, name: str) -> str:
+        """A plural with a meaning of its own, such as 'glasses', stays."""
+        start, space, last = name.rpartition(" ")
+        if start and not self.meaning(name).senses:
+            return start + space + self.singular(last)
+        senses = self.meaning(name).senses
+        others = (it for it in self._forms(name) if it != name)
+        return next((it for it in others if senses & self._usual_senses([it])), name)
+
     def is_superlative(self, word: str) -> bool:
         """Tell whether it is an adjective's superlative, and no noun."""
         stem = word.removesuffix("est")

@@ -281,3 +281,16 @@ recall:
   settings: [--robot-radius-m]
 speed:
   settings: [--robot-radius-m]
+---
+forget:
+  requires: FILE ID
+  settings: []
+  takes:
+    --everything: []
+    FILE: [one value]
+    ID: [one value, several values]
+recall:
+  takes:
+    --order: [one value]
+    --point: [three values]
+    --radius-m: [one value]

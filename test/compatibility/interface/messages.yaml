@@ -89,11 +89,15 @@ msg/RememberedObject: |
   string id
   string label
   float32 score
+  bool has_pose
   geometry_msgs/PoseStamped pose
   geometry_msgs/Vector3 size
   builtin_interfaces/Time first_seen
   builtin_interfaces/Time last_seen
   bool present
+  builtin_interfaces/Time gone_at
+  bool has_moved
+  geometry_msgs/Point moved_from
   bool has_approach_pose
   geometry_msgs/PoseStamped approach_pose
   sensor_msgs/CompressedImage picture
@@ -111,7 +115,19 @@ srv/Recall: |
   geometry_msgs/Point point
   float32 radius_m
   float32 standoff_m 1.0
+  string id
+  uint32 limit
+  bool with_pictures true
   ---
+  uint16 ANSWERED=0
+  uint16 BAD_REQUEST=1
+  uint16 NOT_ACTIVE=2
+  uint16 BUSY=3
+  uint16 FAILED=4
   bool success
+  uint16 error_code
   string message
+  string reading
+  bool complete
   RememberedObject[] objects
+  RememberedObject[] maybe

@@ -42,3 +42,5 @@ services:
   ~/recall: zsoc_ros/srv/Recall
 subscribes:
   costmap: nav_msgs/msg/OccupancyGrid
+---
+diagnostics: [memory_objects_unembedded]

@@ -100,3 +100,10 @@ an approach pose:
   x: float
   y: float
   yaw: float
+---
+a recall's list:
+  complete: bool
+  maybe: list
+a remembered object:
+  gone_at_ns: object
+  moved_from: object

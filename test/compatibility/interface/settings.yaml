@@ -192,8 +192,8 @@ memory_file:
   default: ''
   type: str
 memory_max_mb:
-  default: 1000
-  range: 2 to 1e+06
+  default: 0
+  range: 0 to 1e+06
   type: int
 ---
 depth_image_transport:

@@ -2,16 +2,21 @@
 
 import logging
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any
 
 from rclpy.node import Node
 
 from zsoc_ros.core.errors import ZsocError, describe
-from zsoc_ros.core.targets import TargetRequest, Targets
+from zsoc_ros.core.targets import TargetRequest
+from zsoc_ros.memory.answers import Question
+from zsoc_ros.memory.database import FileError
+from zsoc_ros.memory.forgetting import forget
 from zsoc_ros.perception.finder import Finder
-from zsoc_ros.perception.recall import Question
+from zsoc_ros.perception.memory import Memory
 from zsoc_ros.ros import messages
 from zsoc_ros.ros.inputs.costmap import CostmapInput
 from zsoc_ros.ros.loader import MIN_SCORE_IS_IDLE, FinderLoader
@@ -21,8 +26,8 @@ from zsoc_ros.ros.requests.target_queue import PendingChange
 from zsoc_ros.srv import Forget, Recall
 
 MAX_WAITING = 50
-# So that what the camera has only just seen is in the answer.
-_SCANS_BEFORE_A_RECALL = 3
+_SHORT_BACKLOG, _CATCHING_UP_S = 3, 5.0
+Reply = Recall.Response
 
 Work = Callable[[Finder, threading.Event], dict[str, Any]]
 """Returns the reply's fields."""
@@ -55,7 +60,7 @@ class MemoryServices:
         """Reply at once, and stop a recall that is under way. Any thread may call it."""
         for pending in self._waiting.copy():
             if pending.claim():
-                pending.done.set_result({"message": cause})
+                pending.done.set_result(_refusal(Reply.NOT_ACTIVE, cause))
             pending.stop.set()
         self._node.executor.wake()
 
@@ -65,16 +70,17 @@ class MemoryServices:
         self.refuse_waiting(cause)
 
     async def _on_recall(self, request: Any, _response: Any) -> Any:
-        return Recall.Response(**await self._answer(lambda *it: self._recall(request, *it)))
+        return Reply(**await self._answer(lambda *it: self._recall(request, *it)))
 
     async def _on_forget(self, request: Any, _response: Any) -> Any:
-        return Forget.Response(**await self._answer(lambda it, _: self._forget(request, it)))
+        fields = await self._answer(lambda it, _: self._forget(request, it))
+        return Forget.Response(success="success" in fields, message=fields["message"])
 
     async def _answer(self, work: Work) -> dict[str, Any]:
         if self._why_closed:
-            return {"message": self._why_closed}
+            return _refusal(Reply.NOT_ACTIVE, self._why_closed)
         if len(self._waiting) >= MAX_WAITING:
-            return {"message": f"{MAX_WAITING} requests are waiting; ask again later"}
+            return _refusal(Reply.BUSY, f"{MAX_WAITING} requests are waiting; ask again later")
         pending = PendingChange(has_examples=False)
         self._waiting.append(pending)
         self._thread.submit(self._carry_out, work, pending)
@@ -85,49 +91,72 @@ class MemoryServices:
     def _carry_out(self, work: Work, pending: PendingChange) -> None:
         if pending.stop.is_set():
             return
+        finder = None
         try:
-            fields = {"success": True, **work(self._loader.wait(), pending.stop)}
+            fields = {"success": True, **work(finder := self._loader.wait(), pending.stop)}
         except Exception as error:
             if not pending.stop.is_set():
                 log.warning("Refused a request to the memory: %s", describe(error))
-            fields = {"message": describe(error)}
+            is_refused = isinstance(error, ZsocError) and not isinstance(error, FileError)
+            code = Reply.BAD_REQUEST if is_refused else Reply.FAILED
+            fields = _refusal(code if finder else Reply.NOT_ACTIVE, describe(error))
         if pending.claim():
             pending.done.set_result(fields)
         # rclpy resumes a coroutine only when its executor next wakes.
         self._node.executor.wake()
 
     def _recall(self, request: Any, finder: Finder, stop: threading.Event) -> dict[str, Any]:
-        wanted = TargetRequest.checked(request.label, request.negatives, request.min_score)
         point = request.point.x, request.point.y, request.point.z
         given = point if any(point) or request.radius_m else None
-        question = Question(request.order or "surest", given, request.radius_m, request.standoff_m)
-        target, memory = finder.target_for(wanted, stop), finder.memory()
+        about = given, request.radius_m, request.standoff_m, request.id, request.limit
+        question, memory, targets = Question(request.order or "surest", *about), finder.memory(), []
+        if request.label or not request.id:
+            wanted = TargetRequest.checked(request.label, request.negatives, request.min_score)
+            targets.append(finder.target_for(wanted, stop))
+        notes = [
+            MIN_SCORE_IS_IDLE for it in targets if it.min_score and not finder.heeds_min_score(it)
+        ]
         with self._remembering.for_a_request():
-            for at in memory.unscanned()[-_SCANS_BEFORE_A_RECALL:]:
-                if not stop.is_set():
-                    memory.scan(at)
-            planner, robot = self._costmap.planner(), self._remembering.robot
-            objects, notes, _ = memory.recall(
-                Targets((target,)), question, planner, robot, is_interrupted=stop.is_set
+            _finish_a_short_backlog(memory, stop)
+            around = self._costmap.planner(), self._remembering.robot
+            answer = memory.recall(
+                targets, question, *around, note=notes.append, with_pictures=request.with_pictures
             )
-        if count := len(memory.unscanned()):
-            notes.append(f"{count} views still wait to be scanned")
-        if target.min_score and not finder.heeds_min_score(target):
-            notes.append(MIN_SCORE_IS_IDLE)
-        present = sum(each.present for each in objects)
-        summary = f"'{target.label}': {present} present, {len(objects) - present} gone"
+            objects, maybe = (
+                [messages.remembered(it, memory.file.frame) for it in each if not stop.is_set()]
+                for each in (answer, answer.maybe)
+            )
+        present = sum(each.present for each in answer)
+        summary = f"'{targets[0].label if targets else request.id}': {present} present, "
+        summary += f"{len(answer) - present} gone" + f", {len(maybe)} maybe" * bool(maybe)
+        notes += ["the latest views are still being worked on"] * (not answer.complete)
         return {
             "message": "; ".join([summary, *notes]),
-            "objects": [messages.remembered(each, memory.file.frame) for each in objects],
+            "reading": "".join(it.reading for it in targets),
+            "complete": answer.complete,
+            "objects": objects,
+            "maybe": maybe,
         }
 
     def _forget(self, request: Any, finder: Finder) -> dict[str, Any]:
         if bool(request.ids) == request.everything:
             raise ZsocError("give either ids or everything")
-        with self._remembering.for_a_request():
-            self._remembering.forget_waiting_frames()
-            if request.everything:
-                finder.memory().forget_everything()
-                return {"message": "erased everything"}
-            count = finder.memory().forget(request.ids)
-        return {"message": f"erased {', '.join(dict.fromkeys(request.ids))} from {count} views"}
+        with self._remembering.forgetting():
+            return {
+                "message": forget(finder.memory().file, request.ids, everything=request.everything)
+            }
+
+
+def _finish_a_short_backlog(memory: Memory, stop: threading.Event) -> None:
+    """So that what the camera has only just seen is in the answer. A full disk must not stop it."""
+    deadline_s = time.monotonic() + _CATCHING_UP_S
+    if len(memory.file.unscanned()) <= _SHORT_BACKLOG:
+        with suppress(FileError):
+            for step in (it for pending in (memory.scans, memory.embeddings) for it in pending()):
+                if stop.is_set() or time.monotonic() > deadline_s:
+                    return
+                step()
+
+
+def _refusal(code: int, cause: str) -> dict[str, Any]:
+    return {"error_code": code, "message": cause}

@@ -14,3 +14,8 @@ objects[].present: [boolean]
 objects[].score: [number]
 objects[].size: [list]
 objects[].size[]: [number]
+---
+complete: [boolean]
+maybe: [list]
+objects[].gone_at_ns: []
+objects[].moved_from: []

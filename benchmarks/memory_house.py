@@ -1,0 +1,160 @@
+"""The memory on patrols of the rendered house, scored by the house's own measure.py."""
+
+import importlib
+import json
+import shutil
+import sys
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from memory_walks import Open, read_frames
+from scipy.special import logit
+from sklearn.linear_model import LogisticRegression
+
+from zsoc_ros import Finder, Settings
+from zsoc_ros.core.frames import NS_PER_S
+from zsoc_ros.core.targets import TargetRequest
+from zsoc_ros.memory.answers import Question
+from zsoc_ros.memory.scoring import MOST_BEHIND, WEIGHTS, Scorer
+
+# Under this there is no doubt, and an object would only blur the fit.
+_LEAST_LOGIT = -3
+# The least likely answer has these odds. At even odds, a first answer is too often withheld.
+_SURE_AT_ODDS = 0.7
+
+
+class Day(NamedTuple):
+    number: int
+    truth: dict
+    file: Path
+    time_share: float
+    """Until all was scanned and embedded, against the patrol's duration."""
+
+
+class House:
+    def __init__(self, folder: Path, patrols: list[Path], scratch: Path, open_finder: Open) -> None:
+        sys.path.insert(0, str(folder))
+        self._measure = importlib.import_module("measure")
+        self._patrols, self._scratch, self._open = patrols, scratch, open_finder
+        self._targets, self._days = {}, {}
+
+    def rows(self) -> Iterator[tuple[str, str]]:
+        counts, ratios = defaultdict(list), defaultdict(list)
+        for patrol in self._patrols:
+            history = []
+            for day in self._remembered(patrol):
+                figures = self._figures(day, history)
+                print(f"{patrol.name}, day {day.number}: {self._measure.shown(figures)}")
+                for name, pair in figures.items():
+                    counts[name].append((patrol, *pair))
+                kind = "a later" if day.number else "a first"
+                ratios[f"{kind} patrol's time, against its duration"].append(day.time_share)
+            sizes = [it.file.stat().st_size for it in self._remembered(patrol)]
+            if len(sizes) > 2:
+                name = f"the file after {len(sizes)} days, against after two"
+                ratios[name].append(sizes[-1] / sizes[1])
+        for name, rows in counts.items():
+            sums = [np.sum([it[1:] for it in rows if it[0] == at] or 0, 0) for at in self._patrols]
+            shares = [it[0] / it[1] for it in sums if np.any(it)]
+            count, total = np.sum([it[1:] for it in rows], axis=0)
+            yield name.capitalize(), f"{np.mean(shares):.3f} over the seeds; {count} of {total}"
+        for name, values in ratios.items():
+            yield name.capitalize(), f"{np.mean(values):.2f}x"
+
+    def first_day(self) -> tuple[Path, list[str]]:
+        """Return its memory, and the labels that are there."""
+        day = next(self._remembered(self._patrols[0]))
+        return day.file, self._measure.asked(day.truth)
+
+    def fitted_weights(self) -> dict[str, float]:
+        """Each true object's likeliest part is a right answer, and all elsewhere are wrong ones.
+
+        The present weights choose that part, so fit again until they stay.
+        """
+        rows, are_right = [], []
+        for day in (it for patrol in self._patrols for it in self._remembered(patrol)):
+            finder = self._open(day.file)
+            for batch in finder.memory().file.objects.batches(finder.memory().models):
+                known = batch.known
+                batch = batch.rows(known["state"]["present"] & np.isfinite(known["span_m"]))
+                for target in map(finder.for_memory, self._asked(finder, day.truth)):
+                    scorer = Scorer(finder, finder.memory().names, target)
+                    scores = finder.score_boxes(target, scorer.observations(batch))
+                    pieces = scorer.evidence(batch, scores)
+                    logits, taken = sum(WEIGHTS[name] * it for name, it in pieces.items()), set()
+                    pieces = {**pieces, "behind": (logits.max() - logits).clip(0, MOST_BEHIND)}
+                    for row in np.argsort(-logits)[: (logits > _LEAST_LOGIT).sum()]:
+                        true = self._true_id(day.truth, target.label, batch.known["position"][row])
+                        if true is None or true not in taken:
+                            rows.append([it[row] for it in pieces.values()])
+                            are_right.append(true is not None)
+                        taken.add(true)
+        model = LogisticRegression(fit_intercept=False, max_iter=1000).fit(rows, are_right)
+        weights = dict(zip(pieces, model.coef_[0].tolist(), strict=True))
+        weights["bias"] += logit(Settings().min_score) - np.log(_SURE_AT_ODDS)
+        return {name: round(float(it), 2) for name, it in weights.items()}
+
+    def _true_id(self, truth: dict, label: str, position: np.ndarray) -> int | None:
+        answer = {"label": label, "position": position, "present": True, "score": 1}
+        ((_, true),) = self._measure.matched(truth, [answer])
+        return true["id"] if true else None
+
+    def _remembered(self, patrol: Path) -> Iterator[Day]:
+        """Each day's memory goes on from a copy of the one before."""
+        day = None
+        for number in range(len(list(patrol.glob("day*.json")))):
+            if (patrol, number) not in self._days:
+                self._days[patrol, number] = self._remember(patrol, number, day)
+            yield (day := self._days[patrol, number])
+
+    def _remember(self, patrol: Path, number: int, before: Day | None) -> Day:
+        truth = json.loads((patrol / f"day{number}.json").read_text())
+        file = self._scratch / f"{patrol.name}-day{number}.db"
+        if before:
+            shutil.copy(before.file, file)
+        finder = self._open(file)
+        stream, started_s = finder.stream(), time.perf_counter()
+        for frame in read_frames(patrol / f"day{number}", finder.settings):
+            stream.take(frame)
+        finder.memory().catch_up()
+        finder.memory().file.close()
+        duration_s = np.ptp([it["stamp_ns"] for it in truth["frames"]]) / NS_PER_S
+        return Day(number, truth, file, (time.perf_counter() - started_s) / duration_s)
+
+    def _asked(self, finder: Finder, truth: dict) -> list:
+        labels = [*self._measure.asked(truth), *truth["absent"]]
+        for label in set(labels) - self._targets.keys():
+            self._targets[label] = finder.make_target(TargetRequest(label))
+        return [self._targets[it] for it in labels]
+
+    def _figures(self, day: Day, history: list[tuple[dict, list]]) -> dict[str, tuple[int, int]]:
+        """Each label is asked alone, so none gains by what else is known to be there."""
+        finder, measure, sure, maybe = self._open(day.file), self._measure, [], []
+        for target in self._asked(finder, day.truth):
+            answer = finder.memory().recall([target], Question(), with_pictures=False)
+            for into, objects in ((sure, answer), (maybe, answer.maybe)):
+                into += [{**vars(it), "plan": None} for it in objects if it.position]
+        finder.memory().file.close()
+        figures = measure.finding(day.truth, sure)
+        for name, own in (("objects found", sure), ("found with the maybes", sure + maybe)):
+            found = measure.finding(day.truth, own)
+            figures[name] = tuple(np.add(found["small things found"], found["furniture found"]))
+        if history:
+            figures |= measure.lasting(history[-1], day.truth, sure)
+        if len(history) == 7:
+            # Only what nobody has moved in the whole week.
+            truths = [*(truth for truth, _ in history[1:]), day.truth]
+            things = [it for truth in truths for it in truth["objects"]]
+            moved = {it["id"] for it in things if it["change"] not in ("none", "hidden")}
+            stayed = {
+                **day.truth,
+                "objects": [it for it in day.truth["objects"] if it["id"] not in moved],
+            }
+            kept = measure.lasting(history[0], stayed, sure)["still present, with their id"]
+            figures["with their id after seven days"] = kept
+        history.append((day.truth, sure))
+        return figures

@@ -1,0 +1,94 @@
+"""Which of a label's objects are one: the parts of a large thing, and a thing that was moved."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+
+import numpy as np
+
+from zsoc_ros.core.arrays import Floats
+from zsoc_ros.memory.association import OTHER_EMBEDDING, OTHER_SIZE
+from zsoc_ros.memory.objects import SLACK_M, SUMMARY
+from zsoc_ros.memory.scoring import Candidate
+from zsoc_ros.tracking.matching import assign
+
+# Of an object's sightings: in so many, another must lie within its box to be a part of it.
+_MOSTLY = 0.5
+# A box shows what lies up to this many of its lengths from the depth that it was given.
+_LENGTHS_DEEP = 2.0
+
+
+def without_doubles(
+    found: Sequence[Candidate], sightings: Callable[[int], np.ndarray], answered: set[int]
+) -> list[Candidate]:
+    """Its parts, and its two sides, answer as one: under the id that was given before, if any."""
+    ranked = sorted(found, key=lambda it: (it.is_placed, it.logit), reverse=True)
+    known, sightings = np.array([it.known for it in ranked], SUMMARY), cache(sightings)
+    is_free, groups = np.ones(len(ranked), bool), []
+    for row, best in enumerate(ranked):
+        if not is_free[row]:
+            continue
+        is_free[row], own = False, best.known
+        reach_m = (_LENGTHS_DEEP + 1) * np.fmax(known["length_m"], own["length_m"]) + SLACK_M
+        is_far = np.linalg.norm(known["position"] - own["position"], axis=1) > reach_m
+        near = np.flatnonzero(is_free & ~is_far).tolist()
+        same = [it for it in near if _are_one(own, known[it], sightings)]
+        is_free[same] = False
+        groups.append([best, *(ranked[it] for it in same)])
+    return [_as_one(it, answered) for it in groups]
+
+
+def _are_one(a: np.void, b: np.void, sightings: Callable[[int], np.ndarray]) -> bool:
+    of_a, of_b = sightings(int(a["id"])), sightings(int(b["id"]))
+    if not (len(of_a) and len(of_b)):
+        return False
+    _, in_a, in_b = np.intersect1d(of_a["view"], of_b["view"], return_indices=True)
+    apart = np.linalg.norm(of_a["ray"][in_a] - of_b["ray"][in_b], axis=1)
+    is_beside = apart > np.maximum(_radii(of_a)[in_a], _radii(of_b)[in_b])
+    if is_beside.sum() > _MOSTLY * len(is_beside):
+        return False
+    return max(_shows(of_a, a, b), _shows(of_b, b, a)) >= _MOSTLY
+
+
+def _shows(sightings: np.ndarray, own: np.void, other: np.void) -> float:
+    """Return the share of its boxes in which the other lies."""
+    offsets = other["position"] - sightings["camera"]
+    ranges_m = np.linalg.norm(offsets, axis=1)
+    off_m = np.linalg.norm(offsets - ranges_m[:, None] * sightings["ray"], axis=1)
+    behind_m = ranges_m - np.linalg.norm(own["position"] - sightings["camera"], axis=1)
+    is_elsewhere = np.abs(behind_m) > _LENGTHS_DEEP * own["length_m"] + SLACK_M / 2
+    return float(np.mean((off_m < _radii(sightings) * ranges_m + SLACK_M / 2) & ~is_elsewhere))
+
+
+def _radii(sightings: np.ndarray) -> Floats:
+    return np.asarray(np.sqrt(sightings["angles"].prod(axis=1)) / 2)
+
+
+def _as_one(group: list[Candidate], answered: set[int]) -> Candidate:
+    """The latest news tells whether it is there."""
+    best = group[0]
+    peers = [it for it in group if it.is_placed == best.is_placed]
+
+    def news_ns(it: Candidate) -> int:
+        return int(max(it.known["last"]["time_ns"], it.known["state"]["time_ns"]))
+
+    is_present = max((it for it in peers if it.is_sure == best.is_sure), key=news_ns).is_present
+    alike = (it for it in peers if it.is_present == is_present)
+    lead = max(alike, key=lambda it: it.logit + np.log(it.known["count"]))
+    named, known = next((it for it in group if it.id in answered), lead), lead.known.copy()
+    known["id"], known["first"] = named.id, named.known["first"]
+    return best._replace(known=known)
+
+
+def moves(found: Sequence[Candidate]) -> dict[int, Candidate]:
+    """Return, by an object's id, the one that went missing before it turned up."""
+    gone = [it for it in found if not it.is_present]
+    if not gone:
+        return {}
+    old, new = (np.array([it.known for it in each]) for each in (gone, found))
+    looks = np.array([it.embedding for it in found]) @ np.array([it.embedding for it in gone]).T
+    costs = ((1 - looks) / OTHER_EMBEDDING) ** 2
+    costs += (np.log(new["span_m"][:, None] / old["span_m"]) / OTHER_SIZE) ** 2
+    is_later = new["state"]["time_ns"][:, None] > old["last"]["time_ns"]
+    is_later &= new["state"]["present"][:, None]
+    costs = np.where(is_later & np.isfinite(costs), costs, np.inf)
+    return {found[row].id: gone[column] for row, column in assign(costs).items()}

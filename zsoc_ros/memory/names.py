@@ -1,0 +1,65 @@
+"""Everyday names, against which a label is weighed: a lemon is no tennis ball."""
+
+from functools import cached_property, lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from zsoc_ros.cache import Cache, content_key
+from zsoc_ros.core.arrays import Floats
+from zsoc_ros.decision.relatives import LOGIT_SCALE
+from zsoc_ros.memory.object_table import Batch
+from zsoc_ros.models.detectors.label_free import everyday, everyday_queries
+from zsoc_ros.models.detectors.open_detector import Scanner
+from zsoc_ros.models.encoders.encoder import Encoder
+from zsoc_ros.settings import Settings
+from zsoc_ros.targets.lexicon import Lexicon, embed_words
+from zsoc_ros.targets.wordnet import wordnet
+
+
+class Names:
+    def __init__(
+        self, encoder: Encoder, lexicon: Lexicon, scanner: Scanner | None, settings: Settings
+    ) -> None:
+        self.words = tuple(everyday().sizes_m)
+        self._encoder, self._lexicon = encoder, lexicon
+        self._scanner, self._settings = scanner, settings
+
+    @cached_property
+    def queries(self) -> Floats | None:
+        """The open detector's, one for each word."""
+        return everyday_queries(self._scanner, self._settings) if self._scanner else None
+
+    @cached_property
+    def vectors(self) -> Floats:
+        """CLIP's. Those that the lexicon lacks take seconds, so they are cached."""
+        lexicon, store = self._lexicon, Cache(self._settings)
+        new = [it for it in self.words if it not in lexicon.rows]
+        key = content_key("names", self._encoder.fingerprint, *new)
+        if (stored := store.get([key]).get(key)) is None:
+            stored = embed_words(self._encoder, new).astype(np.float32).tobytes()
+            store.put({key: stored})
+        own = dict(zip(new, np.frombuffer(stored, np.float32).reshape(len(new), -1), strict=True))
+        return np.array(
+            [own[it] if it in own else lexicon.vectors[lexicon.rows[it]] for it in self.words]
+        )
+
+    def logits(self, batch: Batch) -> Floats:
+        """Return objects x words. Both networks have a vote, if the open detector has seen them."""
+        logits = LOGIT_SCALE * batch.embeddings @ self.vectors.T
+        if self.queries is not None and batch.looks.size:
+            logits += batch.looks @ self.queries.T + batch.known["bias"][:, None]
+        return logits
+
+
+@lru_cache(maxsize=1024)
+def rivals_of(thing: str) -> NDArray[np.bool_]:
+    """Mark the everyday names that are not it, its kinds or its parents."""
+    return np.array([not wordnet().are_related(it, thing) for it in everyday().sizes_m])
+
+
+@lru_cache(maxsize=1024)
+def usual_size_m(thing: str) -> float:
+    """Return NaN for a thing that the list lacks."""
+    forms, sizes_m = wordnet().meaning(thing).forms, everyday().sizes_m
+    return next((size_m for name, size_m in sizes_m.items() if name in forms), np.nan)

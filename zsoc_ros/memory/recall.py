@@ -1,0 +1,226 @@
+"""One asking of the memory. It is arithmetic over every object, and needs no write."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property, partial
+
+import cv2
+import numpy as np
+
+from zsoc_ros.core.arrays import Rgb
+from zsoc_ros.core.boxes import crop_region, turned_box
+from zsoc_ros.core.choices import Choice
+from zsoc_ros.core.errors import ZsocError
+from zsoc_ros.core.targets import AnyTarget, Target
+from zsoc_ros.decision.verdicts import compete
+from zsoc_ros.geometry.approach import Approach, NoApproachError, Planner, Sought
+from zsoc_ros.geometry.positions import Point, as_point
+from zsoc_ros.geometry.seen_floor import DepthView
+from zsoc_ros.memory.answers import Answer, Question, RememberedObject
+from zsoc_ros.memory.file import MemoryFile
+from zsoc_ros.memory.identity import moves, without_doubles
+from zsoc_ros.memory.object_table import Models, Picture
+from zsoc_ros.memory.relations import has_relations
+from zsoc_ros.memory.scoring import Candidate, Scorer
+from zsoc_ros.memory.views import Viewpoint
+
+# For an approach pose: so many views of the object, and as many from around it, one to a spot.
+_FLOOR_VIEWS, _SPOT_M, _AROUND_M = 8, 0.5, 8.0
+_PICTURE_SIDE_PX = 320
+_MERITS: dict[Choice, Callable[[np.ndarray, np.ndarray, Point], float]] = {
+    "nearest": lambda position, _, point: -math.dist(position, point),
+    "farthest": lambda position, _, point: math.dist(position, point),
+    "largest": lambda _, size, __: math.hypot(*size),
+    "smallest": lambda _, size, __: -math.hypot(*size),
+    "tallest": lambda _, size, __: size[2],
+    "highest": lambda position, *_: position[2],
+    "lowest": lambda position, *_: -position[2],
+}
+
+
+def can_be_recalled(target: AnyTarget) -> bool:
+    """Left and right mean nothing without a camera."""
+    return _choice(target) in (None, *_MERITS)
+
+
+class Approaches:
+    """Plans where to stand, from the views around an object. `note` is told why it could not."""
+
+    def __init__(self, file: MemoryFile, planner: Planner, note: Callable[[str], None]) -> None:
+        self._file, self._planner, self._note = file, planner, note
+        self._depths: dict[int, DepthView] = {}
+
+    def plan(self, known: np.void, standoff_m: float, robot: Point) -> Approach | None:
+        found, position = self._file.objects.get(int(known["id"])), as_point(known["position"])
+        if found is None:
+            return None
+        near = self._file.viewpoints_near(position, _AROUND_M)
+        around = [at for at in near if at.epoch == known["epoch"]]
+        showing = [at for at in around if at.id in found.sightings["view"]]
+        chosen = {at.id: at for it in (showing, around) for at in _nearest(it, position)}
+        views = self._depths_of(sorted(chosen.values(), key=lambda at: at.time_ns))
+        sought = Sought(position, as_point(known["size"]), found.sightings["camera"])
+        try:
+            return self._planner.approach(sought, standoff_m, robot, views)
+        except NoApproachError as error:
+            self._note(f"object {found.id} has no approach pose: {error}")
+            return None
+
+    def _depths_of(self, viewpoints: Iterable[Viewpoint]) -> Iterator[DepthView]:
+        self._depths = dict([*self._depths.items()][-4 * _FLOOR_VIEWS :])
+        for at in viewpoints:
+            if at.id not in self._depths and (view := self._file.view(at)):
+                self._depths[at.id] = DepthView(view.frame.geometry, at.lens.size)
+            if at.id in self._depths:
+                yield self._depths[at.id]
+
+
+class Recall:
+    def __init__(
+        self,
+        file: MemoryFile,
+        models: Models,
+        scorer: Callable[[AnyTarget], Scorer],
+        question: Question,
+        approaches: Approaches | None = None,
+        robot: Point | None = None,
+        *,
+        with_pictures: bool = True,
+    ) -> None:
+        """The robot is by default at the last view."""
+        self._file, self._models, self._scorer, self._question = file, models, scorer, question
+        self._approaches, self._given_robot, self._with_pictures = approaches, robot, with_pictures
+
+    def answer(self, targets: Sequence[AnyTarget]) -> Answer:
+        """With no target, it is the object of the question's id."""
+        is_complete = not self._file.has_work(self._models.encoder)
+        found = self._candidates(targets) if targets else {None: [self._by_id()]}
+        sure: list[tuple[Candidate, str, Candidate | None]] = []
+        maybe = sure.copy()
+        for target, candidates in found.items():
+            origins = moves(candidates)
+            own = sorted(filter(self._is_asked_for, candidates), key=self._rank)
+            own = self._chosen(own, _choice(target))
+            for into, is_sure in ((sure, True), (maybe, False)):
+                some = [it for it in own if it.is_sure == is_sure][: self._question.limit or None]
+                into += [(it, target.label if target else "", origins.get(it.id)) for it in some]
+        in_order = (sorted(each, key=lambda it: self._rank(it[0])) for each in (sure, maybe))
+        objects, near_misses = ([self._remembered(*it) for it in each] for each in in_order)
+        return Answer(objects, near_misses, complete=is_complete)
+
+    def _candidates(self, targets: Sequence[AnyTarget]) -> dict[AnyTarget | None, list[Candidate]]:
+        for target in targets:
+            if not can_be_recalled(target):
+                raise ZsocError(f"'{_choice(target)}' means nothing in a map; leave it out")
+        scorers = {target: self._scorer(target) for target in targets}
+        found: dict[AnyTarget, list[Candidate]] = {target: [] for target in targets}
+        for batch in self._file.objects.batches(self._models):
+            for target, scorer in scorers.items():
+                found[target] += scorer.candidates(batch)
+        for target, own in found.items():
+            table, name = (
+                self._file.objects,
+                target.thing if isinstance(target, Target) else target.label,
+            )
+            whole = without_doubles(own, table.sightings, table.answered(name))
+            whole = has_relations(target, whole, table, self._models)
+            own[:] = scorers[target].beside_the_best(whole)
+            table.note_answers(name, {it.id for it in own if it.is_sure})
+        return {it: _unless_claimed(it, found) for it in targets}
+
+    def _by_id(self) -> Candidate:
+        key = self._file.objects.checked_id(self._question.id)
+        (batch,) = self._file.objects.batches(self._models, [key])
+        (known,), (embedding,) = batch.known, batch.embeddings
+        return Candidate(known, embedding, math.inf, bool(np.isfinite(known["span_m"])))
+
+    def _is_asked_for(self, found: Candidate) -> bool:
+        radius_m, key = self._question.radius_m, self._question.id
+        is_within = not radius_m or math.dist(found.known["position"], self._point) <= radius_m
+        return is_within and (not key or found.id == self._file.objects.checked_id(key))
+
+    def _rank(self, found: Candidate) -> tuple[bool, float]:
+        order, known = self._question.order, found.known
+        rank = -found.logit if order == "surest" else -known["last"]["time_ns"]
+        if order == "nearest":
+            rank = np.nan_to_num(math.dist(known["position"], self._point), nan=math.inf)
+        return not found.is_present, rank
+
+    def _chosen(self, found: list[Candidate], choice: Choice | None) -> list[Candidate]:
+        """One answer, and the maybes that would win over it."""
+        if not (choice and (sure := [it for it in found if it.is_sure])):
+            return found
+
+        def merit(it: Candidate) -> tuple[bool, float]:
+            return it.is_present, _MERITS[choice](
+                it.known["position"], it.known["size"], self._point
+            )
+
+        best = max(sure, key=merit)
+        return [it for it in found if it is best or merit(it) > merit(best)]
+
+    @cached_property
+    def _robot(self) -> Point:
+        latest = None if self._given_robot else self._file.latest()
+        return self._given_robot or as_point(latest.position if latest else np.zeros(3))
+
+    @property
+    def _point(self) -> Point:
+        return self._robot if self._question.point is None else self._question.point
+
+    def _remembered(
+        self, found: Candidate, label: str, origin: Candidate | None
+    ) -> RememberedObject:
+        known, is_placed = found.known, found.is_placed
+        picture = next(self._file.objects.pictures(found.id), None) if self._with_pictures else None
+        plan: Callable[[], Approach | None] = type(None)
+        if self._approaches and found.is_sure:
+            plan = partial(self._approaches.plan, known, self._question.standoff_m, self._robot)
+        return RememberedObject(
+            id=str(found.id),
+            label=label,
+            score=found.score,
+            position=as_point(known["position"]) if is_placed else None,
+            size=as_point(known["size"]) if is_placed else None,
+            first_seen_ns=int(known["first"]["stamp_ns"]),
+            last_seen_ns=int(known["last"]["stamp_ns"]),
+            present=found.is_present,
+            gone_at_ns=None if found.is_present else int(known["state"]["stamp_ns"]),
+            moved_from=as_point(origin.known["position"]) if origin else None,
+            picture=_upright(picture) if picture else None,
+            plan=plan,
+        )
+
+
+def _unless_claimed(
+    target: AnyTarget, found: Mapping[AnyTarget, list[Candidate]]
+) -> list[Candidate]:
+    """As in a frame, an object that fits another of the targets better is not this one's."""
+    claims: dict[int, float] = {}
+    for other in (it for it in found if it is not target and compete(target, it)):
+        claims |= {it.id: max(it.score, claims.get(it.id, 0)) for it in found[other] if it.is_sure}
+    return [
+        it._replace(is_sure=False) if claims.get(it.id, 0) > it.score else it
+        for it in found[target]
+    ]
+
+
+def _upright(picture: Picture) -> Rgb:
+    frame, box = picture.part.frame, picture.box
+    upright = turned_box(box.grown(box.width / 8, box.height / 8), frame.quarter_turns, *frame.size)
+    crop = frame.upright[crop_region(upright, *frame.upright.shape[1::-1]).slices]
+    share = min(_PICTURE_SIDE_PX / max(crop.shape), 1)
+    size = [max(round(side * share), 1) for side in crop.shape[1::-1]]
+    return np.asarray(cv2.resize(crop, size, interpolation=cv2.INTER_AREA), np.uint8)
+
+
+def _nearest(viewpoints: Sequence[Viewpoint], position: Point) -> list[Viewpoint]:
+    """Of those that share a spot and a direction, the last one tells how things stand."""
+    spots = {
+        tuple(np.round([*at.position[:2] / _SPOT_M, *at.pose[:2, 2]])): at for at in viewpoints
+    }
+    return sorted(spots.values(), key=lambda at: math.dist(at.position, position))[:_FLOOR_VIEWS]
+
+
+def _choice(target: AnyTarget | None) -> Choice | None:
+    return target.choice if isinstance(target, Target) else None

@@ -1,0 +1,199 @@
+"""How well each object fits a target: the live decision on its crops, and what only a map knows."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from scipy.special import logsumexp
+
+from zsoc_ros.core.arrays import Floats, Indices, sigmoid
+from zsoc_ros.core.boxes import Box
+from zsoc_ros.core.frames import Observation, Proposal, Source
+from zsoc_ros.core.targets import AnyTarget, Target, open_queries
+from zsoc_ros.decision.evidence import label_logits
+from zsoc_ros.decision.relatives import LOGIT_SCALE
+from zsoc_ros.decision.verdicts import Score, decision
+from zsoc_ros.memory.names import Names, rivals_of, usual_size_m
+from zsoc_ros.memory.object_table import Batch
+from zsoc_ros.memory.sightings import CLEAR_SIDE_PX
+from zsoc_ros.settings import Settings
+from zsoc_ros.targets.wordnet import wordnet
+
+MAYBE_SCORE = 0.35
+"""From here up to `min_score`, an object is a near miss."""
+WEIGHTS = {"bias": 1.5, "live": 0.65, "odds": 0.5, "odd_size": -0.79, "smallness": 0.81}
+"""For `Scorer.evidence`, and the same for every label. benchmarks/memory.py fits them."""
+BEHIND_WEIGHT, MOST_BEHIND = -0.63, 3.0
+"""What it counts to lie behind the label's best object, in log-odds. Look-alikes mostly do."""
+_AT_ONCE = 48
+# A label's sizes spread by about this factor, and `odd_size` counts what lies beyond.
+_USUAL_SPREAD = 1.5
+# An answer that was given before the file was upgraded stays one: this is a score of 0.91.
+_RECALLED_LOGIT = 2.3
+
+
+class Judge(Protocol):
+    """The live pipeline's decision."""
+
+    @property
+    def settings(self) -> Settings: ...
+
+    @property
+    def is_guarded(self) -> bool: ...
+
+    def min_score(self, target: AnyTarget) -> float: ...
+
+    def for_memory(self, target: AnyTarget) -> AnyTarget: ...
+
+    def score_crops(self, target: AnyTarget, images: Floats) -> list[Score]: ...
+
+    def score_boxes(self, target: AnyTarget, items: list[Observation]) -> list[Score]: ...
+
+
+class Candidate(NamedTuple):
+    """An object that fits a target, or nearly does."""
+
+    known: np.void
+    """Of `SUMMARY`."""
+    embedding: Floats
+    logit: float
+    is_sure: bool
+
+    @property
+    def score(self) -> float:
+        return float(sigmoid(self.logit))
+
+    @property
+    def id(self) -> int:
+        return int(self.known["id"])
+
+    @property
+    def is_placed(self) -> bool:
+        return bool(np.isfinite(self.known["span_m"]))
+
+    @property
+    def is_present(self) -> bool:
+        return bool(self.known["state"]["present"])
+
+
+class Scorer:
+    def __init__(self, judge: Judge, names: Names, target: AnyTarget) -> None:
+        self._judge, self._names, self._target = judge, names, target
+        self._min_score = judge.min_score(target)
+        self._least_score = min(MAYBE_SCORE, self._min_score)
+        self._recalled: set[int] = set()
+        is_asked = isinstance(target, Target) and target.open_queries is not None
+        self._is_weighed = is_asked and judge.is_guarded
+
+    def candidates(self, batch: Batch) -> list[Candidate]:
+        """The guard is slow, so it takes the likeliest first, until a whole lot of them fails."""
+        found: list[Candidate] = []
+        order = self._likeliest_first(batch)
+        for start in range(0, len(order), _AT_ONCE):
+            if not (passed := self._judged(batch.rows(order[start : start + _AT_ONCE]))):
+                break
+            found += passed
+        return found
+
+    def beside_the_best(self, found: list[Candidate]) -> list[Candidate]:
+        """Settle the scores, once all of the target's objects are known."""
+        there = [it.logit for it in found if it.is_present and it.is_placed]
+        if not (self._is_weighed and there):
+            return found
+        logits = np.array([it.logit for it in found])
+        is_judged = np.array([it.id not in self._recalled for it in found])
+        logits += BEHIND_WEIGHT * (max(there) - logits).clip(0, MOST_BEHIND) * is_judged
+        return [
+            it._replace(logit=logit, is_sure=it.is_sure and score >= self._min_score)
+            for it, logit, score in zip(
+                found, logits.tolist(), sigmoid(logits).tolist(), strict=True
+            )
+            if score >= self._least_score
+        ]
+
+    def observations(self, batch: Batch) -> list[Observation]:
+        """A class adds nothing to the open detector's word, but for a thing of the user's own."""
+        return [
+            replace(it, proposal=replace(it.proposal, source=Source.OPEN))
+            if self._target.label in it.proposal.open_logits and not self._is_own_class(name)
+            else it
+            for it, name in zip(as_observations(batch, self._target), batch.classes, strict=True)
+        ]
+
+    def _is_own_class(self, name: str | None) -> bool:
+        thing = self._target.thing if isinstance(self._target, Target) else None
+        if not (name and thing and np.isnan(usual_size_m(thing))):
+            return False
+        return wordnet().are_synonyms(name, thing)
+
+    def evidence(self, batch: Batch, scores: list[Score]) -> Mapping[str, Floats]:
+        """For a label, and objects that the open detector has seen."""
+        target, known = self._target, batch.known
+        assert isinstance(target, Target)
+        odd_size = np.abs(np.log(known["length_m"] / usual_size_m(target.thing)))
+        own = LOGIT_SCALE * batch.embeddings @ target.lexicon_vector + self._open_logits(batch)
+        rivals = self._names.logits(batch)[:, rivals_of(target.thing)]
+        return {
+            "bias": np.ones_like(own),
+            "live": np.array([it.logit for it in scores]),
+            "odds": own - logsumexp(rivals, axis=1),
+            "odd_size": np.nan_to_num(odd_size - np.log(_USUAL_SPREAD)).clip(0),
+            "smallness": known["smallness"],
+        }
+
+    def _likeliest_first(self, batch: Batch) -> Indices:
+        target, images = self._target, batch.embeddings
+        if not (rows := np.flatnonzero(images.any(axis=1))).size:
+            return rows
+        if isinstance(target, Target):
+            merits = LOGIT_SCALE * images @ (target.vector - target.negative_vectors.mean(0)) / 2
+            if batch.looks.size and target.open_queries is not None:
+                merits += np.where(batch.looks.any(axis=1), self._open_logits(batch), 0)
+            named = set(filter(self._is_own_class, set(batch.classes)))
+            merits[[it in named for it in batch.classes]] = np.inf
+        else:
+            merits = np.array([it.logit for it in self._judge.score_crops(target, images)])
+        merits[self._was_recalled(batch)] = np.inf
+        return rows[np.argsort(-merits[rows], kind="stable")]
+
+    def _judged(self, batch: Batch) -> list[Candidate]:
+        target, items, found = self._target, self.observations(batch), []
+        scores = self._judge.score_boxes(target, items)
+        logits = np.array([it.logit for it in scores])
+        if self._is_weighed and batch.looks.size:
+            pieces = self.evidence(batch, scores)
+            weighed = np.sum([WEIGHTS[name] * it for name, it in pieces.items()], axis=0)
+            is_named = np.array([it.is_named for it in scores])
+            logits = np.where(batch.looks.any(axis=1) & ~is_named, weighed, logits)
+        was_recalled = self._was_recalled(batch)
+        self._recalled.update(batch.known["id"][was_recalled].tolist())
+        logits[was_recalled] = logits[was_recalled].clip(_RECALLED_LOGIT)
+        rows = zip(batch.known, batch.embeddings, items, scores, logits.tolist(), strict=True)
+        for known, image, item, score, logit in rows:
+            if (value := float(sigmoid(logit))) >= self._least_score:
+                reason = decision(target, score, value, self._min_score, item).reason
+                if reason in ("accepted", score.rejection):
+                    is_sure = reason == "accepted" and bool(np.isfinite(known["span_m"]))
+                    found.append(Candidate(known.copy(), image.copy(), logit, is_sure))
+        return found
+
+    def _open_logits(self, batch: Batch) -> Floats:
+        assert self._target.open_queries is not None
+        return label_logits(self._target.open_queries @ batch.looks.T + batch.known["bias"])
+
+    def _was_recalled(self, batch: Batch) -> np.ndarray:
+        return np.array([it == self._target.label for it in batch.recalled_as])
+
+
+def as_observations(batch: Batch, target: AnyTarget) -> list[Observation]:
+    """Each object as one box of a frame, with what the networks have said of its crops."""
+    items, queries = [], open_queries([target])
+    for known, name, _, look, embedding in zip(*batch, strict=True):
+        asked = queries.items() if look.any() else ()
+        logits = {key: float(label_logits(it @ look + known["bias"])) for key, it in asked}
+        side_px = CLEAR_SIDE_PX / 2 ** float(known["smallness"])
+        box, source = Box(0, 0, side_px, side_px), Source.DETECTOR if name else Source.OPEN
+        found = Proposal(box, name, float(known["confidence"]), source, open_logits=logits)
+        items.append(Observation(found, embedding if embedding.any() else None))
+    return items

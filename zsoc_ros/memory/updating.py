@@ -1,0 +1,204 @@
+"""How one view changes the objects: its boxes join them, and those that it lacks may be gone."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+import numpy as np
+
+from zsoc_ros.core.arrays import Doubles, Floats, unit
+from zsoc_ros.core.boxes import Box
+from zsoc_ros.core.errors import ZsocError
+from zsoc_ros.geometry.depth import moved
+from zsoc_ros.memory import association, presence
+from zsoc_ros.memory.association import Expected
+from zsoc_ros.memory.file import MemoryFile
+from zsoc_ros.memory.object_table import Models, Picture
+from zsoc_ros.memory.objects import MapObject
+from zsoc_ros.memory.presence import Template
+from zsoc_ros.memory.sightings import SIGHTING, Crop, Detectors, sighting
+from zsoc_ros.memory.views import View, Viewpoint
+from zsoc_ros.models.encoders.encoder import Encoder
+from zsoc_ros.tracking.matching import assign
+
+_LOOK_RANGE_M = 6.0
+# For an object that has no picture to go by.
+_UNKNOWN_LOOK = 0.5
+
+
+class Updater:
+    """The networks run outside the file's lock, since the camera's views must not wait for them."""
+
+    def __init__(self, file: MemoryFile, detectors: Detectors, encoder: Encoder) -> None:
+        self._file, self._table = file, file.objects
+        self._detectors, self._encoder = detectors, encoder
+        scanner = detectors.scanner.fingerprint if detectors.scanner else ""
+        self._models = Models(scanner, encoder.fingerprint)
+
+    def scan(self, at: Viewpoint) -> None:
+        erasures, view = self._file.erasures, self._file.view(at)
+        if view is None:
+            self._file.mark_scanned(at, None)
+            return
+        with suppress(ZsocError):  # A view that is stored has its objects, even past the cap.
+            self._file.make_room()
+        crops = self._detectors.crops(view)
+        sightings = [sighting(view, it.box) for it in crops]
+        while True:
+            known = self._table.summaries()
+            there = association.expected(known, at, self._file.jumps(), self._file.before(at))
+            costs = self._costs(
+                view, crops, np.concatenate([np.zeros(0, SIGHTING), *sightings]), there
+            )
+            with self._file.db.writing():
+                if self._file.erasures != erasures:
+                    return  # The boxes may show what was erased. The view waits for another scan.
+                if self._table.summaries().tobytes() != known.tobytes():
+                    continue  # Another process has scanned a view meanwhile.
+                if self._file.mark_scanned(at, view.gist):
+                    self._update(view, crops, sightings, there, costs)
+                return
+
+    def embed(self, key: int) -> None:
+        """Embed an object's crops that this model has not."""
+        erasures, found = self._file.erasures, self._table.get(key)
+        own = self._encoder.fingerprint
+        pending = (it.id for it in found.crops if it.id and it.encoder != own) if found else ()
+        pictures = {it: self._table.picture(it) for it in pending}
+        vectors = {crop: self._embedded(it.part, it.box) for crop, it in pictures.items() if it}
+        with self._file.db.writing():
+            if self._file.erasures != erasures:
+                return
+            if found is None:
+                self._table.delete(key)
+            for crop in pictures:
+                if crop in vectors:
+                    self._table.put_embedding(crop, own, vectors[crop])
+                else:
+                    self._table.delete_crop(crop)
+            if found := self._table.get(key):
+                self._table.put(found)
+
+    def _costs(self, view: View, crops: list[Crop], rows: np.ndarray, there: Expected) -> Doubles:
+        """Return sightings x places."""
+        costs = np.full((len(crops), len(there.known)), np.inf)
+        for own, crop, row in zip(costs, crops, rows, strict=True):
+            shown_m = association.ranges_within(view, view.at.lens.cells_in(crop.box))
+            own[:] = association.place_costs(row, shown_m, there)
+        ids = there.known["id"]
+        costs[:, np.isin(ids, self._table.upgraded())] = np.inf
+        for key, (look, embedding) in self._vectors(np.unique(ids[(costs < 1).any(axis=0)])):
+            for row in np.flatnonzero((costs[:, ids == key] < 1).any(axis=1)):
+                costs[row, ids == key] += self._unlike(crops[row], look, embedding) ** 2
+        return costs
+
+    def _vectors(self, ids: np.ndarray) -> Iterator[tuple[int, tuple[Floats, Floats]]]:
+        def read(keys: list[int]) -> dict[int, tuple[Floats, Floats]]:
+            batches = self._table.batches(self._models, keys)
+            return {
+                key: (unit(look), embedding)
+                for it in (batches if keys else ())
+                for key, look, embedding in zip(
+                    it.known["id"].tolist(), it.looks, it.embeddings, strict=True
+                )
+            }
+
+        for key, vectors in read(ids.tolist()).items():
+            if any(it.any() for it in vectors):
+                yield key, vectors
+            else:
+                self.embed(key)
+                yield from read([key]).items()
+
+    def _unlike(self, crop: Crop, look: Floats, embedding: Floats) -> float:
+        """The open detector's look costs nothing. Without it, the crop is embedded at once."""
+        if crop.look is not None and look.any():
+            return float(1 - unit(crop.look) @ look) / association.OTHER_LOOK
+        if not (embedding.any() and crop.picture):
+            return _UNKNOWN_LOOK
+        if crop.embedding is None:
+            crop.embedding = self._embedded(crop.picture, crop.box)
+            crop.encoder = self._encoder.fingerprint
+        return float(1 - crop.embedding @ embedding) / association.OTHER_EMBEDDING
+
+    def _embedded(self, view: View, box: Box) -> Floats:
+        frame = view.frame
+        return np.asarray(self._encoder.embed_crops(frame.upright, [frame.upright_crop(box)])[0])
+
+    def _update(
+        self,
+        view: View,
+        crops: list[Crop],
+        sightings: list[np.ndarray],
+        there: Expected,
+        costs: Doubles,
+    ) -> None:
+        at, ids = view.at, there.known["id"]
+        keys = np.unique(ids[(costs < 1).any(axis=0)]).tolist()
+        by_object = np.array([costs[:, ids == key].min(axis=1) for key in keys])
+        matches = assign(by_object.reshape(len(keys), len(crops)).T)
+        seen = []
+        for row, (crop, own) in enumerate(zip(crops, sightings, strict=True)):
+            found = self._table.get(keys[matches[row]]) if row in matches else None
+            if found is None:
+                if row in matches:  # Its row is damaged, and would answer beside the new one.
+                    self._table.delete(keys[matches[row]])
+                found = MapObject(epoch=at.epoch)
+            else:
+                place = np.where(ids == found.id, costs[row], np.inf).argmin()
+                found.move(there.corrections[place], at.epoch)
+            found.see(at, own, crop)
+            self._table.put(found)
+            seen.append(found.id or 0)
+        missed = ~np.isin(ids, seen) & ~there.is_carried
+        self._look(view.at, there.rows(missed), view)
+        # A bag that is added late tells of objects that later views have already looked for.
+        for later in self._file.viewpoints_near(at.position, 2 * _LOOK_RANGE_M) if seen else ():
+            if later.time_ns > at.time_ns and later.id < at.id:
+                (now,) = self._table.batches(self._models, seen)
+                self._look(later, association.expected(now.known, later, self._file.jumps(), None))
+
+    def _look(self, at: Viewpoint, there: Expected, view: View | None = None) -> None:
+        """Mark the objects that this view shows to be gone."""
+        known, ahead = there.known, moved(there.places, np.linalg.inv(at.pose))
+        is_legible = known["span_m"] * at.lens.cells_at_1_m >= presence.LEAST_CELLS * ahead[:, 2]
+        is_news = (known["last"]["time_ns"] < at.time_ns) & (
+            known["state"]["present"] | (known["state"]["time_ns"] > at.time_ns)
+        )
+        is_in_view = np.isfinite(at.lens.pixels(np.nan_to_num(ahead))[:, 0])
+        is_asked = is_in_view & is_legible & is_news & (ahead[:, 2] < _LOOK_RANGE_M)
+        if not is_asked.any() or (view := view or self._file.view(at)) is None:
+            return
+        # The pictures are slow to load, and most of what lies ahead is behind a wall.
+        nearest = there.places - unit(there.places - at.position) * known["length_m"][:, None]
+        is_asked &= ~view.compare(np.nan_to_num(nearest)).is_hidden
+        for key in np.unique(known["id"][is_asked]).tolist():
+            own = there.rows(known["id"] == key)
+            pictures = list(self._table.pictures(key))
+            if not pictures:
+                continue
+            picture = max(pictures, key=lambda it: _likeness(it, at, own.places[0]))
+            templates = list(self._templates(picture, own))
+            if presence.is_gone(templates, view) and (found := self._table.get(key)):
+                found.miss(at)
+                self._table.put(found)
+                pixels = np.concatenate([view.compare(it.own.points).pixels for it in templates])
+                box = Box(*np.nanmin(pixels, axis=0), *np.nanmax(pixels, axis=0))
+                self._table.put_empty(found, view, box.grown(box.width / 4 + 2, box.height / 4 + 2))
+
+    def _templates(self, picture: Picture, own: Expected) -> Iterable[Template]:
+        """The crop may be from before a jump of the map, or from before the object was nudged."""
+        part, known = picture.part, own.known[0]
+        (row,) = sighting(part, picture.box)
+        if np.isnan(row["position"][0]):
+            return
+        corrections = self._file.jumps().corrections(part.at.epoch, int(known["epoch"]))
+        offsets = known["position"] - corrections[:, :3] @ np.append(row["position"], 1)
+        nearest = np.linalg.norm(offsets, axis=1).argmin()
+        for correction in own.corrections:
+            if template := Template.of(part, picture.box, correction @ corrections[nearest]):
+                yield template
+
+
+def _likeness(picture: Picture, at: Viewpoint, place: Doubles) -> float:
+    then, now = unit(np.array([picture.part.at.position, at.position]) - place)
+    return float(then @ now)
