@@ -9,7 +9,7 @@ import pytest
 from geometry_msgs.msg import Point, Point32, PolygonStamped
 from map_msgs.msg import OccupancyGridUpdate
 from nav_msgs.msg import OccupancyGrid
-from support.nodes import running_node, wait_until
+from support.nodes import on_executor, running_node, wait_until
 from support.robot import LATCHED, Goal, finder_client
 from support.room import thing
 from support.rover import remembering
@@ -93,7 +93,7 @@ def robot(tmp_path_factory):
 def nav(robot):
     yield (nav := Navigation(robot))
     for publisher in nav.publishers.values():
-        robot.node.client.destroy_publisher(publisher)
+        on_executor(robot.node.client, robot.node.client.destroy_publisher, publisher)
     for _ in range(3):
         robot.node.status(ABSENT)
 

@@ -9,7 +9,15 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CompressedImage, Image
 from support.fakes import scene
-from support.nodes import client_node, image_message, labels, running_node, stamped, wait_until
+from support.nodes import (
+    client_node,
+    image_message,
+    labels,
+    on_executor,
+    running_node,
+    stamped,
+    wait_until,
+)
 from support.robot import Goal, finder_client
 
 APPLE = scene(("apple", (10, 20, 50, 70)))
@@ -43,7 +51,7 @@ def test_a_camera_may_start_late_and_restart_with_the_other_qos():
 
             wait_until(matches, f"a {name} subscription")
             assert labels(stream_until_accepted(node, camera)) == ["apple"]
-            node.client.destroy_publisher(camera)
+            on_executor(node.client, node.client.destroy_publisher, camera)
 
 
 def test_qos_overrides_win_and_a_mismatch_is_named():

@@ -15,7 +15,7 @@ from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, PointCloud2
 from support import rgbd, room
 from support.fakes import scene
-from support.nodes import ROOT, image_message, labels, running_node, wait_until
+from support.nodes import ROOT, image_message, labels, on_executor, running_node, wait_until
 from support.robot import LATCHED, OWN_TF, Goal, Robot, finder_client, live, xyz
 from tf2_msgs.msg import TFMessage
 from vision_msgs.msg import Detection3DArray
@@ -171,7 +171,7 @@ def test_compressed_depth_may_come_after_the_boxes_and_camera_info_only_once():
         assert xyz(found.bbox.center.position) == pytest.approx(at, abs=0.005)
 
         depths_topic = depths.topic_name
-        node.client.destroy_publisher(depths)
+        on_executor(node.client, node.client.destroy_publisher, depths)
         wait_until(lambda: not node.client.count_publishers(depths_topic))
         node.show(rgb)
         node.status(f"nothing publishes CompressedImage on {depths_topic}")
