@@ -28,7 +28,13 @@ class Rover(Robot):
                 self.show(blocks, pose)
 
     def recall(self, label, **fields):
-        return self.node.call(Recall, "recall", label=label, **fields)
+        """Return a refusal, or the first answer that is complete."""
+
+        def reply():
+            it = self.node.call(Recall, "recall", label=label, **fields)
+            return (it.complete or not it.success) and it
+
+        return wait_until(reply, "a complete answer")
 
 
 @contextmanager

@@ -20,7 +20,6 @@ from zsoc_ros.memory.database import Database
 from zsoc_ros.memory.objects import MapObject
 from zsoc_ros.memory.sightings import Crop, sighting
 from zsoc_ros.memory.views import is_a_date
-from zsoc_ros.targets.phrases import thing_of
 
 if TYPE_CHECKING:
     from zsoc_ros.memory.file import MemoryFile
@@ -55,7 +54,6 @@ def migrate_from_1(file: "MemoryFile") -> None:
             found.id, found.history["stamp_ns"] = key, first_ns
             db.write("INSERT INTO objects (id, recalled_as) VALUES (?, ?)", key, label)
             file.objects.put(found)
-            file.objects.note_answers(thing_of(label), {key})
 
 
 def _stored_boxes(db: Database) -> np.ndarray:

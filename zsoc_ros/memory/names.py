@@ -7,13 +7,14 @@ from numpy.typing import NDArray
 
 from zsoc_ros.cache import Cache, content_key
 from zsoc_ros.core.arrays import Floats
+from zsoc_ros.core.labels import prompt
 from zsoc_ros.decision.relatives import LOGIT_SCALE
 from zsoc_ros.memory.object_table import Batch
 from zsoc_ros.models.detectors.label_free import everyday, everyday_queries
 from zsoc_ros.models.detectors.open_detector import Scanner
 from zsoc_ros.models.encoders.encoder import Encoder
 from zsoc_ros.settings import Settings
-from zsoc_ros.targets.lexicon import Lexicon, embed_words
+from zsoc_ros.targets.lexicon import LEXICON_TEMPLATE, Lexicon
 from zsoc_ros.targets.wordnet import wordnet
 
 
@@ -37,7 +38,8 @@ class Names:
         new = [it for it in self.words if it not in lexicon.rows]
         key = content_key("names", self._encoder.fingerprint, *new)
         if (stored := store.get([key]).get(key)) is None:
-            stored = embed_words(self._encoder, new).astype(np.float32).tobytes()
+            texts = [prompt(LEXICON_TEMPLATE, it) for it in new]
+            stored = self._encoder.embed_texts(texts).astype(np.float32).tobytes()
             store.put({key: stored})
         own = dict(zip(new, np.frombuffer(stored, np.float32).reshape(len(new), -1), strict=True))
         return np.array(

@@ -129,11 +129,10 @@ class ObjectTable:
             return np.frombuffer(blob, SIGHTING)
         return np.zeros(0, SIGHTING)
 
-    def upgraded(self) -> list[int]:
+    def upgraded(self) -> set[int]:
         """Return the objects that come from version 1 of the file."""
-        return [
-            key for (key,) in self._db.read("SELECT id FROM objects WHERE recalled_as NOT NULL")
-        ]
+        query = "SELECT id FROM objects WHERE recalled_as NOT NULL"
+        return {key for (key,) in self._db.read(query)}
 
     def answered(self, label: str) -> set[int]:
         """Return the objects that have been given as answers to it."""

@@ -122,7 +122,7 @@ class Recall:
                 self._file.objects,
                 target.thing if isinstance(target, Target) else target.label,
             )
-            whole = without_doubles(own, table.sightings, table.answered(name))
+            whole = without_doubles(own, table.sightings, table.answered(name) | table.upgraded())
             whole = has_relations(target, whole, table, self._models)
             own[:] = scorers[target].beside_the_best(whole)
             table.note_answers(name, {it.id for it in own if it.is_sure})

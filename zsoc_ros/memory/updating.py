@@ -85,7 +85,6 @@ class Updater:
             shown_m = association.ranges_within(view, view.at.lens.cells_in(crop.box))
             own[:] = association.place_costs(row, shown_m, there)
         ids = there.known["id"]
-        costs[:, np.isin(ids, self._table.upgraded())] = np.inf
         for key, (look, embedding) in self._vectors(np.unique(ids[(costs < 1).any(axis=0)])):
             for row in np.flatnonzero((costs[:, ids == key] < 1).any(axis=1)):
                 costs[row, ids == key] += self._unlike(crops[row], look, embedding) ** 2
@@ -133,6 +132,13 @@ class Updater:
         costs: Doubles,
     ) -> None:
         at, ids = view.at, there.known["id"]
+        for key in self._table.upgraded().intersection(ids.tolist()):
+            # No box joins it, but one that would have shows where a jump has left it.
+            fits = np.where(ids == key, costs.min(axis=0, initial=np.inf), np.inf)
+            costs[:, ids == key] = np.inf
+            if fits.min() < 1 and (found := self._table.get(key)) and found.epoch != at.epoch:
+                found.move(there.corrections[fits.argmin()], at.epoch)
+                self._table.put(found)
         keys = np.unique(ids[(costs < 1).any(axis=0)]).tolist()
         by_object = np.array([costs[:, ids == key].min(axis=1) for key in keys])
         matches = assign(by_object.reshape(len(keys), len(crops)).T)
