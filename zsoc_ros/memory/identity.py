@@ -1,5 +1,6 @@
 """Which of a label's objects are one: the parts of a large thing, and a thing that was moved."""
 
+import math
 from collections.abc import Callable, Sequence
 from functools import cache
 
@@ -72,9 +73,13 @@ def _as_one(group: list[Candidate], answered: set[int]) -> Candidate:
         return int(max(it.known["last"]["time_ns"], it.known["state"]["time_ns"]))
 
     is_present = max((it for it in peers if it.is_sure == best.is_sure), key=news_ns).is_present
-    alike = (it for it in peers if it.is_present == is_present)
+    alike = [it for it in peers if it.is_present == is_present]
+    if named := next((it for it in group if it.id in answered), None):
+        # Only a part at its very place may speak for it, or the id would wander.
+        middle, reach_m = named.known["position"], named.known["length_m"] / 2
+        alike = [it for it in alike if math.dist(it.known["position"], middle) < reach_m] or alike
     lead = max(alike, key=lambda it: it.logit + np.log(it.known["count"]))
-    named, known = next((it for it in group if it.id in answered), lead), lead.known.copy()
+    named, known = named or lead, lead.known.copy()
     known["id"], known["first"] = named.id, named.known["first"]
     return best._replace(known=known)
 
