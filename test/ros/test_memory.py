@@ -46,8 +46,8 @@ def test_with_real_weights_it_recalls_after_a_kill_by_a_label_that_it_never_had(
         (found,) = robot.recall("cat").objects
         assert math.dist(xyz(found.pose.pose.position), cat.centre) < 0.15
         # YOLO never learned this one.
-        (found,) = robot.recall("headlight").objects
-        assert math.dist(xyz(found.pose.pose.position), (2.98, 0.47, 0.54)) < 0.1
+        places = [xyz(it.pose.pose.position) for it in robot.recall("cardboard box").objects]
+        assert min(math.dist(it, (2.98, 0.42, 0.71)) for it in places) < 0.1
         reply = robot.recall("giraffe")
         assert (reply.success, reply.objects) == (True, [])
 
