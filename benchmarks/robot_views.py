@@ -4,7 +4,7 @@
 
 Each FOLDER holds pictures and one COCO JSON file. Its labels are those with three boxes or more
 that the detector does not know. With several folders, the weights are also fitted again with each
-left out in turn, and the sources of negatives are compared; add --llm-url and --llm-model for an
+left out in turn. --sources compares the sources of negatives; add --llm-url and --llm-model for an
 LLM's. The networks' outputs are cached, so only the first run is slow.
 """
 
@@ -24,8 +24,8 @@ import numpy as np
 from negatives import LLM_SETTINGS, by_source
 from rich.console import Console
 from rich.table import Table
-from scipy.special import expit, logit
-from sklearn.linear_model import LogisticRegression
+from scipy.optimize import minimize
+from scipy.special import expit
 
 from zsoc_ros import Finder, Settings
 from zsoc_ros.cli.options import add_settings, settings_from
@@ -35,7 +35,8 @@ from zsoc_ros.core.results import NOT_PROPOSED
 from zsoc_ros.core.targets import Target, TargetRequest, Targets
 from zsoc_ros.datasets.truth.box_files import read_annotated_pictures, read_coco
 from zsoc_ros.decision import evidence
-from zsoc_ros.decision.duplicates import is_suppressed
+from zsoc_ros.decision.decider import open_pieces
+from zsoc_ros.default_model import with_model
 from zsoc_ros.evaluation.recordings.cached_models import (
     LazyDetector,
     LazyEncoder,
@@ -50,10 +51,11 @@ from zsoc_ros.targets.negatives import usable
 
 LEAST_BOXES = 3
 MIN_IOU = 0.5
-OWL_MIN_SCORE, OWL_LEAST_SCORE = 0.2, 0.01
+OWL_MIN_SCORE, OWL_LEAST_SCORE, OWL_SAME_BOX_IOU = 0.2, 0.01, 0.4
+LEAST_MARGIN_WEIGHT = 0.05
 # Few proposed boxes are right. This moves the log-odds to the scale of the guard, whose are for
 # even odds, and so sets where the default min_score falls.
-PRIOR_SHIFT = 2.4
+PRIOR_SHIFT = 2.6
 
 
 class Claim(NamedTuple):
@@ -99,11 +101,11 @@ def observe(
 
 
 def owl_alone(boxes: np.ndarray, logits: np.ndarray) -> list[Claim]:
-    """The label alone is the query, and overlapping boxes are suppressed as in the product."""
+    """The label alone is the query, and overlapping boxes are suppressed."""
     scores, kept = expit(logits[0]), []
     for row in np.argsort(-scores)[: (scores >= OWL_LEAST_SCORE).sum()]:
         box = Box(*boxes[row].tolist())
-        if not any(is_suppressed(box, better.box) for better in kept):
+        if not any(iou(box, better.box) > OWL_SAME_BOX_IOU for better in kept):
             kept.append(Claim(box, scores[row], scores[row] >= OWL_MIN_SCORE))
     return kept
 
@@ -130,30 +132,38 @@ def without_open_detector(view: View) -> View:
 
 
 def training_rows(finder: Finder, view: View) -> Iterator[tuple[str, dict[str, float], bool]]:
-    items = view.observations.items
-    images = np.stack([item.embedding for item in items])
     for target in view.targets:
-        guards = logit(
-            finder.decide_on_photos(images, target)[0].astype(float).clip(1e-9, 1 - 1e-7)
-        )
-        objects = finder.decide(view.observations, Targets((target,))).objects
-        for item, seen, guard in zip(items, objects, guards, strict=True):
-            if target.label in item.proposal.open_logits:
-                margin = seen.best.similarity - seen.best.similarity_threshold
-                is_right = any(iou(seen.box, it) >= MIN_IOU for it in view.truth[target.label])
-                pieces = evidence.open_evidence(item.proposal, target.label, margin, guard)
-                yield target.label, pieces, is_right
+        label, truth = target.label, view.truth[target.label]
+        if not (
+            items := [it for it in view.observations.items if label in it.proposal.open_logits]
+        ):
+            continue
+        boxes = [it.proposal for it in items]
+        scores = finder.score_crops(target, np.stack([it.embedding for it in items]))
+        pieces = open_pieces(scores, evidence.OpenEvidence.of(boxes, label))
+        for row, found in enumerate(boxes):
+            is_right = any(iou(found.box, it) >= MIN_IOU for it in truth)
+            yield label, {name: it[row] for name, it in pieces.items()}, is_right
 
 
 def fit(rows: list[tuple[str, dict[str, float], bool]], names: Sequence[str]) -> dict[str, float]:
+    """A logistic regression. As in the guard, the rule's margin must keep some weight."""
     labels, pieces, truths = zip(*rows, strict=True)
     # So that a label with many boxes does not drown the others.
     counts = Counter(labels)
     shares = np.array([counts[label] for label in labels]) ** -0.5
-    table = [[each[name] for name in names] for each in pieces]
-    model = LogisticRegression(max_iter=1000).fit(table, truths, shares / shares.mean())
-    weights = dict(zip(names, model.coef_[0], strict=True), bias=model.intercept_[0] + PRIOR_SHIFT)
-    return dict.fromkeys(evidence.OPEN_WEIGHTS, 0.0) | weights
+    shares, truths = shares / shares.mean(), np.array(truths)
+    table = np.array([[each[name] for name in names] for each in pieces])
+
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        logits = table @ weights
+        losses = np.logaddexp(0, logits) - truths * logits
+        return shares @ losses, (shares * (expit(logits) - truths)) @ table
+
+    bounds = [(LEAST_MARGIN_WEIGHT if name == "rule_margin" else None, None) for name in names]
+    fitted = minimize(loss, np.zeros(len(names)), jac=True, bounds=bounds).x
+    weights = dict.fromkeys(evidence.OPEN_WEIGHTS, 0.0) | dict(zip(names, fitted, strict=True))
+    return weights | {"bias": weights["bias"] + PRIOR_SHIFT}
 
 
 def held_out_weights(finder: Finder, views: list[View], names: Sequence[str]) -> Weights:
@@ -233,12 +243,14 @@ def main() -> None:
     parser.add_argument("folders", type=Path, nargs="+")
     parser.add_argument("--skip", nargs="+", default=[], help="Labels to leave out.")
     parser.add_argument("--every", type=int, default=1, help="Use only every Nth picture.")
-    own = {"model", "calibration", "detector", "threads", *LLM_SETTINGS}
+    parser.add_argument("--sources", action="store_true", help="Compare the sources of negatives.")
+    own = {"cache_dir", "model", "calibration", "detector", "threads", *LLM_SETTINGS}
     add_settings(parser, without=DECLARATIONS.keys() - own)
     arguments = parser.parse_args()
     logging.basicConfig(format="%(message)s")
 
-    settings, timer = replace(settings_from(arguments), negative_source="lexicon"), NetworkTimer()
+    settings = with_model(replace(settings_from(arguments), negative_source="lexicon"))
+    timer = NetworkTimer()
     owl = LazyOpenDetector(find_open_detector(settings), settings, timer)
     encoder, detector = LazyEncoder(settings, timer), LazyDetector(settings, timer)
     finder = Finder(settings, encoder=encoder, detector=detector, open_detector=owl)
@@ -258,7 +270,7 @@ def main() -> None:
     add("OWL-ViT alone", lambda view: view.by_owl)
     add("Shipped weights", partial(decided, finder))
     if len({view.folder for view in views}) > 1:
-        names = [name for name in evidence.OPEN_WEIGHTS if name != "bias"]
+        names = list(evidence.OPEN_WEIGHTS)
         weights = held_out_weights(finder, views, names)
         for score in (settings.min_score, 0.8, 0.95):
             add(
@@ -266,10 +278,12 @@ def main() -> None:
                 partial(held_out, finder, weights, min_score=score),
             )
         new_maker = partial(TargetMaker, encoder, open_detector=owl, class_names=finder.class_names)
-        for name, renewed in other_negatives(views, settings, new_maker):
+        for name, renewed in (
+            other_negatives(views, settings, new_maker) if arguments.sources else ()
+        ):
             add(f"Held out. {name}", partial(held_out, finder, weights), renewed)
         # The guard's rivals are negatives too, so they go first.
-        names.remove("guard")
+        names = [it for it in names if it not in ("guard", "everyday_odds")]
         for name, rule in (
             ("Held out, without the guard", settings.rule),
             ("And without negatives", "ft"),

@@ -11,7 +11,12 @@ from scipy.special import logsumexp, softmax
 
 from zsoc_ros.core.boxes import Box
 from zsoc_ros.core.frames import Proposal, Source
-from zsoc_ros.decision.evidence import box_evidence, picture_evidence, strongest_rivals
+from zsoc_ros.decision.evidence import (
+    box_evidence,
+    everyday_odds,
+    picture_evidence,
+    strongest_rivals,
+)
 from zsoc_ros.decision.relatives import LabelBatch, Relatives, TopWords
 
 WORDS = ("dog", "kitten", "car", "animal", "spoon")
@@ -91,6 +96,15 @@ def test_extreme_evidence_is_capped():
 )
 def test_the_rival_is_the_word_or_the_negative_that_fits_best(changes, rival):
     assert strongest_rivals(*seen(**changes)) == [[rival]]
+
+
+def test_the_everyday_odds_leave_out_rare_words_parents_and_negatives():
+    top, batch = seen()
+    batch.vocabulary.everyday_rows = np.flatnonzero(among("kitten", "dog", "animal", "spoon"))
+    # Along the first axis the crop is at 0.25, so these give the logits of `seen`.
+    batch.vocabulary.lexicon.vectors = np.outer([24, 26, 25.5, 27, 10], [0.04, 0, 0])
+    expected = logsumexp([25, 26]) - logsumexp([24, 10, 10])
+    assert everyday_odds(top.images, batch).item() == pytest.approx(expected, abs=1e-4)
 
 
 def test_each_piece_about_a_box():

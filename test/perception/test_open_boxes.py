@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from support.fakes import BlobDetector, ColourEncoder, scene
-from support.pictures import BUS, HEADLIGHT_BOX, MOTORCYCLES, TWO_MEN
+from support.pictures import BUS, CARDBOARD_BOX, HEADLIGHT_BOX, MOTORCYCLES, TWO_MEN
 
 from zsoc_ros import Finder, Settings, ZsocError
 from zsoc_ros.core.boxes import Box, iou
@@ -21,6 +21,7 @@ class Counted:
     def __init__(self, detector):
         self._detector, self.calls = detector, 0
         self.template, self.embed_queries = detector.template, detector.embed_queries
+        self.fingerprint, self.scan = detector.fingerprint, detector.scan
 
     def detect(self, rgb, queries):
         self.calls += 1
@@ -60,6 +61,7 @@ def test_one_run_finds_each_label_and_none_changes_another(finder, owl, garage):
     assert together.box == alone.box
     assert together.score == pytest.approx(alone.score, abs=1e-4)
     assert [it.reason for it in together.decisions if it.label == "motorcycle"] == ["not_proposed"]
+    assert any(iou(seen.box, Box(*CARDBOARD_BOX)) > 0.5 for seen in accepted)
 
 
 def test_an_example_proposes_boxes_in_another_picture_and_after_a_restart(

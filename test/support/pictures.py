@@ -16,5 +16,5 @@ COFFEE = _inside("skimage", "data/coffee.png")
 MOTORCYCLES = [_inside("skimage", f"data/motorcycle_{side}.png") for side in ("left", "right")]
 # The bus in bus.jpg, as YOLO26n boxes it.
 BUS_BOX = (0, 230, 803, 750)
-# In the left one. YOLO never learned it.
-HEADLIGHT_BOX = (510, 123, 562, 188)
+# In the left one. YOLO never learned either.
+CARDBOARD_BOX, HEADLIGHT_BOX = (528, 30, 590, 98), (510, 123, 562, 188)

@@ -29,7 +29,7 @@ class Source(str, Enum):
     DETECTOR = "detector"
     TOPIC = "topic"
     OPEN = "open"
-    """The open-vocabulary detector, asked for a label."""
+    """The open-vocabulary detector."""
     FAINT = "faint"
     """The detector, under its confidence."""
     WHOLE_FRAME = "whole_frame"
@@ -74,9 +74,9 @@ class Proposal:
     id: str | None = None
     """The track, or what another node calls the object."""
     open_logits: Mapping[str, float] = field(default_factory=dict, hash=False)
-    """The open detector's log-odds, for each label for which it proposed this object."""
+    """The open detector's log-odds, for each label for which this box is a candidate."""
     crowding: Mapping[str, float] = field(default_factory=dict, hash=False)
-    """The logarithm of each such label's odds over the whole picture. Some light up half of it."""
+    """By how far each such label's log-odds over the whole picture exceed those on this object."""
     other_classes: tuple[str, ...] = ()
     """What else the detector thought that it might be."""
 

@@ -180,15 +180,15 @@ class Decider:
         histories = self._cached_crops_by_guard(items, labels)
         boxes = [item.proposal for item in items]
         about_boxes = evidence.box_evidence(boxes, [it.label for it in labels], self._class_names)
-        of_crops = np.array([_fused(each) for each in histories]).T
+        of_crops, odds = np.array([_fused(each) for each in histories]).T
         logits = of_crops + self._weigh(about_boxes)
         is_named = about_boxes["class_for"].astype(bool)
 
         def scores(row: int, label: Target) -> list[Score]:
             of_crop = [
-                history[0][row]._replace(logit=logit, is_named=named)
-                for history, logit, named in zip(
-                    histories, of_crops[row].tolist(), is_named[row].tolist(), strict=True
+                history[0][row]._replace(logit=logit, everyday_odds=everyday, is_named=named)
+                for history, logit, everyday, named in zip(
+                    histories, *(it[row].tolist() for it in (of_crops, odds, is_named)), strict=True
                 )
             ]
             own = [
@@ -212,7 +212,11 @@ class Decider:
         logits = self._weigh(evidence.picture_evidence(words, batch, similarities - thresholds))
         rivals = evidence.strongest_rivals(words, batch)
         columns = logits.tolist(), similarities.tolist(), thresholds.tolist(), rivals
-        by_label = [list(map(Score, *rows, repeat("guard"))) for rows in zip(*columns, strict=True)]
+        odds = evidence.everyday_odds(images, batch).tolist()
+        by_label = [
+            list(map(Score, *rows, repeat("guard"), own))
+            for *rows, own in zip(*columns, odds, strict=True)
+        ]
         return list(map(list, zip(*by_label, strict=True)))
 
     def _weigh(self, pieces: Mapping[str, Floats]) -> Floats:
@@ -235,16 +239,21 @@ class Decider:
             return [[self._cache[key] for key in history] for history in keys]
 
 
+def open_pieces(scores: Sequence[Score], proposed: OpenEvidence) -> dict[str, Floats]:
+    """Return what `OPEN_WEIGHTS` weigh, from the scores of the crops alone."""
+    rows = [(it.similarity - it.similarity_threshold, it.logit, it.everyday_odds) for it in scores]
+    return evidence.open_evidence(proposed, *np.array(rows).T)
+
+
 def _with_proposer(scores: Sequence[Score], proposed: OpenEvidence) -> list[Score]:
-    margins = np.array([it.similarity - it.similarity_threshold for it in scores])
-    pieces = evidence.open_evidence(proposed, margins, np.array([it.logit for it in scores]))
+    pieces = open_pieces(scores, proposed)
     logits = np.sum([evidence.OPEN_WEIGHTS[name] * it for name, it in pieces.items()], axis=0)
     return [it._replace(logit=logit) for it, logit in zip(scores, logits.tolist(), strict=True)]
 
 
 def _fused(history: Sequence[Sequence[Score]]) -> Floats:
     """A track keeps only its clearest crops, and they count alike."""
-    logits = [[score.logit for score in crop] for crop in history]
+    logits = [[(score.logit, score.everyday_odds) for score in crop] for crop in history]
     return np.asarray(np.mean(logits, axis=0), np.float32)
 
 

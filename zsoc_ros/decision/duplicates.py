@@ -7,12 +7,9 @@ from typing import NamedTuple
 from zsoc_ros.core.boxes import Box, iou, nested, shared_area
 from zsoc_ros.core.frames import Proposal
 
-# Before the boxes are scored,
-_TWIN_IOU, _FAINT_IOU, _SUPPRESSED_IOU = 0.9, 0.5, 0.4
-# and after it.
-_SAME_OBJECT_IOU = 0.7
+_TWIN_IOU, SAME_OBJECT_IOU = 0.9, 0.7
+_SOME_OF_IT, MOST_OF_IT = 0.2, 0.5
 _CLEAR_LEAD = 2.0
-_SOME_OF_IT, _MOST_OF_IT, _HELD_SHARE = 0.2, 0.5, 0.25
 
 
 class Candidate(NamedTuple):
@@ -36,19 +33,19 @@ def are_twins(a: Proposal, b: Proposal) -> bool:
 
 def adds_nothing(faint: Proposal, other: Proposal) -> bool:
     is_alike = faint.detector_class == other.detector_class
-    return iou(faint.box, other.box) > _FAINT_IOU or (is_alike and nested(faint.box, other.box))
+    return iou(faint.box, other.box) > MOST_OF_IT or (is_alike and nested(faint.box, other.box))
 
 
 def is_suppressed(box: Box, better: Box) -> bool:
-    """Non-maximum suppression, among the open detector's boxes for one label."""
-    return iou(box, better) > _SUPPRESSED_IOU
+    """Non-maximum suppression, among one detector's boxes."""
+    return iou(box, better) > MOST_OF_IT
 
 
 def same_object(new: Proposal, found: Sequence[Proposal]) -> int | None:
     """Return the row of the box that already shows what `new` does."""
     overlaps = [iou(new.box, other.box) for other in found]
     best = max(overlaps, default=0.0)
-    return overlaps.index(best) if best > _SAME_OBJECT_IOU else None
+    return overlaps.index(best) if best > SAME_OBJECT_IOU else None
 
 
 def duplicates(candidates: Sequence[Candidate], *, by_class: bool) -> list[int]:
@@ -86,7 +83,7 @@ def _only_holds(outer: Candidate, inner: Candidate) -> bool:
     is_much = a.detector_class is not None and b.box.area > _SOME_OF_IT * a.box.area
     if is_much and inner.lacks_attribute and inner.is_related:
         return True
-    is_small = b.box.area < _HELD_SHARE * a.box.area
+    is_small = b.box.area < _SOME_OF_IT * a.box.area
     if not (is_small and a.source.is_classified) or a.detector_class == b.detector_class:
         return False
     if inner.open_logit != outer.open_logit:
@@ -97,13 +94,13 @@ def _only_holds(outer: Candidate, inner: Candidate) -> bool:
 def _repeats(worse: Candidate, better: Candidate, by_class: bool) -> bool:
     a, b = worse.proposal, better.proposal
     is_nested, is_outscored = nested(a.box, b.box), better.logit - worse.logit > _CLEAR_LEAD
-    if iou(a.box, b.box) > (_MOST_OF_IT if is_nested else _SAME_OBJECT_IOU):
+    if iou(a.box, b.box) > (MOST_OF_IT if is_nested else SAME_OBJECT_IOU):
         return True
     if is_nested and not _have_sure_classes(a, b):
         return True
     if not by_class:
         # A crop shows what is behind its object, so a person may pass for the bus there.
-        return shared_area(a.box, b.box) > _MOST_OF_IT * min(a.box.area, b.box.area)
+        return shared_area(a.box, b.box) > MOST_OF_IT * min(a.box.area, b.box.area)
     # A child in front of an adult is two people, and a car in front of a bus two vehicles.
     if worse.is_named or a.detector_class == b.detector_class:
         return False

@@ -21,15 +21,17 @@ _SHARP_SIDE_PX = 128
 _FOR, _SILENT, _AGAINST = 1, 0, -1
 
 OPEN_WEIGHTS = {
-    "bias": 1.76,
-    "proposer": 1.05,
-    "crowding": -0.56,
-    "rule_margin": 0.19,
-    "guard": 0.41,
+    "bias": 2.5,
+    "proposer": 0.53,
+    "crowding": -0.52,
+    "rule_margin": 0.05,
+    "guard": 0.32,
+    "everyday_odds": 0.24,
 }
 """For `open_evidence`, and the same for every label. benchmarks/robot_views.py fits them."""
-# What stands in for the open detector's word on a box that it did not propose.
-_UNPROPOSED_LOGIT, _USUAL_CROWDING = -4.0, 1.0
+HOPELESS_LOGIT = -4.0
+"""Under this the open detector has ruled a box out. It stands in where there is no word at all."""
+_USUAL_PICTURE_LOGIT = 1.0
 
 
 def picture_evidence(top: TopWords, batch: LabelBatch, margins: Floats) -> dict[str, Floats]:
@@ -67,10 +69,20 @@ def _soft_maximum(
     logits: Floats, counted: NDArray[np.bool_], extra: Floats, sharpness: float
 ) -> Floats:
     # In float64 one scale holds every term, so the powers are taken once for all targets.
-    top = logits[:, 0].astype(np.float64)
+    top = logits.max(axis=1).astype(np.float64)
     powers = np.exp(sharpness * (logits - top[:, None]))
     total = np.einsum("tiw,iw->ti", counted, powers) + np.exp(sharpness * (extra - top))
     return np.asarray(top + np.log(total) / sharpness, dtype=np.float32)
+
+
+def everyday_odds(images: Floats, batch: LabelBatch) -> Floats:
+    """Return targets x images. Among all the lexicon's words, some odd one often fits by chance."""
+    rows, relatives = batch.vocabulary.everyday_rows, batch.relatives
+    logits = LOGIT_SCALE * (images @ batch.vocabulary.lexicon.vectors[rows].T)
+    own = LOGIT_SCALE * (batch.vectors @ images.T)
+    ours = _soft_maximum(logits, relatives.kinds[:, None, rows], own, 1.0)
+    # The worst word stands in for the rivals of a label so broad that it has none.
+    return ours - _soft_maximum(logits, relatives.rivals[:, None, rows], logits.min(axis=1), 1.0)
 
 
 def strongest_rivals(top: TopWords, batch: LabelBatch) -> list[list[str]]:
@@ -95,14 +107,14 @@ class OpenEvidence(NamedTuple):
     logits: Floats
     """As `label_logits` gives them."""
     crowding: Floats
-    """As `crowding` gives it, for the picture that the box is from."""
+    """As `crowding` gives it."""
 
     @classmethod
     def of(cls, proposals: Sequence[Proposal], label: str) -> "OpenEvidence":
-        return cls(
-            np.array([it.open_logits.get(label, _UNPROPOSED_LOGIT) for it in proposals]),
-            np.array([it.crowding.get(label, _USUAL_CROWDING) for it in proposals]),
-        )
+        logits = np.array([it.open_logits.get(label, HOPELESS_LOGIT) for it in proposals])
+        usual = np.logaddexp(logits, _USUAL_PICTURE_LOGIT) - logits
+        pairs = zip(proposals, usual.tolist(), strict=True)
+        return cls(logits, np.array([it.crowding.get(label, other) for it, other in pairs]))
 
 
 def label_logits(by_query: Floats) -> Floats:
@@ -110,12 +122,18 @@ def label_logits(by_query: Floats) -> Floats:
     return np.asarray((by_query[0] + by_query.max(axis=0)) / 2)
 
 
-def crowding(logits: Floats) -> float:
-    """Return the logarithm of a label's odds over a whole picture. Some light up half of it."""
-    return float(np.logaddexp.reduce(logits, initial=0.0))
+def crowding(logits: Floats, shows_it: NDArray[np.bool_]) -> float:
+    """Return by how far a label's log-odds over a whole picture exceed those on one object.
+
+    Some labels light up half of a picture, and a true object draws several of the boxes.
+    """
+    in_all, on_it = np.logaddexp.reduce(logits, initial=0.0), np.logaddexp.reduce(logits[shows_it])
+    return float(in_all - on_it)
 
 
-def open_evidence(proposed: OpenEvidence, margins: Floats, guard: Floats) -> dict[str, Floats]:
+def open_evidence(
+    proposed: OpenEvidence, margins: Floats, guard: Floats, everyday: Floats
+) -> dict[str, Floats]:
     """For a label that the detector does not know. `guard` is the log-odds of the crops alone."""
     return {
         "bias": np.ones_like(margins),
@@ -123,6 +141,7 @@ def open_evidence(proposed: OpenEvidence, margins: Floats, guard: Floats) -> dic
         "crowding": proposed.crowding,
         "rule_margin": LOGIT_SCALE * margins,
         "guard": guard,
+        "everyday_odds": everyday,
     }
 
 

@@ -1,7 +1,7 @@
 """The lexicon as the guard reads it: a label's relatives in it, and a picture's best words."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from zsoc_ros.core.arrays import Floats, Indices, unit
 from zsoc_ros.core.targets import MAX_TARGETS, Target
 from zsoc_ros.models.calibration import ImageSpace
+from zsoc_ros.models.detectors.label_free import everyday
 from zsoc_ros.targets.lexicon import SYNONYM_SIMILARITY, Lexicon
 from zsoc_ros.targets.wordnet import wordnet
 
@@ -76,6 +77,12 @@ class Vocabulary:
         self._relatives = lru_cache(_CACHED_LABELS)(
             lambda label, vector: _find(label, np.frombuffer(vector, np.float32), lexicon, space)
         )
+
+    @cached_property
+    def everyday_rows(self) -> Indices:
+        """Of the lexicon's words for what a robot commonly sees."""
+        names, rows = (*everyday().sizes_m, *everyday().surroundings), self.lexicon.rows
+        return np.array([rows[name] for name in names if name in rows], dtype=np.intp)
 
     def relatives(self, target: Target) -> Relatives:
         return self._relatives(target.thing, target.lexicon_vector.tobytes())

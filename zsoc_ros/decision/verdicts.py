@@ -36,6 +36,7 @@ class Score(NamedTuple):
     rival: str
     rejection: str
     """The reason to give if it is too low."""
+    everyday_odds: float = 0.0
     is_named: bool = False
     """The detector's class speaks for the label."""
 

@@ -6,25 +6,36 @@ To add a source, give it a `Source`, write its class, and list it in `make_box_s
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Protocol
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from zsoc_ros.core.arrays import Floats, sigmoid
-from zsoc_ros.core.boxes import Box
+from zsoc_ros.core.boxes import Box, turned_box
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.frames import Frame, Proposal, Source, inside_frame
 from zsoc_ros.core.targets import AnyTarget, open_queries
 from zsoc_ros.decision import evidence
-from zsoc_ros.decision.duplicates import adds_nothing, are_twins, is_suppressed, same_object
+from zsoc_ros.decision.duplicates import (
+    MOST_OF_IT,
+    SAME_OBJECT_IOU,
+    adds_nothing,
+    are_twins,
+    is_suppressed,
+    same_object,
+)
 from zsoc_ros.models.detectors.detector import Detector
-from zsoc_ros.models.detectors.open_detector import LEAST_LOGIT, BoxesByQuery
+from zsoc_ros.models.detectors.label_free import best_rows, everyday_queries
+from zsoc_ros.models.detectors.open_detector import LEAST_LOGIT, BoxesByQuery, Scanner
 from zsoc_ros.settings import Settings, takes_boxes_from_topic
+from zsoc_ros.tracking.matching import overlaps
 
 _FAINT_SIDE_PX = 16
-# For each label. Each box costs a crop.
-_MOST_OPEN_BOXES = 8
+# For all labels, and for each. A box costs a crop.
+_MOST_FREE_BOXES, _MOST_OPEN_BOXES = 12, 8
+_LEAST_OBJECTNESS = -3.0
 
 Detect = Callable[[Frame], list[Proposal]]
 Sought = Sequence[AnyTarget]
@@ -40,7 +51,7 @@ class BoxSource(Protocol):
 def make_box_sources(
     detector: Detector | None, open_detector: BoxesByQuery | None, settings: Settings
 ) -> list[BoxSource]:
-    by_label: list[BoxSource] = [OpenBoxes(open_detector)] if open_detector else []
+    by_label: list[BoxSource] = [OpenBoxes(open_detector, settings)] if open_detector else []
     if takes_boxes_from_topic(settings):
         return [TopicBoxes(settings), *by_label]
     if detector is None:
@@ -54,7 +65,7 @@ def detector_sources(
 ) -> list[BoxSource]:
     detect = _once_a_frame(detector)
     sources: list[BoxSource] = [ConfidentBoxes(detect, settings), FaintBoxes(detect, settings)]
-    return [*sources, OpenBoxes(open_detector)] if open_detector else sources
+    return [*sources, OpenBoxes(open_detector, settings)] if open_detector else sources
 
 
 class ConfidentBoxes:
@@ -104,58 +115,70 @@ def _with_other_classes(proposal: Proposal, detected: list[Proposal]) -> Proposa
 
 
 class OpenBoxes:
-    """For the labels that the detector does not know. One run serves them all."""
+    """For the labels that the detector does not know. One run serves them all.
+
+    The boxes that need no label are candidates for each, so more labels add few crops. A label's
+    own boxes are for it alone, or one target would change another's answer.
+    """
 
     source = Source.OPEN
 
-    def __init__(self, detector: BoxesByQuery) -> None:
-        self._detector = detector
+    def __init__(self, detector: BoxesByQuery, settings: Settings) -> None:
+        self._detector, self._settings = detector, settings
+
+    @cached_property
+    def _everyday(self) -> Floats | None:
+        """A detector that reads the picture anew for each list of names is asked for none."""
+        if isinstance(self._detector, Scanner):
+            return everyday_queries(self._detector, self._settings)
+        return None
 
     def propose(self, frame: Frame, found: list[Proposal], sought: Sought) -> list[Proposal]:
         if not (queries := open_queries(sought)):
             return found
-        boxes, table = self._detector.detect(frame.upright, np.concatenate([*queries.values()]))
-        ends = np.cumsum([len(it) for it in queries.values()])
-        tables = zip(queries, np.split(table, ends[:-1]), strict=True)
-        own = [each for label, rows in tables for each in _best_boxes(label, boxes, rows)]
-        return merged(found, list(map(frame.from_upright, own)))
+        asked = [it for it in (*queries.values(), self._everyday) if it is not None]
+        upright, table = self._detector.detect(frame.upright, np.concatenate(asked))
+        *by_label, everyday = np.split(table, np.cumsum([len(it) for it in queries.values()]))
+        back = -frame.quarter_turns, *frame.upright.shape[1::-1]
+        scanned = np.reshape([turned_box(Box(*it), *back) for it in upright.tolist()], (-1, 4))
+        boxes = [it for it in found if it.source.localized]
+
+        def add_best(logits: Floats, most: int, least_logit: float) -> set[int]:
+            rows = best_rows(scanned, logits, most, least_logit)
+            return {_add(Box(*box), boxes) for box in scanned[rows].tolist()}
+
+        add_best(everyday.max(axis=0, initial=-np.inf), _MOST_FREE_BOXES, _LEAST_OBJECTNESS)
+        shared = set(range(len(boxes)))
+        for label, by_query in zip(queries, by_label, strict=True):
+            logits = evidence.label_logits(by_query)
+            for at in shared | add_best(logits, _MOST_OPEN_BOXES, LEAST_LOGIT):
+                boxes[at] = _with_word(boxes[at], label, scanned, logits)
+        wanted = [it for it in boxes if it.open_logits or it.source is not Source.OPEN]
+        return wanted + [it for it in found if not it.source.localized]
 
 
-def merged(found: list[Proposal], by_label: list[Proposal]) -> list[Proposal]:
-    """Where two sources or two labels box one thing, it is one object."""
-    boxes = [each for each in found if each.source.localized]
-    for own in by_label:
-        if (row := same_object(own, boxes)) is None:
-            boxes.append(own)
-        else:
-            logits = {**own.open_logits, **boxes[row].open_logits}
-            crowding = {**own.crowding, **boxes[row].crowding}
-            boxes[row] = replace(boxes[row], open_logits=logits, crowding=crowding)
-    return boxes + [each for each in found if not each.source.localized]
+def _add(box: Box, boxes: list[Proposal]) -> int:
+    """Return its row. Where two sources or two labels box one thing, it is one object."""
+    new = Proposal(box, None, 0.0, Source.OPEN)
+    if (row := same_object(new, boxes)) is not None:
+        return row
+    boxes.append(new)
+    return len(boxes) - 1
 
 
-def _best_boxes(label: str, boxes: Floats, by_query: Floats) -> list[Proposal]:
-    logits = evidence.label_logits(by_query)
-    rows = np.flatnonzero(logits >= LEAST_LOGIT)
-    chosen: list[tuple[Box, float]] = []
-    for row in rows[np.argsort(-logits[rows], kind="stable")]:
-        box = Box(*boxes[row].tolist())
-        if box.area >= 1 and not any(is_suppressed(box, better) for better, _ in chosen):
-            chosen.append((box, float(logits[row])))
-        if len(chosen) == _MOST_OPEN_BOXES:
-            break
-    crowding = {label: evidence.crowding(logits)}
-    return [
-        Proposal(
-            box,
-            None,
-            float(sigmoid(logit)),
-            Source.OPEN,
-            open_logits={label: logit},
-            crowding=crowding,
-        )
-        for box, logit in chosen
-    ]
+def _with_word(found: Proposal, label: str, scanned: Floats, logits: Floats) -> Proposal:
+    """Add what the open detector's boxes at that place say of a label, unless they rule it out."""
+    (ious,) = overlaps([found.box], scanned)
+    logit = float(logits[ious > SAME_OBJECT_IOU].max(initial=-np.inf))
+    if logit < evidence.HOPELESS_LOGIT:
+        return found
+    if found.source is Source.OPEN:
+        found = replace(found, confidence=max(found.confidence, float(sigmoid(logit))))
+    return replace(
+        found,
+        open_logits={**found.open_logits, label: logit},
+        crowding={**found.crowding, label: evidence.crowding(logits, ious > MOST_OF_IT)},
+    )
 
 
 class WholeFrame:

@@ -52,7 +52,7 @@ def best_rows(boxes: Floats, logits: Floats, most: int, least_logit: float) -> I
     rows, chosen = np.flatnonzero(logits >= least_logit), dict[int, Box]()
     for row in rows[np.argsort(-logits[rows], kind="stable")].tolist():
         box = Box(*boxes[row].tolist())
-        if all(iou(box, better) <= _SAME_BOX_IOU for better in chosen.values()):
+        if box.area >= 1 and all(iou(box, it) <= _SAME_BOX_IOU for it in chosen.values()):
             chosen[row] = box
         if len(chosen) == most:
             break

@@ -22,7 +22,12 @@ from zsoc_ros.models.detectors.owl_checkpoint import (
     OwlTokenizer,
     read_config,
 )
-from zsoc_ros.models.runtimes import limit_threads, torch_as_fallback, uses_openvino
+from zsoc_ros.models.runtimes import (
+    limit_threads,
+    numpy_on_one_thread,
+    torch_as_fallback,
+    uses_openvino,
+)
 from zsoc_ros.settings import Settings, takes_boxes_from_topic
 
 DEFAULT_OPEN_DETECTOR = "google/owlvit-base-patch32"
@@ -43,7 +48,8 @@ class Scan(NamedTuple):
 
     def logits(self, queries: Floats) -> Floats:
         """Return queries x boxes: the log-odds that the box shows what the query names."""
-        return (queries @ self.embeddings.T + self.shifts) * self.scales
+        with numpy_on_one_thread():
+            return (queries @ self.embeddings.T + self.shifts) * self.scales
 
 
 class BoxesByQuery(Protocol):
