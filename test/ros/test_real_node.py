@@ -75,7 +75,7 @@ def test_a_label_that_yolo_never_learned_is_found_where_yolo_boxes_nothing(yolo_
     with running_node(real=True, detector=str(yolo_weights)) as node:
         assert node.set_target("motorcycle").success
         image = image_message(garage)
-        # The red bicycle at the edge may pass too, as docs/limits.md says.
+        # YOLO and CLIP both take the part of a bicycle at the edge for one, as docs/limits.md says.
         assert "motorcycle" in labels(node.show(image))
         by_yolo = node.reply_to(image, node.decisions).decisions
         assert max(iou(box_of(each), headlight) for each in by_yolo) < 0.1
