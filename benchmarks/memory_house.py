@@ -19,12 +19,12 @@ from zsoc_ros import Finder, Settings
 from zsoc_ros.core.frames import NS_PER_S
 from zsoc_ros.core.targets import TargetRequest
 from zsoc_ros.memory.answers import Question
-from zsoc_ros.memory.scoring import MOST_BEHIND, WEIGHTS, Scorer
+from zsoc_ros.memory.scoring import MOST_BEHIND, WEIGHTS, Scorer, doubts
 
 # Under this there is no doubt, and an object would only blur the fit.
 _LEAST_LOGIT = -3
 # The least likely answer has these odds. At even odds, a first answer is too often withheld.
-_SURE_AT_ODDS = 0.7
+_SURE_AT_ODDS = 0.65
 
 
 class Day(NamedTuple):
@@ -48,7 +48,8 @@ class House:
             history = []
             for day in self._remembered(patrol):
                 figures = self._figures(day, history)
-                print(f"{patrol.name}, day {day.number}: {self._measure.shown(figures)}")
+                shown = self._measure.shown(figures)
+                print(f"{patrol.name}, day {day.number}: {shown}", flush=True)
                 for name, pair in figures.items():
                     counts[name].append((patrol, *pair))
                 kind = "a later" if day.number else "a first"
@@ -86,7 +87,8 @@ class House:
                     scores = finder.score_boxes(target, scorer.observations(batch))
                     pieces = scorer.evidence(batch, scores)
                     logits, taken = sum(WEIGHTS[name] * it for name, it in pieces.items()), set()
-                    pieces = {**pieces, "behind": (logits.max() - logits).clip(0, MOST_BEHIND)}
+                    behind = (logits.max() - logits).clip(0, MOST_BEHIND)
+                    pieces = {**pieces, "behind": behind * doubts(pieces)}
                     for row in np.argsort(-logits)[: (logits > _LEAST_LOGIT).sum()]:
                         true = self._true_id(day.truth, target.label, batch.known["position"][row])
                         if true is None or true not in taken:

@@ -66,6 +66,17 @@ def test_the_page_has_the_map_and_a_picture_of_each_and_keeps_labels_as_text(rec
     assert (tmp_path / "map.html").stat().st_mode & 0o777 == 0o600
 
 
+def test_forget_erases_by_id_or_everything(recall, zsoc):
+    def ids():
+        return [it["id"] for it in json.loads(recall("--target", "mug", "--json")[1])["objects"]]
+
+    first, second = ids()
+    assert zsoc("forget", "my room?.db")[0] == 2
+    assert zsoc("forget", "my room?.db", first)[1].startswith(f"erased {first} from")
+    assert ids() == [second]
+    assert (zsoc("forget", "my room?.db", "--everything")[0], ids()) == (0, [])
+
+
 def test_a_parameter_files_memory_is_not_written_to(zsoc, bag, tmp_path):
     (tmp_path / "robot.yaml").write_text("/**:\n  ros__parameters: {memory_file: robot.db}\n")
     assert zsoc("find", bag, *DEPTH, *PLAIN, "--target", "mug", "--config", "robot.yaml")[0] == 0

@@ -12,24 +12,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 from support import room
-from support.fakes import BlobDetector, ColourEncoder, fake_finder, scene
+from support.fakes import ColourEncoder, fake_finder, scene
+from support.patrols import on_disk, views
 from support.room import Block, Drive, thing
 
 from zsoc_ros import ZsocError
-from zsoc_ros.memory.forgetting import forget
 
 MUG, APPLE = thing("mug", 3, 0.5), thing("apple", 3.2, -0.6)
 THERE = [(0.5, 0, 0), (1, -0.3, 0.15), (1.5, 0.2, 0)]
 ROUND = [(x, y, turn * math.pi / 4) for x in (0, 1) for y in (-1, 1) for turn in range(8)]
-
-
-def on_disk(path):
-    return b"".join(each.read_bytes() for each in path.parent.glob(f"{path.name}*"))
-
-
-def views(finder):
-    file = finder.memory().file
-    return list(map(file.view, file.viewpoints()))
 
 
 def test_standing_still_adds_nothing_despite_noise_light_a_passer_by_and_a_restart(finder, path):
@@ -135,42 +126,6 @@ def test_a_full_disk_is_named_and_the_file_still_answers(finder, drive, path):
     assert (len(views(finder)), finder.recall("mug")[0].id) == (4, answer[0].id)
 
 
-def test_forgetting_an_object_erases_it_from_every_picture_and_leaves_the_rest(finder, drive, path):
-    drive([MUG, APPLE], *THERE)
-    (mug,), (apple,) = finder.recall("mug"), finder.recall("apple")
-    query = "SELECT jpeg FROM crops WHERE object = ?"
-    with closing(sqlite3.connect(path)) as db:
-        pieces = [jpeg[-120:-20] for (jpeg,) in db.execute(query, [mug.id])]
-    assert any(piece in on_disk(path) for piece in pieces)
-    with pytest.raises(ZsocError, match="no object has the id '99'"):
-        forget(finder.memory().file, [mug.id, "99"])
-    assert len(finder.recall("mug")) == 1
-
-    assert forget(finder.memory().file, [mug.id]) == f"erased {mug.id} from 3 views"
-    assert not any(piece in on_disk(path) for piece in pieces)
-    assert all((it.rgb == 128).all(axis=2).mean() < 0.05 for it in views(finder))
-    assert not any(
-        (it.rgb[..., 2].astype(int) - it.rgb[..., 1] > 100).any() for it in views(finder)
-    )
-    assert not any(
-        np.nanmin(abs(it.points - MUG.centre).max(axis=2)) < 0.15 for it in views(finder)
-    )
-    assert (finder.recall("mug"), finder.recall("apple")[0].id) == ([], apple.id)
-    drive([MUG], (2, 0.5, 0))
-    assert finder.recall("mug")[0].id not in (mug.id, apple.id)
-
-
-def test_forgetting_everything_leaves_no_picture_on_the_disk(finder, drive, path):
-    drive([MUG], *THERE)
-    (mug,) = finder.recall("mug")
-    assert b"JFIF" in on_disk(path)
-    forget(finder.memory().file, everything=True)
-    assert not any(mark in on_disk(path) for mark in (b"JFIF", b"PNG", b"mug", b"blob"))
-    assert finder.recall("mug") == []
-    drive([MUG], THERE[-1])
-    assert finder.recall("mug")[0].id != mug.id
-
-
 def test_a_file_from_other_models_is_embedded_again_and_keeps_its_ids(finder, drive, path):
     class Encoder(ColourEncoder):
         fingerprint = "other"
@@ -181,21 +136,10 @@ def test_a_file_from_other_models_is_embedded_again_and_keeps_its_ids(finder, dr
 
     drive([MUG], *THERE)
     (before,), other = finder.recall("mug"), fake_finder(Encoder(), memory_file=path)
+    with pytest.raises(ZsocError, match="was made with another model"):
+        other.recall("mug")
+    other.stream()
     assert [it.id for it in (*other.recall("mug"), *finder.recall("mug"))] == [before.id] * 2
-
-
-def test_a_frame_that_was_being_scanned_does_not_bring_back_what_was_forgotten(path):
-    class Detector(BlobDetector):
-        def detect(self, rgb):
-            if self.is_armed:
-                forget(finder.memory().file, everything=True)
-            return super().detect(rgb)
-
-    Detector.is_armed = False
-    finder = fake_finder(detector=Detector(), memory_file=path)
-    Drive(finder.stream())([MUG], THERE[0])
-    Detector.is_armed = True
-    assert (finder.recall("mug"), b"JFIF" in on_disk(path)) == ([], False)
 
 
 @pytest.mark.parametrize(

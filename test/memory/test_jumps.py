@@ -9,6 +9,7 @@ from support.patrols import AGAIN, APPLE, DAY_NS, MUG, THERE, jumped, only
 from support.room import Drive, thing
 
 from zsoc_ros import ZsocError
+from zsoc_ros.memory.forgetting import forget
 
 
 def test_a_jump_that_two_cameras_meet_counts_once(finder, drive):
@@ -77,6 +78,9 @@ def test_a_map_with_another_origin_is_refused_and_not_mixed_in(finder, drive, re
     after = only(finder.recall("mug"))
     assert (after.id, after.position, after.present) == (before.id, before.position, True)
     assert finder.memory().file.view_count() == views
+    forget(finder.memory().file, everything=True)
+    again([MUG], *THERE)
+    assert only(finder.recall("mug")).id != before.id
 
 
 def test_a_room_that_the_memory_does_not_know_is_no_other_origin(finder, drive, reopen):

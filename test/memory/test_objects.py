@@ -115,7 +115,7 @@ def test_a_person_in_front_does_not_move_it(finder, drive):
 def test_what_rides_on_the_robot_is_not_left_along_its_path(finder, drive):
     for step in range(6):
         x = -1 + 0.6 * step
-        drive([thing("mug", x + 0.8, 0.1, 0.1)], (x, 0, 0))
+        drive([thing("mug", x + 0.8, 0.1, 0.1)] * (step != 2), (x, 0, 0))
     assert only(finder.recall("mug")).position[0] == pytest.approx(2.8, abs=0.1)
 
 

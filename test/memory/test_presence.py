@@ -113,7 +113,9 @@ def test_the_stamps_order_the_visits(reopen, days):
     for day in days:
         drive = Drive(reopen().stream())
         drive.stamp_ns += day * DAY_NS
-        drive([[MUG], [APPLE]][day], *THERE)
+        drive([[MUG], [APPLE]][day], THERE[0])
+        drive.stamp_ns -= 10**9  # The driver repeats a stamp.
+        drive([[MUG], [APPLE]][day], *THERE[1:])
     finder = reopen()
     assert (only(finder.recall("mug")).present, only(finder.recall("apple")).present) == (
         False,

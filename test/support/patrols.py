@@ -23,3 +23,12 @@ def jumped(x, y, degrees):
     jump = np.eye(4)
     jump[:3, :3], jump[:2, 3] = Rotation.from_euler("z", degrees, degrees=True).as_matrix(), (x, y)
     return jump
+
+
+def on_disk(path):
+    return b"".join(each.read_bytes() for each in path.parent.glob(f"{path.name}*"))
+
+
+def views(finder):
+    file = finder.memory().file
+    return list(map(file.view, file.viewpoints()))

@@ -55,9 +55,10 @@ def run(arguments: argparse.Namespace) -> int:
         check_writable(out.parent)
     point = arguments.point and tuple(arguments.point)
     question = Question(arguments.order, point, arguments.radius_m)
-    finder = load_finder(for_asking(settings), requests)
+    lighter = for_asking(settings)
+    finder = load_finder(lighter or settings, requests)
     with closing(finder.memory().file) as file:
-        answer = finder.memory().recall_all(finder.targets, question)
+        answer = finder.memory().recall_all(finder.targets, question, scans=not lighter)
         labels = [target.label for target in finder.targets]
         if arguments.json:
             print(json.dumps(answer.to_json(file.frame)))

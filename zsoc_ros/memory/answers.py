@@ -61,7 +61,7 @@ class RememberedObject:
     gone_at_ns: int | None
     """Of the first clear look that found its place empty."""
     moved_from: Point | None
-    """Where an object that looks the same went missing, just before this one turned up."""
+    """Where an object that looks the same went missing before this one turned up."""
     picture: Rgb | None = field(repr=False)
     plan: Callable[[], Approach | None] = field(repr=False)
 

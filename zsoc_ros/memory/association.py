@@ -23,7 +23,7 @@ OTHER_SIZE = 1.1
 """The logarithm of the ratio at which sizes alone do."""
 # In radians: what a bearing may be off by, and how far it may turn between two views.
 _BEARING_ERROR, _OTHER_BEARING = 0.04, 0.7
-_NEAREST_M, _FARTHEST_M = 0.5, 15.0
+_NEAREST_M, FARTHEST_M = 0.5, 15.0
 # For a place that is not the plain one: along the ray, across a jump, or on the robot.
 _DETOUR = 0.2
 _LEAST_SHOWN = 0.1
@@ -52,14 +52,14 @@ class Expected(NamedTuple):
         return Expected(*(it[chosen] for it in self))
 
 
-def expected(known: np.ndarray, at: Viewpoint, jumps: Jumps, before: Viewpoint | None) -> Expected:
-    """Return what may be in view. `before` is this camera's last view."""
+def expected(known: np.ndarray, at: Viewpoint, jumps: Jumps, recent: list[Viewpoint]) -> Expected:
+    """Return what may be in view. `recent` are this camera's last views."""
     groups = [
         (known[known["epoch"] == epoch], correction, False)
         for epoch in np.unique(known["epoch"]).tolist()
         for correction in jumps.corrections(epoch, at.epoch)
     ]
-    if before:
+    for before in recent:
         near = known[known["last"]["view"] == before.id]
         near = near[np.linalg.norm(near["position"] - before.position, axis=1) < _REACH_M]
         groups.append((near, at.pose @ np.linalg.inv(before.pose), True))
@@ -69,8 +69,8 @@ def expected(known: np.ndarray, at: Viewpoint, jumps: Jumps, before: Viewpoint |
         ahead = moved(rows["position"], to_camera)
         reach_m = ahead[:, 2] * at.lens.widest_ray + 2 * (rows["length_m"] + SLACK_M)
         range_m = np.linalg.norm(ahead, axis=1)
-        is_in_view = range_m < np.minimum(reach_m, _FARTHEST_M)
-        was_near = np.linalg.norm(moved(rows["last"]["camera"], to_camera), axis=1) < _FARTHEST_M
+        is_in_view = range_m < np.minimum(reach_m, FARTHEST_M)
+        was_near = np.linalg.norm(moved(rows["last"]["camera"], to_camera), axis=1) < FARTHEST_M
         own = rows[np.where(np.isnan(range_m), was_near, is_in_view)]
         corrections = np.broadcast_to(correction, (len(own), 4, 4))
         parts.append(Expected(own, corrections, np.full(len(own), is_carried)))
@@ -126,7 +126,7 @@ def _placed_along_their_rays(
         across = rays - (rays @ sighting["ray"])[:, None] * sighting["ray"]
         along_m = ((sighting["camera"] - starts) * across).sum(axis=1)
         along_m /= (across**2).sum(axis=1).clip(1e-6)
-    along_m = along_m.clip(_NEAREST_M, _FARTHEST_M)[:, None]
+    along_m = along_m.clip(_NEAREST_M, FARTHEST_M)[:, None]
     sides_m = np.sqrt(last["angles"].prod(axis=1, keepdims=True)) * along_m
     has_place = np.isfinite(known["span_m"])[:, None]
     return (

@@ -25,7 +25,7 @@ class DamagedError(FileError):
 
 class Database:
     def __init__(self, path: Path, *, creates: bool) -> None:
-        self.path, self._lock = path, threading.RLock()
+        self.path, self._lock, self._is_a_copy = path, threading.RLock(), False
         # Only SQLite may open the file: closing any other handle to it would drop SQLite's locks.
         try:
             if creates and not path.exists():
@@ -61,6 +61,11 @@ class Database:
             self._connect(":memory:")
             original.backup(self._connection)
             original.close()
+            self._is_a_copy = True
+
+    def check_is_the_file(self) -> None:
+        if self._is_a_copy:
+            raise FileError(f"cannot write the memory {self.path}; check its disk and its rights")
 
     def read(self, query: str, *values: object) -> list[Any]:
         with self._lock, self._named("read"):

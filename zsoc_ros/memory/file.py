@@ -18,6 +18,7 @@ from zsoc_ros.memory.database import DamagedError, Database
 from zsoc_ros.memory.jumps import Jumps
 from zsoc_ros.memory.migration import migrate_from_1
 from zsoc_ros.memory.object_table import DAMAGE, ObjectTable
+from zsoc_ros.memory.objects import SLACK_M, MapObject
 from zsoc_ros.memory.views import View, Viewpoint, as_blob, as_matrix, mount_of
 
 FORMAT_VERSION = 2
@@ -37,7 +38,7 @@ _VIEWPOINTS = "SELECT id, stamp_ns, time_ns, epoch, pose, lens FROM views"
 _IN_ORDER = "ORDER BY time_ns, id"
 # The objects hold their own pictures, so a place needs views only of how it is and how it was.
 _VIEWS_OF_A_PLACE = 2
-_IDS_AT_ONCE = 1000
+_IDS_AT_ONCE, _RECENT_VIEWS = 1000, 8
 # Kept free for the next view and its crops, and for their copy in SQLite's log.
 _HEADROOM_BYTES = 650_000
 
@@ -81,10 +82,18 @@ class MemoryFile:
             iter(self._viewpoints("time_ns = (SELECT max(time_ns) FROM views)")[::-1]), None
         )
 
-    def before(self, at: Viewpoint) -> Viewpoint | None:
-        """Return the view that was added last before it, by a camera that is mounted alike."""
-        last = "id = (SELECT max(id) FROM views WHERE id < ? AND lens = ?)"
-        return next(iter(self._viewpoints(last, at.id, at.mount_text)), None)
+    def before(self, at: Viewpoint) -> list[Viewpoint]:
+        """Return the last views that were added before it, by a camera that is mounted alike."""
+        last = "id IN (SELECT id FROM views WHERE id < ? AND lens = ? ORDER BY id DESC LIMIT ?)"
+        return self._viewpoints(last, at.id, at.mount_text, _RECENT_VIEWS)
+
+    def has_ridden(self, found: MapObject) -> bool:
+        """The sightings of what the robot carries have moved along, away from their views."""
+        pairs = ((self.viewpoint(int(it["view"])), it["camera"]) for it in found.sightings)
+        return any(
+            at and at.epoch == found.epoch and math.dist(at.position, camera) > SLACK_M
+            for at, camera in pairs
+        )
 
     def unscanned(self) -> list[Viewpoint]:
         return self._viewpoints("NOT is_scanned")
@@ -135,6 +144,9 @@ class MemoryFile:
         statement = "UPDATE views SET is_scanned = 1, gist = ? WHERE id = ? AND NOT is_scanned"
         return bool(self.db.write(statement, gist, at.id).rowcount)
 
+    def drop_view(self, key: int) -> None:
+        self.db.write("DELETE FROM views WHERE id = ?", key)
+
     def drop_unscanned(self, key: int) -> None:
         self.db.write("DELETE FROM views WHERE id = ? AND NOT is_scanned", key)
 
@@ -143,7 +155,7 @@ class MemoryFile:
         with self.db.writing():
             self.objects.take_back(keys)
             for key in keys:
-                self.db.write("DELETE FROM views WHERE id = ?", key)
+                self.drop_view(key)
             last_epoch = "(SELECT ifnull(max(epoch), 0) FROM views)"
             self.db.write(f"DELETE FROM jumps WHERE epoch > {last_epoch}")
 
@@ -196,6 +208,7 @@ class MemoryFile:
     @contextmanager
     def erasing(self) -> Iterator[None]:
         """What the block deletes is overwritten on the disk when it ends, or none of it is gone."""
+        self.db.check_is_the_file()
         with self.db.writing():
             self.db.write("REPLACE INTO meta VALUES ('erasures', ?)", self.erasures + 1)
             yield

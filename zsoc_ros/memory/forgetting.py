@@ -29,13 +29,13 @@ def forget(file: MemoryFile, ids: Sequence[str] = (), *, everything: bool = Fals
     table, changed = file.objects, set()
     keys = dict.fromkeys(map(table.checked_id, ids))
     with file.erasing():
-        for key, found in [(it, table.get(it)) for it in keys]:
-            pictures = list(table.pictures(key))
+        wholes = sorted({*keys, *(part for key in keys for part in table.parts(key))})
+        doomed = [(table.get(it), list(table.pictures(it))) for it in wholes]
+        for key in wholes:
             table.delete(key)
-            if found:
-                eraser = _Eraser(file, found, pictures)
-                changed |= eraser.erase_from_views()
-                eraser.erase_from_crops()
+        for eraser in [_Eraser(file, found, pictures) for found, pictures in doomed if found]:
+            changed |= eraser.erase_from_views()
+            eraser.erase_from_crops()
     return f"erased {', '.join(map(str, keys))} from {len(changed)} views"
 
 
@@ -53,6 +53,14 @@ class _Eraser:
             _Volume(self._own["position"], self._own["size"], found.epoch),
             *filter(None, map(_shown_in, pictures)),
         ]
+        last = self._own["last"]
+        self._last_pose = at.pose if (at := file.viewpoint(int(last["view"]))) else None
+        self._is_carried = file.has_ridden(found)
+        # What stood in its place before it came, or after it went, is no part of it.
+        went_ns = np.inf if found.is_present else last["time_ns"]
+        is_over = ~others["state"]["present"]
+        is_earlier = is_over & (others["last"]["time_ns"] < self._own["first"]["time_ns"])
+        self._successors = set(others["id"][is_earlier | (others["first"]["time_ns"] > went_ns)])
         # What stands on it or beside it stays, if it is far smaller and sticks out.
         offsets = np.abs(others["position"] - self._own["position"])
         self._neighbours = others[
@@ -64,8 +72,11 @@ class _Eraser:
     def erase_from_views(self) -> set[int]:
         changed = set()
         for at in self._file.viewpoints():
-            view = self._file.view(at) if self._may_show(at.epoch, at.pose) else None
-            if view and (cells := self._cells(view)).any():
+            if not (self._may_show(at.epoch, at.pose) and self._may_be_there(at.time_ns)):
+                continue
+            if (view := self._file.view(at)) is None:
+                self._file.drop_view(at.id)  # What is whole of a damaged one may show it.
+            elif (cells := self._cells(view)).any():
                 self._file.replace_view(_painted(view, cells))
                 changed.add(at.id)
         return changed
@@ -74,12 +85,14 @@ class _Eraser:
         table, touched = self._file.objects, set()
         for crop, epoch, pose in table.crop_poses():
             if self._may_show(epoch, pose) and (picture := table.picture(crop)):
-                if not (cells := self._cells(picture.part)).any():
+                at, cells = picture.part.at, self._cells(picture.part)
+                if not (cells.any() and self._may_be_there(at.time_ns)):
                     continue
                 touched.add(picture.object)
-                inside = cells[picture.part.at.lens.cells_in(picture.box)]
+                inside = cells[at.lens.cells_in(picture.box)]
                 if inside.sum() >= _MOSTLY * len(inside):
-                    table.delete_crop(crop)
+                    if picture.object not in self._successors:
+                        table.delete_crop(crop)
                 else:
                     table.replace_picture(picture._replace(part=_painted(picture.part, cells)))
         for other in filter(None, map(table.get, touched)):
@@ -88,7 +101,13 @@ class _Eraser:
             else:
                 table.delete(other.id or 0)
 
+    def _may_be_there(self, time_ns: int) -> bool:
+        told = self._found.history[self._found.history["time_ns"] <= time_ns]
+        return not len(told) or bool(told[-1]["present"])
+
     def _may_show(self, epoch: int, pose: np.ndarray) -> bool:
+        if self._is_carried:
+            return True
         places = self._jumps.places(self._own["position"], self._found.epoch, epoch)
         return not (moved(places, np.linalg.inv(pose))[:, 2] < -self._own["length_m"]).all()
 
@@ -102,8 +121,13 @@ class _Eraser:
             is_boxed = np.linalg.norm(rays - row["ray"], axis=2) < np.hypot(*row["angles"]) / 2
             cells |= is_boxed & (is_blank | np.isnan(row["position"][0]))
         boxed = (_Volume(it["position"], it["size"], self._found.epoch) for it in here)
-        for middle, size, epoch in (*self._volumes, *boxed):
-            for correction in self._jumps.corrections(view.at.epoch, epoch):
+        # Where it was seen since a jump, there is no need to allow for all that the jump could do.
+        volumes = [it for it in self._volumes if it.epoch == view.at.epoch] or self._volumes
+        for middle, size, epoch in (*volumes, *boxed):
+            corrections = [*self._jumps.corrections(view.at.epoch, epoch)]
+            if self._is_carried and self._last_pose is not None:
+                corrections.append(self._last_pose @ np.linalg.inv(view.at.pose))
+            for correction in corrections:
                 range_m = np.linalg.norm(middle - moved(view.at.position, correction))
                 guessed = view.at.position + range_m * rays
                 points = moved(np.where(is_blank[..., None], guessed, view.points), correction)

@@ -6,8 +6,8 @@ from functools import cache
 
 import numpy as np
 
-from zsoc_ros.core.arrays import Floats
-from zsoc_ros.memory.association import OTHER_EMBEDDING, OTHER_SIZE
+from zsoc_ros.core.arrays import Floats, unit
+from zsoc_ros.memory.association import FARTHEST_M, OTHER_EMBEDDING, OTHER_SIZE
 from zsoc_ros.memory.objects import SLACK_M, SUMMARY
 from zsoc_ros.memory.scoring import Candidate
 from zsoc_ros.tracking.matching import assign
@@ -24,14 +24,18 @@ def without_doubles(
     """Its parts, and its two sides, answer as one: under the id that was given before, if any."""
     ranked = sorted(found, key=lambda it: (it.is_placed, it.logit), reverse=True)
     known, sightings = np.array([it.known for it in ranked], SUMMARY), cache(sightings)
-    is_free, groups = np.ones(len(ranked), bool), []
+    is_free, groups, radii = np.ones(len(ranked), bool), [], 2 * _radii(known["last"])
     for row, best in enumerate(ranked):
         if not is_free[row]:
             continue
         is_free[row], own = False, best.known
         reach_m = (_LENGTHS_DEEP + 1) * np.fmax(known["length_m"], own["length_m"]) + SLACK_M
-        is_far = np.linalg.norm(known["position"] - own["position"], axis=1) > reach_m
-        near = np.flatnonzero(is_free & ~is_far).tolist()
+        is_near = np.linalg.norm(known["position"] - own["position"], axis=1) < reach_m
+        # One without a place can only be this one if its last box pointed here.
+        offsets = own["position"] - known["last"]["camera"]
+        is_ahead = np.linalg.norm(unit(offsets) - known["last"]["ray"], axis=1) < radii
+        is_ahead &= np.isnan(known["span_m"]) & (np.linalg.norm(offsets, axis=1) < FARTHEST_M)
+        near = np.flatnonzero(is_free & (is_near | is_ahead)).tolist()
         same = [it for it in near if _are_one(own, known[it], sightings)]
         is_free[same] = False
         groups.append([best, *(ranked[it] for it in same)])
@@ -81,7 +85,7 @@ def _as_one(group: list[Candidate], answered: set[int]) -> Candidate:
     lead = max(alike, key=lambda it: it.logit + np.log(it.known["count"]))
     named, known = named or lead, lead.known.copy()
     known["id"], known["first"] = named.id, named.known["first"]
-    return best._replace(known=known)
+    return best._replace(known=known, parts=tuple(it.id for it in peers))
 
 
 def moves(found: Sequence[Candidate]) -> dict[int, Candidate]:

@@ -100,7 +100,9 @@ class Keeper:
         A clock that counts from its start, or that jumps back, goes on from the latest view.
         """
         last_ns, self._stamp_ns = self._stamp_ns, stamp_ns
-        is_trusted = is_a_date(stamp_ns) if last_ns is None else stamp_ns > last_ns
+        is_trusted = is_a_date(stamp_ns)
+        if last_ns is not None:  # A driver may repeat a stamp, or swap two.
+            is_trusted = stamp_ns > last_ns - _LATEST_FRAME_NS * is_trusted
         if not is_trusted and (latest := self._file.latest()):
             self._offset_ns = max(latest.time_ns + 1 - stamp_ns, 0)
         return stamp_ns + self._offset_ns

@@ -29,7 +29,8 @@ CREATE TABLE crops (
     bias REAL, objectness REAL, detector_class TEXT, confidence REAL, encoder TEXT, embedding BLOB,
     stamp_ns INTEGER, epoch INTEGER, pose BLOB, lens TEXT, jpeg BLOB, depth_png BLOB);
 CREATE TABLE answers (
-    object INTEGER REFERENCES objects ON DELETE CASCADE, label TEXT, PRIMARY KEY (object, label));
+    object INTEGER REFERENCES objects ON DELETE CASCADE, label TEXT, part INTEGER,
+    PRIMARY KEY (object, label, part));
 CREATE INDEX answers_by_label ON answers (label);
 CREATE INDEX crops_by_object ON crops (object, rank);
 CREATE INDEX crops_by_encoder ON crops (encoder, rank, object)
@@ -140,12 +141,24 @@ class ObjectTable:
             key for (key,) in self._db.read("SELECT object FROM answers WHERE label = ?", label)
         }
 
-    def note_answers(self, label: str, keys: set[int]) -> None:
-        """It is only a cache, so a file that cannot be written goes without."""
-        if new := keys - self.answered(label):
+    def note_answers(self, label: str, parts: set[tuple[int, int]]) -> None:
+        """Each pair is an answer and a part of it. A file that cannot be written goes without."""
+        if new := parts - {
+            *self._db.read("SELECT object, part FROM answers WHERE label = ?", label)
+        }:
             with suppress(ZsocError), self._db.writing():
-                for key in new:
-                    self._db.write("INSERT OR IGNORE INTO answers VALUES (?, ?)", key, label)
+                for key, part in new:
+                    self._db.write("REPLACE INTO answers VALUES (?, ?, ?)", key, label, part)
+
+    def parts(self, key: int) -> set[int]:
+        """Return the objects that have answered as this one, and never as themselves."""
+        query = """SELECT part FROM answers WHERE object = ?
+            AND part NOT IN (SELECT object FROM answers)"""
+        return {part for (part,) in self._db.read(query, key)}
+
+    def has_other_encoder(self, encoder: str) -> bool:
+        query = "SELECT 1 FROM crops WHERE (encoder > '' AND encoder < ?1) OR encoder > ?1 LIMIT 1"
+        return bool(self._db.read(query, encoder))
 
     def put(self, found: MapObject) -> None:
         """A new object gets an id that no other has ever had."""

@@ -36,12 +36,15 @@ class OriginCheck:
 
     def admits(self, view: View, take_back: Callable[[], None]) -> bool:
         """Before it refuses the run, it has what the run has stored taken back."""
+        # Once the earlier runs are forgotten, there is nothing to clash with.
+        if self._clashes and not any(it.id <= self._last_id for it in self._file.viewpoints()):
+            self._is_settled = True
         if self._is_settled or (verdict := self._fits(view)):
             self._is_settled = True
             return True
         self._clashes += verdict is False
         cause = f"the camera's poses do not fit what {self._file.path} holds"
-        if self._clashes >= _VIEWS_TO_REFUSE and self._file.view_count():
+        if self._clashes >= _VIEWS_TO_REFUSE:
             take_back()
             raise ZsocError(
                 f"{cause}, so nothing is added; localise the robot in the map that the file was "

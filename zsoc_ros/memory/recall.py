@@ -118,14 +118,14 @@ class Recall:
             for target, scorer in scorers.items():
                 found[target] += scorer.candidates(batch)
         for target, own in found.items():
-            table, name = (
-                self._file.objects,
-                target.thing if isinstance(target, Target) else target.label,
-            )
+            table = self._file.objects
+            name = target.thing if isinstance(target, Target) else target.label
             whole = without_doubles(own, table.sightings, table.answered(name) | table.upgraded())
             whole = has_relations(target, whole, table, self._models)
             own[:] = scorers[target].beside_the_best(whole)
-            table.note_answers(name, {it.id for it in own if it.is_sure})
+            table.note_answers(
+                name, {(it.id, part) for it in own if it.is_sure for part in it.parts}
+            )
         return {it: _unless_claimed(it, found) for it in targets}
 
     def _by_id(self) -> Candidate:

@@ -20,11 +20,11 @@ from zsoc_ros.memory.sightings import CLEAR_SIDE_PX
 from zsoc_ros.settings import Settings
 from zsoc_ros.targets.wordnet import wordnet
 
-MAYBE_SCORE = 0.35
+MAYBE_SCORE = 0.3
 """From here up to `min_score`, an object is a near miss."""
-WEIGHTS = {"bias": 1.5, "live": 0.65, "odds": 0.5, "odd_size": -0.79, "smallness": 0.81}
+WEIGHTS = {"bias": 1.22, "live": 0.73, "odds": 0.31, "odd_size": -0.86, "smallness": 0.95}
 """For `Scorer.evidence`, and the same for every label. benchmarks/memory.py fits them."""
-BEHIND_WEIGHT, MOST_BEHIND = -0.63, 3.0
+BEHIND_WEIGHT, MOST_BEHIND = -0.88, 3.0
 """What it counts to lie behind the label's best object, in log-odds. Look-alikes mostly do."""
 _AT_ONCE = 48
 # A label's sizes spread by about this factor, and `odd_size` counts what lies beyond.
@@ -59,6 +59,10 @@ class Candidate(NamedTuple):
     embedding: Floats
     logit: float
     is_sure: bool
+    doubt: float = 0.0
+    """From 0 to 1, as `doubts` gives it."""
+    parts: tuple[int, ...] = ()
+    """The ids of the objects that answer as this one."""
 
     @property
     def score(self) -> float:
@@ -82,7 +86,6 @@ class Scorer:
         self._judge, self._names, self._target = judge, names, target
         self._min_score = judge.min_score(target)
         self._least_score = min(MAYBE_SCORE, self._min_score)
-        self._recalled: set[int] = set()
         is_asked = isinstance(target, Target) and target.open_queries is not None
         self._is_weighed = is_asked and judge.is_guarded
 
@@ -102,8 +105,8 @@ class Scorer:
         if not (self._is_weighed and there):
             return found
         logits = np.array([it.logit for it in found])
-        is_judged = np.array([it.id not in self._recalled for it in found])
-        logits += BEHIND_WEIGHT * (max(there) - logits).clip(0, MOST_BEHIND) * is_judged
+        behind = (max(there) - logits).clip(0, MOST_BEHIND)
+        logits += BEHIND_WEIGHT * behind * [it.doubt for it in found]
         return [
             it._replace(logit=logit, is_sure=it.is_sure and score >= self._min_score)
             for it, logit, score in zip(
@@ -160,22 +163,24 @@ class Scorer:
     def _judged(self, batch: Batch) -> list[Candidate]:
         target, items, found = self._target, self.observations(batch), []
         scores = self._judge.score_boxes(target, items)
-        logits = np.array([it.logit for it in scores])
+        logits, own_doubts = np.array([it.logit for it in scores]), np.zeros(len(scores))
         if self._is_weighed and batch.looks.size:
             pieces = self.evidence(batch, scores)
             weighed = np.sum([WEIGHTS[name] * it for name, it in pieces.items()], axis=0)
             is_named = np.array([it.is_named for it in scores])
-            logits = np.where(batch.looks.any(axis=1) & ~is_named, weighed, logits)
+            applies = batch.looks.any(axis=1) & ~is_named
+            logits, own_doubts = np.where(applies, weighed, logits), applies * doubts(pieces)
         was_recalled = self._was_recalled(batch)
-        self._recalled.update(batch.known["id"][was_recalled].tolist())
+        own_doubts[was_recalled] = 0
         logits[was_recalled] = logits[was_recalled].clip(_RECALLED_LOGIT)
-        rows = zip(batch.known, batch.embeddings, items, scores, logits.tolist(), strict=True)
-        for known, image, item, score, logit in rows:
+        numbers = logits.tolist(), own_doubts.tolist()
+        rows = zip(batch.known, batch.embeddings, items, scores, *numbers, strict=True)
+        for known, image, item, score, logit, doubt in rows:
             if (value := float(sigmoid(logit))) >= self._least_score:
                 reason = decision(target, score, value, self._min_score, item).reason
                 if reason in ("accepted", score.rejection):
                     is_sure = reason == "accepted" and bool(np.isfinite(known["span_m"]))
-                    found.append(Candidate(known.copy(), image.copy(), logit, is_sure))
+                    found.append(Candidate(known.copy(), image.copy(), logit, is_sure, doubt))
         return found
 
     def _open_logits(self, batch: Batch) -> Floats:
@@ -184,6 +189,11 @@ class Scorer:
 
     def _was_recalled(self, batch: Batch) -> np.ndarray:
         return np.array([it == self._target.label for it in batch.recalled_as])
+
+
+def doubts(pieces: Mapping[str, Floats]) -> Floats:
+    """A second mug lies behind the first one too, but no other name fits it better."""
+    return sigmoid(-pieces["odds"] / 2)
 
 
 def as_observations(batch: Batch, target: AnyTarget) -> list[Observation]:

@@ -155,13 +155,26 @@ class Updater:
             found.see(at, own, crop)
             self._table.put(found)
             seen.append(found.id or 0)
+        seen += self._carry_on(view, there.rows(~np.isin(ids, seen) & there.is_carried))
         missed = ~np.isin(ids, seen) & ~there.is_carried
         self._look(view.at, there.rows(missed), view)
         # A bag that is added late tells of objects that later views have already looked for.
         for later in self._file.viewpoints_near(at.position, 2 * _LOOK_RANGE_M) if seen else ():
             if later.time_ns > at.time_ns and later.id < at.id:
                 (now,) = self._table.batches(self._models, seen)
-                self._look(later, association.expected(now.known, later, self._file.jumps(), None))
+                self._look(later, association.expected(now.known, later, self._file.jumps(), []))
+
+    def _carry_on(self, view: View, there: Expected) -> list[int]:
+        """What is known to ride on the robot needs no box, as long as the depth shows it."""
+        shown, carried = view.compare(there.places), []
+        is_there = shown.is_known & ~shown.is_hidden & ~shown.is_missing
+        for known, correction, _ in zip(*there.rows(is_there), strict=True):
+            if (found := self._table.get(int(known["id"]))) and self._file.has_ridden(found):
+                found.move(correction, view.at.epoch)
+                found.sightings["view"][-1] = view.at.id
+                self._table.put(found)
+                carried.append(int(known["id"]))
+        return carried
 
     def _look(self, at: Viewpoint, there: Expected, view: View | None = None) -> None:
         """Mark the objects that this view shows to be gone."""

@@ -37,7 +37,8 @@ from zsoc_ros.geometry.positions import Point
 from zsoc_ros.memory.answers import Answer, Question
 from zsoc_ros.models.calibration import find_calibration
 from zsoc_ros.models.detectors.detector import Detector, load_detector, prompted_half
-from zsoc_ros.models.detectors.open_detector import OpenDetector, load_open_detector
+from zsoc_ros.models.detectors.label_free import everyday_queries
+from zsoc_ros.models.detectors.open_detector import OpenDetector, Scanner, load_open_detector
 from zsoc_ros.models.encoders.encoder import Encoder, load_encoder
 from zsoc_ros.models.runtimes import crop_budget
 from zsoc_ros.perception.box_sources import make_box_sources
@@ -309,6 +310,8 @@ class Finder:
     def warm_up(self) -> None:
         """Do now what would slow down the first request or the first frame."""
         self.lexicon.load()
+        if isinstance(self.open_detector, Scanner):
+            everyday_queries(self.open_detector, self.settings)
         self._encoder.embed_crops(np.zeros((8, 8, 3), dtype=np.uint8), [Region(0, 0, 8, 8)])
 
     def _following(

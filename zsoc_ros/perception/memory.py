@@ -47,14 +47,15 @@ def check_memory_file(settings: Settings) -> None:
         open_memory_file(settings, creates=True).close()
 
 
-def for_asking(settings: Settings) -> Settings:
-    """Return settings that load no model in vain. A wrong file is refused before any is loaded."""
+def for_asking(settings: Settings) -> Settings | None:
+    """Return settings without the detector, or None if views wait for it.
+
+    A wrong file is refused before any model is loaded.
+    """
     with closing(open_memory_file(settings, creates=False)) as file:
-        has_views_to_scan = bool(file.unscanned())
-    open_detector = open_detector_name(settings)
-    if has_views_to_scan and not open_detector:
-        return settings
-    return replace(settings, detector="none", open_detector=open_detector or "none")
+        if file.unscanned():
+            return None
+    return replace(settings, detector="none", open_detector=open_detector_name(settings) or "none")
 
 
 class Memory:
@@ -76,6 +77,7 @@ class Memory:
             self._scanner.fingerprint if self._scanner else "", encoder.fingerprint
         )
 
+        self._is_recording = False
         self.names = Names(encoder, lexicon, self._scanner, judge.settings)
 
     def warm_up(self) -> None:
@@ -85,6 +87,8 @@ class Memory:
 
     def keeper(self) -> Keeper:
         """Start on one camera's frames."""
+        self.file.db.check_is_the_file()
+        self._is_recording = True
         self.file.set_cap(self._judge.settings.memory_max_mb)
         return Keeper(self.file)
 
@@ -109,8 +113,11 @@ class Memory:
         waiting = self.file.objects.unembedded(self.models.encoder)
         return [partial(self._updater.embed, key) for key in waiting]
 
-    def catch_up(self) -> None:
-        for name, pending in (("Views", self.scans), ("Objects", self.embeddings)):
+    def catch_up(self, *, scans: bool = True) -> None:
+        for name, pending in (
+            ("Views", self.scans if scans else list),
+            ("Objects", self.embeddings),
+        ):
             for step in progress(steps := pending(), name, len(steps)):
                 step()
 
@@ -132,10 +139,18 @@ class Memory:
             [self._judge.for_memory(it) for it in targets]
         )
 
-    def recall_all(self, targets: Iterable[AnyTarget], question: Question) -> Answer:
+    def recall_all(
+        self, targets: Iterable[AnyTarget], question: Question, *, scans: bool = True
+    ) -> Answer:
         """For a caller that can wait until all is scanned and embedded."""
+        # Embedding it anew would blind a robot that is using the file.
+        if not self._is_recording and self.file.objects.has_other_encoder(self.models.encoder):
+            raise ZsocError(
+                f"{self.file.path} was made with another model than {self._judge.settings.model}; "
+                "set model to that one, or remember something with this one to convert the file"
+            )
         try:
-            self.catch_up()
+            self.catch_up(scans=scans)
         except ZsocError as error:
             log.warning("The answer lacks the latest views: %s", error)
         return self.recall(targets, question)

@@ -56,6 +56,7 @@ class Remembering:
         """One for each camera, by its name."""
         self._turn, self._is_wanted = threading.Lock(), False
         self._keeping, self._forgot_s = threading.Lock(), 0.0
+        self._erasures: int | None = None
         self._shown: object = None
         """The targets and settings that `~/objects` answers."""
         self._shown_state: object = None
@@ -87,7 +88,7 @@ class Remembering:
         """No frame that arrived before the block's end is kept after it."""
         with self.for_a_request(), self._keeping:
             yield
-            self._forgot_s, self._shown = time.monotonic(), None
+            self._forgot_s, self._erasures, self._shown = time.monotonic(), None, None
 
     def figures(self) -> dict[str, str]:
         return {
@@ -123,6 +124,11 @@ class Remembering:
                 if camera not in keepers:
                     keepers[camera] = finder.memory().keeper()
                 with self._keeping:
+                    # Another process may have erased something too.
+                    erasures, known = finder.memory().file.erasures, self._erasures
+                    if known is not None and erasures != known:
+                        self._forgot_s = time.monotonic()
+                    self._erasures = erasures
                     if arrived_s > self._forgot_s:
                         keepers[camera].offer(frame)
 
