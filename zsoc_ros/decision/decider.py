@@ -21,6 +21,7 @@ from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.frames import Observation, Observations, Proposal
 from zsoc_ros.core.results import Decision, Result, SeenObject
 from zsoc_ros.core.targets import (
+    VIEWS,
     AnyTarget,
     ExampleTarget,
     Target,
@@ -47,6 +48,7 @@ _SCORE_AT_THE_DISTANCE: float = DECLARATIONS["min_score"].default
 _LOGIT_AT_THE_DISTANCE = math.log(_SCORE_AT_THE_DISTANCE / (1 - _SCORE_AT_THE_DISTANCE))
 # Gentle enough that no score rounds to 1 in a message's float32.
 _DISTANCE_STEEPNESS = 12.0
+_SAME_WORDS, _OTHER_WORDS_FARTHER = 0.64, 1.2
 _CACHED_CROPS = 256
 
 log = logging.getLogger(__name__)
@@ -118,7 +120,7 @@ class Decider:
         if not len(images):
             return []
         if isinstance(target, ExampleTarget):
-            return _by_examples(images, [True] * len(images), target)
+            return self._by_examples(images, [True] * len(images), target)
         if not self.is_guarded:
             return self._by_rule(images, target)
         scores = [score for (score,) in self._crops_by_guard(images, (target,))]
@@ -151,7 +153,7 @@ class Decider:
         images = np.array([item.embedding for item in items], dtype=np.float32)
         labels = tuple(target for target in targets if isinstance(target, Target))
         scores: dict[AnyTarget, list[Score]] = {
-            target: _by_examples(images, [it.source.localized for it in items], target)
+            target: self._by_examples(images, [it.source.localized for it in items], target)
             for target in targets
             if isinstance(target, ExampleTarget)
         }
@@ -160,6 +162,24 @@ class Decider:
         else:
             scores.update({label: self._by_rule(images, label) for label in labels})
         return {target: dict(zip(items, own, strict=True)) for target, own in scores.items()}
+
+    def _by_examples(
+        self, images: Floats, localized: Sequence[bool], target: ExampleTarget
+    ) -> list[Score]:
+        # The median is a vote of the pairs. The nearest example would multiply the false accepts,
+        # and the examples' mean lies nearer to everything than they do.
+        distances = np.median(distances_to_each(target.vectors, images, localized), axis=1)
+        # A like background brings a crop near too, but then other words describe it.
+        is_near = np.logical_and(localized, distances < _OTHER_WORDS_FARTHER * target.distance)
+        if self.is_guarded and is_near.any():
+            examples = target.vectors[:, VIEWS.index("crop")]
+            is_near[is_near] = self._vocabulary.agreement(images[is_near], examples) < _SAME_WORDS
+            distances[is_near] *= _OTHER_WORDS_FARTHER
+        logits = _LOGIT_AT_THE_DISTANCE + _DISTANCE_STEEPNESS * (1 - distances / target.distance)
+        return [
+            Score(logit, _cosine(distance), _cosine(target.distance), "", "distance")
+            for logit, distance in zip(logits.tolist(), distances.tolist(), strict=True)
+        ]
 
     def _by_rule(self, images: Floats, target: Target) -> list[Score]:
         """Eq. 1: the logit is zero where the similarity meets the threshold."""
@@ -255,17 +275,6 @@ def _fused(history: Sequence[Sequence[Score]]) -> Floats:
     """A track keeps only its clearest crops, and they count alike."""
     logits = [[(score.logit, score.everyday_odds) for score in crop] for crop in history]
     return np.asarray(np.mean(logits, axis=0), np.float32)
-
-
-def _by_examples(images: Floats, localized: Sequence[bool], target: ExampleTarget) -> list[Score]:
-    # The median is a vote of the pairs. The nearest example would multiply the false accepts,
-    # and the examples' mean lies nearer to everything than they do.
-    distances = np.median(distances_to_each(target.vectors, images, localized), axis=1)
-    logits = _LOGIT_AT_THE_DISTANCE + _DISTANCE_STEEPNESS * (1 - distances / target.distance)
-    return [
-        Score(logit, _cosine(distance), _cosine(target.distance), "", "distance")
-        for logit, distance in zip(logits.tolist(), distances.tolist(), strict=True)
-    ]
 
 
 def _cosine(distance: float) -> float:

@@ -90,6 +90,13 @@ class Vocabulary:
     def batch(self, targets: Sequence[Target]) -> LabelBatch:
         return LabelBatch(targets, self)
 
+    def agreement(self, images: Floats, examples: Floats) -> Floats:
+        """From 0 to 1: the Bhattacharyya overlap of each image's words with the examples'."""
+        logits = LOGIT_SCALE * (np.concatenate([images, examples]) @ self.lexicon.vectors.T)
+        shares = np.exp(logits - logits.max(axis=1, keepdims=True))
+        own, theirs = np.split(shares / shares.sum(axis=1, keepdims=True), [len(images)])
+        return np.asarray(np.sqrt(own) @ np.sqrt(theirs.mean(axis=0)))
+
     def top_words(self, images: Floats) -> TopWords:
         logits = LOGIT_SCALE * (images @ self.lexicon.vectors.T)
         words = np.argpartition(-logits, _TOP_WORDS, axis=1)[:, :_TOP_WORDS]
