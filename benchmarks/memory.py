@@ -36,7 +36,9 @@ def main() -> None:
     parser.add_argument("--detector", default=Settings().detector)
     parser.add_argument("--threads", type=int, default=Settings().threads)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
-    parser.add_argument("--keep", type=Path, help="A new folder for the memories.")
+    parser.add_argument(
+        "--keep", type=Path, help="A folder for the memories. The house's are used again."
+    )
     parser.add_argument("--fit", action="store_true", help="Print the score's weights instead.")
     arguments = parser.parse_args()
     settings = Settings(detector=arguments.detector, threads=arguments.threads, target_frame="map")
@@ -64,7 +66,7 @@ def main() -> None:
             "month": lambda: memory_scale.month_rows(scratch / "month.db"),
         }
         for name in arguments.only:
-            table = Table(name.capitalize(), "")
+            table = Table(title=name.capitalize(), show_header=False)
             for row in parts[name]():
                 table.add_row(*row)
             Console(width=120).print(table)

@@ -42,27 +42,31 @@ class House:
         self._patrols, self._scratch, self._open = patrols, scratch, open_finder
         self._targets, self._days = {}, {}
 
-    def rows(self) -> Iterator[tuple[str, str]]:
-        counts, ratios = defaultdict(list), defaultdict(list)
-        for patrol in self._patrols:
-            history = []
+    def rows(self) -> Iterator[tuple[str, ...]]:
+        yield "", "All labels at once", "Each label alone"
+        counts, ratios = (
+            defaultdict(lambda: np.zeros((2, len(self._patrols), 2), int)),
+            defaultdict(list),
+        )
+        for seed, patrol in enumerate(self._patrols):
+            histories = [], []
             for day in self._remembered(patrol):
-                figures = self._figures(day, history)
-                shown = self._measure.shown(figures)
-                print(f"{patrol.name}, day {day.number}: {shown}", flush=True)
-                for name, pair in figures.items():
-                    counts[name].append((patrol, *pair))
+                for alone, history in enumerate(histories):
+                    figures = self._figures(day, history, alone=bool(alone))
+                    shown = self._measure.shown(figures)
+                    print(
+                        f"{patrol.name}, day {day.number}{', alone' * alone}: {shown}", flush=True
+                    )
+                    for name, pair in figures.items():
+                        counts[name][alone, seed] += pair
                 kind = "a later" if day.number else "a first"
                 ratios[f"{kind} patrol's time, against its duration"].append(day.time_share)
             sizes = [it.file.stat().st_size for it in self._remembered(patrol)]
             if len(sizes) > 2:
                 name = f"the file after {len(sizes)} days, against after two"
                 ratios[name].append(sizes[-1] / sizes[1])
-        for name, rows in counts.items():
-            sums = [np.sum([it[1:] for it in rows if it[0] == at] or 0, 0) for at in self._patrols]
-            shares = [it[0] / it[1] for it in sums if np.any(it)]
-            count, total = np.sum([it[1:] for it in rows], axis=0)
-            yield name.capitalize(), f"{np.mean(shares):.3f} over the seeds; {count} of {total}"
+        for name, both in counts.items():
+            yield name.capitalize(), *map(_mean_over_seeds, both)
         for name, values in ratios.items():
             yield name.capitalize(), f"{np.mean(values):.2f}x"
 
@@ -116,6 +120,8 @@ class House:
     def _remember(self, patrol: Path, number: int, before: Day | None) -> Day:
         truth = json.loads((patrol / f"day{number}.json").read_text())
         file = self._scratch / f"{patrol.name}-day{number}.db"
+        if file.exists():
+            return Day(number, truth, file, np.nan)
         if before:
             shutil.copy(before.file, file)
         finder = self._open(file)
@@ -133,14 +139,19 @@ class House:
             self._targets[label] = finder.make_target(TargetRequest(label))
         return [self._targets[it] for it in labels]
 
-    def _figures(self, day: Day, history: list[tuple[dict, list]]) -> dict[str, tuple[int, int]]:
-        """Each label is asked alone, so none gains by what else is known to be there."""
-        finder, measure, sure, maybe = self._open(day.file), self._measure, [], []
-        for target in self._asked(finder, day.truth):
-            answer = finder.memory().recall([target], Question(), with_pictures=False)
+    def _answers(self, day: Day, *, alone: bool) -> tuple[list[dict], list[dict]]:
+        """Asked together, as measure.py asks, an object goes to the label that fits it best."""
+        finder, sure, maybe = self._open(day.file), [], []
+        targets = self._asked(finder, day.truth)
+        for asked in [[it] for it in targets] if alone else [targets]:
+            answer = finder.memory().recall(asked, Question(), with_pictures=False)
             for into, objects in ((sure, answer), (maybe, answer.maybe)):
                 into += [{**vars(it), "plan": None} for it in objects if it.position]
         finder.memory().file.close()
+        return sure, maybe
+
+    def _figures(self, day: Day, history: list, *, alone: bool) -> dict[str, tuple[int, int]]:
+        measure, (sure, maybe) = self._measure, self._answers(day, alone=alone)
         figures = measure.finding(day.truth, sure)
         for name, own in (("objects found", sure), ("found with the maybes", sure + maybe)):
             found = measure.finding(day.truth, own)
@@ -160,3 +171,8 @@ class House:
             figures["with their id after seven days"] = kept
         history.append((day.truth, sure))
         return figures
+
+
+def _mean_over_seeds(pairs: np.ndarray) -> str:
+    counts, totals = pairs[pairs[:, 1] > 0].T
+    return f"{np.mean(counts / totals):.3f}; {counts.sum()} of {totals.sum()}"
