@@ -19,7 +19,7 @@ from zsoc_ros import Finder, Settings
 from zsoc_ros.core.frames import NS_PER_S
 from zsoc_ros.core.targets import TargetRequest
 from zsoc_ros.memory.answers import Question
-from zsoc_ros.memory.scoring import MOST_BEHIND, WEIGHTS, Scorer, doubts
+from zsoc_ros.memory.scoring import MOST_BEHIND, WEIGHTS, doubts
 
 # Under this there is no doubt, and an object would only blur the fit.
 _LEAST_LOGIT = -3
@@ -87,7 +87,7 @@ class House:
                 known = batch.known
                 batch = batch.rows(known["state"]["present"] & np.isfinite(known["span_m"]))
                 for target in map(finder.for_memory, self._asked(finder, day.truth)):
-                    scorer = Scorer(finder, finder.memory().names, target)
+                    scorer = finder.memory().scorer(target)
                     scores = finder.score_boxes(target, scorer.observations(batch))
                     pieces = scorer.evidence(batch, scores)
                     logits, taken = sum(WEIGHTS[name] * it for name, it in pieces.items()), set()

@@ -15,16 +15,24 @@ from zsoc_ros.decision.evidence import label_logits
 from zsoc_ros.decision.relatives import LOGIT_SCALE
 from zsoc_ros.decision.verdicts import Score, decision
 from zsoc_ros.memory.names import Names, rivals_of, usual_size_m
-from zsoc_ros.memory.object_table import Batch
+from zsoc_ros.memory.object_table import Batch, ObjectTable
+from zsoc_ros.memory.objects import SLACK_M
 from zsoc_ros.memory.sightings import CLEAR_SIDE_PX
 from zsoc_ros.settings import Settings
 from zsoc_ros.targets.wordnet import wordnet
 
 MAYBE_SCORE = 0.3
 """From here up to `min_score`, an object is a near miss."""
-WEIGHTS = {"bias": 1.22, "live": 0.73, "odds": 0.31, "odd_size": -0.86, "smallness": 0.95}
+WEIGHTS = {
+    "bias": 1.67,
+    "live": 0.74,
+    "odds": 0.3,
+    "odd_size": -0.79,
+    "smallness": 0.8,
+    "scatter": -2.45,
+}
 """For `Scorer.evidence`, and the same for every label. benchmarks/memory.py fits them."""
-BEHIND_WEIGHT, MOST_BEHIND = -0.88, 3.0
+BEHIND_WEIGHT, MOST_BEHIND = -0.84, 3.0
 """What it counts to lie behind the label's best object, in log-odds. Look-alikes mostly do."""
 _AT_ONCE = 48
 # A label's sizes spread by about this factor, and `odd_size` counts what lies beyond.
@@ -82,8 +90,8 @@ class Candidate(NamedTuple):
 
 
 class Scorer:
-    def __init__(self, judge: Judge, names: Names, target: AnyTarget) -> None:
-        self._judge, self._names, self._target = judge, names, target
+    def __init__(self, judge: Judge, names: Names, table: ObjectTable, target: AnyTarget) -> None:
+        self._judge, self._names, self._table, self._target = judge, names, table, target
         self._min_score = judge.min_score(target)
         self._least_score = min(MAYBE_SCORE, self._min_score)
         is_asked = isinstance(target, Target) and target.open_queries is not None
@@ -143,6 +151,9 @@ class Scorer:
             "odds": own - logsumexp(rivals, axis=1),
             "odd_size": np.nan_to_num(odd_size - np.log(_USUAL_SPREAD)).clip(0),
             "smallness": known["smallness"],
+            "scatter": np.array(
+                [_scatter(it, self._table.sightings(int(it["id"]))) for it in known]
+            ),
         }
 
     def _likeliest_first(self, batch: Batch) -> Indices:
@@ -189,6 +200,15 @@ class Scorer:
 
     def _was_recalled(self, batch: Batch) -> np.ndarray:
         return np.array([it == self._target.label for it in batch.recalled_as])
+
+
+def _scatter(known: np.void, sightings: np.ndarray) -> float:
+    """From 0 to 1: by how much its boxes miss its place, as those of a muddle of things do."""
+    offsets = known["position"] - sightings["camera"]
+    ranges_m = np.linalg.norm(offsets, axis=1)
+    off_m = np.linalg.norm(offsets - ranges_m[:, None] * sightings["ray"], axis=1)
+    shares = off_m / (np.sqrt(sightings["angles"].prod(axis=1)) * ranges_m + SLACK_M)
+    return float(np.nan_to_num(shares).clip(0, 1).mean()) if len(shares) else 0.0
 
 
 def doubts(pieces: Mapping[str, Floats]) -> Floats:

@@ -121,6 +121,9 @@ class Memory:
             for step in progress(steps := pending(), name, len(steps)):
                 step()
 
+    def scorer(self, target: AnyTarget) -> Scorer:
+        return Scorer(self._judge, self.names, self.file.objects, target)
+
     def recall(
         self,
         targets: Iterable[AnyTarget],
@@ -133,8 +136,7 @@ class Memory:
     ) -> Answer:
         """Answer from what is stored. `note` is told why an object has no approach pose."""
         planner = planner or Planner(Footprint(self._judge.settings.robot_radius_m))
-        scorer = partial(Scorer, self._judge, self.names)
-        about = self.file, self.models, scorer, question, Approaches(self.file, planner, note)
+        about = self.file, self.models, self.scorer, question, Approaches(self.file, planner, note)
         return Recall(*about, robot, with_pictures=with_pictures).answer(
             [self._judge.for_memory(it) for it in targets]
         )
