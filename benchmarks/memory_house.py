@@ -150,12 +150,33 @@ class House:
         finder.memory().file.close()
         return sure, maybe
 
+    def _inventory(self, day: Day) -> dict[str, tuple[int, int]]:
+        """An entry counts for a small thing if it is at its place, and not far larger."""
+        finder, measure = self._open(day.file), self._measure
+        entries = finder.memory().recall([], Question(), with_pictures=False)
+        finder.memory().file.close()
+        there = [it for it in day.truth["objects"] if it["change"] != "removed"]
+        small = [it for it in there if it["small"] and it["seen_px"] >= measure.VISIBLE_PX]
+        listed = named = 0
+        for true in small:
+            near = (it for it in entries if measure.is_at(vars(it), true))
+            labels = {it.label for it in near if max(it.size) < 3 * max(true["size"])}
+            listed += bool(labels)
+            named += bool(labels & {true["label"], *true["synonyms"]})
+        return {
+            "inventory entries, to true objects": (len(entries), len(there)),
+            "small things in the inventory": (listed, len(small)),
+            "small things named rightly": (named, len(small)),
+        }
+
     def _figures(self, day: Day, history: list, *, alone: bool) -> dict[str, tuple[int, int]]:
         measure, (sure, maybe) = self._measure, self._answers(day, alone=alone)
         figures = measure.finding(day.truth, sure)
         for name, own in (("objects found", sure), ("found with the maybes", sure + maybe)):
             found = measure.finding(day.truth, own)
             figures[name] = tuple(np.add(found["small things found"], found["furniture found"]))
+        if not alone:
+            figures |= self._inventory(day)
         if history:
             figures |= measure.lasting(history[-1], day.truth, sure)
         if len(history) == 7:
@@ -175,4 +196,6 @@ class House:
 
 def _mean_over_seeds(pairs: np.ndarray) -> str:
     counts, totals = pairs[pairs[:, 1] > 0].T
+    if not len(totals):
+        return ""
     return f"{np.mean(counts / totals):.3f}; {counts.sum()} of {totals.sum()}"

@@ -66,6 +66,10 @@ def test_the_page_has_the_map_and_a_picture_of_each_and_keeps_labels_as_text(rec
     assert (tmp_path / "map.html").stat().st_mode & 0o777 == 0o600
 
 
+def test_an_inventory_counts_by_name(recall, zsoc):
+    assert zsoc("inventory", "my room?.db", *PLAIN)[:2] == (0, "2 mug\n1 apple\n")
+
+
 def test_forget_erases_by_id_or_everything(recall, zsoc):
     def ids():
         return [it["id"] for it in json.loads(recall("--target", "mug", "--json")[1])["objects"]]

@@ -54,6 +54,7 @@ def test_recall(pin, flags, zsoc):
     words = "find drive --topic /camera/image --depth-topic /camera/depth --target-frame map"
     assert zsoc(*words.split(), "--memory-file", "memory.db", *flags)[0] == 0
     pin("recall", "recall memory.db --target mug", *flags)
+    pin("inventory", "inventory memory.db", *flags)
 
 
 def test_evaluate(pin, flags):

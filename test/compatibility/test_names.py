@@ -21,7 +21,7 @@ ROOT = Path(__file__).parents[2]
 # What docs/python.md lists.
 MEMBERS = {
     "Finder": "__init__ settings targets set_target teach_target remove_target clear_targets find "
-    "stream recall",
+    "stream recall inventory",
     "a stream": "update",
     "a target": "label negatives source min_score",
     "a taught target": "label distance min_score",

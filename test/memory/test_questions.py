@@ -4,7 +4,7 @@ import math
 
 import pytest
 from support.fakes import BlobDetector, ColourEncoder, fake_finder, scene
-from support.patrols import APPLE, MUG, OTHER_MUG, THERE, only
+from support.patrols import APPLE, AWAY, MUG, OTHER_MUG, THERE, only
 from support.room import Block, thing
 
 from zsoc_ros import ZsocError
@@ -106,3 +106,13 @@ def test_one_object_by_its_id_and_a_limit(finder, drive):
         assert only(memory.recall(sought, Question(id=second.id))).position == second.position
     with pytest.raises(ZsocError, match="no object has the id 't3'"):
         memory.recall([], Question(id="t3"))
+
+
+def test_an_inventory_names_what_is_there_under_the_ids_of_a_recall(finder, drive):
+    bench = Block((3, -1.2, 0.3), (0.6, 0.9, 0.3), "cucumber")
+    on_it = Block((2.8, -1.2, 0.56), (0.12,) * 3, "apple")
+    drive([MUG, APPLE, bench, on_it], *THERE)
+    drive([MUG, bench, on_it], *AWAY, *THERE)
+    recalled = [it for label in ("mug", "apple", "cucumber") for it in finder.recall(label)]
+    there = {it.id: it.label for it in recalled if it.present}
+    assert ({it.id: it.label for it in finder.inventory()}, len(there)) == (there, 3)

@@ -19,6 +19,7 @@ from zsoc_ros.core.errors import ZsocError, did_you_mean, explain_import
 VERBS = (
     "find",
     "recall",
+    "inventory",
     "forget",
     "evaluate",
     "benchmark",

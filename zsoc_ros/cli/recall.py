@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from zsoc_ros.memory.answers import RememberedObject
 
 # These bear on a camera's frames alone.
-_OF_FRAMES = (
+OF_FRAMES = (
     *("image_rotation", "track", "crop_budget", "max_rate_hz", "whole_frame"),
     *("depth_scale", "rectified", "sync_tolerance_s"),
 )
@@ -36,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--radius-m", type=float, metavar="R", help="Only this near to the point.")
     parser.add_argument("--json", action="store_true", help="Print the objects as JSON.")
     parser.add_argument("--out", type=Path, metavar="PAGE.html", help="Write a map of them.")
-    add_settings(parser, without=("target", *_OF_FRAMES))
+    add_settings(parser, without=("target", *OF_FRAMES))
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -19,7 +19,10 @@ _LENGTHS_DEEP = 2.0
 
 
 def without_doubles(
-    found: Sequence[Candidate], sightings: Callable[[int], np.ndarray], answered: set[int]
+    found: Sequence[Candidate],
+    sightings: Callable[[int], np.ndarray],
+    answered: set[int],
+    may_be_one: Callable[[Candidate, Candidate], bool] = lambda *_: True,
 ) -> list[Candidate]:
     """Its parts, and its two sides, answer as one: under the id that was given before, if any."""
     ranked = sorted(found, key=lambda it: (it.is_placed, it.logit), reverse=True)
@@ -36,6 +39,7 @@ def without_doubles(
         is_ahead = np.linalg.norm(unit(offsets) - known["last"]["ray"], axis=1) < radii
         is_ahead &= np.isnan(known["span_m"]) & (np.linalg.norm(offsets, axis=1) < FARTHEST_M)
         near = np.flatnonzero(is_free & (is_near | is_ahead)).tolist()
+        near = [it for it in near if may_be_one(best, ranked[it])]
         same = [it for it in near if _are_one(own, known[it], sightings)]
         is_free[same] = False
         groups.append([best, *(ranked[it] for it in same)])

@@ -17,6 +17,10 @@ from zsoc_ros.settings import Settings
 from zsoc_ros.targets.lexicon import LEXICON_TEMPLATE, Lexicon
 from zsoc_ros.targets.wordnet import wordnet
 
+# The things of one name differ in size by about this factor.
+_USUAL_SPREAD = 1.5
+_LOOK_WEIGHT, _SIZE_WEIGHT = 0.5, 1.5
+
 
 class Names:
     def __init__(
@@ -33,18 +37,8 @@ class Names:
 
     @cached_property
     def vectors(self) -> Floats:
-        """CLIP's. Those that the lexicon lacks take seconds, so they are cached."""
-        lexicon, store = self._lexicon, Cache(self._settings)
-        new = [it for it in self.words if it not in lexicon.rows]
-        key = content_key("names", self._encoder.fingerprint, *new)
-        if (stored := store.get([key]).get(key)) is None:
-            texts = [prompt(LEXICON_TEMPLATE, it) for it in new]
-            stored = self._encoder.embed_texts(texts).astype(np.float32).tobytes()
-            store.put({key: stored})
-        own = dict(zip(new, np.frombuffer(stored, np.float32).reshape(len(new), -1), strict=True))
-        return np.array(
-            [own[it] if it in own else lexicon.vectors[lexicon.rows[it]] for it in self.words]
-        )
+        """CLIP's, one for each word."""
+        return self._embedded(self.words)
 
     def logits(self, batch: Batch) -> Floats:
         """Return objects x words. Both networks have a vote, if the open detector has seen them."""
@@ -52,6 +46,46 @@ class Names:
         if self.queries is not None and batch.looks.size:
             logits += batch.looks @ self.queries.T + batch.known["bias"][:, None]
         return logits
+
+    def fits(self, batch: Batch) -> Floats:
+        """Return objects x names, for choosing one. The surroundings follow the words."""
+        vectors, queries = self._with_surroundings
+        logits = LOGIT_SCALE * batch.embeddings @ vectors.T
+        if queries is not None and batch.looks.size:
+            logits += _LOOK_WEIGHT * batch.looks @ queries.T
+        sizes_m = np.array([*everyday().sizes_m.values()])
+        logits[:, : len(sizes_m)] -= _SIZE_WEIGHT * odd_size(
+            batch.known["length_m"][:, None], sizes_m
+        )
+        return logits
+
+    @cached_property
+    def _with_surroundings(self) -> tuple[Floats, Floats | None]:
+        names, scanner, queries = everyday().surroundings, self._scanner, self.queries
+        if scanner and queries is not None:
+            own = scanner.embed_queries([prompt(scanner.template, it) for it in names])
+            queries = np.concatenate([queries, own])
+        return np.concatenate([self.vectors, self._embedded(names)]), queries
+
+    def _embedded(self, words: tuple[str, ...]) -> Floats:
+        """Those that the lexicon lacks take seconds, so they are cached."""
+        lexicon, store = self._lexicon, Cache(self._settings)
+        new = [it for it in words if it not in lexicon.rows]
+        key = content_key("names", self._encoder.fingerprint, *new)
+        if (stored := store.get([key]).get(key)) is None:
+            texts = [prompt(LEXICON_TEMPLATE, it) for it in new]
+            stored = self._encoder.embed_texts(texts).astype(np.float32).tobytes()
+            store.put({key: stored})
+        own = dict(zip(new, np.frombuffer(stored, np.float32).reshape(len(new), -1), strict=True))
+        return np.array(
+            [own[it] if it in own else lexicon.vectors[lexicon.rows[it]] for it in words]
+        )
+
+
+def odd_size(length_m: Floats, usual_m: np.ndarray | float) -> Floats:
+    """The logarithm of the ratio, beyond what is usual. It is 0 where either is unknown."""
+    beyond = np.abs(np.log(length_m / usual_m)) - np.log(_USUAL_SPREAD)
+    return np.asarray(np.nan_to_num(beyond).clip(0), np.float32)
 
 
 @lru_cache(maxsize=1024)

@@ -135,11 +135,10 @@ class ObjectTable:
         query = "SELECT id FROM objects WHERE recalled_as NOT NULL"
         return {key for (key,) in self._db.read(query)}
 
-    def answered(self, label: str) -> set[int]:
-        """Return the objects that have been given as answers to it."""
-        return {
-            key for (key,) in self._db.read("SELECT object FROM answers WHERE label = ?", label)
-        }
+    def answered(self, label: str | None = None) -> set[int]:
+        """Return the objects that have been given as answers to it, or to any label."""
+        where, values = ("", ()) if label is None else ("WHERE label = ?", (label,))
+        return {key for (key,) in self._db.read(f"SELECT object FROM answers {where}", *values)}
 
     def note_answers(self, label: str, parts: set[tuple[int, int]]) -> None:
         """Each pair is an answer and a part of it. A file that cannot be written goes without."""

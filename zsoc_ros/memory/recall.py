@@ -19,6 +19,8 @@ from zsoc_ros.geometry.seen_floor import DepthView
 from zsoc_ros.memory.answers import Answer, Question, RememberedObject
 from zsoc_ros.memory.file import MemoryFile
 from zsoc_ros.memory.identity import moves, without_doubles
+from zsoc_ros.memory.inventory import inventory
+from zsoc_ros.memory.names import Names
 from zsoc_ros.memory.object_table import Models, Picture
 from zsoc_ros.memory.relations import has_relations
 from zsoc_ros.memory.scoring import Candidate, Scorer
@@ -80,6 +82,7 @@ class Recall:
         self,
         file: MemoryFile,
         models: Models,
+        names: Names,
         scorer: Callable[[AnyTarget], Scorer],
         question: Question,
         approaches: Approaches | None = None,
@@ -89,12 +92,13 @@ class Recall:
     ) -> None:
         """The robot is by default at the last view."""
         self._file, self._models, self._scorer, self._question = file, models, scorer, question
+        self._names = names
         self._approaches, self._given_robot, self._with_pictures = approaches, robot, with_pictures
 
     def answer(self, targets: Sequence[AnyTarget]) -> Answer:
-        """With no target, it is the object of the question's id."""
+        """With no target, it is the object of the question's id, or else all that is there."""
         is_complete = not self._file.has_work(self._models.encoder)
-        found = self._candidates(targets) if targets else {None: [self._by_id()]}
+        found = self._candidates(targets) if targets else {None: self._unlabelled()}
         sure: list[tuple[Candidate, str, Candidate | None]] = []
         maybe = sure.copy()
         for target, candidates in found.items():
@@ -103,7 +107,9 @@ class Recall:
             own = self._chosen(own, _choice(target))
             for into, is_sure in ((sure, True), (maybe, False)):
                 some = [it for it in own if it.is_sure == is_sure][: self._question.limit or None]
-                into += [(it, target.label if target else "", origins.get(it.id)) for it in some]
+                into += [
+                    (it, target.label if target else it.name, origins.get(it.id)) for it in some
+                ]
         in_order = (sorted(each, key=lambda it: self._rank(it[0])) for each in (sure, maybe))
         objects, near_misses = ([self._remembered(*it) for it in each] for each in in_order)
         return Answer(objects, near_misses, complete=is_complete)
@@ -127,6 +133,11 @@ class Recall:
                 name, {(it.id, part) for it in own if it.is_sure for part in it.parts}
             )
         return {it: _unless_claimed(it, found) for it in targets}
+
+    def _unlabelled(self) -> list[Candidate]:
+        if self._question.id:
+            return [self._by_id()]
+        return inventory(self._file.objects, self._models, self._names)
 
     def _by_id(self) -> Candidate:
         key = self._file.objects.checked_id(self._question.id)
@@ -174,7 +185,7 @@ class Recall:
         known, is_placed = found.known, found.is_placed
         picture = next(self._file.objects.pictures(found.id), None) if self._with_pictures else None
         plan: Callable[[], Approach | None] = type(None)
-        if self._approaches and found.is_sure:
+        if self._approaches and found.is_sure and not found.name:
             plan = partial(self._approaches.plan, known, self._question.standoff_m, self._robot)
         return RememberedObject(
             id=str(found.id),

@@ -14,7 +14,7 @@ from zsoc_ros.core.targets import AnyTarget, Target, open_queries
 from zsoc_ros.decision.evidence import label_logits
 from zsoc_ros.decision.relatives import LOGIT_SCALE
 from zsoc_ros.decision.verdicts import Score, decision
-from zsoc_ros.memory.names import Names, rivals_of, usual_size_m
+from zsoc_ros.memory.names import Names, odd_size, rivals_of, usual_size_m
 from zsoc_ros.memory.object_table import Batch, ObjectTable
 from zsoc_ros.memory.objects import SLACK_M
 from zsoc_ros.memory.sightings import CLEAR_SIDE_PX
@@ -35,8 +35,6 @@ WEIGHTS = {
 BEHIND_WEIGHT, MOST_BEHIND = -0.84, 3.0
 """What it counts to lie behind the label's best object, in log-odds. Look-alikes mostly do."""
 _AT_ONCE = 48
-# A label's sizes spread by about this factor, and `odd_size` counts what lies beyond.
-_USUAL_SPREAD = 1.5
 # An answer that was given before the file was upgraded stays one: this is a score of 0.91.
 _RECALLED_LOGIT = 2.3
 
@@ -68,7 +66,9 @@ class Candidate(NamedTuple):
     logit: float
     is_sure: bool
     doubt: float = 0.0
-    """From 0 to 1, as `doubts` gives it."""
+    """From 0 to 1: how well other names fit."""
+    name: str = ""
+    """In an inventory."""
     parts: tuple[int, ...] = ()
     """The ids of the objects that answer as this one."""
 
@@ -142,14 +142,13 @@ class Scorer:
         """For a label, and objects that the open detector has seen."""
         target, known = self._target, batch.known
         assert isinstance(target, Target)
-        odd_size = np.abs(np.log(known["length_m"] / usual_size_m(target.thing)))
         own = LOGIT_SCALE * batch.embeddings @ target.lexicon_vector + self._open_logits(batch)
         rivals = self._names.logits(batch)[:, rivals_of(target.thing)]
         return {
             "bias": np.ones_like(own),
             "live": np.array([it.logit for it in scores]),
             "odds": own - logsumexp(rivals, axis=1),
-            "odd_size": np.nan_to_num(odd_size - np.log(_USUAL_SPREAD)).clip(0),
+            "odd_size": odd_size(known["length_m"], usual_size_m(target.thing)),
             "smallness": known["smallness"],
             "scatter": np.array(
                 [_scatter(it, self._table.sightings(int(it["id"]))) for it in known]

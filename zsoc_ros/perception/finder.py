@@ -191,6 +191,10 @@ class Finder:
         question, memory = Question(order, point, radius_m, standoff_m), self.memory()
         return memory.recall_all([self.target_for(request)], question)
 
+    def inventory(self) -> Answer:
+        """Return all that is there in `memory_file`. Each `label` is the best everyday name."""
+        return self.memory().recall_all([], Question())
+
     # What follows serves this package's own tools, and may change.
 
     def stream_with_ids(

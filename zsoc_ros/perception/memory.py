@@ -136,7 +136,14 @@ class Memory:
     ) -> Answer:
         """Answer from what is stored. `note` is told why an object has no approach pose."""
         planner = planner or Planner(Footprint(self._judge.settings.robot_radius_m))
-        about = self.file, self.models, self.scorer, question, Approaches(self.file, planner, note)
+        about = (
+            self.file,
+            self.models,
+            self.names,
+            self.scorer,
+            question,
+            Approaches(self.file, planner, note),
+        )
         return Recall(*about, robot, with_pictures=with_pictures).answer(
             [self._judge.for_memory(it) for it in targets]
         )

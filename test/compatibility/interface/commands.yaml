@@ -294,3 +294,15 @@ recall:
     --order: [one value]
     --point: [three values]
     --radius-m: [one value]
+---
+inventory:
+  requires: FILE
+  settings: [--alpha, --cache-dir, --cache-max-mb, --calibration, --detector, --detector-confidence,
+    --device, --faint-boxes, --fixed-threshold, --gpu-crop-budget, --guard, --half-precision, --llm-model,
+    --llm-timeout-s, --llm-url, --max-boxes, --min-score, --model, --model-dir, --negative-count,
+    --negative-source, --no-guard, --no-half-precision, --no-offline, --no-use-detector-class, --offline,
+    --open-detector, --robot-radius-m, --rule, --runtime, --target-frame, --template, --threads, --use-detector-class]
+  takes:
+    --config: [one value]
+    --json: []
+    FILE: [one value]

@@ -107,3 +107,8 @@ a recall's list:
 a remembered object:
   gone_at_ns: object
   moved_from: object
+---
+Finder:
+  inventory:
+    requires: ''
+    takes: []
