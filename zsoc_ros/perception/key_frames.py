@@ -78,7 +78,8 @@ class _Turn:
         return key, since
 
     def _interval_s(self, step: Step) -> float:
-        if self._shift:
+        # Without a clock, a slow camera could not be told from a quick one.
+        if self._shift and step.is_timed:
             return self._pace.moving_s
         is_still = self._last and step.thumbnail.is_still_since(self._last.thumbnail)
         return self._pace.still_s if is_still else self._pace.changed_s

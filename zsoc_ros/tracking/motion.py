@@ -76,6 +76,8 @@ class Step:
     gap_s: float = 0.0
     motion: Motion | None = None
     """Since the last frame. None if the two have nothing to do with each other."""
+    is_timed: bool = True
+    """False if the stamps stand still, so that `gap_s` is a guess."""
 
     @property
     def is_moving(self) -> bool:
@@ -110,7 +112,8 @@ class Flow:
         self._reference = step = Step(frame, Thumbnail.of(frame.rgb), self._now_s)
         if last is None or not 0 <= gap_s < _PAUSE_S or last.frame.size != frame.size:
             return step
-        step.gap_s = gap_s if gap_s >= _LEAST_GAP_S else _USUAL_GAP_S
+        step.is_timed = gap_s >= _LEAST_GAP_S
+        step.gap_s = gap_s if step.is_timed else _USUAL_GAP_S
         step.now_s = self._now_s = self._now_s + step.gap_s
         if step.thumbnail.is_still_since(last.thumbnail):
             step.motion, self._reference = Motion(), last
