@@ -4,7 +4,7 @@
 
 HOUSE is the house's folder, with measure.py, and each of PATROLS is a folder of days that its
 house.py wrote for one seed. WALKS holds a bag for each walk, and objects.json with a point on
-some of their objects. Run it on a quiet machine, since it takes times.
+some of their objects. Times are CPU times, so give --threads 1 to compare them with durations.
 """
 
 import argparse

@@ -3,10 +3,12 @@
 import importlib
 import json
 import shutil
+import sqlite3
 import sys
 import time
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,7 +34,7 @@ class Day(NamedTuple):
     truth: dict
     file: Path
     time_share: float
-    """Until all was scanned and embedded, against the patrol's duration."""
+    """CPU time until all was scanned and embedded, against the patrol's duration."""
 
 
 class House:
@@ -60,7 +62,7 @@ class House:
                     for name, pair in figures.items():
                         counts[name][alone, seed] += pair
                 kind = "a later" if day.number else "a first"
-                ratios[f"{kind} patrol's time, against its duration"].append(day.time_share)
+                ratios[f"{kind} patrol's CPU time, against its duration"].append(day.time_share)
             sizes = [it.file.stat().st_size for it in self._remembered(patrol)]
             if len(sizes) > 2:
                 name = f"the file after {len(sizes)} days, against after two"
@@ -68,7 +70,8 @@ class House:
         for name, both in counts.items():
             yield name.capitalize(), *map(_mean_over_seeds, both)
         for name, values in ratios.items():
-            yield name.capitalize(), f"{np.mean(values):.2f}x"
+            if measured := [it for it in values if np.isfinite(it)]:
+                yield name.capitalize(), f"{np.mean(measured):.2f}x"
 
     def first_day(self) -> tuple[Path, list[str]]:
         """Return its memory, and the labels that are there."""
@@ -121,17 +124,23 @@ class House:
         truth = json.loads((patrol / f"day{number}.json").read_text())
         file = self._scratch / f"{patrol.name}-day{number}.db"
         if file.exists():
+            # As if it had just been made: it knows only the ids that were given the day before.
+            with closing(sqlite3.connect(file, isolation_level=None)) as db:
+                db.execute("DELETE FROM answers")
+                if before:
+                    db.execute("ATTACH ? AS before", [str(before.file)])
+                    db.execute("INSERT INTO answers SELECT * FROM before.answers")
             return Day(number, truth, file, np.nan)
         if before:
             shutil.copy(before.file, file)
         finder = self._open(file)
-        stream, started_s = finder.stream(), time.perf_counter()
+        stream, started_s = finder.stream(), time.process_time()
         for frame in read_frames(patrol / f"day{number}", finder.settings):
             stream.take(frame)
         finder.memory().catch_up()
         finder.memory().file.close()
         duration_s = np.ptp([it["stamp_ns"] for it in truth["frames"]]) / NS_PER_S
-        return Day(number, truth, file, (time.perf_counter() - started_s) / duration_s)
+        return Day(number, truth, file, (time.process_time() - started_s) / duration_s)
 
     def _asked(self, finder: Finder, truth: dict) -> list:
         labels = [*self._measure.asked(truth), *truth["absent"]]

@@ -39,11 +39,14 @@ def recall_rows(house: Path, labels: list[str], open_finder: Open) -> Iterator[t
         Path("/proc/self/clear_refs").write_text("5")  # This resets the peak.
         before_mb = _peak_mb()
         for target in targets:
-            started_s = time.perf_counter()
+            started_s = time.process_time()
             memory.recall([target], Question())
-            seconds.append(time.perf_counter() - started_s)
+            seconds.append(time.process_time() - started_s)
         times = f"median {np.median(seconds):.2f} s, most {max(seconds):.2f} s"
-        yield f"A recall at {count} objects", f"{times}; {_peak_mb() - before_mb:.0f} MB more"
+        yield (
+            f"A recall's CPU time at {count} objects",
+            f"{times}; {_peak_mb() - before_mb:.0f} MB more",
+        )
         memory.file.close()
         memory.file.path.unlink()
 

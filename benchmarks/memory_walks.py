@@ -43,12 +43,12 @@ class Hit(NamedTuple):
 class Walk:
     def __init__(self, bag: Path, file: Path, open_finder: Open) -> None:
         self.name, self.file, self.finder = bag.name, file, open_finder(file)
-        stream, self.frames, started_s = self.finder.stream(), [], time.perf_counter()
+        stream, self.frames, started_s = self.finder.stream(), [], time.process_time()
         for frame in read_frames(bag, self.finder.settings):
             stream.take(frame)
             self.frames.append(frame)
         self.finder.memory().catch_up()
-        self.seconds = time.perf_counter() - started_s
+        self.seconds = time.process_time() - started_s
         self.duration_s = (self.frames[-1].stamp_ns - self.frames[0].stamp_ns) / NS_PER_S
         self.view_count = self.finder.memory().file.view_count()
         self.size_mb = file.stat().st_size / 1e6
@@ -219,7 +219,7 @@ def rows(folder: Path, scratch: Path, open_finder: Open) -> Iterator[tuple[str, 
         visit_again(walk, hits, open_finder, n)
         approach(walk, hits, n)
         walk.finder.memory().file.close()
-        yield f"Remembering the {name}", f"{walk.duration_s:.0f} s in {walk.seconds:.0f} s"
+        yield f"Remembering the {name}", f"{walk.duration_s:.0f} s in {walk.seconds:.0f} s of CPU"
         size = f"{walk.view_count} views in {walk.size_mb:.0f} MB"
         yield f"The {name}'s file", f"{size}; a still minute adds {walk.still_views}"
     yield "Objects recalled", f"{n['recalled']} of {n['objects']}"

@@ -14,6 +14,8 @@ from zsoc_ros.tracking.matching import assign
 
 # Of an object's sightings: in so many, another must lie within its box to be a part of it.
 _MOSTLY = 0.5
+# Of the views that box both: in so many, two things lie side by side.
+_NEARLY_ALWAYS = 0.8
 # A box shows what lies up to this many of its lengths from the depth that it was given.
 _LENGTHS_DEEP = 2.0
 
@@ -53,7 +55,7 @@ def _are_one(a: np.void, b: np.void, sightings: Callable[[int], np.ndarray]) -> 
     _, in_a, in_b = np.intersect1d(of_a["view"], of_b["view"], return_indices=True)
     apart = np.linalg.norm(of_a["ray"][in_a] - of_b["ray"][in_b], axis=1)
     is_beside = apart > np.maximum(_radii(of_a)[in_a], _radii(of_b)[in_b])
-    if is_beside.sum() > _MOSTLY * len(is_beside):
+    if is_beside.sum() > _NEARLY_ALWAYS * len(is_beside):
         return False
     return max(_shows(of_a, a, b), _shows(of_b, b, a)) >= _MOSTLY
 

@@ -21,18 +21,18 @@ from zsoc_ros.memory.sightings import CLEAR_SIDE_PX
 from zsoc_ros.settings import Settings
 from zsoc_ros.targets.wordnet import wordnet
 
-MAYBE_SCORE = 0.3
+MAYBE_SCORE = 0.2
 """From here up to `min_score`, an object is a near miss."""
 WEIGHTS = {
-    "bias": 1.67,
-    "live": 0.74,
+    "bias": 1.63,
+    "live": 0.69,
     "odds": 0.3,
-    "odd_size": -0.79,
-    "smallness": 0.8,
-    "scatter": -2.45,
+    "odd_size": -1.32,
+    "smallness": 0.83,
+    "scatter": -2.06,
 }
 """For `Scorer.evidence`, and the same for every label. benchmarks/memory.py fits them."""
-BEHIND_WEIGHT, MOST_BEHIND = -0.84, 3.0
+BEHIND_WEIGHT, MOST_BEHIND = -0.85, 3.0
 """What it counts to lie behind the label's best object, in log-odds. Look-alikes mostly do."""
 _AT_ONCE = 48
 # An answer that was given before the file was upgraded stays one: this is a score of 0.91.
