@@ -18,6 +18,7 @@ from zsoc_ros.installation.preparation import prepare
 from zsoc_ros.models import hub
 from zsoc_ros.models.detectors import yolo_weights as locating
 from zsoc_ros.models.encoders.checkpoint import find_checkpoint
+from zsoc_ros.settings import DEFAULT_MODEL, EARLIER_MODEL
 
 ZSOC = Path(__file__).parents[2] / "scripts/zsoc"
 OLD, NEW = "a" * 40, "b" * 40
@@ -79,7 +80,7 @@ def test_a_repository_stays_at_its_first_revision_even_in_a_copy(server, tmp_pat
     assert hub.fetch("some/clip", ["one"], Settings(model_dir=tmp_path / "c")).read_text() == NEW
 
 
-@pytest.mark.parametrize("repo", [Settings().model, locating.FALLBACK_DETECTOR[3:]])
+@pytest.mark.parametrize("repo", [DEFAULT_MODEL, EARLIER_MODEL, locating.FALLBACK_DETECTOR[3:]])
 def test_the_documented_models_are_pinned(server, tmp_path, repo):
     assert hub.fetch(repo, ["one"], Settings(model_dir=tmp_path)).read_text() != server.main
 

@@ -8,7 +8,6 @@ from typing import Any
 
 from zsoc_ros.core.declarations import Declaration
 from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.default_model import with_model
 from zsoc_ros.evaluation.benchmark import options as benchmark
 from zsoc_ros.evaluation.recordings import options as recordings
 from zsoc_ros.settings import DECLARATIONS, Settings
@@ -62,8 +61,7 @@ def choose_job(values: Mapping[str, Any]) -> Job:
 def _benchmark(values: Mapping[str, Any]) -> Job:
     read = {name: _option(default, values[name]) for name, default in _OF_BENCHMARK.items()}
     given = {name: each for name, each in read.items() if each not in (_OF_BENCHMARK[name], ("",))}
-    settings = Settings(**{name: values[name] for name in DECLARATIONS.keys() - DESCRIPTIONS})
-    settings = with_model(settings)
+    settings = _settings({name: values[name] for name in DECLARATIONS.keys() - DESCRIPTIONS})
     if thresholds.is_asked_for(given):
         return _thresholds(thresholds.Options(**given), settings)
     options = benchmark.Options(**given)
@@ -98,7 +96,7 @@ def _recordings(values: Mapping[str, Any]) -> Job:
         text = f"{values[name]:.9f}" if isinstance(values[name], float) else str(values[name])
         return parse_time(text) if text else None
 
-    settings = with_model(Settings(**{name: values[name] for name in DECLARATIONS}))
+    settings = _settings({name: values[name] for name in DECLARATIONS})
     every = number("every", int, 1, 1_000_000)
     options = recordings.Options(
         sources=tuple(Path(each).expanduser() for each in _option((), values["sources"]) if each),
@@ -129,3 +127,10 @@ def _option(default: object, value: Any) -> Any:
     if isinstance(value, list):
         return tuple(map(str, value))
     return tuple(entry.strip() for entry in str(value or "").split(","))
+
+
+def _settings(values: dict[str, Any]) -> Settings:
+    # The launch files import this module, with only ROS's own packages at hand.
+    from zsoc_ros.default_model import with_model
+
+    return with_model(Settings(**values))
