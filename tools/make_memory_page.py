@@ -16,6 +16,7 @@ from support.room import Block, Drive
 
 from zsoc_ros import Finder, Settings
 from zsoc_ros.evaluation.map_page import write_map_page
+from zsoc_ros.memory.answers import Question
 from zsoc_ros.sources.pictures import read_picture
 
 LABELS = ("motorcycle", "cat", "coffee cup")
@@ -36,5 +37,6 @@ with tempfile.TemporaryDirectory() as folder:
     drive = Drive(finder.stream())
     drive([*FURNITURE, A_CAT], *OUT)
     drive(FURNITURE, *BACK)
-    objects = [found for label in LABELS for found in finder.recall(label)]
+    targets = [finder.set_target(label) for label in LABELS]
+    objects = finder.memory().recall_all(targets, Question())
     write_map_page(Path(sys.argv[1]), finder.memory().file, LABELS, objects)

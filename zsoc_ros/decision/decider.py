@@ -110,21 +110,15 @@ class Decider:
         size = observations.width, observations.height
         return Result(*size, observations.stamp_ns, targets.revision, tuple(objects))
 
-    def score_crops(
-        self, target: AnyTarget, images: Floats, proposed: OpenEvidence | None = None
-    ) -> list[Score]:
-        """Score boxes as a frame's are, from their crops' embeddings and the open detector's word.
-
-        `verdicts.decision` takes each score on to a decision.
-        """
+    def score_crops(self, target: AnyTarget, images: Floats) -> list[Score]:
+        """Score crops by their embeddings alone."""
         if not len(images):
             return []
         if isinstance(target, ExampleTarget):
             return self._by_examples(images, [True] * len(images), target)
         if not self.is_guarded:
             return self._by_rule(images, target)
-        scores = [score for (score,) in self._crops_by_guard(images, (target,))]
-        return scores if proposed is None else _with_proposer(scores, proposed)
+        return [score for (score,) in self._crops_by_guard(images, (target,))]
 
     def score_boxes(self, target: AnyTarget, items: list[Observation]) -> list[Score]:
         """For boxes that are embedded, and of no one frame."""
