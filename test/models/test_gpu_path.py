@@ -165,7 +165,7 @@ def test_a_gpu_has_a_crop_budget_of_its_own(gpu, settings, count):
     ).stream()
     stream.update(scene(), 0)
     crowd = scene(*[("mug", (5 + 25 * at, 20, 20 + 25 * at, 40)) for at in range(6)])
-    assert len(stream.update(crowd, 10**7).accepted) == count
+    assert len(stream.update(crowd, 10**9 // 30).accepted) == count
 
 
 def test_the_parity_check_passes_and_fails_on_swapped_colours(small_models, monkeypatch, capsys):
