@@ -35,9 +35,9 @@ from tf2_msgs.msg import TFMessage
 from vision_msgs.msg import Detection2DArray
 
 from zsoc_ros import Settings
-from zsoc_ros.heap import reuse_frame_memory
 from zsoc_ros.ros.transport import publishing_large_images
 from zsoc_ros.sources.bags.rgbd import DepthTopics
+from zsoc_ros.support.heap import reuse_frame_memory
 
 NAMES = ("front", "left", "rear", "right")
 TOPICS = DepthTopics("/camera/depth/compressedDepth", "/camera/color/camera_info")

@@ -11,7 +11,7 @@ from zsoc_ros.core.boxes import Region
 from zsoc_ros.core.frames import Frame
 from zsoc_ros.core.targets import LEAST_SIDE_PX, ExampleRequest, Targets
 from zsoc_ros.datasets.truth.box_files import AnnotatedPicture, read_annotated_pictures, read_coco
-from zsoc_ros.progress import progress
+from zsoc_ros.support.progress import progress
 
 EXAMPLE_COUNT, LEAST_PICTURES = 3, 2
 # Every third picture is scored. The examples come from the others, as did all tuning.

@@ -23,8 +23,8 @@ from zsoc_ros.core.targets import AnyTarget, Targets
 from zsoc_ros.datasets.class_folders import Node, read_class_folders
 from zsoc_ros.datasets.embedding import embed_dataset
 from zsoc_ros.models.encoders.caching_encoder import CachingEncoder
-from zsoc_ros.progress import progress
 from zsoc_ros.sources.pictures import read_picture
+from zsoc_ros.support.progress import progress
 from zsoc_ros.targets.examples import default_distance
 from zsoc_ros.thresholds.estimate import estimate_threshold
 

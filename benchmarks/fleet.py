@@ -111,7 +111,8 @@ def measure_memory(arguments: argparse.Namespace, folder: Path, models: list[str
 
 def fresh_cache(folder: Path) -> Path:
     """It has no scores or embeddings, but keeps the converted networks."""
-    from zsoc_ros import Settings, folders
+    from zsoc_ros import Settings
+    from zsoc_ros.support import folders
 
     cache = Path(tempfile.mkdtemp(dir=folder))
     if (converted := folders.cache_dir(Settings()) / "openvino").is_dir():

@@ -15,8 +15,8 @@ from zsoc_ros.datasets.embedding import embed_dataset
 from zsoc_ros.evaluation.benchmark.job import run_benchmark
 from zsoc_ros.evaluation.benchmark.options import Options
 from zsoc_ros.models.encoders.caching_encoder import CachingEncoder
-from zsoc_ros.progress import progress
 from zsoc_ros.sources.pictures import read_picture
+from zsoc_ros.support.progress import progress
 
 SETS = ("pets", "food", "dtd", "eurosat", "grocery")
 

@@ -14,7 +14,7 @@ from zsoc_ros.core.targets import TargetRequest, Targets
 from zsoc_ros.datasets.truth.box_files import AnnotatedPicture
 from zsoc_ros.evaluation.fitting.training_pairs import observe_scenes
 from zsoc_ros.models.detectors.detector import Detector, load_detector
-from zsoc_ros.progress import progress
+from zsoc_ros.support.progress import progress
 
 PLAIN_CONFIDENCE = 0.25
 LEAST_BOXES = 3

@@ -20,10 +20,10 @@ from rich.console import Console
 from rich.table import Table
 
 from zsoc_ros import Finder, Settings
-from zsoc_ros.default_model import with_model
 from zsoc_ros.models.detectors.detector import load_detector
 from zsoc_ros.models.detectors.open_detector import load_open_detector
 from zsoc_ros.models.encoders.encoder import load_encoder
+from zsoc_ros.perception.default_model import with_model
 
 PARTS = ("house", "walks", "scale", "month")
 

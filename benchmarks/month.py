@@ -22,7 +22,7 @@ from zsoc_ros.core.arrays import unit
 from zsoc_ros.core.boxes import Box
 from zsoc_ros.core.frames import NS_PER_S, Proposal
 from zsoc_ros.models.calibration import DEFAULT_CALIBRATION
-from zsoc_ros.progress import progress
+from zsoc_ros.support.progress import progress
 from zsoc_ros.targets.wordnet import wordnet
 
 MOST_GROWTH_MB = 20

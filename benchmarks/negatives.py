@@ -33,8 +33,8 @@ from zsoc_ros.evaluation.benchmark.negatives import TargetSource
 from zsoc_ros.evaluation.benchmark.tasks import Sampler
 from zsoc_ros.models.calibration import find_calibration
 from zsoc_ros.models.encoders.caching_encoder import CachingEncoder
-from zsoc_ros.progress import progress
 from zsoc_ros.settings import DECLARATIONS
+from zsoc_ros.support.progress import progress
 from zsoc_ros.targets.llm import Llm
 from zsoc_ros.targets.maker import TargetMaker
 from zsoc_ros.targets.negatives import MAX_LATE, cleaned

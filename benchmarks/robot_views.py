@@ -36,7 +36,6 @@ from zsoc_ros.core.targets import Target, TargetRequest, Targets
 from zsoc_ros.datasets.truth.box_files import read_annotated_pictures, read_coco
 from zsoc_ros.decision import evidence
 from zsoc_ros.decision.decider import open_pieces
-from zsoc_ros.default_model import with_model
 from zsoc_ros.evaluation.recordings.cached_models import (
     LazyDetector,
     LazyEncoder,
@@ -44,8 +43,9 @@ from zsoc_ros.evaluation.recordings.cached_models import (
     NetworkTimer,
 )
 from zsoc_ros.models.detectors.open_detector import find_open_detector
-from zsoc_ros.progress import progress
+from zsoc_ros.perception.default_model import with_model
 from zsoc_ros.settings import DECLARATIONS
+from zsoc_ros.support.progress import progress
 from zsoc_ros.targets.maker import TargetMaker
 from zsoc_ros.targets.negatives import usable
 

@@ -28,9 +28,10 @@ from soak_record import Record, SoakError, expected_events  # noqa: E402
 from soak_robot import Robot  # noqa: E402
 from support import isolation  # noqa: E402
 
-from zsoc_ros import Settings, folders  # noqa: E402
+from zsoc_ros import Settings  # noqa: E402
 from zsoc_ros.ros.transport import publishing_large_images  # noqa: E402
 from zsoc_ros.sources.bags.rgbd import DepthTopics  # noqa: E402
+from zsoc_ros.support import folders  # noqa: E402
 
 
 def start_node(namespace: str, parameters: list[str], cache_dir: Path, log) -> subprocess.Popen:

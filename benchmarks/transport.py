@@ -19,9 +19,9 @@ from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 from support import isolation
 
-from zsoc_ros.heap import reuse_frame_memory
 from zsoc_ros.ros import messages
 from zsoc_ros.ros.transport import publishing_large_images
+from zsoc_ros.support.heap import reuse_frame_memory
 
 SIZES = ((640, 480), (1920, 1080))
 # The QoS, and which end has the profile.

@@ -33,10 +33,10 @@ from zsoc_ros.evaluation.recordings.cached_models import (
     NetworkTimer,
 )
 from zsoc_ros.models.detectors.open_detector import find_open_detector
-from zsoc_ros.progress import progress
 from zsoc_ros.sources.bags.rgbd import DepthTopics, open_rgbd
 from zsoc_ros.sources.discovery import decoded_frames, open_recording
 from zsoc_ros.sources.recordings import Selection
+from zsoc_ros.support.progress import progress
 from zsoc_ros.tracking.confirmation import Confirmation
 
 DEPTH_TOPIC = "/camera/depth/compressedDepth"

@@ -10,14 +10,15 @@ from contextlib import closing
 import pytest
 
 from zsoc_ros import Settings
-from zsoc_ros.cache import Cache
-from zsoc_ros.files import atomic_path, write_text
 from zsoc_ros.models.calibration import Calibration
+from zsoc_ros.support.cache import Cache
+from zsoc_ros.support.files import atomic_path, write_text
 
 PRELUDE = """
 import os, resource, signal, sys
 from pathlib import Path
-from zsoc_ros import Settings, ZsocError, cache
+from zsoc_ros import Settings, ZsocError
+from zsoc_ros.support import cache
 folder = Path(sys.argv[1])
 def die(*_): os.kill(os.getpid(), signal.SIGKILL)
 def fill_disk(): resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
@@ -29,7 +30,7 @@ from zsoc_ros.models.calibration import Calibration
 def write(text): Calibration("model", "print", "{}", 0.1, {"note": text}).save(folder / "kept")
 """,
     "report": """
-from zsoc_ros.files import write_json
+from zsoc_ros.support.files import write_json
 def write(text): write_json(folder / "kept", {"note": text}, format_version=1)
 """,
 }

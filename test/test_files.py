@@ -1,8 +1,8 @@
 import pytest
 
 from zsoc_ros import Settings, ZsocError
-from zsoc_ros.cache import Cache
-from zsoc_ros.files import atomic_path, read_json, write_json, write_text
+from zsoc_ros.support.cache import Cache
+from zsoc_ros.support.files import atomic_path, read_json, write_json, write_text
 
 
 def test_an_interrupted_write_keeps_the_old_file(tmp_path):

@@ -5,7 +5,10 @@ import sys
 
 
 def test_results_reach_their_file_while_a_terminal_shows_the_bar():
-    program = "from zsoc_ros.progress import progress\nfor n in progress('ab', 'Letters'): print(n)"
+    program = (
+        "from zsoc_ros.support.progress import progress\n"
+        "for n in progress('ab', 'Letters'): print(n)"
+    )
     screen, terminal = pty.openpty()
     done = subprocess.run(
         [sys.executable, "-c", program],

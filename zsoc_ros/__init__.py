@@ -7,7 +7,7 @@ import importlib
 import pkgutil
 from typing import TYPE_CHECKING
 
-from zsoc_ros.privacy import silence_dependencies
+from zsoc_ros.support.privacy import silence_dependencies
 
 # The generated zsoc_ros.msg, .srv and .action may lie in another folder of the same name.
 __path__ = pkgutil.extend_path(__path__, __name__)

@@ -10,9 +10,9 @@ from support.evaluations import use_fake_models
 from support.fakes import scene
 from support.llm_server import fake_llm
 
-from zsoc_ros import cache
 from zsoc_ros.sources.bags import camera
-from zsoc_ros.user_files import read_targets
+from zsoc_ros.sources.user_files import read_targets
+from zsoc_ros.support import cache
 
 BOX, OTHER_BOX = (20, 40, 60, 100), (100, 10, 140, 50)
 MUG, APPLE, NOTHING = scene(("mug", BOX)), scene(("apple", BOX)), scene()

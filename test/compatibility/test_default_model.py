@@ -10,17 +10,17 @@ from support.fakes import ColourEncoder, fake_finder
 
 from zsoc_ros import Finder, Settings
 from zsoc_ros.core.targets import ExampleRequest
-from zsoc_ros.default_model import with_model
 from zsoc_ros.installation.preparation import write_manifest
 from zsoc_ros.models import calibration
 from zsoc_ros.models.fingerprints import DEFAULT_FINGERPRINT, EARLIER_FINGERPRINT
+from zsoc_ros.perception.default_model import with_model
 from zsoc_ros.settings import DEFAULT_MODEL, EARLIER_MODEL
 from zsoc_ros.sources.pictures import read_picture
+from zsoc_ros.sources.user_files import read_targets
 from zsoc_ros.targets.examples import ExampleTargetMaker
 from zsoc_ros.targets.lexicon import Lexicon
 from zsoc_ros.targets.saved import SavedTargets, taught_under
 from zsoc_ros.thresholds import weights_file
-from zsoc_ros.user_files import read_targets
 
 V1, V2 = (Path(__file__).parent / "stored" / name for name in ("v1", "v2"))
 # As the first release shipped them, and as its zsoc calibrate wrote them.

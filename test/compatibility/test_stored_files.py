@@ -14,11 +14,11 @@ from zsoc_ros.installation.preparation import read_manifest, refuse_damaged
 from zsoc_ros.models import hub
 from zsoc_ros.models.calibration import default_path, find_calibration
 from zsoc_ros.settings import changed
+from zsoc_ros.sources.user_files import read_parameters, read_targets
 from zsoc_ros.targets.negatives import SavedAnswers
 from zsoc_ros.targets.saved import SavedTargets
 from zsoc_ros.thresholds.embeddings_file import Embeddings
 from zsoc_ros.thresholds.weights_file import find_threshold_weights
-from zsoc_ros.user_files import read_parameters, read_targets
 
 V1 = Path(__file__).parent / "stored" / "v1"
 # Through the folder, so that the files' names are held too.

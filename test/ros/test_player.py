@@ -12,7 +12,7 @@ from support.nodes import ROOT, client_node, wait_until
 from zsoc_ros import Settings
 from zsoc_ros.settings import changed
 from zsoc_ros.sources.image_messages import decode_message, stamp_ns
-from zsoc_ros.user_files import read_parameters
+from zsoc_ros.sources.user_files import read_parameters
 
 PLAYER = [sys.executable, ROOT / "scripts" / "player_node", "--ros-args"]
 

@@ -2,7 +2,7 @@
 
 import os
 
-from zsoc_ros.privacy import silence_dependencies
+from zsoc_ros.support.privacy import silence_dependencies
 
 
 def isolate():

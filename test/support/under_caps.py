@@ -20,8 +20,8 @@ from zsoc_ros.sources.bags.schemas import IMAGE, Channel, Record, deserialize, s
 from zsoc_ros.sources.depth_messages import depth_pixels
 from zsoc_ros.sources.image_messages import decode_message
 from zsoc_ros.sources.pictures import read_picture
+from zsoc_ros.sources.user_files import read_parameters, read_targets
 from zsoc_ros.sources.videos import Video
-from zsoc_ros.user_files import read_parameters, read_targets
 
 SPARE_BYTES = 400_000_000
 # Reading them all takes seconds; a reader that is quadratic would take hours.

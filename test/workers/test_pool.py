@@ -9,8 +9,8 @@ from support.bags import filmed, moving_mug, write_bag
 from support.fakes import fake_finder
 
 from zsoc_ros import Settings, ZsocError
-from zsoc_ros.cache import code_key
 from zsoc_ros.core.errors import ModelError
+from zsoc_ros.support.cache import code_key
 from zsoc_ros.workers.pool import share_out
 from zsoc_ros.workers.worker import Job, work
 

@@ -8,8 +8,8 @@ from zsoc_ros.cli.benchmark import ENCODER_SETTINGS, add_option, options_from
 from zsoc_ros.cli.options import add_settings, settings_from
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.evaluation.benchmark.options import DESCRIPTIONS, Options
-from zsoc_ros.files import check_writable
 from zsoc_ros.settings import DECLARATIONS, Settings
+from zsoc_ros.support.files import check_writable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

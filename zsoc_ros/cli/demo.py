@@ -9,7 +9,6 @@ from pathlib import Path
 from zsoc_ros.cli.options import add_settings, settings_from
 from zsoc_ros.cli.outputs import write_picture
 from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.drawing import annotate
 from zsoc_ros.models.detectors.yolo_weights import (
     FALLBACK_DETECTOR,
     MissingWeightsError,
@@ -17,6 +16,7 @@ from zsoc_ros.models.detectors.yolo_weights import (
 )
 from zsoc_ros.settings import DECLARATIONS, Settings
 from zsoc_ros.sources.pictures import read_picture
+from zsoc_ros.support.drawing import annotate
 
 # Pictures that come with our dependencies, and the labels to try on each.
 _TOUR = (

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.default_model import with_model
+from zsoc_ros.perception.default_model import with_model
 from zsoc_ros.settings import DECLARATIONS, MEMORY_SETTINGS, Settings, changed
-from zsoc_ros.user_files import read_parameters
+from zsoc_ros.sources.user_files import read_parameters
 
 _PREFIX = "setting_"
 

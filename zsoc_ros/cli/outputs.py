@@ -14,13 +14,13 @@ from zsoc_ros.core.arrays import Rgb
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.frames import NS_PER_S
 from zsoc_ros.core.results import Result
-from zsoc_ros.drawing import annotate
-from zsoc_ros.files import atomic_path
 from zsoc_ros.sources.bags import writer as bags
 from zsoc_ros.sources.discovery import SourceFile
 from zsoc_ros.sources.pictures import is_picture
 from zsoc_ros.sources.recordings import Recording, Selection, Shot
 from zsoc_ros.sources.videos import is_video
+from zsoc_ros.support.drawing import annotate
+from zsoc_ros.support.files import atomic_path
 
 FrameWriter = Callable[[Shot, Rgb, Result, str | None], None]
 """The last is the frame of the positions, if there is depth."""

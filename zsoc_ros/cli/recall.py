@@ -41,9 +41,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from zsoc_ros.cli.find import load_finder
-    from zsoc_ros.files import check_writable
     from zsoc_ros.memory.answers import Question
     from zsoc_ros.perception.memory import for_asking
+    from zsoc_ros.support.files import check_writable
 
     settings, requests = targets_from(arguments)
     settings, out = replace(settings, memory_file=arguments.file), arguments.out

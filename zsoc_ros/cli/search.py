@@ -15,7 +15,6 @@ from zsoc_ros.core.arrays import Rgb
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.frames import Geometry
 from zsoc_ros.core.results import Decision, Result, SeenObject, nearest_miss, on_boxes, why_missed
-from zsoc_ros.drawing import annotate
 from zsoc_ros.perception.finder import Finder
 from zsoc_ros.settings import Settings, publishes_whole_frame
 from zsoc_ros.sources.bags.rgbd import BagRgbd, DepthTopics, open_rgbd
@@ -23,6 +22,7 @@ from zsoc_ros.sources.discovery import SourceFile, decoded_frames, open_cameras
 from zsoc_ros.sources.pictures import read_picture
 from zsoc_ros.sources.recordings import Recording, Selection, Shot
 from zsoc_ros.sources.times import Sighting, Sightings, clock
+from zsoc_ros.support.drawing import annotate
 from zsoc_ros.tracking.identity import apart
 
 _MOST_PLACES = 5

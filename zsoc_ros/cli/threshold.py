@@ -9,8 +9,8 @@ from zsoc_ros.cli.benchmark import ENCODER_SETTINGS
 from zsoc_ros.cli.options import add_settings, settings_from
 from zsoc_ros.cli.source_options import add_frame_options, selection_from
 from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.files import check_writable
 from zsoc_ros.settings import DECLARATIONS, Settings
+from zsoc_ros.support.files import check_writable
 from zsoc_ros.thresholds import CLUSTERS, DEFAULT, ESTIMATORS
 from zsoc_ros.thresholds.embeddings_file import SUFFIX, Embeddings, is_embeddings_file
 

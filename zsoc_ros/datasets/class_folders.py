@@ -16,8 +16,8 @@ import numpy as np
 
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.labels import clean_label
-from zsoc_ros.files import read_text
 from zsoc_ros.sources.pictures import is_picture
+from zsoc_ros.support.files import read_text
 
 Node = tuple[str, ...]
 """A place in the tree of classes: the names that lead to it. The root is the empty tuple."""

@@ -14,10 +14,10 @@ from zsoc_ros.core.arrays import Floats, Rgb
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.labels import prompt
 from zsoc_ros.datasets.class_folders import Dataset, Sample, Skipped
-from zsoc_ros.files import read_bytes
 from zsoc_ros.models.encoders.encoder import Encoder
-from zsoc_ros.progress import progress
 from zsoc_ros.sources.pictures import MAX_PICTURE_BYTES, decode_picture, warn_of_skipped
+from zsoc_ros.support.files import read_bytes
+from zsoc_ros.support.progress import progress
 
 BATCH_SIZE = 32
 _T = TypeVar("_T")

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from zsoc_ros.cache import Cache, content_key
 from zsoc_ros.core.errors import ZsocError, did_you_mean, first_line
 from zsoc_ros.datasets.class_folders import (
     Dataset,
@@ -17,6 +16,7 @@ from zsoc_ros.datasets.class_folders import (
     read_labels,
 )
 from zsoc_ros.settings import Settings, changed
+from zsoc_ros.support.cache import Cache, content_key
 from zsoc_ros.targets.llm import Llm
 
 INATURALIST = "inaturalist"

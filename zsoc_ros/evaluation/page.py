@@ -18,7 +18,7 @@ from PIL import Image
 
 from zsoc_ros import __version__
 from zsoc_ros.core.arrays import Rgb
-from zsoc_ros.files import write_text
+from zsoc_ros.support.files import write_text
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),

@@ -17,12 +17,13 @@ from logging.handlers import BufferingHandler
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from zsoc_ros import __version__, folders
+from zsoc_ros import __version__
 from zsoc_ros.core.declarations import AUTO
 from zsoc_ros.core.errors import REINSTALL, ZsocError, describe, explain_import
 from zsoc_ros.ros.process import middleware
 from zsoc_ros.ros.transport import loss_advice
 from zsoc_ros.settings import Settings
+from zsoc_ros.support import folders
 
 if TYPE_CHECKING:
     from zsoc_ros.ros.tools.camera_probe import Probe

@@ -8,10 +8,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from zsoc_ros import folders
 from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.files import atomic_path, check_writable, read_json, sweep_tree, write_json
-from zsoc_ros.folders import MANIFEST
 from zsoc_ros.models import calibration
 from zsoc_ros.models.detectors.detector import find_detector_files
 from zsoc_ros.models.detectors.open_detector import find_open_detector
@@ -19,6 +16,9 @@ from zsoc_ros.models.detectors.yolo_weights import PUBLISHED_NAME
 from zsoc_ros.models.encoders.checkpoint import find_checkpoint
 from zsoc_ros.models.openvino.store import sweep_drafts
 from zsoc_ros.settings import Settings
+from zsoc_ros.support import folders
+from zsoc_ros.support.files import atomic_path, check_writable, read_json, sweep_tree, write_json
+from zsoc_ros.support.folders import MANIFEST
 from zsoc_ros.thresholds import weights_file
 
 FORMAT_VERSION = 1

@@ -11,7 +11,6 @@ import numpy as np
 
 from zsoc_ros.core.arrays import Doubles
 from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.files import check_format_version
 from zsoc_ros.geometry.positions import Point
 from zsoc_ros.memory import object_table
 from zsoc_ros.memory.database import DamagedError, Database
@@ -20,6 +19,7 @@ from zsoc_ros.memory.migration import migrate_from_1
 from zsoc_ros.memory.object_table import DAMAGE, ObjectTable
 from zsoc_ros.memory.objects import SLACK_M, MapObject
 from zsoc_ros.memory.views import View, Viewpoint, as_blob, as_matrix, mount_of
+from zsoc_ros.support.files import check_format_version
 
 FORMAT_VERSION = 2
 USUAL_CAP_MB = 1000

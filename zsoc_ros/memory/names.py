@@ -5,7 +5,6 @@ from functools import cached_property, lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from zsoc_ros.cache import Cache, content_key
 from zsoc_ros.core.arrays import Floats
 from zsoc_ros.core.labels import prompt
 from zsoc_ros.decision.relatives import LOGIT_SCALE
@@ -14,6 +13,7 @@ from zsoc_ros.models.detectors.label_free import everyday, everyday_queries
 from zsoc_ros.models.detectors.open_detector import Scanner
 from zsoc_ros.models.encoders.encoder import Encoder
 from zsoc_ros.settings import Settings
+from zsoc_ros.support.cache import Cache, content_key
 from zsoc_ros.targets.lexicon import LEXICON_TEMPLATE, Lexicon
 from zsoc_ros.targets.wordnet import wordnet
 

@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from zsoc_ros import folders
-from zsoc_ros.cache import content_key
 from zsoc_ros.core.arrays import Floats
 from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.files import DATA_DIR, read_json, write_json
 from zsoc_ros.settings import Settings
+from zsoc_ros.support import folders
+from zsoc_ros.support.cache import content_key
+from zsoc_ros.support.files import DATA_DIR, read_json, write_json
 
 # The file's format depends on these names and on what each one measures.
 PICTURE_EVIDENCE = (

@@ -14,10 +14,10 @@ import huggingface_hub
 from huggingface_hub.errors import EntryNotFoundError
 from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
 
-from zsoc_ros import folders
 from zsoc_ros.core.errors import ZsocError, first_line
-from zsoc_ros.files import atomic_path, read_text, write_text
 from zsoc_ros.settings import Settings
+from zsoc_ros.support import folders
+from zsoc_ros.support.files import atomic_path, read_text, write_text
 
 REVISION_FILE = "revision.txt"
 _REVISIONS = {

@@ -16,8 +16,8 @@ from threadpoolctl import ThreadpoolController
 
 from zsoc_ros.core.declarations import AUTO
 from zsoc_ros.core.errors import ZsocError, first_line
-from zsoc_ros.heap import trim_heap
 from zsoc_ros.settings import DECLARATIONS, Settings
+from zsoc_ros.support.heap import trim_heap
 
 OPENVINO_RUNTIME = "openvino-int8"
 # PyTorch has an error type only for its own allocator's failure. To word that one it asks NVML,

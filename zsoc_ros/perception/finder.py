@@ -32,7 +32,6 @@ from zsoc_ros.decision.decider import Decider, Query
 from zsoc_ros.decision.needs import Needs
 from zsoc_ros.decision.starting_calibration import needs_calibration, starting_calibration
 from zsoc_ros.decision.verdicts import Score
-from zsoc_ros.default_model import with_model
 from zsoc_ros.geometry.positions import Point
 from zsoc_ros.memory.answers import Answer, Question
 from zsoc_ros.models.calibration import find_calibration
@@ -42,15 +41,16 @@ from zsoc_ros.models.detectors.open_detector import OpenDetector, Scanner, load_
 from zsoc_ros.models.encoders.encoder import Encoder, load_encoder
 from zsoc_ros.models.runtimes import crop_budget
 from zsoc_ros.perception.box_sources import make_box_sources
+from zsoc_ros.perception.default_model import with_model
 from zsoc_ros.perception.memory import Memory, open_memory_file
 from zsoc_ros.perception.schedule import Schedule
 from zsoc_ros.perception.stream import Following, Stream
 from zsoc_ros.settings import Settings, takes_boxes_from_topic, without_targets
+from zsoc_ros.sources.user_files import read_targets
 from zsoc_ros.targets.examples import ExampleTargetMaker
 from zsoc_ros.targets.maker import TargetMaker
 from zsoc_ros.targets.saved import SavedTargets
 from zsoc_ros.tracking.tracker import Tracker, track_ids
-from zsoc_ros.user_files import read_targets
 
 
 class Finder:

@@ -25,8 +25,8 @@ from zsoc_ros.memory.updating import Updater
 from zsoc_ros.models.detectors.detector import Detector
 from zsoc_ros.models.detectors.open_detector import OpenDetector, Scanner, open_detector_name
 from zsoc_ros.models.encoders.encoder import Encoder
-from zsoc_ros.progress import progress
 from zsoc_ros.settings import Settings
+from zsoc_ros.support.progress import progress
 from zsoc_ros.targets.lexicon import Lexicon
 
 log = logging.getLogger(__name__)

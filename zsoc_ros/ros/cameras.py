@@ -8,7 +8,6 @@ from typing import Any
 from rclpy.node import Node
 
 from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.heap import reuse_frame_memory
 from zsoc_ros.models.runtimes import crop_budget
 from zsoc_ros.perception.schedule import Schedule
 from zsoc_ros.ros.frames import FramePipeline, Shared
@@ -23,6 +22,7 @@ from zsoc_ros.ros.remembering import Remembering
 from zsoc_ros.ros.requests.action import FindAction
 from zsoc_ros.ros.worker import FrameWorker, Watchdog
 from zsoc_ros.sources.image_messages import stamp_ns
+from zsoc_ros.support.heap import reuse_frame_memory
 from zsoc_ros.tracking.tracker import track_ids
 
 log = logging.getLogger(__name__)

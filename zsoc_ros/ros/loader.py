@@ -12,16 +12,16 @@ from pathlib import Path
 
 from rclpy.node import Node
 
-from zsoc_ros import folders
 from zsoc_ros.core.errors import ZsocError, describe
 from zsoc_ros.core.targets import AnyRequest, Targets
-from zsoc_ros.default_model import with_model
 from zsoc_ros.models.runtimes import release_memory
+from zsoc_ros.perception.default_model import with_model
 from zsoc_ros.perception.finder import Finder, starting_requests
 from zsoc_ros.perception.memory import check_memory_file
 from zsoc_ros.ros.parameters import LiveSettings
 from zsoc_ros.ros.process import following_steps
 from zsoc_ros.settings import DECLARATIONS, Settings, without_targets
+from zsoc_ros.support import folders
 from zsoc_ros.targets.saved import SavedTargets, taught_under
 from zsoc_ros.tracking.recent_crops import RecentCrops
 

@@ -20,11 +20,11 @@ from visualization_msgs.msg import MarkerArray
 from zsoc_ros.core.arrays import Rgb
 from zsoc_ros.core.results import Result
 from zsoc_ros.core.targets import Targets
-from zsoc_ros.drawing import annotate
 from zsoc_ros.msg import DecisionArray, TargetArray
 from zsoc_ros.ros import messages
 from zsoc_ros.ros.parameters import settings_at_start
 from zsoc_ros.settings import publishes_whole_frame
+from zsoc_ros.support.drawing import annotate
 
 _OVERRIDABLE = QoSOverridingOptions(
     [

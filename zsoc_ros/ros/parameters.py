@@ -13,7 +13,7 @@ from zsoc_ros.core.declarations import AUTO, Declaration
 from zsoc_ros.core.errors import ZsocError, describe, did_you_mean
 from zsoc_ros.ros.rclpy_internals import overrides
 from zsoc_ros.settings import CAMERA_SETTINGS, DECLARATIONS, Settings, changed
-from zsoc_ros.user_files import ROS_OWN_PARAMETERS
+from zsoc_ros.sources.user_files import ROS_OWN_PARAMETERS
 
 log = logging.getLogger(__name__)
 

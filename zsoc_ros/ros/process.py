@@ -19,8 +19,8 @@ from queue import Empty, SimpleQueue
 from typing import Any, NoReturn
 
 from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.files import check_writable
-from zsoc_ros.heap import trim_heap, use_one_heap
+from zsoc_ros.support.files import check_writable
+from zsoc_ros.support.heap import trim_heap, use_one_heap
 
 # Exit statuses.
 BAD_INPUT = 2

@@ -13,9 +13,9 @@ from pathlib import Path
 from rclpy.node import Node
 
 from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.files import read_json, write_json
 from zsoc_ros.ros.loader import own_file
 from zsoc_ros.settings import Settings
+from zsoc_ros.support.files import read_json, write_json
 
 UNCONFIGURED, INACTIVE, ACTIVE = "unconfigured", "inactive", "active"
 

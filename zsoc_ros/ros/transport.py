@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from zsoc_ros.files import DATA_DIR
+from zsoc_ros.support.files import DATA_DIR
 
 PROFILE = DATA_DIR / "large_images.xml"
 _OLD_VARIABLE, _NEW_VARIABLE = "FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"

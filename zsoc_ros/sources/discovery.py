@@ -8,12 +8,12 @@ from typing import Literal, NamedTuple
 
 from zsoc_ros.core.arrays import Rgb
 from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.progress import progress
 from zsoc_ros.sources.bags.camera import BagCamera
 from zsoc_ros.sources.bags.reader import METADATA, Bag, is_bag
 from zsoc_ros.sources.pictures import is_picture, warn_of_skipped
 from zsoc_ros.sources.recordings import BadFrames, Recording, Selection, Shot
 from zsoc_ros.sources.videos import Video, is_video
+from zsoc_ros.support.progress import progress
 
 Kind = Literal["picture", "video", "bag"]
 

@@ -14,7 +14,7 @@ from PIL import Image, ImageOps, TiffImagePlugin, UnidentifiedImageError
 from zsoc_ros.core.arrays import Rgb
 from zsoc_ros.core.errors import ZsocError, explain_import, first_line
 from zsoc_ros.core.targets import ExampleRequest, check_example_count
-from zsoc_ros.files import read_bytes
+from zsoc_ros.support.files import read_bytes
 
 PICTURE_SUFFIXES = frozenset(
     {".avif", ".bmp", ".heic", ".heif", ".hif", ".jfif", ".jp2", ".jpe", ".jpeg", ".jpg", ".pbm"}

@@ -13,15 +13,15 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import load_file, save
 
-from zsoc_ros import folders
-from zsoc_ros.cache import content_key
 from zsoc_ros.core.arrays import Floats, unit
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.labels import prompt
-from zsoc_ros.files import atomic_path
 from zsoc_ros.models.encoders.encoder import Encoder
-from zsoc_ros.progress import progress
 from zsoc_ros.settings import Settings
+from zsoc_ros.support import folders
+from zsoc_ros.support.cache import content_key
+from zsoc_ros.support.files import atomic_path
+from zsoc_ros.support.progress import progress
 from zsoc_ros.targets.phrases import thing_of
 from zsoc_ros.targets.wordnet import LEXICON_DIR, spelling, wordnet
 

@@ -9,14 +9,14 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from zsoc_ros import folders
-from zsoc_ros.cache import content_key
 from zsoc_ros.core.arrays import Floats
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.labels import clean_negatives, plain
 from zsoc_ros.core.targets import NegativeSource
-from zsoc_ros.files import read_json, write_json
 from zsoc_ros.settings import Settings
+from zsoc_ros.support import folders
+from zsoc_ros.support.cache import content_key
+from zsoc_ros.support.files import read_json, write_json
 from zsoc_ros.targets.lexicon import Lexicon
 from zsoc_ros.targets.llm import Llm, LlmError, look_alikes_question, relatives_question
 from zsoc_ros.targets.wordnet import spelling, wordnet

@@ -11,7 +11,6 @@ from typing import Any, get_args
 
 import numpy as np
 
-from zsoc_ros.cache import content_key
 from zsoc_ros.core.arrays import Floats
 from zsoc_ros.core.errors import ZsocError, describe
 from zsoc_ros.core.targets import (
@@ -24,7 +23,8 @@ from zsoc_ros.core.targets import (
     TargetRequest,
     Targets,
 )
-from zsoc_ros.files import read_json, write_json
+from zsoc_ros.support.cache import content_key
+from zsoc_ros.support.files import read_json, write_json
 from zsoc_ros.targets.maker import TargetMaker
 
 FORMAT_VERSION = 1

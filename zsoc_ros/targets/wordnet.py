@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 
 from zsoc_ros.core.labels import plain
-from zsoc_ros.files import DATA_DIR
+from zsoc_ros.support.files import DATA_DIR
 
 LEXICON_DIR = DATA_DIR / "lexicon"
 

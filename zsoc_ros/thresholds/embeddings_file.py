@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from zsoc_ros.core.arrays import Floats
 from zsoc_ros.core.errors import ZsocError, first_line
-from zsoc_ros.files import atomic_path, check_format_version
+from zsoc_ros.support.files import atomic_path, check_format_version
 
 FORMAT_VERSION = 1
 SUFFIX = ".npz"

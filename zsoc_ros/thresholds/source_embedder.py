@@ -14,11 +14,11 @@ from zsoc_ros.core.frames import Frame
 from zsoc_ros.datasets.embedding import embed_pictures
 from zsoc_ros.models.encoders.caching_encoder import CachingEncoder
 from zsoc_ros.perception.finder import Finder, for_observing
-from zsoc_ros.progress import progress
 from zsoc_ros.settings import Settings, quarter_turns
 from zsoc_ros.sources.discovery import SourceFile, decoded_frames, open_recording
 from zsoc_ros.sources.pictures import read_picture
 from zsoc_ros.sources.recordings import Selection
+from zsoc_ros.support.progress import progress
 from zsoc_ros.thresholds.embeddings_file import Embeddings
 
 _VIEWS_A_TRACK = 4

@@ -9,11 +9,11 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
-from zsoc_ros import folders
 from zsoc_ros.core.arrays import Floats
 from zsoc_ros.core.errors import ZsocError, first_line
-from zsoc_ros.files import DATA_DIR, atomic_path, check_format_version
 from zsoc_ros.settings import Settings
+from zsoc_ros.support import folders
+from zsoc_ros.support.files import DATA_DIR, atomic_path, check_format_version
 
 FORMAT_VERSION = 1
 SHIPPED_DIR = DATA_DIR / "thresholds"

@@ -18,7 +18,7 @@ from unittest.mock import patch
 from urllib.parse import urlsplit
 
 from zsoc_ros.core.errors import ZsocError, first_line
-from zsoc_ros.files import scratch_folder
+from zsoc_ros.support.files import scratch_folder
 
 _SWITCHES = {
     "RAY_USAGE_STATS_ENABLED": "0",

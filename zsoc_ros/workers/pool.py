@@ -13,12 +13,12 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
-from zsoc_ros.cache import code_key
 from zsoc_ros.core.declarations import AUTO
 from zsoc_ros.core.errors import ModelError, ZsocError
-from zsoc_ros.files import check_writable, scratch_folder
-from zsoc_ros.progress import progress
 from zsoc_ros.settings import Settings, without_targets
+from zsoc_ros.support.cache import code_key
+from zsoc_ros.support.files import check_writable, scratch_folder
+from zsoc_ros.support.progress import progress
 from zsoc_ros.workers.cluster import import_ray, joined_cluster, local_cluster
 from zsoc_ros.workers.options import Workers, core_count
 from zsoc_ros.workers.worker import Job, Outcome, work

@@ -11,10 +11,10 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from zsoc_ros import progress
-from zsoc_ros.cache import code_key
 from zsoc_ros.core.errors import ModelError, ZsocError, describe
 from zsoc_ros.settings import Settings
+from zsoc_ros.support import progress
+from zsoc_ros.support.cache import code_key
 
 _SHARED_FOLDER = "the cluster needs a shared folder, at the same path on every machine"
 

@@ -19,11 +19,11 @@ from support.bags import (
 )
 
 from zsoc_ros import ZsocError
-from zsoc_ros.progress import listening
 from zsoc_ros.sources.bags.reader import Bag
 from zsoc_ros.sources.bags.writer import new
 from zsoc_ros.sources.discovery import decoded_frames, discover, open_recording
 from zsoc_ros.sources.recordings import Selection
+from zsoc_ros.support.progress import listening
 
 FRAMES = moving_mug(12)
 ENTRIES = list(filmed(FRAMES))

@@ -12,9 +12,9 @@ from zsoc_ros.core.boxes import Box
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.labels import clean_label
 from zsoc_ros.datasets.truth.boxes import Annotation, BoxTruth, TrueBox
-from zsoc_ros.files import load_yaml, parse_json, read_text
 from zsoc_ros.sources.discovery import discover
 from zsoc_ros.sources.pictures import is_picture, read_picture
+from zsoc_ros.support.files import load_yaml, parse_json, read_text
 
 _COCO_MAX_BYTES = 1_000_000_000
 _COCO_SECTIONS = ("images", "annotations", "categories")

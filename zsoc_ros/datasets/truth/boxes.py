@@ -9,11 +9,11 @@ from typing import Any
 from zsoc_ros.core.boxes import Box
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.labels import clean_label
-from zsoc_ros.progress import progress
 from zsoc_ros.sources.bags.reader import Bag
 from zsoc_ros.sources.bags.schemas import DETECTIONS
 from zsoc_ros.sources.image_messages import stamp_ns
 from zsoc_ros.sources.times import clock
+from zsoc_ros.support.progress import progress
 
 # Data sets keep pictures and labels in twin trees that differ only in these folders.
 _TWIN_FOLDERS = ("images", "labels")

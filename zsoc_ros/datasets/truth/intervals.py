@@ -13,10 +13,10 @@ from typing import NamedTuple
 from zsoc_ros.core.errors import ZsocError, did_you_mean
 from zsoc_ros.core.frames import NS_PER_S
 from zsoc_ros.core.labels import clean_label, plain
-from zsoc_ros.files import read_text
 from zsoc_ros.sources.discovery import SourceFile
 from zsoc_ros.sources.recordings import Recording, Shot
 from zsoc_ros.sources.times import clock, could_be_thousands, parse_time
+from zsoc_ros.support.files import read_text
 
 _NEEDED = ("start", "end", "label")
 _COLUMNS = (*_NEEDED, "bag", "topic")

@@ -23,8 +23,8 @@ from zsoc_ros.evaluation.benchmark.tasks import (
     macro_f1,
     task_metrics,
 )
-from zsoc_ros.progress import progress
 from zsoc_ros.settings import changed
+from zsoc_ros.support.progress import progress
 
 Record = dict[str, Any]
 

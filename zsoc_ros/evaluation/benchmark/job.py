@@ -14,11 +14,11 @@ from zsoc_ros.evaluation.benchmark.negatives import Retriever, TargetSource
 from zsoc_ros.evaluation.benchmark.options import Options
 from zsoc_ros.evaluation.benchmark.report import Report, Section, new_report
 from zsoc_ros.evaluation.benchmark.tasks import Sampler
-from zsoc_ros.files import check_writable
 from zsoc_ros.models.calibration import find_calibration
 from zsoc_ros.models.encoders.caching_encoder import CachingEncoder
-from zsoc_ros.progress import progress
 from zsoc_ros.settings import Settings
+from zsoc_ros.support.files import check_writable
+from zsoc_ros.support.progress import progress
 
 
 def run_benchmark(options: Options, settings: Settings) -> Report:

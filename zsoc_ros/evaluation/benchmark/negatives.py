@@ -16,12 +16,12 @@ from zsoc_ros.datasets.class_folders import Node, Taxonomy
 from zsoc_ros.datasets.embedding import embed_labels
 from zsoc_ros.evaluation.benchmark.options import NEGATIVE_SOURCES
 from zsoc_ros.models.encoders.encoder import Encoder
-from zsoc_ros.progress import progress
 from zsoc_ros.settings import Settings, changed
+from zsoc_ros.sources.user_files import read_targets
+from zsoc_ros.support.progress import progress
 from zsoc_ros.targets.lexicon import LEXICON_TEMPLATE, Lexicon
 from zsoc_ros.targets.llm import Llm
 from zsoc_ros.targets.maker import TargetMaker
-from zsoc_ros.user_files import read_targets
 
 Labeller = Callable[[Node], str]
 

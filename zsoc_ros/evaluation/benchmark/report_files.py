@@ -24,8 +24,8 @@ from zsoc_ros.evaluation.benchmark.report import (
 )
 from zsoc_ros.evaluation.benchmark.tasks import METRICS
 from zsoc_ros.evaluation.page import Plot, figure_uri, plotting, thumbnail_uri, write_page
-from zsoc_ros.files import write_json, write_text
 from zsoc_ros.sources.pictures import read_picture
+from zsoc_ros.support.files import write_json, write_text
 
 _MISTAKES_SHOWN = 8
 

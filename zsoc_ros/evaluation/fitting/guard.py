@@ -30,8 +30,8 @@ from zsoc_ros.models.calibration import (
     default_guard,
 )
 from zsoc_ros.models.encoders.encoder import Encoder
-from zsoc_ros.progress import progress
 from zsoc_ros.settings import Settings
+from zsoc_ros.support.progress import progress
 from zsoc_ros.targets.maker import TargetMaker
 
 _AXES = 128

@@ -18,7 +18,7 @@ from zsoc_ros.datasets.truth.boxes import TrueBox
 from zsoc_ros.evaluation.recordings.matching import MIN_IOU
 from zsoc_ros.models.encoders.encoder import Encoder
 from zsoc_ros.perception.finder import Finder
-from zsoc_ros.progress import progress
+from zsoc_ros.support.progress import progress
 from zsoc_ros.targets.lexicon import LEXICON_TEMPLATE
 from zsoc_ros.targets.wordnet import wordnet
 

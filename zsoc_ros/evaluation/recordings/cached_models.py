@@ -15,7 +15,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from zsoc_ros.cache import Cache, content_key, files_key
 from zsoc_ros.core.arrays import Floats, Rgb
 from zsoc_ros.core.boxes import Box, Region
 from zsoc_ros.core.errors import ModelError, ZsocError
@@ -32,6 +31,7 @@ from zsoc_ros.models.encoders.caching_encoder import CachingEncoder
 from zsoc_ros.models.encoders.encoder import Encoder
 from zsoc_ros.models.runtimes import runtime_name
 from zsoc_ros.settings import Settings, takes_boxes_from_topic
+from zsoc_ros.support.cache import Cache, content_key, files_key
 
 LAYOUT = [[each.name for each in fields(kind)] for kind in (Proposal, Observation, Observations)]
 """Belongs in every key, so that entries of another layout are not found."""

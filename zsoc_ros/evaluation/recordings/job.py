@@ -14,9 +14,9 @@ from zsoc_ros.evaluation.recordings.options import Options
 from zsoc_ros.evaluation.recordings.planning import Clip, Plan, make_plan
 from zsoc_ros.evaluation.recordings.report import Report, why_min_score_is_idle
 from zsoc_ros.evaluation.recordings.scoring import ClipScore, Scorer, score_clip
-from zsoc_ros.progress import progress
 from zsoc_ros.settings import Settings, without_targets
 from zsoc_ros.sources.recordings import Selection
+from zsoc_ros.support.progress import progress
 from zsoc_ros.workers.pool import Pool, open_pool
 
 FAILED_CHECK = 1

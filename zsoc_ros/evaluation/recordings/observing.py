@@ -11,7 +11,6 @@ from typing import NamedTuple
 import numpy as np
 
 from zsoc_ros import __version__
-from zsoc_ros.cache import Cache, content_key, files_key
 from zsoc_ros.core.arrays import Rgb
 from zsoc_ros.core.declarations import AUTO
 from zsoc_ros.core.errors import ZsocError
@@ -34,10 +33,11 @@ from zsoc_ros.models.calibration import find_calibration
 from zsoc_ros.models.detectors.open_detector import find_open_detector
 from zsoc_ros.models.runtimes import crop_budget
 from zsoc_ros.perception.finder import Finder
-from zsoc_ros.progress import progress
 from zsoc_ros.settings import DECLARATIONS, Settings, quarter_turns
 from zsoc_ros.sources.pictures import read_picture
 from zsoc_ros.sources.recordings import BadFrames, Recording, Selection, Shot
+from zsoc_ros.support.cache import Cache, content_key, files_key
+from zsoc_ros.support.progress import progress
 from zsoc_ros.targets.lexicon import LEXICON_TEMPLATE
 
 # The models are known by content, and the rest bear only on targets, positions or where files lie.

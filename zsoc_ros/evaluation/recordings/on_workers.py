@@ -13,8 +13,6 @@ from typing import Any
 
 import numpy as np
 
-from zsoc_ros import folders
-from zsoc_ros.cache import Cache, content_key
 from zsoc_ros.core.boxes import Box
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.results import Decision
@@ -25,6 +23,8 @@ from zsoc_ros.evaluation.recordings.planning import Clip
 from zsoc_ros.evaluation.recordings.scoring import ClipScore, score_clip
 from zsoc_ros.settings import DECLARATIONS, Settings
 from zsoc_ros.sources.recordings import Selection
+from zsoc_ros.support import folders
+from zsoc_ros.support.cache import Cache, content_key
 from zsoc_ros.workers.pool import Pool, packed
 
 

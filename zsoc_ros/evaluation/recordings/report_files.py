@@ -20,10 +20,10 @@ from zsoc_ros.evaluation.recordings.metrics import Mistake, TargetMetrics
 from zsoc_ros.evaluation.recordings.planning import Clip
 from zsoc_ros.evaluation.recordings.report import FORMAT_VERSION, Report
 from zsoc_ros.evaluation.recordings.scoring import Scorer, Span
-from zsoc_ros.files import check_writable, read_text, write_json, write_text
 from zsoc_ros.sources.pictures import read_picture
 from zsoc_ros.sources.times import clock
-from zsoc_ros.user_files import TARGETS_FORMAT_VERSION
+from zsoc_ros.sources.user_files import TARGETS_FORMAT_VERSION
+from zsoc_ros.support.files import check_writable, read_text, write_json, write_text
 
 _TARGETS_HEADING = "# From zsoc evaluate, which replaces this file. Load it with targets_file.\n"
 _CURVES_IN_A_PLOT = 8

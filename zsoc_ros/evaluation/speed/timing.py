@@ -21,12 +21,12 @@ from zsoc_ros.models.detectors.open_detector import load_open_detector
 from zsoc_ros.models.encoders.encoder import load_encoder
 from zsoc_ros.perception.finder import Finder, for_observing
 from zsoc_ros.perception.stream import STAGES, Stream
-from zsoc_ros.progress import progress
 from zsoc_ros.settings import DECLARATIONS, Settings, quarter_turns
 from zsoc_ros.sources.bags.rgbd import DepthTopics, open_rgbd
 from zsoc_ros.sources.discovery import SourceFile, decoded_frames, open_recording
 from zsoc_ros.sources.pictures import read_picture
 from zsoc_ros.sources.recordings import Selection
+from zsoc_ros.support.progress import progress
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 import yaml
 
-from zsoc_ros.cache import Cache, content_key
 from zsoc_ros.core.arrays import Floats, Indices
 from zsoc_ros.core.boxes import Box, iou
 from zsoc_ros.core.labels import prompt
 from zsoc_ros.models.detectors.open_detector import Scan, Scanner
 from zsoc_ros.settings import Settings
+from zsoc_ros.support.cache import Cache, content_key
 
 _SAME_BOX_IOU = 0.5
 

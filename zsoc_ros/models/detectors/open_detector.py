@@ -10,7 +10,6 @@ from typing import NamedTuple, Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import NDArray
 
-from zsoc_ros import folders
 from zsoc_ros.core.arrays import Floats, Rgb, unit
 from zsoc_ros.core.declarations import AUTO
 from zsoc_ros.core.errors import ZsocError, describe
@@ -29,6 +28,7 @@ from zsoc_ros.models.runtimes import (
     uses_openvino,
 )
 from zsoc_ros.settings import Settings, takes_boxes_from_topic
+from zsoc_ros.support import folders
 
 DEFAULT_OPEN_DETECTOR = "google/owlvit-base-patch32"
 LEAST_LOGIT = -3.5

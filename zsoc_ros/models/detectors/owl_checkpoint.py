@@ -13,8 +13,8 @@ from PIL import Image
 
 from zsoc_ros.core.arrays import Rgb
 from zsoc_ros.core.errors import ZsocError, first_line
-from zsoc_ros.files import parse_json
 from zsoc_ros.models.fingerprints import fingerprint
+from zsoc_ros.support.files import parse_json
 
 CONFIG = "config.json"
 # Google's releases have no tokenizer.json.

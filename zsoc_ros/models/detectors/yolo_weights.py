@@ -8,11 +8,11 @@ import urllib.request
 from http.client import HTTPException
 from pathlib import Path
 
-from zsoc_ros import folders
 from zsoc_ros.core.errors import ZsocError, first_line
-from zsoc_ros.files import atomic_path
-from zsoc_ros.progress import progress
 from zsoc_ros.settings import Settings
+from zsoc_ros.support import folders
+from zsoc_ros.support.files import atomic_path
+from zsoc_ros.support.progress import progress
 
 RELEASE_URL = "https://github.com/ultralytics/assets/releases/download/v8.4.0"
 FALLBACK_DETECTOR = "hf:facebook/detr-resnet-50"

@@ -6,7 +6,6 @@ from typing import TypeVar
 
 import numpy as np
 
-from zsoc_ros.cache import Cache, content_key
 from zsoc_ros.core.arrays import Floats, Rgb
 from zsoc_ros.core.boxes import Region
 from zsoc_ros.core.declarations import AUTO
@@ -14,6 +13,7 @@ from zsoc_ros.models.encoders.checkpoint import find_checkpoint
 from zsoc_ros.models.encoders.encoder import Encoder, load_encoder
 from zsoc_ros.models.runtimes import OPENVINO_RUNTIME, runtime_name
 from zsoc_ros.settings import Settings
+from zsoc_ros.support.cache import Cache, content_key
 
 Item = TypeVar("Item")
 

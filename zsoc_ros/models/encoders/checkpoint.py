@@ -5,13 +5,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
-from zsoc_ros import folders
 from zsoc_ros.core.declarations import AUTO
 from zsoc_ros.core.errors import ZsocError, did_you_mean, first_line
-from zsoc_ros.files import atomic_path, parse_json
 from zsoc_ros.models import hub
 from zsoc_ros.models.fingerprints import fingerprint
 from zsoc_ros.settings import DEFAULT_MODEL, Settings
+from zsoc_ros.support import folders
+from zsoc_ros.support.files import atomic_path, parse_json
 
 OPEN_CLIP_CONFIG = "open_clip_config.json"
 _OPEN_CLIP_WEIGHTS = ("open_clip_model.safetensors", "open_clip_pytorch_model.bin")

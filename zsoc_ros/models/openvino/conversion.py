@@ -24,8 +24,8 @@ from zsoc_ros.models.encoders.open_clip_models import Tokenizer, load_model, pre
 from zsoc_ros.models.openvino.network import INT8_HINTS, Network
 from zsoc_ros.models.openvino.store import Facts
 from zsoc_ros.models.runtimes import ConversionError
-from zsoc_ros.progress import progress
 from zsoc_ros.settings import Settings
+from zsoc_ros.support.progress import progress
 
 # The default model's towers reach 0.998. One that falls under this keeps its float weights.
 _LEAST_COSINE = 0.99

@@ -10,11 +10,11 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from zsoc_ros import folders
 from zsoc_ros.core.errors import ZsocError, first_line
-from zsoc_ros.files import check_writable, read_json, write_json
 from zsoc_ros.models.runtimes import release_memory
 from zsoc_ros.settings import Settings
+from zsoc_ros.support import folders
+from zsoc_ros.support.files import check_writable, read_json, write_json
 
 Facts = dict[str, Any]
 Convert = Callable[[Path], Facts]

@@ -131,6 +131,6 @@ def _option(default: object, value: Any) -> Any:
 
 def _settings(values: dict[str, Any]) -> Settings:
     # The launch files import this module, with only ROS's own packages at hand.
-    from zsoc_ros.default_model import with_model
+    from zsoc_ros.perception.default_model import with_model
 
     return with_model(Settings(**values))

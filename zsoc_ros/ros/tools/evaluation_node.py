@@ -9,10 +9,10 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.msg import Progress
-from zsoc_ros.progress import listening
 from zsoc_ros.ros.parameters import declare_fixed
 from zsoc_ros.ros.process import Finish, forward_log
 from zsoc_ros.ros.tools.evaluation_jobs import PARAMETERS, Job, choose_job
+from zsoc_ros.support.progress import listening
 
 log = logging.getLogger(__name__)
 

@@ -11,13 +11,13 @@ from std_msgs.msg import Header
 
 from zsoc_ros.core.declarations import Declaration
 from zsoc_ros.core.errors import describe
-from zsoc_ros.heap import reuse_frame_memory
 from zsoc_ros.ros import messages
 from zsoc_ros.ros.outputs import create_output
 from zsoc_ros.ros.parameters import declare_fixed
 from zsoc_ros.ros.process import Finish, forward_log
 from zsoc_ros.ros.transport import publishing_large_images
 from zsoc_ros.sources.playback import Showing, play
+from zsoc_ros.support.heap import reuse_frame_memory
 
 _POLL_S = 0.1
 _PARAMETERS = {

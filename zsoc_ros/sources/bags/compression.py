@@ -13,8 +13,8 @@ from typing import Any
 import lz4.frame
 
 from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.files import scratch_folder
-from zsoc_ros.progress import progress
+from zsoc_ros.support.files import scratch_folder
+from zsoc_ros.support.progress import progress
 
 if sys.version_info >= (3, 14):
     from compression import zstd

@@ -10,9 +10,9 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
 from zsoc_ros.core.errors import ZsocError, first_line
-from zsoc_ros.files import DATA_DIR
 from zsoc_ros.sources.bags.compression import ZSTD_MAGIC, inflate
 from zsoc_ros.sources.topics import CLOUD, COMPRESSED_IMAGE, IMAGE
+from zsoc_ros.support.files import DATA_DIR
 
 CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
 TRANSFORMS = "tf2_msgs/msg/TFMessage"

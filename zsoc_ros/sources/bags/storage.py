@@ -14,9 +14,9 @@ from rosbags.rosbag2.storage_mcap import McapReader
 from rosbags.rosbag2.storage_sqlite3 import Sqlite3Reader
 
 from zsoc_ros.core.errors import ZsocError, first_line
-from zsoc_ros.progress import progress
 from zsoc_ros.sources.bags import scanning
 from zsoc_ros.sources.bags.schemas import Channel, Record
+from zsoc_ros.support.progress import progress
 
 NEVER_NS = 2**63 - 1
 _FORMATS: dict[bytes, tuple[Any, Callable[[Path], Iterator[Record]]]] = {

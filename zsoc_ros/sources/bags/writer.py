@@ -15,9 +15,9 @@ from rosbags.rosbag2 import StoragePlugin, Writer
 from zsoc_ros.core.arrays import Rgb
 from zsoc_ros.core.frames import NS_PER_S
 from zsoc_ros.core.results import Result, SeenObject
-from zsoc_ros.files import atomic_path
 from zsoc_ros.sources.bags.schemas import DETECTIONS, standard_types
 from zsoc_ros.sources.topics import COMPRESSED_IMAGE
+from zsoc_ros.support.files import atomic_path
 
 ACCEPTED_TOPIC = "/zsoc/accepted"
 ACCEPTED_3D_TOPIC = "/zsoc/accepted_3d"

@@ -13,11 +13,11 @@ from numpy.random import Generator
 from zsoc_ros.core.arrays import Floats, Rgb
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.datasets.embedding import BATCH_SIZE, PictureEncoder, in_batches
-from zsoc_ros.files import check_writable
 from zsoc_ros.models.encoders.caching_encoder import CachingEncoder
-from zsoc_ros.progress import progress
 from zsoc_ros.settings import Settings
 from zsoc_ros.sources.pictures import read_picture
+from zsoc_ros.support.files import check_writable
+from zsoc_ros.support.progress import progress
 from zsoc_ros.thresholds import DEFAULT
 from zsoc_ros.thresholds.benchmark.methods import Method, Split, unlabelled
 from zsoc_ros.thresholds.benchmark.options import SHIPPED, Options

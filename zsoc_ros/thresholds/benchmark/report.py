@@ -9,7 +9,7 @@ import numpy as np
 from zsoc_ros.evaluation.benchmark.report import versions
 from zsoc_ros.evaluation.page import Plot, figure_uri, plotting, write_page
 from zsoc_ros.evaluation.text import render, table
-from zsoc_ros.files import write_json
+from zsoc_ros.support.files import write_json
 from zsoc_ros.thresholds import DEFAULT, ESTIMATORS
 from zsoc_ros.thresholds.benchmark.options import CURVE_CALIBRATIONS, SCENARIOS, SHIPPED, Options
 from zsoc_ros.thresholds.curves import GRID, STEP, Curves, mae_comb

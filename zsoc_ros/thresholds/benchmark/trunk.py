@@ -7,13 +7,13 @@ import timm
 import torch
 from PIL import Image
 
-from zsoc_ros.cache import Cache, content_key
 from zsoc_ros.core.arrays import Floats, Rgb, unit
 from zsoc_ros.core.errors import ZsocError, first_line
 from zsoc_ros.models.devices import Batcher, choose_device
 from zsoc_ros.models.fingerprints import fingerprint
 from zsoc_ros.models.hub import fetch_all
 from zsoc_ros.settings import Settings
+from zsoc_ros.support.cache import Cache, content_key
 
 _WEIGHTS = "model.safetensors"
 

@@ -12,7 +12,7 @@ from numpy.random import Generator
 from torch import Tensor
 
 from zsoc_ros.core.arrays import Floats, Indices, unit
-from zsoc_ros.progress import progress
+from zsoc_ros.support.progress import progress
 from zsoc_ros.thresholds.curves import distance_bins
 from zsoc_ros.thresholds.features import SAMPLE_SIZE, SampleFeatures
 from zsoc_ros.thresholds.labelled import LabelledVectors, joined

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, mse_loss
 
-from zsoc_ros.progress import progress
+from zsoc_ros.support.progress import progress
 from zsoc_ros.thresholds.curves import GRID, STEP
 from zsoc_ros.thresholds.opengcn import OpenGcn, Standardise
 from zsoc_ros.thresholds.training.batches import Graph, Pairs

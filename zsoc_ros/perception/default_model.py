@@ -9,13 +9,13 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from zsoc_ros import folders
 from zsoc_ros.core.declarations import AUTO
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.models.calibration import Calibration, default_path
 from zsoc_ros.models.fingerprints import DEFAULT_FINGERPRINT, EARLIER_FINGERPRINT
 from zsoc_ros.settings import DEFAULT_MODEL, EARLIER_MODEL, Settings
-from zsoc_ros.user_files import model_of_distances
+from zsoc_ros.sources.user_files import model_of_distances
+from zsoc_ros.support import folders
 
 # No picture and text are this alike under SigLIP.
 _TOP_COSINE = 0.25

@@ -12,9 +12,9 @@ import yaml
 
 from zsoc_ros.core.errors import ZsocError, did_you_mean
 from zsoc_ros.core.targets import MAX_TARGETS, AnyRequest, ExampleRequest, TargetRequest
-from zsoc_ros.files import check_format_version, load_yaml
 from zsoc_ros.settings import CAMERA_SETTINGS, DECLARATIONS, Settings
 from zsoc_ros.sources.pictures import read_examples
+from zsoc_ros.support.files import check_format_version, load_yaml
 
 TARGETS_FORMAT_VERSION = 2
 MAX_PICTURES_IN_A_FILE = 400

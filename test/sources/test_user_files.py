@@ -5,7 +5,7 @@ import pytest
 from zsoc_ros import Settings, ZsocError
 from zsoc_ros.core.targets import TargetRequest
 from zsoc_ros.settings import changed
-from zsoc_ros.user_files import read_parameters, read_targets
+from zsoc_ros.sources.user_files import read_parameters, read_targets
 
 TARGETS = """\
 format_version: 1

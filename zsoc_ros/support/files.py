@@ -16,7 +16,7 @@ import yaml
 
 from zsoc_ros.core.errors import ZsocError
 
-DATA_DIR = Path(__file__).parent / "data"
+DATA_DIR = Path(__file__).parents[1] / "data"
 MAX_TEXT_BYTES = 16_000_000
 
 MAX_YAML_BYTES = 4_000_000

@@ -11,16 +11,16 @@ from importlib import metadata
 from pathlib import Path
 from typing import TypeVar
 
-from zsoc_ros import folders
 from zsoc_ros.core.errors import ZsocError, first_line
-from zsoc_ros.progress import progress
 from zsoc_ros.settings import Settings
+from zsoc_ros.support import folders
+from zsoc_ros.support.progress import progress
 
 Value = TypeVar("Value")
 # sqlite's words for faults that are the machine's. Python 3.10 does not give their codes.
 _NOT_DAMAGE = ("locked", "is full", "unable to open", "readonly", "disk I/O", "interrupted")
 _BLOCK_BYTES = 1 << 20
-PACKAGE_DIR = Path(__file__).parent
+PACKAGE_DIR = Path(__file__).parents[1]
 # A new release of one of these may decode, resize, detect or track a little differently.
 _LIBRARIES = (
     *("av", "opencv-python", "pillow"),

@@ -1,0 +1,1 @@
+"""Files, folders, the cache, progress and the process: what every other package leans on."""
