@@ -3,6 +3,8 @@
 string id     # lasts across restarts, and is never given to another object
 string label
 float32 score  # from 0 to 1, over all the views of it
+string name    # what a person called it, else the best everyday name
+string room    # of rooms_file; empty outside all rooms
 
 bool has_pose                   # false only for a maybe that could not be placed
 geometry_msgs/PoseStamped pose  # the middle of what was seen of it, in target_frame

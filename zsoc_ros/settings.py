@@ -219,6 +219,11 @@ class Settings:
         "to anything that is not known to be free.",
         limits=(0.01, 5),
     )
+    rooms_file: str = _setting(
+        "",
+        "A YAML file with each room's name and its polygon in `target_frame`. It is read again "
+        "when it changes.",
+    )
 
     memory_file: str = _setting(
         "",

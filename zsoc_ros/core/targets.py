@@ -81,6 +81,7 @@ class ExampleTarget:
     source: ClassVar[Literal["examples"]] = "examples"
     relations: ClassVar[tuple["Relation", ...]] = ()
     reading: ClassVar[str] = ""
+    room: ClassVar[str] = ""
 
 
 def check_example_count(count: int) -> None:
@@ -189,6 +190,8 @@ class Target:
     """What the open detector is asked: the label, then its kinds. None if it is not asked."""
     refusal: str = ""
     """Why a stored label cannot be checked. Such a target is kept, and accepts nothing."""
+    room: str = ""
+    """The room that it must be in, as `rooms_file` spells it. Empty for anywhere."""
 
 
 AnyRequest = TargetRequest | ExampleRequest

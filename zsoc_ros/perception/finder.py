@@ -33,6 +33,7 @@ from zsoc_ros.decision.needs import Needs
 from zsoc_ros.decision.starting_calibration import needs_calibration, starting_calibration
 from zsoc_ros.decision.verdicts import Score
 from zsoc_ros.geometry.positions import Point
+from zsoc_ros.geometry.rooms import Rooms, RoomsFile
 from zsoc_ros.memory.answers import Answer, Question
 from zsoc_ros.models.calibration import find_calibration
 from zsoc_ros.models.detectors.detector import Detector, load_detector, prompted_half
@@ -67,6 +68,8 @@ class Finder:
         settings = settings or Settings()
         settings = settings if encoder else with_model(settings)
         requests = starting_requests(settings)
+        path = settings.rooms_file
+        self._rooms_file = RoomsFile(Path(path).expanduser()) if path else None
         is_given, detector = detector is not None, detector or load_detector(settings)
         open_detector = open_detector or _open_detector_beside(detector, is_given, settings)
         self._encoder = encoder = encoder or load_encoder(settings)
@@ -102,6 +105,11 @@ class Finder:
     @property
     def targets(self) -> Targets:
         return self._targets
+
+    @property
+    def rooms(self) -> Rooms:
+        """Those of `rooms_file`, as it is now."""
+        return self._rooms_file.rooms if self._rooms_file else Rooms()
 
     def set_target(
         self,

@@ -306,3 +306,22 @@ inventory:
     --config: [one value]
     --json: []
     FILE: [one value]
+---
+demo:
+  settings: [--rooms-file]
+doctor:
+  settings: [--rooms-file]
+evaluate:
+  settings: [--rooms-file]
+find:
+  settings: [--rooms-file]
+inventory:
+  settings: [--rooms-file]
+negatives:
+  settings: [--rooms-file]
+prepare:
+  settings: [--rooms-file]
+recall:
+  settings: [--rooms-file]
+speed:
+  settings: [--rooms-file]

@@ -89,6 +89,8 @@ msg/RememberedObject: |
   string id
   string label
   float32 score
+  string name
+  string room
   bool has_pose
   geometry_msgs/PoseStamped pose
   geometry_msgs/Vector3 size
@@ -118,6 +120,7 @@ srv/Recall: |
   string id
   uint32 limit
   bool with_pictures true
+  string room
   ---
   uint16 ANSWERED=0
   uint16 BAD_REQUEST=1
@@ -131,3 +134,47 @@ srv/Recall: |
   bool complete
   RememberedObject[] objects
   RememberedObject[] maybe
+---
+msg/Change: |
+  string APPEARED="appeared"
+  string GONE="gone"
+  string MOVED="moved"
+  string kind
+  builtin_interfaces/Time at
+  RememberedObject object
+  sensor_msgs/CompressedImage before
+  sensor_msgs/CompressedImage after
+srv/Changes: |
+  builtin_interfaces/Time since
+  builtin_interfaces/Time until
+  string room
+  bool with_pictures true
+  ---
+  uint16 ANSWERED=0
+  uint16 BAD_REQUEST=1
+  uint16 NOT_ACTIVE=2
+  uint16 BUSY=3
+  uint16 FAILED=4
+  bool success
+  uint16 error_code
+  string message
+  bool complete
+  Change[] changes
+  RememberedObject[] not_seen_again
+srv/Correct: |
+  string IS="is"
+  string IS_NOT="is_not"
+  string SAME_AS="same_as"
+  string UNDO="undo"
+  string id
+  string kind
+  string value
+  ---
+  uint16 CORRECTED=0
+  uint16 BAD_REQUEST=1
+  uint16 NOT_ACTIVE=2
+  uint16 BUSY=3
+  uint16 FAILED=4
+  bool success
+  uint16 error_code
+  string message

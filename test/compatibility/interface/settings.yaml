@@ -209,3 +209,7 @@ robot_radius_m:
   default: 0.35
   range: 0.01 to 5
   type: float
+---
+rooms_file:
+  default: ''
+  type: str

@@ -105,3 +105,4 @@ settings.gpu_crop_budget: [number]
 settings.half_precision: [boolean]
 ---
 settings.robot_radius_m: [number]
+settings.rooms_file: [string]
