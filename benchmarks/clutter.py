@@ -10,7 +10,7 @@ from zsoc_ros import Finder
 from zsoc_ros.core.boxes import Region
 from zsoc_ros.core.frames import Frame
 from zsoc_ros.core.targets import LEAST_SIDE_PX, ExampleRequest, Targets
-from zsoc_ros.datasets.truth.box_files import AnnotatedPicture, read_annotated_pictures, read_coco
+from zsoc_ros.evaluation.truth.box_files import AnnotatedPicture, read_annotated_pictures, read_coco
 from zsoc_ros.support.progress import progress
 
 EXAMPLE_COUNT, LEAST_PICTURES = 3, 2

@@ -20,9 +20,9 @@ from zsoc_ros import Finder, Settings
 from zsoc_ros.core.boxes import Box
 from zsoc_ros.core.frames import Frame, Observation, Observations, Proposal, Source
 from zsoc_ros.core.targets import AnyTarget, Targets
-from zsoc_ros.datasets.class_folders import Node, read_class_folders
-from zsoc_ros.datasets.embedding import embed_dataset
 from zsoc_ros.models.encoders.caching_encoder import CachingEncoder
+from zsoc_ros.papers.datasets.class_folders import Node, read_class_folders
+from zsoc_ros.papers.datasets.embedding import embed_dataset
 from zsoc_ros.sources.pictures import read_picture
 from zsoc_ros.support.progress import progress
 from zsoc_ros.targets.examples import default_distance

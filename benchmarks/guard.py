@@ -21,7 +21,7 @@ from rich.table import Table
 
 from zsoc_ros import Finder, Settings
 from zsoc_ros.core.frames import Frame
-from zsoc_ros.datasets.truth.box_files import (
+from zsoc_ros.evaluation.truth.box_files import (
     AnnotatedPicture,
     read_annotated_pictures,
     read_box_truth,

@@ -10,11 +10,11 @@ from guard_scenes import targets_for
 
 from zsoc_ros import Finder, Settings
 from zsoc_ros.core.frames import Frame
-from zsoc_ros.datasets.class_folders import read_class_folders
-from zsoc_ros.datasets.embedding import embed_dataset
-from zsoc_ros.evaluation.benchmark.job import run_benchmark
-from zsoc_ros.evaluation.benchmark.options import Options
 from zsoc_ros.models.encoders.caching_encoder import CachingEncoder
+from zsoc_ros.papers.datasets.class_folders import read_class_folders
+from zsoc_ros.papers.datasets.embedding import embed_dataset
+from zsoc_ros.papers.one_class.job import run_benchmark
+from zsoc_ros.papers.one_class.options import Options
 from zsoc_ros.sources.pictures import read_picture
 from zsoc_ros.support.progress import progress
 

@@ -11,9 +11,9 @@ from zsoc_ros import Finder, Result
 from zsoc_ros.core.boxes import Box, iou, shared_area
 from zsoc_ros.core.frames import Proposal, inside_frame
 from zsoc_ros.core.targets import TargetRequest, Targets
-from zsoc_ros.datasets.truth.box_files import AnnotatedPicture
-from zsoc_ros.evaluation.fitting.training_pairs import observe_scenes
+from zsoc_ros.evaluation.truth.box_files import AnnotatedPicture
 from zsoc_ros.models.detectors.detector import Detector, load_detector
+from zsoc_ros.papers.fitting.training_pairs import observe_scenes
 from zsoc_ros.support.progress import progress
 
 PLAIN_CONFIDENCE = 0.25

@@ -23,16 +23,16 @@ from zsoc_ros import Settings
 from zsoc_ros.cli.options import add_settings, settings_from
 from zsoc_ros.core.labels import plain
 from zsoc_ros.core.targets import Target, TargetRequest
-from zsoc_ros.datasets.class_folders import Node
-from zsoc_ros.datasets.embedding import embed_dataset
 from zsoc_ros.decision.starting_calibration import starting_calibration
-from zsoc_ros.evaluation.benchmark.experiment import Experiment
-from zsoc_ros.evaluation.benchmark.job import read_datasets
-from zsoc_ros.evaluation.benchmark.methods import Context
-from zsoc_ros.evaluation.benchmark.negatives import TargetSource
-from zsoc_ros.evaluation.benchmark.tasks import Sampler
 from zsoc_ros.models.calibration import find_calibration
 from zsoc_ros.models.encoders.caching_encoder import CachingEncoder
+from zsoc_ros.papers.datasets.class_folders import Node
+from zsoc_ros.papers.datasets.embedding import embed_dataset
+from zsoc_ros.papers.one_class.experiment import Experiment
+from zsoc_ros.papers.one_class.job import read_datasets
+from zsoc_ros.papers.one_class.methods import Context
+from zsoc_ros.papers.one_class.negatives import TargetSource
+from zsoc_ros.papers.one_class.tasks import Sampler
 from zsoc_ros.settings import DECLARATIONS
 from zsoc_ros.support.progress import progress
 from zsoc_ros.targets.llm import Llm

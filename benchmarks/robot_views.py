@@ -33,7 +33,6 @@ from zsoc_ros.core.boxes import Box, iou
 from zsoc_ros.core.frames import Frame, Observations, Source
 from zsoc_ros.core.results import NOT_PROPOSED
 from zsoc_ros.core.targets import Target, TargetRequest, Targets
-from zsoc_ros.datasets.truth.box_files import read_annotated_pictures, read_coco
 from zsoc_ros.decision import evidence
 from zsoc_ros.decision.decider import open_pieces
 from zsoc_ros.evaluation.recordings.cached_models import (
@@ -42,6 +41,7 @@ from zsoc_ros.evaluation.recordings.cached_models import (
     LazyOpenDetector,
     NetworkTimer,
 )
+from zsoc_ros.evaluation.truth.box_files import read_annotated_pictures, read_coco
 from zsoc_ros.models.detectors.open_detector import find_open_detector
 from zsoc_ros.perception.default_model import with_model
 from zsoc_ros.settings import DECLARATIONS

@@ -17,7 +17,7 @@ from support.bags import true_boxes
 from support.fakes import ColourEncoder, fake_finder
 
 from zsoc_ros import Settings, ZsocError
-from zsoc_ros.sources.bags.compression import zstd
+from zsoc_ros.sources.compression import zstd
 from zsoc_ros.sources.detection_messages import proposals_from
 
 

@@ -39,7 +39,7 @@ def test_the_distance_holds_for_the_saved_vectors(zsoc, folder, tmp_path):
 
 
 def test_a_picture_over_the_limit_is_skipped(zsoc, folder, tmp_path, monkeypatch):
-    monkeypatch.setattr("zsoc_ros.datasets.embedding.MAX_PICTURE_BYTES", 100_000)
+    monkeypatch.setattr("zsoc_ros.sources.embedding.MAX_PICTURE_BYTES", 100_000)
     huge = tmp_path / "huge.png"
     huge.write_bytes(min(folder.glob("*/*.png")).read_bytes() + bytes(100_000))
     status, _, errors = zsoc("threshold", folder, huge, "--tpr", "0.8")

@@ -4,7 +4,7 @@ import pytest
 from support.class_folders import use_encoder
 from support.clusters import PixelEncoder, clouds, paint_clouds, save_clouds, train_briefly
 
-from zsoc_ros.thresholds.benchmark.options import METHODS
+from zsoc_ros.papers.thresholds.benchmark.options import METHODS
 
 
 def test_every_scenario_method_and_ablation(zsoc, tmp_path, monkeypatch):
@@ -35,8 +35,8 @@ def test_every_scenario_method_and_ablation(zsoc, tmp_path, monkeypatch):
 def test_a_trunks_layer_fits_the_training_classes_alone(zsoc, tmp_path, monkeypatch):
     encoder = PixelEncoder()
     encoder.embed_files = lambda files, decode: encoder.embed_photos(list(map(decode, files)))
-    monkeypatch.setattr("zsoc_ros.thresholds.benchmark.trunk.Trunk", lambda *_: encoder)
-    monkeypatch.setattr("zsoc_ros.thresholds.benchmark.projection._RATE", 0.01)
+    monkeypatch.setattr("zsoc_ros.papers.thresholds.benchmark.trunk.Trunk", lambda *_: encoder)
+    monkeypatch.setattr("zsoc_ros.papers.thresholds.benchmark.projection._RATE", 0.01)
     train_briefly(monkeypatch, steps=2)
     seen = paint_clouds(tmp_path / "seen", clouds(24, 8, spread=2))
     flags = ("--scenario", "same,shift", "--method", "training_curve,neighbours")

@@ -13,7 +13,7 @@ from support.evaluations import use_fake_models
 from support.fakes import scene
 from support.pinning import check, json_shape
 
-from zsoc_ros.evaluation.benchmark.options import SWEEPS
+from zsoc_ros.papers.one_class.options import SWEEPS
 from zsoc_ros.thresholds import DEFAULT
 
 MUG = scene(("mug", (20, 40, 60, 100)))

@@ -24,7 +24,7 @@ def saved(tmp_path, text, encoding="utf-8"):
 
 
 def test_the_shipped_parameter_file_holds_the_defaults():
-    values = read_parameters(Path(__file__).parents[1] / "config" / "zsoc.yaml")
+    values = read_parameters(Path(__file__).parents[2] / "config" / "zsoc.yaml")
     assert len(values) > 5
     assert changed(Settings(), values) == Settings()
 

@@ -6,8 +6,8 @@ import numpy as np
 from PIL import Image
 
 from zsoc_ros.core.arrays import unit
+from zsoc_ros.papers.thresholds.labelled import LabelledVectors
 from zsoc_ros.thresholds.embeddings_file import Embeddings
-from zsoc_ros.thresholds.labelled import LabelledVectors
 
 SIDE = 6
 
@@ -47,8 +47,8 @@ class PixelEncoder:
 
 
 def train_briefly(monkeypatch, steps=40):
-    from zsoc_ros.thresholds.benchmark import hilander
-    from zsoc_ros.thresholds.training import trainer
+    from zsoc_ros.papers.thresholds.benchmark import hilander
+    from zsoc_ros.papers.thresholds.training import trainer
 
     monkeypatch.setattr(hilander, "STEPS", steps)
     monkeypatch.setattr(trainer, "SCHEDULE", trainer.Schedule(6, steps, steps, steps // 2))

@@ -13,8 +13,8 @@ import psutil
 
 from zsoc_ros import ZsocError
 from zsoc_ros.core.labels import clean_label
-from zsoc_ros.datasets.truth.box_files import read_box_truth
-from zsoc_ros.datasets.truth.intervals import read_intervals
+from zsoc_ros.evaluation.truth.box_files import read_box_truth
+from zsoc_ros.evaluation.truth.intervals import read_intervals
 from zsoc_ros.models.calibration import Calibration
 from zsoc_ros.sources.bags.schemas import IMAGE, Channel, Record, deserialize, standard_types
 from zsoc_ros.sources.depth_messages import depth_pixels

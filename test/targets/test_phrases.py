@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from zsoc_ros.datasets.class_folders import read_class_folders
+from zsoc_ros.papers.datasets.class_folders import read_class_folders
 from zsoc_ros.targets.phrases import PhraseError, read
 from zsoc_ros.targets.wordnet import spelling, wordnet
 

@@ -4,10 +4,10 @@ from scipy.spatial.distance import pdist
 from sklearn.metrics import silhouette_score
 from support.clusters import clouds
 
-from zsoc_ros.thresholds.benchmark.report import scores
+from zsoc_ros.papers.thresholds.benchmark.report import scores
+from zsoc_ros.papers.thresholds.labelled import true_curves
 from zsoc_ros.thresholds.curves import GRID, Curves, distances, mae_comb
 from zsoc_ros.thresholds.features import Hierarchy
-from zsoc_ros.thresholds.labelled import true_curves
 
 
 def test_the_curves_count_pairs_as_defined():

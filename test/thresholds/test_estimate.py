@@ -14,9 +14,9 @@ from zsoc_ros import Settings
 from zsoc_ros.core.arrays import unit
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.models.fingerprints import DEFAULT_FINGERPRINT
+from zsoc_ros.papers.thresholds.labelled import true_curves
 from zsoc_ros.thresholds import DEFAULT, ESTIMATORS
 from zsoc_ros.thresholds.estimate import estimate_threshold
-from zsoc_ros.thresholds.labelled import true_curves
 from zsoc_ros.thresholds.weights_file import SHIPPED_DIR, ThresholdWeights, default_path
 
 SHIPPED = SHIPPED_DIR / f"{DEFAULT_FINGERPRINT}.safetensors"

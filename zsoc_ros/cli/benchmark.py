@@ -5,15 +5,11 @@ import json
 from dataclasses import fields
 from typing import Any
 
-from zsoc_ros.cli.options import add_settings, settings_from
-from zsoc_ros.evaluation.benchmark.options import DESCRIPTIONS, Options
+from zsoc_ros.cli.options import ENCODER_SETTINGS, add_settings, settings_from
+from zsoc_ros.papers.one_class.options import DESCRIPTIONS, Options
+from zsoc_ros.papers.thresholds.benchmark import options as thresholds
 from zsoc_ros.settings import DECLARATIONS, Settings
-from zsoc_ros.thresholds.benchmark import options as thresholds
 
-ENCODER_SETTINGS = (
-    *("model", "device", "half_precision", "runtime", "threads", "template"),
-    *("model_dir", "cache_dir", "cache_max_mb", "offline"),
-)
 _SETTINGS = (
     *ENCODER_SETTINGS,
     *("alpha", "fixed_threshold", "calibration", "min_score", "negative_count"),
@@ -80,8 +76,8 @@ def run(arguments: argparse.Namespace) -> int:
         return _run_thresholds(thresholds.Options(**given), settings, as_json=arguments.json)
     options = Options(**given)
 
-    from zsoc_ros.evaluation.benchmark.job import run_benchmark
-    from zsoc_ros.evaluation.benchmark.report import as_text
+    from zsoc_ros.papers.one_class.job import run_benchmark
+    from zsoc_ros.papers.one_class.report import as_text
 
     report = run_benchmark(options, settings)
     print(json.dumps(report.document) if arguments.json else as_text(report))
@@ -89,8 +85,8 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _run_thresholds(options: thresholds.Options, settings: Settings, *, as_json: bool) -> int:
-    from zsoc_ros.thresholds.benchmark.job import run_benchmark
-    from zsoc_ros.thresholds.benchmark.report import as_text
+    from zsoc_ros.papers.thresholds.benchmark.job import run_benchmark
+    from zsoc_ros.papers.thresholds.benchmark.report import as_text
 
     report = run_benchmark(options, settings)
     print(json.dumps(report.document) if as_json else as_text(report))

@@ -4,10 +4,10 @@ import argparse
 import json
 from pathlib import Path
 
-from zsoc_ros.cli.benchmark import ENCODER_SETTINGS, add_option, options_from
-from zsoc_ros.cli.options import add_settings, settings_from
+from zsoc_ros.cli.benchmark import add_option, options_from
+from zsoc_ros.cli.options import ENCODER_SETTINGS, add_settings, settings_from
 from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.evaluation.benchmark.options import DESCRIPTIONS, Options
+from zsoc_ros.papers.one_class.options import DESCRIPTIONS, Options
 from zsoc_ros.settings import DECLARATIONS, Settings
 from zsoc_ros.support.files import check_writable
 
@@ -46,11 +46,11 @@ def run(arguments: argparse.Namespace) -> int:
             raise ZsocError("--scenes and --tasks are not for --thresholds; leave them out")
         return _fit_thresholds(options, settings, as_json=arguments.json)
 
-    from zsoc_ros.evaluation.benchmark.job import read_datasets
-    from zsoc_ros.evaluation.benchmark.tasks import Sampler
-    from zsoc_ros.evaluation.fitting.job import PLATEAU_DEPTH, SceneSource, calibrate
     from zsoc_ros.models.calibration import default_path
     from zsoc_ros.models.encoders.caching_encoder import CachingEncoder
+    from zsoc_ros.papers.fitting.job import PLATEAU_DEPTH, SceneSource, calibrate
+    from zsoc_ros.papers.one_class.job import read_datasets
+    from zsoc_ros.papers.one_class.tasks import Sampler
 
     datasets, encoder = read_datasets(options.datasets), CachingEncoder(settings)
     path = _writable(options.out or default_path(encoder.fingerprint, settings))
@@ -75,8 +75,8 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _fit_thresholds(options: Options, settings: Settings, *, as_json: bool) -> int:
-    from zsoc_ros.thresholds.labelled import read_vector_datasets
-    from zsoc_ros.thresholds.training.trainer import fit_threshold_weights
+    from zsoc_ros.papers.thresholds.labelled import read_vector_datasets
+    from zsoc_ros.papers.thresholds.training.trainer import fit_threshold_weights
     from zsoc_ros.thresholds.weights_file import default_path
 
     out = _writable(options.out) if options.out else None

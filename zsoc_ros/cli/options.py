@@ -10,6 +10,10 @@ from zsoc_ros.perception.default_model import with_model
 from zsoc_ros.settings import DECLARATIONS, MEMORY_SETTINGS, Settings, changed
 from zsoc_ros.sources.user_files import read_parameters
 
+ENCODER_SETTINGS = (
+    *("model", "device", "half_precision", "runtime", "threads", "template"),
+    *("model_dir", "cache_dir", "cache_max_mb", "offline"),
+)
 _PREFIX = "setting_"
 
 

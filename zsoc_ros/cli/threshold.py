@@ -5,8 +5,7 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from zsoc_ros.cli.benchmark import ENCODER_SETTINGS
-from zsoc_ros.cli.options import add_settings, settings_from
+from zsoc_ros.cli.options import ENCODER_SETTINGS, add_settings, settings_from
 from zsoc_ros.cli.source_options import add_frame_options, selection_from
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.settings import DECLARATIONS, Settings

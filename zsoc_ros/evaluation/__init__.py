@@ -1,1 +1,1 @@
-"""Measures the method and the pipeline: data sets, tasks, metrics and reports."""
+"""Measures the pipeline on recordings: truth, metrics, speed and reports."""

@@ -13,7 +13,7 @@ import numpy as np
 from zsoc_ros.core.arrays import Rgb
 from zsoc_ros.core.errors import ZsocError, first_line
 from zsoc_ros.core.frames import NS_PER_S
-from zsoc_ros.sources.bags.compression import ZSTD_MAGIC, inflate
+from zsoc_ros.sources.compression import ZSTD_MAGIC, inflate
 from zsoc_ros.sources.pictures import check_size, decode_picture, open_picture, to_8_bits
 
 # ROS names a pattern by its first row, and OpenCV by the second row's second and third pixels.

@@ -11,12 +11,12 @@ import numpy as np
 from zsoc_ros.core.arrays import Floats
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.frames import Frame
-from zsoc_ros.datasets.embedding import embed_pictures
 from zsoc_ros.models.encoders.caching_encoder import CachingEncoder
 from zsoc_ros.perception.finder import Finder, for_observing
 from zsoc_ros.settings import Settings, quarter_turns
 from zsoc_ros.sources.discovery import SourceFile, decoded_frames, open_recording
-from zsoc_ros.sources.pictures import read_picture
+from zsoc_ros.sources.embedding import BATCH_SIZE, embed_readable, in_batches
+from zsoc_ros.sources.pictures import read_picture, warn_of_skipped
 from zsoc_ros.sources.recordings import Selection
 from zsoc_ros.support.progress import progress
 from zsoc_ros.thresholds.embeddings_file import Embeddings
@@ -51,11 +51,15 @@ class SourceEmbedder:
             if source.kind != "picture":
                 yield from self._tracks(source.path)
         pictures = [source.path for source in sources if source.kind == "picture"]
-        if boxes:
-            yield from self._boxes(pictures)
-            return
-        for path, vector in embed_pictures(pictures, self.encoder):
-            yield path, "", vector
+        yield from self._boxes(pictures) if boxes else self._photos(pictures)
+
+    def _photos(self, pictures: list[Path]) -> Iterator[Row]:
+        unreadable = []
+        for batch in in_batches(pictures, f"Embedding {BATCH_SIZE} pictures a step"):
+            contents, vectors = embed_readable(batch, self.encoder)
+            unreadable += [path for path in batch if path not in contents]
+            yield from ((path, "", vector) for path, vector in zip(contents, vectors, strict=True))
+        warn_of_skipped(unreadable, "unreadable picture")
 
     def _boxes(self, pictures: list[Path]) -> Iterator[Row]:
         for path in progress(pictures, "Embedding boxes"):

@@ -4,10 +4,10 @@ from pycocotools.cocoeval import COCOeval
 
 from zsoc_ros.core.boxes import Box
 from zsoc_ros.core.results import Decision, SeenObject
-from zsoc_ros.datasets.truth.boxes import TrueBox
 from zsoc_ros.evaluation.recordings.matching import Candidate, by_boxes, by_presence
 from zsoc_ros.evaluation.recordings.metrics import TargetMetrics
 from zsoc_ros.evaluation.recordings.scoring import by_score
+from zsoc_ros.evaluation.truth.boxes import TrueBox
 
 HERE, THERE = Box(0, 0, 10, 10), Box(50, 50, 60, 60)
 

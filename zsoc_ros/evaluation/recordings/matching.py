@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from zsoc_ros.core.boxes import Box, iou, shared_area
 from zsoc_ros.core.results import Decision, SeenObject
-from zsoc_ros.datasets.truth.boxes import TrueBox
+from zsoc_ros.evaluation.truth.boxes import TrueBox
 
 MIN_IOU = 0.5
 _SAME_BOX_IOU = 0.999

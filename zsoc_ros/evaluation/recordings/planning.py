@@ -7,10 +7,10 @@ from functools import partial
 from pathlib import Path, PurePath
 
 from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.datasets.truth.box_files import read_box_truth
-from zsoc_ros.datasets.truth.boxes import Annotation, BoxTruth, read_detections
-from zsoc_ros.datasets.truth.intervals import Interval, Timeline, read_intervals, rows_by_source
 from zsoc_ros.evaluation.recordings.options import Options
+from zsoc_ros.evaluation.truth.box_files import read_box_truth
+from zsoc_ros.evaluation.truth.boxes import Annotation, BoxTruth, read_detections
+from zsoc_ros.evaluation.truth.intervals import Interval, Timeline, read_intervals, rows_by_source
 from zsoc_ros.sources.bags.camera import BagCamera
 from zsoc_ros.sources.bags.reader import Bag
 from zsoc_ros.sources.discovery import SourceFile, check_options, discover

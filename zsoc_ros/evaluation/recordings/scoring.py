@@ -13,7 +13,6 @@ from zsoc_ros.core.frames import NS_PER_S, Observations
 from zsoc_ros.core.labels import plain
 from zsoc_ros.core.results import NOT_PROPOSED, UNJUDGED, Result
 from zsoc_ros.core.targets import Targets
-from zsoc_ros.datasets.truth.boxes import Annotation, TrueBox
 from zsoc_ros.evaluation.recordings.matching import (
     Candidate,
     FrameMatch,
@@ -30,6 +29,7 @@ from zsoc_ros.evaluation.recordings.metrics import (
 )
 from zsoc_ros.evaluation.recordings.observing import CachingObserver, Observed
 from zsoc_ros.evaluation.recordings.planning import Clip
+from zsoc_ros.evaluation.truth.boxes import Annotation, TrueBox
 from zsoc_ros.perception.finder import Finder
 from zsoc_ros.sources.recordings import Selection
 

@@ -1,6 +1,8 @@
 """Ultralytics' detection weights in OpenVINO."""
 
 import hashlib
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -32,17 +34,11 @@ class OpenVinoYolo:
     @classmethod
     def load(cls, weights: Path, confidence: float, settings: Settings) -> "OpenVinoYolo | None":
         """Return None for weights that give more than boxes, which Ultralytics must run."""
-
-        def convert(folder: Path) -> Facts:
-            from zsoc_ros.models.openvino.conversion import convert_yolo
-
-            return convert_yolo(weights, settings, folder)
-
         try:
             name = f"yolo-{hashlib.sha256(weights.read_bytes()).hexdigest()[:16]}"
         except OSError as error:
             raise ZsocError(f"cannot read the detector {weights}: {error.strerror}") from error
-        with converted(name, convert, settings) as (folder, facts):
+        with converted(name, partial(_convert, weights, settings), settings) as (folder, facts):
             if not facts:
                 return None
             return cls(Network(folder / "yolo.xml", {}, settings), facts, confidence)
@@ -81,3 +77,24 @@ class OpenVinoYolo:
         kept = list(cv2.dnn.NMSBoxes(boxes, scores.tolist(), 0, _SAME_BOX_IOU))[:_MOST_BOXES]
         corners = np.hstack([origins, origins + sizes]).astype(np.float32)
         return corners[kept], scores[kept], kinds[kept]
+
+
+def _convert(weights: Path, settings: Settings, folder: Path) -> Facts:
+    from zsoc_ros.models.detectors.yolo import Yolo
+    from zsoc_ros.models.openvino.conversion import save_detector
+
+    predictor = Yolo(weights, 0.5, replace(settings, device="cpu")).predictor
+    if predictor is None:
+        return {}
+    model = predictor.model.model
+    head = model.model[-1]
+    if type(head).__name__ not in ("Detect", "v10Detect"):
+        return {}
+    head.export = head.dynamic = True
+    save_detector(weights.name, model, predictor.imgsz, folder / "yolo.xml")
+    return {
+        "class_names": list(predictor.model.names.values()),
+        "size": list(predictor.imgsz),
+        "stride": int(predictor.model.stride),
+        "gives_corners": bool(head.end2end),
+    }

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image, ImageOps
@@ -10,7 +12,7 @@ from PIL import Image, ImageOps
 from zsoc_ros.core.arrays import Floats, Rgb, unit
 from zsoc_ros.core.boxes import Region
 from zsoc_ros.models.encoders.checkpoint import Checkpoint
-from zsoc_ros.models.encoders.open_clip_models import GREY, Tokenizer
+from zsoc_ros.models.encoders.open_clip_models import GREY, Tokenizer, load_model, preprocessing_of
 from zsoc_ros.models.openvino.network import INT8_HINTS, RIGHT_OF_WAY, Network
 from zsoc_ros.models.openvino.store import Facts, converted
 from zsoc_ros.models.runtimes import OPENVINO_RUNTIME
@@ -24,11 +26,7 @@ class OpenVinoEncoder:
     runtime = OPENVINO_RUNTIME
 
     def __init__(self, checkpoint: Checkpoint, settings: Settings) -> None:
-        def convert(folder: Path) -> Facts:
-            from zsoc_ros.models.openvino.conversion import convert_clip
-
-            return convert_clip(checkpoint, settings, folder)
-
+        convert = partial(_convert, checkpoint, settings)
         self.fingerprint = checkpoint.fingerprint
         with converted(f"clip-{self.fingerprint}", convert, settings) as (folder, facts):
             self._images = Network(folder / "image.xml", INT8_HINTS, settings)
@@ -70,3 +68,24 @@ def _squared(crop: Image.Image) -> Image.Image:
     square = Image.new("RGB", (side, side), (GREY,) * 3)
     square.paste(crop, ((side - crop.width) // 2, (side - crop.height) // 2))
     return square
+
+
+def _convert(checkpoint: Checkpoint, settings: Settings, folder: Path) -> Facts:
+    import torch
+
+    from zsoc_ros.models.openvino.conversion import PROBE_TEXTS, Tower, probe_pictures, save_towers
+
+    model = load_model(checkpoint)
+    config = preprocessing_of(model)
+    mean, std = (255 * torch.tensor(config[name]) for name in ("mean", "std"))
+    tokens = Tokenizer(checkpoint, model.context_length)(PROBE_TEXTS)
+
+    def encode_rgb(rgb: torch.Tensor) -> Any:
+        return model.encode_image(((rgb.float() - mean) / std).permute(0, 3, 1, 2))
+
+    towers = {
+        folder / "image.xml": Tower(encode_rgb, probe_pictures(*config["size"])),
+        folder / "text.xml": Tower(model.encode_text, tokens),
+    }
+    save_towers(checkpoint.name, model, towers, settings)
+    return {**config, "context_length": model.context_length}

@@ -2,12 +2,11 @@
 
 import logging
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stdout
-from dataclasses import replace
 from io import StringIO
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import openvino
@@ -16,20 +15,14 @@ from PIL import Image
 
 from zsoc_ros.core.arrays import Floats, unit
 from zsoc_ros.core.errors import first_line
-from zsoc_ros.models.detectors.owl_checkpoint import OwlCheckpoint, OwlTokenizer
-from zsoc_ros.models.detectors.owl_network import OwlModel
-from zsoc_ros.models.detectors.yolo import Yolo
-from zsoc_ros.models.encoders.checkpoint import Checkpoint
-from zsoc_ros.models.encoders.open_clip_models import Tokenizer, load_model, preprocessing_of
 from zsoc_ros.models.openvino.network import INT8_HINTS, Network
-from zsoc_ros.models.openvino.store import Facts
 from zsoc_ros.models.runtimes import ConversionError
 from zsoc_ros.settings import Settings
 from zsoc_ros.support.progress import progress
 
 # The default model's towers reach 0.998. One that falls under this keeps its float weights.
 _LEAST_COSINE = 0.99
-_PROBE_TEXTS = ("a photo of a fire extinguisher", "a photo of a dog")
+PROBE_TEXTS = ("a photo of a fire extinguisher", "a photo of a dog")
 
 log = logging.getLogger(__name__)
 
@@ -45,92 +38,46 @@ class _Wrapped(torch.nn.Module):
         return self._forward(inputs)
 
 
-def convert_clip(checkpoint: Checkpoint, settings: Settings, folder: Path) -> Facts:
-    model = load_model(checkpoint)
-    log.info("Converting %s for this CPU, once; it takes about a minute", checkpoint.name)
-    config = preprocessing_of(model)
-    mean, std = (255 * torch.tensor(config[name]) for name in ("mean", "std"))
-    tokens = Tokenizer(checkpoint, model.context_length)(_PROBE_TEXTS)
-
-    def encode_rgb(rgb: torch.Tensor) -> Any:
-        return model.encode_image(((rgb.float() - mean) / std).permute(0, 3, 1, 2))
-
-    towers = {
-        "image": (_Wrapped(model, encode_rgb), _probe_pictures(*config["size"])),
-        "text": (_Wrapped(model, model.encode_text), tokens),
-    }
-    for name, (tower, probes) in progress(towers.items(), f"Converting {checkpoint.name}"):
-        with _converting(checkpoint.name):
-            network = _smallest_faithful(tower, probes, settings)
-        _save(network, folder / f"{name}.xml")
-    return {**config, "context_length": model.context_length}
-
-
-def convert_owl(checkpoint: OwlCheckpoint, settings: Settings, folder: Path) -> Facts:
-    model = OwlModel(checkpoint)
-    log.info("Converting %s for this CPU, once; it takes about a minute", checkpoint.name)
-    side = checkpoint.side_px
-    towers = {
-        "image": (model.image, _probe_pictures(side, side), _boxes_cosine),
-        "text": (model.text, OwlTokenizer(checkpoint)(_PROBE_TEXTS), _least_cosine),
-    }
-    for name, (tower, probes, measure) in progress(towers.items(), f"Converting {checkpoint.name}"):
-        with _converting(checkpoint.name):
-            network = _smallest_faithful(_Wrapped(model, tower), probes, settings, measure)
-        _save(network, folder / f"{name}.xml")
-    return {}
-
-
-def convert_yolo(weights: Path, settings: Settings, folder: Path) -> Facts:
-    predictor = Yolo(weights, 0.5, replace(settings, device="cpu")).predictor
-    if predictor is None:
-        return {}
-    model = predictor.model.model
-    head = model.model[-1]
-    if type(head).__name__ not in ("Detect", "v10Detect"):
-        return {}
-    log.info("Converting %s for this CPU, once", weights.name)
-    head.export = head.dynamic = True
-    network = _Wrapped(model, lambda rgb: model(rgb.permute(0, 3, 1, 2).float() / 255))
-    height, width = predictor.imgsz
-    for _ in progress([weights], f"Converting {weights.name}"):
-        with _converting(weights.name):
-            # The sides stay open, so that a frame of any shape needs little padding.
-            sides = {1: torch.export.Dim.AUTO, 2: torch.export.Dim.AUTO}
-            example = torch.zeros(1, height, width, 3, dtype=torch.uint8)
-            program = torch.export.export(network, (example,), dynamic_shapes=(sides,))
-            converted = openvino.convert_model(program)
-            converted.reshape([1, -1, -1, 3])
-        _save(converted, folder / "yolo.xml")
-    return {
-        "class_names": list(predictor.model.names.values()),
-        "size": [height, width],
-        "stride": int(predictor.model.stride),
-        "gives_corners": bool(head.end2end),
-    }
-
-
-def _least_cosine(outputs: Floats, expected: Floats) -> float:
+def least_cosine(outputs: Floats, expected: Floats) -> float:
     return float((unit(outputs) * unit(expected)).sum(axis=-1).min())
 
 
-def _boxes_cosine(outputs: Floats, expected: Floats) -> float:
-    """Of the boxes, their shifts and scales, and their embeddings, each over a whole picture.
+class Tower(NamedTuple):
+    forward: Callable[[Any], torch.Tensor]
+    probes: np.ndarray
+    """Inputs on which the converted tower must agree with PyTorch."""
+    agreement: Callable[[Floats, Floats], float] = least_cosine
 
-    Neighbouring patches compete for an object, so a few rows change much in any arithmetic.
-    """
-    parts = (np.split(it, [4, 5, 6], axis=-1) for it in (outputs, expected))
-    return min(
-        _least_cosine(ours.reshape(len(ours), -1), theirs.reshape(len(theirs), -1))
-        for ours, theirs in zip(*parts, strict=True)
-    )
+
+def save_towers(
+    name: str, model: torch.nn.Module, towers: Mapping[Path, Tower], settings: Settings
+) -> None:
+    log.info("Converting %s for this CPU, once; it takes about a minute", name)
+    for path, (forward, probes, agreement) in progress(towers.items(), f"Converting {name}"):
+        with _converting(name):
+            network = _smallest_faithful(_Wrapped(model, forward), probes, settings, agreement)
+        _save(network, path)
+
+
+def save_detector(name: str, model: torch.nn.Module, size: Sequence[int], path: Path) -> None:
+    """It takes RGB bytes. The sides stay open, so that a frame needs little padding."""
+    log.info("Converting %s for this CPU, once", name)
+    network = _Wrapped(model, lambda rgb: model(rgb.permute(0, 3, 1, 2).float() / 255))
+    for _ in progress([name], f"Converting {name}"):
+        with _converting(name):
+            sides = {1: torch.export.Dim.AUTO, 2: torch.export.Dim.AUTO}
+            example = torch.zeros(1, *size, 3, dtype=torch.uint8)
+            program = torch.export.export(network, (example,), dynamic_shapes=(sides,))
+            converted = openvino.convert_model(program)
+            converted.reshape([1, -1, -1, 3])
+        _save(converted, path)
 
 
 def _smallest_faithful(
     tower: torch.nn.Module,
     probes: np.ndarray,
     settings: Settings,
-    measure: Callable[[Floats, Floats], float] = _least_cosine,
+    measure: Callable[[Floats, Floats], float],
 ) -> Any:
     # Importing NNCF makes PyTorch warn that there is no CUDA.
     logging.getLogger("torch.utils.cpp_extension").setLevel(logging.ERROR)
@@ -151,7 +98,7 @@ def _smallest_faithful(
     raise ValueError(f"its output has a cosine of {cosine:.3f} to PyTorch's")
 
 
-def _probe_pictures(height: int, width: int) -> np.ndarray:
+def probe_pictures(height: int, width: int) -> np.ndarray:
     from sklearn.datasets import load_sample_images
 
     photos = map(Image.fromarray, load_sample_images().images)

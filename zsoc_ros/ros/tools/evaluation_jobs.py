@@ -8,12 +8,12 @@ from typing import Any
 
 from zsoc_ros.core.declarations import Declaration
 from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.evaluation.benchmark import options as benchmark
 from zsoc_ros.evaluation.recordings import options as recordings
+from zsoc_ros.papers.one_class import options as benchmark
+from zsoc_ros.papers.thresholds.benchmark import options as thresholds
 from zsoc_ros.settings import DECLARATIONS, Settings
 from zsoc_ros.sources.recordings import Selection
 from zsoc_ros.sources.times import parse_time
-from zsoc_ros.thresholds.benchmark import options as thresholds
 
 Job = Callable[[], int]
 """Does the work, logs its results, and returns the exit status."""
@@ -67,8 +67,8 @@ def _benchmark(values: Mapping[str, Any]) -> Job:
     options = benchmark.Options(**given)
 
     def run() -> int:
-        from zsoc_ros.evaluation.benchmark.job import run_benchmark
-        from zsoc_ros.evaluation.benchmark.report import as_text
+        from zsoc_ros.papers.one_class.job import run_benchmark
+        from zsoc_ros.papers.one_class.report import as_text
 
         log.info("Results:\n%s", as_text(run_benchmark(options, settings)))
         return 0
@@ -78,8 +78,8 @@ def _benchmark(values: Mapping[str, Any]) -> Job:
 
 def _thresholds(options: thresholds.Options, settings: Settings) -> Job:
     def run() -> int:
-        from zsoc_ros.thresholds.benchmark.job import run_benchmark
-        from zsoc_ros.thresholds.benchmark.report import as_text
+        from zsoc_ros.papers.thresholds.benchmark.job import run_benchmark
+        from zsoc_ros.papers.thresholds.benchmark.report import as_text
 
         log.info("Results:\n%s", as_text(run_benchmark(options, settings)))
         return 0

@@ -14,9 +14,9 @@ import yaml
 
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.sources.bags import storage
-from zsoc_ros.sources.bags.compression import NoRoomError, Unpacker, is_packed
 from zsoc_ros.sources.bags.schemas import Channel, Record, deserialize
 from zsoc_ros.sources.bags.storage import NEVER_NS, Survey
+from zsoc_ros.sources.compression import NoRoomError, Unpacker, is_packed
 from zsoc_ros.support.files import load_yaml
 
 METADATA = "metadata.yaml"

@@ -15,8 +15,8 @@ from typing import BinaryIO
 
 from rosbags.typesys.msg import normalize_msgtype
 
-from zsoc_ros.sources.bags.compression import inflate
 from zsoc_ros.sources.bags.schemas import Channel, Record
+from zsoc_ros.sources.compression import inflate
 
 MCAP_MAGIC, ROS1_MAGIC, SQLITE_MAGIC = b"\x89MCAP0\r\n", b"#ROSBAG V2.0\n", b"SQLite format 3\0"
 _MCAP_FOOTER, _MCAP_SCHEMA, _MCAP_CHANNEL, _MCAP_MESSAGE, _MCAP_CHUNK = range(2, 7)

@@ -10,7 +10,7 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
 from zsoc_ros.core.errors import ZsocError, first_line
-from zsoc_ros.sources.bags.compression import ZSTD_MAGIC, inflate
+from zsoc_ros.sources.compression import ZSTD_MAGIC, inflate
 from zsoc_ros.sources.topics import CLOUD, COMPRESSED_IMAGE, IMAGE
 from zsoc_ros.support.files import DATA_DIR
 

@@ -1,1 +1,0 @@
-"""Labelled data: class folders, published sets and truth files."""

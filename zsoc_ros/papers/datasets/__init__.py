@@ -1,0 +1,1 @@
+"""Labelled pictures: class folders and the published sets."""

@@ -1,0 +1,1 @@
+"""The OpenGCN paper: training the estimators of distance thresholds, and their benchmark."""
