@@ -124,13 +124,17 @@ install_around_vendor_builds() {
 build_interfaces() {
   echo "run: building the ROS interfaces"
   activate
-  local schemas package source
+  local schemas package source file
   for schemas in zsoc_ros/data/schemas/*; do
     package=$(basename "$schemas")
     source=$home/src/$package
     [[ ! -d $source ]] && python -c "import $package.msg" 2>/dev/null && continue
-    mkdir -p "$source/msg"
-    cp -p "$schemas"/*.msg "$source/msg"
+    # Nav2's action differs from one ROS to the next, and this one is Jazzy's.
+    [[ $package == nav2_msgs ]] && ! uses_wheels && continue
+    for file in "$schemas"/*; do
+      mkdir -p "$source/${file##*.}"
+      cp -p "$file" "$source/${file##*.}"
+    done
     cp -p tools/interfaces/CMakeLists.txt "$source"
     sed "s/@PACKAGE@/$package/g" tools/interfaces/package.xml.in >"$home/package.xml"
     cmp -s "$home/package.xml" "$source/package.xml" || cp "$home/package.xml" "$source"

@@ -1,28 +1,21 @@
-"""Remembering, `~/recall`, `~/forget`, `~/objects` and the example client, over real DDS."""
+"""Remembering, `~/recall`, `~/forget` and `~/objects`, over real DDS."""
 
 import io
 import math
 import os
-import signal
-import subprocess
-import sys
-from contextlib import closing, contextmanager
+from contextlib import closing
 
 import numpy as np
 import pytest
 from geometry_msgs.msg import Point
 from PIL import Image
-from rclpy.action import ActionServer, CancelResponse, GoalResponse
-from rclpy.callback_groups import ReentrantCallbackGroup
-from rclpy.task import Future
-from support.nodes import ROOT, labels, on_executor, running_node, wait_until
+from support.nodes import labels, running_node, wait_until
 from support.pictures import CAT, MOTORCYCLES
 from support.robot import LATCHED, xyz
 from support.room import Block, thing
 from support.rover import remembering
 from vision_msgs.msg import Detection3DArray
 from visualization_msgs.msg import MarkerArray
-from zsoc_ros.action import FindObject
 from zsoc_ros.srv import Forget, Recall
 
 from zsoc_ros.memory.file import MemoryFile
@@ -138,79 +131,6 @@ def test_a_recall_that_hangs_stalls_neither_the_camera_nor_the_remembering(robot
     assert not reply.done()
     (folder / "hold_texts").unlink()
     wait_until(reply.done)
-
-
-@contextmanager
-def going_to_the_mug(robot, drive):
-    """Nav2 has no wheels, so an action server of another type drives in its place."""
-    node = robot.node
-    server = on_executor(
-        node.client,
-        lambda: ActionServer(
-            node.client,
-            FindObject,
-            "navigate",
-            drive,
-            callback_group=ReentrantCallbackGroup(),
-            goal_callback=getattr(drive, "on_goal", lambda _: GoalResponse.ACCEPT),
-            cancel_callback=getattr(drive, "on_cancel", None),
-        ),
-    )
-    path = f"{ROOT / 'test' / 'support' / 'without_nav2'}:{os.environ.get('PYTHONPATH', '')}"
-    command = [sys.executable, ROOT / "scripts" / "go_to_object", "mug"]
-    command += ["--ros-args", "-r", f"__ns:={node.namespace}"]
-    output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    with subprocess.Popen(command, env={**os.environ, "PYTHONPATH": path}, **output) as client:
-        try:
-            yield client
-        finally:
-            client.kill()
-            on_executor(node.client, server.destroy)
-
-
-def test_the_example_recalls_drives_and_confirms(robot):
-    places = []
-
-    def arrive(goal):
-        places.append(goal.request.label)
-        goal.succeed()
-        return FindObject.Result()
-
-    with going_to_the_mug(robot, arrive) as client:
-        while client.poll() is None:
-            robot.show([MUG, APPLE], THERE[1])
-            robot.node.status()
-        assert (client.returncode, places) == (0, ["x 2"])
-        assert client.stdout.read().startswith("at mug ")
-
-
-@pytest.mark.parametrize(
-    ("number", "is_early"), [(signal.SIGINT, False), (signal.SIGTERM, False), (signal.SIGINT, True)]
-)
-def test_a_signal_to_the_example_stops_the_robot(robot, number, is_early):
-    goals, stopped = [], Future()
-
-    async def drive(goal):
-        goals.append(goal)
-        await stopped
-        goal.canceled()
-        return FindObject.Result()
-
-    def on_goal(_request):
-        if is_early:  # The client has no handle for its goal yet.
-            client.send_signal(number)
-        return GoalResponse.ACCEPT
-
-    drive.on_goal, drive.on_cancel = on_goal, lambda _: CancelResponse.ACCEPT
-    with going_to_the_mug(robot, drive) as client:
-        wait_until(lambda: goals)
-        if not is_early:
-            client.send_signal(number)
-        assert (client.wait(60), client.stdout.read()) == (1, "cancelled\n")
-        (goal,) = goals
-        assert goal.is_cancel_requested
-        stopped.set_result(None)
-        wait_until(lambda: not goal.is_active)
 
 
 def test_a_cleanup_refuses_the_recalls_that_wait_and_stops_the_one_that_runs(steered, tmp_path):

@@ -12,3 +12,5 @@ scripts: [go_to_object]
 ---
 launch:
   cameras.launch.py: []
+---
+scripts: [search_node]

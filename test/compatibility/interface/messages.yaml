@@ -178,3 +178,59 @@ srv/Correct: |
   bool success
   uint16 error_code
   string message
+---
+action/GoToObject: |
+  string label
+  string id
+  string[] negatives
+  float32 min_score
+  float32 standoff_m 1.0
+  float32 timeout_s 600.0
+  float32 max_distance_m 150.0
+  ---
+  uint16 FOUND=0
+  uint16 NOT_FOUND=10000
+  uint16 TIMEOUT=10001
+  uint16 TOO_FAR=10002
+  uint16 CANCELLED=10003
+  uint16 PREEMPTED=10004
+  uint16 BAD_GOAL=10005
+  uint16 NO_PERCEPTION=10006
+  uint16 NO_NAVIGATION=10007
+  uint16 SHUT_DOWN=10008
+  uint16 error_code
+  string error_msg
+  RememberedObject object
+  string[] checked
+  float32 distance_m
+  ---
+  geometry_msgs/PoseStamped destination
+  string reason
+  string object_id
+  float32 distance_m
+srv/NextPlace: |
+  uint8 START=0
+  uint8 DRIVING=1
+  uint8 ARRIVED=2
+  uint8 FAILED=3
+  string search_id
+  uint8 event
+  string label
+  string id
+  string[] negatives
+  float32 min_score
+  float32 standoff_m 1.0
+  ---
+  uint8 GO=0
+  uint8 CARRY_ON=1
+  uint8 FOUND=2
+  uint8 EXHAUSTED=3
+  bool success
+  uint16 error_code
+  string message
+  uint8 advice
+  geometry_msgs/PoseStamped destination
+  float32 path_m
+  string object_id
+  RememberedObject best
+  string[] checked
