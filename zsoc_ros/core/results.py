@@ -137,6 +137,8 @@ def why_missed(nearest: Decision | None) -> str:
         return "it was accepted, but not on enough frames in a row"
     if nearest.reason in ("attribute", "negative", OTHER_TARGET):
         return f"its best box was refused as more like '{nearest.rival}'"
+    if nearest.reason == "corrected":
+        return "its best box looks like an object of which a person said that it is not"
     if nearest.reason == UNCHECKED:
         return nearest.rival
     if nearest.reason == NO_DEPTH:

@@ -8,7 +8,7 @@ decisions.
 import logging
 import math
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from itertools import repeat, starmap
 
@@ -31,6 +31,7 @@ from zsoc_ros.core.targets import (
 )
 from zsoc_ros.decision import evidence
 from zsoc_ros.decision.evidence import OpenEvidence
+from zsoc_ros.decision.lessons import Lesson
 from zsoc_ros.decision.needs import Needs
 from zsoc_ros.decision.relatives import LOGIT_SCALE, Vocabulary
 from zsoc_ros.decision.verdicts import Score, Verdicts, decision
@@ -89,7 +90,11 @@ class Decider:
         return Needs(sought, self._class_names if self.is_guarded else ())
 
     def decide(
-        self, observations: Observations, targets: Targets, queries: Sequence[Query] | None = None
+        self,
+        observations: Observations,
+        targets: Targets,
+        queries: Sequence[Query] | None = None,
+        lesson_for: Callable[[AnyTarget], Lesson | None] = lambda _: None,
     ) -> Result:
         """Give each box a decision for each target, or for each of `queries` about them."""
         min_scores = {target: self.min_score(target) for target in targets}
@@ -97,7 +102,11 @@ class Decider:
         scores = self._scores([it for it in items if it.embedding is not None], targets)
         # A label that was set while the frame was on its way has no boxes of its own yet.
         asked = {*observations.open_labels}
-        scores = {it: own for it, own in scores.items() if open_queries([it]).keys() <= asked}
+        scores = {
+            target: _taught(own, lesson_for(target))
+            for target, own in scores.items()
+            if open_queries([target]).keys() <= asked
+        }
         verdicts = Verdicts(
             replace(observations, items=tuple(items)),
             scores,
@@ -263,6 +272,17 @@ def _with_proposer(scores: Sequence[Score], proposed: OpenEvidence) -> list[Scor
     pieces = open_pieces(scores, proposed)
     logits = np.sum([evidence.OPEN_WEIGHTS[name] * it for name, it in pieces.items()], axis=0)
     return [it._replace(logit=logit) for it, logit in zip(scores, logits.tolist(), strict=True)]
+
+
+def _taught(scores: dict[Observation, Score], lesson: Lesson | None) -> dict[Observation, Score]:
+    if lesson is None:
+        return scores
+    logits = np.array([it.logit for it in scores.values()])
+    taught = lesson.applied(logits, np.array([it.embedding for it in scores])).tolist()
+    return {
+        item: it._replace(logit=logit, rejection="corrected" if logit < it.logit else it.rejection)
+        for (item, it), logit in zip(scores.items(), taught, strict=True)
+    }
 
 
 def _fused(history: Sequence[Sequence[Score]]) -> Floats:

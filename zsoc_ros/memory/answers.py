@@ -12,6 +12,7 @@ from zsoc_ros.core.arrays import Rgb
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.geometry.approach import FARTHEST_STANDOFF_M, Approach
 from zsoc_ros.geometry.positions import Point
+from zsoc_ros.memory.corrections import Correction
 
 ORDERS = ("surest", "nearest", "latest")
 
@@ -28,6 +29,7 @@ class Question:
     """Only this object."""
     limit: int = 0
     """For each label's answers, and for its maybes. 0 is none."""
+    room: str = ""
 
     def __post_init__(self) -> None:
         if self.order not in ORDERS:
@@ -51,6 +53,9 @@ class RememberedObject:
 
     id: str
     label: str
+    name: str
+    """What a person called it, or else the best everyday name."""
+    room: str
     score: float
     position: Point | None
     size: Point | None
@@ -62,8 +67,15 @@ class RememberedObject:
     """Of the first clear look that found its place empty."""
     moved_from: Point | None
     """Where an object that looks the same went missing before this one turned up."""
+    said: tuple[Correction, ...]
     picture: Rgb | None = field(repr=False)
     plan: Callable[[], Approach | None] = field(repr=False)
+    surroundings: Callable[[], Rgb | None] = field(repr=False)
+
+    @cached_property
+    def scene(self) -> Rgb | None:
+        """It is outlined in its surroundings. The file must still be open."""
+        return self.surroundings()
 
     @cached_property
     def approach(self) -> Approach | None:
@@ -74,6 +86,8 @@ class RememberedObject:
         return {
             "id": self.id,
             "label": self.label,
+            "name": self.name,
+            "room": self.room,
             "score": round(self.score, 5),
             "position": _rounded(self.position),
             "size": _rounded(self.size),
@@ -108,6 +122,45 @@ class Answer(list[RememberedObject]):
             "complete": self.complete,
             "objects": [it.to_json() for it in self],
             "maybe": [it.to_json() for it in self.maybe],
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class Change:
+    kind: str
+    """'appeared', 'gone' or 'moved'."""
+    at_ns: int
+    """Of the first look that showed it."""
+    object: RememberedObject
+    """A moved one is at its new place."""
+    before: Rgb | None = field(repr=False)
+    after: Rgb | None = field(repr=False)
+
+    def to_json(self) -> dict[str, Any]:
+        return {"kind": self.kind, "at_ns": self.at_ns, "object": self.object.to_json()}
+
+
+class Changes(list[Change]):
+    """The earliest first."""
+
+    def __init__(
+        self,
+        changes: Iterable[Change],
+        not_seen_again: Iterable[RememberedObject],
+        *,
+        complete: bool,
+    ) -> None:
+        super().__init__(changes)
+        self.not_seen_again = list(not_seen_again)
+        """What was there at the first time. Nothing is known of it since."""
+        self.complete = complete
+
+    def to_json(self, frame: str) -> dict[str, Any]:
+        return {
+            "frame": frame,
+            "complete": self.complete,
+            "changes": [it.to_json() for it in self],
+            "not_seen_again": [it.to_json() for it in self.not_seen_again],
         }
 
 

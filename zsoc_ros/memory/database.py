@@ -87,6 +87,16 @@ class Database:
                 with self._connection:
                     yield
 
+    @contextmanager
+    def if_free(self, *, waits: bool) -> Iterator[bool]:
+        """Tell whether the block has the file to itself."""
+        is_free = self._lock.acquire(blocking=waits)
+        try:
+            yield is_free
+        finally:
+            if is_free:
+                self._lock.release()
+
     def pragma(self, statement: str) -> list[Any]:
         """For those that write, but not within a transaction."""
         with self._lock, self._named("write"), self._alone():

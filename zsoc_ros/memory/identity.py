@@ -94,16 +94,20 @@ def _as_one(group: list[Candidate], answered: set[int]) -> Candidate:
     return best._replace(known=known, parts=tuple(it.id for it in peers))
 
 
-def moves(found: Sequence[Candidate]) -> dict[int, Candidate]:
-    """Return, by an object's id, the one that went missing before it turned up."""
-    gone = [it for it in found if not it.is_present]
-    if not gone:
+def moves(
+    gone: Sequence[Candidate], there: Sequence[Candidate], same: Callable[[int], set[int]]
+) -> dict[int, Candidate]:
+    """Return, by an object's id, the one that went missing before it turned up.
+
+    `same` gives the ids that a person has called one object.
+    """
+    if not (gone and there):
         return {}
-    old, new = (np.array([it.known for it in each]) for each in (gone, found))
-    looks = np.array([it.embedding for it in found]) @ np.array([it.embedding for it in gone]).T
+    old, new = (np.array([it.known for it in each]) for each in (gone, there))
+    looks = np.array([it.embedding for it in there]) @ np.array([it.embedding for it in gone]).T
     costs = ((1 - looks) / OTHER_EMBEDDING) ** 2
     costs += (np.log(new["span_m"][:, None] / old["span_m"]) / OTHER_SIZE) ** 2
     is_later = new["state"]["time_ns"][:, None] > old["last"]["time_ns"]
-    is_later &= new["state"]["present"][:, None]
     costs = np.where(is_later & np.isfinite(costs), costs, np.inf)
-    return {found[row].id: gone[column] for row, column in assign(costs).items()}
+    costs[np.array([np.isin(old["id"], [*same(it.id)]) for it in there])] = -1
+    return {there[row].id: gone[column] for row, column in assign(costs).items()}

@@ -40,6 +40,9 @@ class Names:
         """CLIP's, one for each word."""
         return self._embedded(self.words)
 
+    def load(self) -> None:
+        _ = self._with_surroundings
+
     def logits(self, batch: Batch) -> Floats:
         """Return objects x words. Both networks have a vote, if the open detector has seen them."""
         logits = LOGIT_SCALE * batch.embeddings @ self.vectors.T
@@ -63,8 +66,7 @@ class Names:
     def _with_surroundings(self) -> tuple[Floats, Floats | None]:
         names, scanner, queries = everyday().surroundings, self._scanner, self.queries
         if scanner and queries is not None:
-            own = scanner.embed_queries([prompt(scanner.template, it) for it in names])
-            queries = np.concatenate([queries, own])
+            queries = np.concatenate([queries, everyday_queries(scanner, self._settings, names)])
         return np.concatenate([self.vectors, self._embedded(names)]), queries
 
     def _embedded(self, words: tuple[str, ...]) -> Floats:

@@ -31,14 +31,17 @@ CREATE TABLE crops (
 CREATE TABLE answers (
     object INTEGER REFERENCES objects ON DELETE CASCADE, label TEXT, part INTEGER,
     PRIMARY KEY (object, label, part));
+CREATE TABLE corrections (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, object INTEGER REFERENCES objects ON DELETE CASCADE,
+    kind TEXT, value TEXT, other INTEGER REFERENCES objects ON DELETE CASCADE, newest INTEGER);
 CREATE INDEX answers_by_label ON answers (label);
 CREATE INDEX crops_by_object ON crops (object, rank);
 CREATE INDEX crops_by_encoder ON crops (encoder, rank, object)
 """
 _CROP = """view, time_ns, box, clarity, scanner, look, bias, objectness, detector_class, confidence,
     encoder, embedding"""
-# In place of a rank, for the picture of an object's place without it.
-_EMPTY = -1
+AFTER, BEFORE = -1, -2
+"""In place of a rank, for the pictures of an object's place without it."""
 _ROWS_AT_ONCE = 2000
 _WHOLE = f"length(summary) = {SUMMARY.itemsize} AND typeof(summary) = 'blob'"
 DAMAGE = ValueError, TypeError, KeyError, IndexError, cv2.error, DamagedError
@@ -184,10 +187,18 @@ class ObjectTable:
                 statement = "UPDATE objects SET encoder = ?, embedding = ? WHERE id = ?"
                 db.write(statement, encoder, _packed(found.embedding(encoder)), found.id)
 
-    def put_empty(self, found: MapObject, view: View, box: Box) -> None:
-        """Keep the picture of its place without it."""
-        self._db.write("DELETE FROM crops WHERE object = ? AND rank = ?", found.id, _EMPTY)
-        self._add_crop(found, Crop(view.at.id, view.at.time_ns, box, picture=view), _EMPTY)
+    def put_empty(self, found: MapObject, when: int, view: View, box: Box) -> None:
+        """Keep the picture of its place without it, from `BEFORE` it came or `AFTER` it went."""
+        self.drop_empty(found, when)
+        self._add_crop(found, Crop(view.at.id, view.at.time_ns, box, picture=view), when)
+
+    def drop_empty(self, found: MapObject, when: int) -> None:
+        self._db.write("DELETE FROM crops WHERE object = ? AND rank = ?", found.id, when)
+
+    def arrivals(self) -> set[int]:
+        """Return the objects whose place was seen empty before they came."""
+        query = "SELECT object FROM crops WHERE encoder = '' AND rank = ?"
+        return {key for (key,) in self._db.read(query, BEFORE)}
 
     def unembedded(self, encoder: str) -> list[int]:
         """Return the objects with a crop that this model has not embedded, the oldest first."""
@@ -200,10 +211,10 @@ class ObjectTable:
         statement = "UPDATE crops SET encoder = ?, embedding = ? WHERE id = ?"
         self._db.write(statement, encoder, _packed(embedding), crop)
 
-    def pictures(self, key: int, *, is_empty: bool = False) -> Iterator[Picture]:
-        """Yield an object's, the clearest first; or that of its place without it."""
-        query = "SELECT id FROM crops WHERE object = ? AND (rank < 0) = ? ORDER BY rank"
-        return filter(None, (self.picture(it) for (it,) in self._db.read(query, key, is_empty)))
+    def pictures(self, key: int, when: int = 0) -> Iterator[Picture]:
+        """Yield an object's, the clearest first; or that of its place `BEFORE` or `AFTER` it."""
+        query = "SELECT id FROM crops WHERE object = ? AND min(rank, 0) = ? ORDER BY rank"
+        return filter(None, (self.picture(it) for (it,) in self._db.read(query, key, when)))
 
     def picture(self, crop: int) -> Picture | None:
         query = """SELECT object, box, view, stamp_ns, time_ns, epoch, pose, lens, jpeg, depth_png
@@ -237,6 +248,8 @@ class ObjectTable:
         latest = np.maximum(known["last"]["view"], known["state"]["view"])
         for found in filter(None, map(self.get, known["id"][latest >= min(views)].tolist())):
             found.take_back(views)
+            for view in views:
+                self._db.write("DELETE FROM crops WHERE object = ? AND view = ?", found.id, view)
             if len(found.sightings):
                 self.put(found)
             else:

@@ -5,7 +5,7 @@ gone if its place is in clear view, and it is nowhere there.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -55,12 +55,12 @@ class Template(NamedTuple):
         return cls(patch(is_own), patch(is_around), moved(part.at.position, correction))
 
 
-def is_gone(templates: Sequence[Template], view: View) -> bool:
+def look(templates: Sequence[Template], view: View) -> Literal["there", "empty", "unclear"]:
     """There is a template for each place where jumps of the map may have left the object."""
     looks = [_look(it, view) for it in templates]
-    if not looks or any(it.own >= _FOUND for it in looks):
-        return False
-    return max(looks, key=lambda it: it.around).is_clear
+    if any(it.own >= _FOUND for it in looks):
+        return "there"
+    return "empty" if looks and max(looks, key=lambda it: it.around).is_clear else "unclear"
 
 
 class _Look(NamedTuple):

@@ -12,8 +12,11 @@ from zsoc_ros.core.boxes import Box
 from zsoc_ros.core.frames import Observation, Proposal, Source
 from zsoc_ros.core.targets import AnyTarget, Target, open_queries
 from zsoc_ros.decision.evidence import label_logits
+from zsoc_ros.decision.lessons import CERTAIN_LOGIT
 from zsoc_ros.decision.relatives import LOGIT_SCALE
 from zsoc_ros.decision.verdicts import Score, decision
+from zsoc_ros.geometry.rooms import Rooms
+from zsoc_ros.memory.corrections import Said
 from zsoc_ros.memory.names import Names, odd_size, rivals_of, usual_size_m
 from zsoc_ros.memory.object_table import Batch, ObjectTable
 from zsoc_ros.memory.objects import SLACK_M
@@ -48,6 +51,9 @@ class Judge(Protocol):
     @property
     def is_guarded(self) -> bool: ...
 
+    @property
+    def rooms(self) -> Rooms: ...
+
     def min_score(self, target: AnyTarget) -> float: ...
 
     def for_memory(self, target: AnyTarget) -> AnyTarget: ...
@@ -65,6 +71,8 @@ class Candidate(NamedTuple):
     embedding: Floats
     logit: float
     is_sure: bool
+    own_logit: float = 0.0
+    """Before any correction."""
     doubt: float = 0.0
     """From 0 to 1: how well other names fit."""
     name: str = ""
@@ -90,8 +98,11 @@ class Candidate(NamedTuple):
 
 
 class Scorer:
-    def __init__(self, judge: Judge, names: Names, table: ObjectTable, target: AnyTarget) -> None:
+    def __init__(
+        self, judge: Judge, names: Names, table: ObjectTable, said: Said, target: AnyTarget
+    ) -> None:
         self._judge, self._names, self._table, self._target = judge, names, table, target
+        self._rulings, self._lesson = said.rulings_for(target), said.lesson_for(target)
         self._min_score = judge.min_score(target)
         self._least_score = min(MAYBE_SCORE, self._min_score)
         is_asked = isinstance(target, Target) and target.open_queries is not None
@@ -107,9 +118,19 @@ class Scorer:
             found += passed
         return found
 
-    def beside_the_best(self, found: list[Candidate]) -> list[Candidate]:
-        """Settle the scores, once all of the target's objects are known."""
-        there = [it.logit for it in found if it.is_present and it.is_placed]
+    def may_be_one(self, a: Candidate, b: Candidate) -> bool:
+        """What a person rejected takes along the parts that it had then, and nothing else."""
+        for own, other in ((a, b), (b, a)):
+            if self._is_rejected(own.id):
+                is_confirmed = other.id in self._rulings and not self._is_rejected(other.id)
+                if is_confirmed or other.id > self._rulings[own.id].newest:
+                    return False
+        return True
+
+    def settled(self, found: list[Candidate]) -> list[Candidate]:
+        """Once all of the target's objects are known, each is held against the best one."""
+        found = [it for it in found if not any(map(self._is_rejected, (it.id, *it.parts)))]
+        there = [it.own_logit for it in found if it.is_present and it.is_placed]
         if not (self._is_weighed and there):
             return found
         logits = np.array([it.logit for it in found])
@@ -131,6 +152,9 @@ class Scorer:
             else it
             for it, name in zip(as_observations(batch, self._target), batch.classes, strict=True)
         ]
+
+    def _is_rejected(self, key: int) -> bool:
+        return key in self._rulings and not self._rulings[key].is_it
 
     def _is_own_class(self, name: str | None) -> bool:
         thing = self._target.thing if isinstance(self._target, Target) else None
@@ -167,7 +191,9 @@ class Scorer:
             merits[[it in named for it in batch.classes]] = np.inf
         else:
             merits = np.array([it.logit for it in self._judge.score_crops(target, images)])
-        merits[self._was_recalled(batch)] = np.inf
+        merits[self._was_recalled(batch) | np.isin(batch.known["id"], [*self._rulings])] = np.inf
+        if self._lesson:
+            merits[self._lesson.likeness(images) > 0] = np.inf
         return rows[np.argsort(-merits[rows], kind="stable")]
 
     def _judged(self, batch: Batch) -> list[Candidate]:
@@ -183,14 +209,22 @@ class Scorer:
         was_recalled = self._was_recalled(batch)
         own_doubts[was_recalled] = 0
         logits[was_recalled] = logits[was_recalled].clip(_RECALLED_LOGIT)
-        numbers = logits.tolist(), own_doubts.tolist()
+        taught = self._lesson.applied(logits, batch.embeddings) if self._lesson else logits
+        numbers = taught.tolist(), logits.tolist(), own_doubts.tolist()
         rows = zip(batch.known, batch.embeddings, items, scores, *numbers, strict=True)
-        for known, image, item, score, logit, doubt in rows:
-            if (value := float(sigmoid(logit))) >= self._least_score:
-                reason = decision(target, score, value, self._min_score, item).reason
-                if reason in ("accepted", score.rejection):
-                    is_sure = reason == "accepted" and bool(np.isfinite(known["span_m"]))
-                    found.append(Candidate(known.copy(), image.copy(), logit, is_sure, doubt))
+        for known, image, item, score, logit, own_logit, doubt in rows:
+            # A rejected one goes on as if it were sure, until it has gathered its parts.
+            if ruling := self._rulings.get(int(known["id"])):
+                logit, doubt = max(own_logit, CERTAIN_LOGIT) + ruling.is_it, 0.0
+            if (value := float(sigmoid(logit))) < self._least_score:
+                continue
+            reason = decision(target, score, value, self._min_score, item).reason
+            reason = "accepted" if ruling and ruling.is_exact else reason
+            if reason in ("accepted", score.rejection):
+                is_sure = reason == "accepted" and bool(np.isfinite(known["span_m"]))
+                found.append(
+                    Candidate(known.copy(), image.copy(), logit, is_sure, own_logit, doubt)
+                )
         return found
 
     def _open_logits(self, batch: Batch) -> Floats:

@@ -1,6 +1,6 @@
 """How one view changes the objects: its boxes join them, and those that it lacks may be gone."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 
 import numpy as np
@@ -8,19 +8,16 @@ import numpy as np
 from zsoc_ros.core.arrays import Doubles, Floats, unit
 from zsoc_ros.core.boxes import Box
 from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.geometry.depth import moved
-from zsoc_ros.memory import association, presence
+from zsoc_ros.memory import association, lookout
 from zsoc_ros.memory.association import Expected
 from zsoc_ros.memory.file import MemoryFile
-from zsoc_ros.memory.object_table import Models, Picture
+from zsoc_ros.memory.object_table import Models
 from zsoc_ros.memory.objects import MapObject
-from zsoc_ros.memory.presence import Template
 from zsoc_ros.memory.sightings import SIGHTING, Crop, Detectors, sighting
 from zsoc_ros.memory.views import View, Viewpoint
 from zsoc_ros.models.encoders.encoder import Encoder
 from zsoc_ros.tracking.matching import assign
 
-_LOOK_RANGE_M = 6.0
 # For an object that has no picture to go by.
 _UNKNOWN_LOOK = 0.5
 
@@ -142,7 +139,7 @@ class Updater:
         keys = np.unique(ids[(costs < 1).any(axis=0)]).tolist()
         by_object = np.array([costs[:, ids == key].min(axis=1) for key in keys])
         matches = assign(by_object.reshape(len(keys), len(crops)).T)
-        seen = []
+        seen, clearer = [], []
         for row, (crop, own) in enumerate(zip(crops, sightings, strict=True)):
             found = self._table.get(keys[matches[row]]) if row in matches else None
             if found is None:
@@ -155,14 +152,17 @@ class Updater:
             found.see(at, own, crop)
             self._table.put(found)
             seen.append(found.id or 0)
+            clearer += [found] * (found.crops[0] is crop)
         seen += self._carry_on(view, there.rows(~np.isin(ids, seen) & there.is_carried))
         missed = ~np.isin(ids, seen) & ~there.is_carried
-        self._look(view.at, there.rows(missed), view)
+        lookout.look_for_gone(self._file, at, there.rows(missed), view)
+        lookout.look_back(self._file, view, clearer)
         # A bag that is added late tells of objects that later views have already looked for.
-        for later in self._file.viewpoints_near(at.position, 2 * _LOOK_RANGE_M) if seen else ():
+        for later in self._file.viewpoints_near(at.position, 2 * lookout.RANGE_M) if seen else ():
             if later.time_ns > at.time_ns and later.id < at.id:
                 (now,) = self._table.batches(self._models, seen)
-                self._look(later, association.expected(now.known, later, self._file.jumps(), []))
+                then = association.expected(now.known, later, self._file.jumps(), [])
+                lookout.look_for_gone(self._file, later, then)
 
     def _carry_on(self, view: View, there: Expected) -> list[int]:
         """What is known to ride on the robot needs no box, as long as the depth shows it."""
@@ -175,49 +175,3 @@ class Updater:
                 self._table.put(found)
                 carried.append(int(known["id"]))
         return carried
-
-    def _look(self, at: Viewpoint, there: Expected, view: View | None = None) -> None:
-        """Mark the objects that this view shows to be gone."""
-        known, ahead = there.known, moved(there.places, np.linalg.inv(at.pose))
-        is_legible = known["span_m"] * at.lens.cells_at_1_m >= presence.LEAST_CELLS * ahead[:, 2]
-        is_news = (known["last"]["time_ns"] < at.time_ns) & (
-            known["state"]["present"] | (known["state"]["time_ns"] > at.time_ns)
-        )
-        is_in_view = np.isfinite(at.lens.pixels(np.nan_to_num(ahead))[:, 0])
-        is_asked = is_in_view & is_legible & is_news & (ahead[:, 2] < _LOOK_RANGE_M)
-        if not is_asked.any() or (view := view or self._file.view(at)) is None:
-            return
-        # The pictures are slow to load, and most of what lies ahead is behind a wall.
-        nearest = there.places - unit(there.places - at.position) * known["length_m"][:, None]
-        is_asked &= ~view.compare(np.nan_to_num(nearest)).is_hidden
-        for key in np.unique(known["id"][is_asked]).tolist():
-            own = there.rows(known["id"] == key)
-            pictures = list(self._table.pictures(key))
-            if not pictures:
-                continue
-            picture = max(pictures, key=lambda it: _likeness(it, at, own.places[0]))
-            templates = list(self._templates(picture, own))
-            if presence.is_gone(templates, view) and (found := self._table.get(key)):
-                found.miss(at)
-                self._table.put(found)
-                pixels = np.concatenate([view.compare(it.own.points).pixels for it in templates])
-                box = Box(*np.nanmin(pixels, axis=0), *np.nanmax(pixels, axis=0))
-                self._table.put_empty(found, view, box.grown(box.width / 4 + 2, box.height / 4 + 2))
-
-    def _templates(self, picture: Picture, own: Expected) -> Iterable[Template]:
-        """The crop may be from before a jump of the map, or from before the object was nudged."""
-        part, known = picture.part, own.known[0]
-        (row,) = sighting(part, picture.box)
-        if np.isnan(row["position"][0]):
-            return
-        corrections = self._file.jumps().corrections(part.at.epoch, int(known["epoch"]))
-        offsets = known["position"] - corrections[:, :3] @ np.append(row["position"], 1)
-        nearest = np.linalg.norm(offsets, axis=1).argmin()
-        for correction in own.corrections:
-            if template := Template.of(part, picture.box, correction @ corrections[nearest]):
-                yield template
-
-
-def _likeness(picture: Picture, at: Viewpoint, place: Doubles) -> float:
-    then, now = unit(np.array([picture.part.at.position, at.position]) - place)
-    return float(then @ now)

@@ -257,7 +257,11 @@ class Finder:
     def decide(
         self, observations: Observations, targets: Targets, queries: Sequence[Query] | None = None
     ) -> Result:
-        return self._decider.decide(observations, targets, queries)
+        path = self.settings.memory_file
+        if not (self._memory or (path and Path(path).expanduser().exists())):
+            return self._decider.decide(observations, targets, queries)
+        said = (self._memory or self.memory()).corrections.said(waits=False)
+        return self._decider.decide(observations, targets, queries, said.lesson_for)
 
     def score_crops(self, target: AnyTarget, images: Floats) -> list[Score]:
         return self._decider.score_crops(target, images)

@@ -7,17 +7,20 @@ from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 
+from zsoc_ros.core.arrays import Rgb
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.frames import Frame
 from zsoc_ros.core.targets import AnyTarget
 from zsoc_ros.geometry.approach import Planner
 from zsoc_ros.geometry.free_space import Footprint
 from zsoc_ros.geometry.positions import Point
-from zsoc_ros.memory.answers import Answer, Question
+from zsoc_ros.memory.answers import Answer, Changes, Question
+from zsoc_ros.memory.corrections import Correction, Corrections, Said, correct
 from zsoc_ros.memory.file import MemoryFile
 from zsoc_ros.memory.keeper import Keeper
 from zsoc_ros.memory.names import Names
 from zsoc_ros.memory.object_table import Models
+from zsoc_ros.memory.pictures import scene
 from zsoc_ros.memory.recall import Approaches, Recall
 from zsoc_ros.memory.scoring import Judge, Scorer
 from zsoc_ros.memory.sightings import Detectors
@@ -28,6 +31,8 @@ from zsoc_ros.models.encoders.encoder import Encoder
 from zsoc_ros.settings import Settings
 from zsoc_ros.support.progress import progress
 from zsoc_ros.targets.lexicon import Lexicon
+
+_END_OF_TIME_NS = 2**63 - 1
 
 log = logging.getLogger(__name__)
 
@@ -79,11 +84,12 @@ class Memory:
 
         self._is_recording = False
         self.names = Names(encoder, lexicon, self._scanner, judge.settings)
+        self.corrections = Corrections(file.db, file.objects, self.models)
 
     def warm_up(self) -> None:
         """Embed the everyday names now, which would slow down the first recall."""
         if self.names.queries is not None and self._judge.is_guarded:
-            _ = self.names.vectors
+            self.names.load()
 
     def keeper(self) -> Keeper:
         """Start on one camera's frames."""
@@ -122,7 +128,7 @@ class Memory:
                 step()
 
     def scorer(self, target: AnyTarget) -> Scorer:
-        return Scorer(self._judge, self.names, self.file.objects, target)
+        return Scorer(self._judge, self.names, self.file.objects, self.corrections.said(), target)
 
     def recall(
         self,
@@ -136,17 +142,36 @@ class Memory:
     ) -> Answer:
         """Answer from what is stored. `note` is told why an object has no approach pose."""
         planner = planner or Planner(Footprint(self._judge.settings.robot_radius_m))
-        about = (
-            self.file,
-            self.models,
-            self.names,
-            self.scorer,
-            question,
-            Approaches(self.file, planner, note),
-        )
-        return Recall(*about, robot, with_pictures=with_pictures).answer(
-            [self._judge.for_memory(it) for it in targets]
-        )
+        approaches = Approaches(self.file, planner, note)
+        asking = Recall(*self._about(), question, approaches, robot, with_pictures=with_pictures)
+        return asking.answer([self._judge.for_memory(it) for it in targets])
+
+    def changes(
+        self,
+        since_ns: int,
+        until_ns: int | None = None,
+        room: str = "",
+        *,
+        with_pictures: bool = True,
+    ) -> Changes:
+        """Answer from what is stored."""
+        if until_ns is not None and until_ns < since_ns:
+            raise ZsocError("the second time is before the first one; swap them")
+        asking = Recall(*self._about(), Question(room=room), with_pictures=with_pictures)
+        return asking.changes(since_ns, _END_OF_TIME_NS if until_ns is None else until_ns)
+
+    def correct(self, key: str, correction: Correction) -> str:
+        """Return what was done, in words."""
+        done = correct(self.file.db, self.file.objects, key, correction)
+        self.corrections.said()  # The very next frame has it, even if the file is busy then.
+        return done
+
+    def scene(self, key: str) -> Rgb | None:
+        table = self.file.objects
+        return scene(self.file, [*table.pictures(table.checked_id(key))])
+
+    def _about(self) -> tuple[MemoryFile, Models, Judge, Names, Said]:
+        return self.file, self.models, self._judge, self.names, self.corrections.said()
 
     def recall_all(
         self, targets: Iterable[AnyTarget], question: Question, *, scans: bool = True

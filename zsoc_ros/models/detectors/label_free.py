@@ -1,6 +1,6 @@
 """Boxes that need no label: those of a scan that look most like some everyday thing."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 from importlib import resources
 from typing import NamedTuple
@@ -32,9 +32,9 @@ def everyday() -> Everyday:
     return Everyday(sizes_m, tuple(names["surroundings"]))
 
 
-def everyday_queries(detector: Scanner, settings: Settings) -> Floats:
-    """Return one for each of the everyday things. They take seconds, so they are cached."""
-    texts = [prompt(detector.template, name) for name in everyday().sizes_m]
+def everyday_queries(detector: Scanner, settings: Settings, names: Sequence[str] = ()) -> Floats:
+    """Return one for each name, or everyday thing. They take seconds, so they are cached."""
+    texts = [prompt(detector.template, name) for name in names or everyday().sizes_m]
     store, key = Cache(settings), content_key("everyday", detector.fingerprint, *texts)
     if (stored := store.get([key]).get(key)) is None:
         stored = detector.embed_queries(texts).astype(np.float32).tobytes()

@@ -1,0 +1,130 @@
+"""What people say of objects lasts, teaches, and leaves other labels alone."""
+
+import numpy as np
+import pytest
+from support.fakes import scene
+from support.patrols import AGAIN, APPLE, AWAY, MUG, OTHER_MUG, THERE, on_disk, only
+from support.room import thing
+
+from zsoc_ros import ZsocError
+from zsoc_ros.decision.lessons import Lesson
+from zsoc_ros.memory.corrections import Correction
+from zsoc_ros.memory.forgetting import forget
+
+PICTURE = scene(("mug", (10, 10, 50, 50)), ("apple", (90, 10, 130, 50)))
+
+
+def say(finder, found, *correction):
+    return finder.memory().correct(found.id, Correction(*correction))
+
+
+def ids(objects):
+    return sorted(it.id for it in objects)
+
+
+def test_what_is_not_it_stays_so_after_a_restart_with_its_twin_until_it_is_undone(
+    finder, drive, reopen
+):
+    drive([MUG, OTHER_MUG, APPLE], *THERE)
+    mugs, apples = finder.recall("mug"), finder.recall("apple")
+    assert say(finder, mugs[0], "is_not", "Mugs") == f"object {mugs[0].id} is not 'Mugs'"
+    finder = reopen()
+    assert finder.recall("mug") == finder.recall("mug").maybe == []
+    assert [it.score for it in finder.recall("apple")] == [it.score for it in apples]
+    assert next(it.name for it in finder.inventory() if it.id == mugs[0].id) != "mug"
+    assert say(finder, mugs[0], "undo").startswith("took back")
+    assert ids(finder.recall("mug")) == ids(mugs)
+
+
+def test_the_later_word_counts_and_a_confirmed_twin_stays(finder, drive):
+    drive([MUG, OTHER_MUG], *THERE)
+    first, second = finder.recall("mug")
+    for found, kind in ((first, "is_not"), (second, "is_not"), (first, "is")):
+        say(finder, found, kind, "mug")
+    found = only(finder.recall("mug"))
+    assert (found.id, found.said) == (first.id, (("is_not", "mug"), ("is", "mug")))
+
+
+def test_a_name_finds_it_when_it_has_moved_and_its_kind_still_does(finder, drive):
+    drive([MUG, APPLE], *THERE)
+    assert finder.recall("Bob's flask") == []
+    say(finder, only(finder.recall("mug")), "is", "Bob's flask")
+    assert only(finder.recall("mug")).name == "Bob's flask"
+    drive([thing("mug", 3, -0.7), APPLE], *AWAY, *THERE)
+    there, gone = finder.recall("bob\N{RIGHT SINGLE QUOTATION MARK}s flask")
+    assert (there.present, there.moved_from, there.name) == (True, gone.position, "Bob's flask")
+    assert sorted(it.name for it in finder.inventory()) == ["Bob's flask", "apple"]
+
+
+def test_live_results_follow_at_once_even_if_another_program_corrects(finder, drive, reopen):
+    drive([MUG, APPLE], *THERE)
+    mug, apple = (only(finder.recall(it)) for it in ("mug", "apple"))
+    finder.set_target("mug")
+
+    def left_edges():
+        return [it.box.x0 for it in finder.find(PICTURE).accepted]
+
+    assert left_edges() == [10]
+    say(reopen(), mug, "is_not", "mug")
+    assert left_edges() == []
+    assert finder.find(PICTURE).objects[0].best.reason == "corrected"
+    say(reopen(), apple, "is", "mug")
+    assert left_edges() == [90]
+
+
+def test_a_personal_name_is_not_given_to_the_others_of_its_kind():
+    own, other = np.eye(2, dtype=np.float32)
+    for is_personal in (True, False):
+        lesson = Lesson(own[None], np.zeros(0), is_personal)
+        logits = lesson.applied(np.array([0.0, 4.0]), np.array([own, other]))
+        assert (logits > 3).tolist() == [True, not is_personal]
+
+
+def test_two_that_are_the_same_answer_once(finder, drive):
+    drive([MUG, OTHER_MUG], *THERE)
+    double, original = finder.recall("mug")
+    say(finder, double, "same_as", original.id)
+    assert only(finder.recall("mug")).id == only(finder.inventory()).id == original.id
+    say(finder, double, "undo")
+    assert len(finder.recall("mug")) == 2
+
+
+def test_the_same_as_one_that_is_gone_has_moved_however_it_looks(finder, drive):
+    drive([MUG], *THERE)
+    since_ns, mug = drive.stamp_ns, only(finder.recall("mug"))
+    drive([APPLE], *AWAY, *AGAIN)
+    apple = only(finder.recall("apple"))
+    say(finder, apple, "same_as", mug.id)
+    there, _ = finder.recall("mug")
+    assert (there.id, there.moved_from) == (apple.id, mug.position)
+    assert only(finder.memory().changes(since_ns)).kind == "moved"
+
+
+@pytest.mark.parametrize(
+    ("key", "correction", "cause"),
+    [
+        ("99", ("is", "mug"), "no object has the id '99'"),
+        ("1", ("is", " "), "label is empty"),
+        ("1", ("same_as", "1"), "is itself"),
+        ("1", ("same_as", "x"), "no object has the id 'x'"),
+        ("1", ("undo",), "nothing has been said"),
+        ("1", ("was", "mug"), "one of is, is_not"),
+    ],
+)
+def test_a_bad_correction_is_named_and_stores_nothing(finder, drive, key, correction, cause):
+    drive([MUG], *THERE)
+    finder.recall("mug")
+    with pytest.raises(ZsocError, match=cause):
+        finder.memory().correct(key, Correction(*correction))
+    assert only(finder.recall("mug")).said == ()
+
+
+def test_forgetting_erases_what_was_said(finder, drive, path):
+    drive([MUG, APPLE], *THERE)
+    mug, apple = (only(finder.recall(it)) for it in ("mug", "apple"))
+    say(finder, mug, "is", "Ottilie's mug")
+    say(finder, apple, "same_as", mug.id)
+    finder.recall("Ottilie's mug")
+    forget(finder.memory().file, [mug.id])
+    assert b"ttilie" not in on_disk(path)
+    assert only(finder.recall("apple")).said == ()

@@ -1,0 +1,40 @@
+"""What people's corrections teach about one label: crops that show it, and crops that do not.
+
+As in the paper's rule, a crop is weighed against the nearest of each kind.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from zsoc_ros.core.arrays import Floats
+
+# The cosines between which another object's crop comes to count as a corrected one's.
+_UNLIKE, _ALIKE = 0.8, 0.95
+CERTAIN_LOGIT = 7.0
+
+
+class Lesson(NamedTuple):
+    confirmed: Floats
+    rejected: Floats
+    """Embeddings, one to a row."""
+    is_personal: bool
+    """It names one object, as "Bob's mug" does, so what is unlike that one is not it."""
+
+    def likeness(self, images: Floats) -> Floats:
+        """From 1 for a confirmed crop, through 0 for one that is like none, to -1."""
+        confirmed, rejected = (
+            (images @ it.T).max(axis=1, initial=_UNLIKE)
+            if len(it)
+            else np.full(len(images), _UNLIKE)
+            for it in (self.confirmed, self.rejected)
+        )
+        return np.asarray(((confirmed - rejected) / (_ALIKE - _UNLIKE)).clip(-1, 1))
+
+    def applied(self, logits: Floats, images: Floats) -> Floats:
+        """Draw the log-odds towards certainty, as far as the crops are like corrected ones."""
+        likeness = self.likeness(images)
+        if self.is_personal and len(self.confirmed):
+            likeness = np.where(likeness > 0, likeness, -1)
+        goals = np.where(likeness > 0, logits.clip(CERTAIN_LOGIT), logits.clip(max=-CERTAIN_LOGIT))
+        return np.asarray(logits + np.abs(likeness) * (goals - logits))

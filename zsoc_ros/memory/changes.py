@@ -1,0 +1,62 @@
+"""What appeared, went or moved between two times. It needs no label.
+
+Each change rests on two looks at one place: one that shows the object, and one that shows the place
+clear without it. So a thing that is merely boxed for the first time has not appeared.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from zsoc_ros.memory.corrections import Said
+from zsoc_ros.memory.identity import moves
+from zsoc_ros.memory.object_table import ObjectTable
+from zsoc_ros.memory.scoring import Candidate
+
+
+class Event(NamedTuple):
+    kind: str
+    told: np.void
+    """Of `EVENT`: the look that showed the change."""
+    found: Candidate
+    origin: Candidate | None = None
+    """Where a moved one was."""
+
+
+def events(
+    table: ObjectTable,
+    listed: Callable[[Sequence[int]], list[Candidate]],
+    said: Said,
+    since_ns: int,
+    until_ns: int,
+) -> list[Event]:
+    """`listed` names some objects and joins their parts, as an inventory does."""
+    known, arrivals, told = table.summaries(), table.arrivals(), {}
+    came, went, first_seen = [], [], []
+    for key in known["id"][known["state"]["time_ns"] > since_ns].tolist():
+        if (found := table.get(key)) is None:
+            continue
+        then, now = (found.history[found.history["time_ns"] <= it] for it in (since_ns, until_ns))
+        was_there, is_there = (bool(len(it) and it[-1]["present"]) for it in (then, now))
+        if was_there != is_there:
+            told[key], is_proven = now[-1], len(now) > 1 or key in arrivals
+            (went if was_there else came if is_proven else first_seen).append(key)
+
+    gone, appeared = listed(went), listed(came)
+    origins = moves(gone, appeared, said.same)
+    # A thing may also be carried to a place that no earlier view shows.
+    unexplained = _without(gone, origins)
+    unproven = listed(first_seen) if unexplained else []
+    origins |= moves(unexplained, unproven, said.same)
+    changes = [
+        Event("moved" if it.id in origins else "appeared", told[it.id], it, origins.get(it.id))
+        for it in (*appeared, *(it for it in unproven if it.id in origins))
+    ]
+    changes += [Event("gone", told[it.id], it) for it in _without(gone, origins)]
+    return sorted(changes, key=lambda it: it.told["time_ns"])
+
+
+def _without(gone: list[Candidate], origins: dict[int, Candidate]) -> list[Candidate]:
+    moved = {it.id for it in origins.values()}
+    return [it for it in gone if it.id not in moved]
