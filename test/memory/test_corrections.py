@@ -31,7 +31,7 @@ def test_what_is_not_it_stays_so_after_a_restart_with_its_twin_until_it_is_undon
     finder = reopen()
     assert finder.recall("mug") == finder.recall("mug").maybe == []
     assert [it.score for it in finder.recall("apple")] == [it.score for it in apples]
-    assert next(it.name for it in finder.inventory() if it.id == mugs[0].id) != "mug"
+    assert {"mug", "apple"} & {it.name for it in finder.inventory()} == {"apple"}
     assert say(finder, mugs[0], "undo").startswith("took back")
     assert ids(finder.recall("mug")) == ids(mugs)
 

@@ -24,9 +24,7 @@ class Lesson(NamedTuple):
     def likeness(self, images: Floats) -> Floats:
         """From 1 for a confirmed crop, through 0 for one that is like none, to -1."""
         confirmed, rejected = (
-            (images @ it.T).max(axis=1, initial=_UNLIKE)
-            if len(it)
-            else np.full(len(images), _UNLIKE)
+            (images @ it.reshape(-1, images.shape[1]).T - _UNLIKE).max(axis=1, initial=0)
             for it in (self.confirmed, self.rejected)
         )
         return np.asarray(((confirmed - rejected) / (_ALIKE - _UNLIKE)).clip(-1, 1))

@@ -33,7 +33,7 @@ def events(
 ) -> list[Event]:
     """`listed` names some objects and joins their parts, as an inventory does."""
     known, arrivals, told = table.summaries(), table.arrivals(), {}
-    came, went, first_seen = [], [], []
+    came, went, first_seen = list[int](), list[int](), list[int]()
     for key in known["id"][known["state"]["time_ns"] > since_ns].tolist():
         if (found := table.get(key)) is None:
             continue

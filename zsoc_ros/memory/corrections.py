@@ -82,7 +82,7 @@ class Said:
 
     def rulings(self, label: str, thing: str = "") -> dict[int, Ruling]:
         """By id. `thing` is the label without its attributes: what is no mug is no red mug."""
-        label, thing, found = _key(label), _key(thing or label), {}
+        label, thing, found = _key(label), _key(thing or label), dict[int, Ruling]()
         for row in (it for it in self._rows if it.kind != "same_as"):
             said = _key(row.value)
             if said == label or (said == thing and not (row.kind == "is" and _is_personal(label))):

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import logit, softmax
 
+from zsoc_ros.core.arrays import Floats
 from zsoc_ros.memory.association import OTHER_SIZE
 from zsoc_ros.memory.corrections import Said
 from zsoc_ros.memory.identity import without_doubles
@@ -54,7 +55,7 @@ class Inventory:
         """An object that is not embedded yet has only what a person called it."""
         found = {key: self._called.get(key, "") for key in ids}
         for batch in self._table.batches(self._models, ids) if ids else ():
-            batch = batch.rows(batch.embeddings.any(axis=1))
+            batch = batch.rows(np.asarray(batch.embeddings.any(axis=1)))
             found |= zip(
                 batch.known["id"].tolist(), (it[0] for it in self._named(batch)), strict=True
             )
@@ -64,11 +65,10 @@ class Inventory:
         """Return each one's name, that name's share, and whether it is a thing of its own."""
         if not len(batch.known):
             return []
-        ids, images, words = batch.known["id"], batch.embeddings, self._names.words
+        ids, words = batch.known["id"], self._names.words
         fits = self._names.fits(batch)
         for word in self._said.denied.intersection(words):
-            rejected = [key for key, it in self._said.rulings(word).items() if not it.is_it]
-            fits[np.isin(ids, rejected), words.index(word)] = -np.inf
+            fits[self._likeness(word, batch) < -_SURELY_LIKE, words.index(word)] = -np.inf
         shares = softmax(fits, axis=1)
         named = [
             (words[own[: len(words)].argmax()], float(own.max()), own.argmax() < len(words))
@@ -77,15 +77,21 @@ class Inventory:
         # What looks just like an object that has a name, as that one does once it is moved.
         best = np.full(len(ids), _SURELY_LIKE)
         for name in sorted({*self._called.values()}):
-            if lesson := self._said.lesson(name):
-                likeness = lesson.likeness(images)
-                likeness[np.isin(ids, [*self._said.rulings(name)])] = 0
-                for row in np.flatnonzero(likeness > best):
-                    named[row], best[row] = (name, float(likeness[row]), True), likeness[row]
+            likeness = self._likeness(name, batch)
+            for row in np.flatnonzero(likeness > best):
+                named[row], best[row] = (name, float(likeness[row]), True), likeness[row]
         return [
             (self._called[key], 1.0, True) if key in self._called else it
             for key, it in zip(ids.tolist(), named, strict=True)
         ]
+
+    def _likeness(self, name: str, batch: Batch) -> Floats:
+        """From 1 for what was said to have that name, to -1 for what was said not to."""
+        lesson, rulings = self._said.lesson(name), self._said.rulings(name)
+        likeness = lesson.likeness(batch.embeddings) if lesson else np.zeros(len(batch.known))
+        for row in np.flatnonzero(np.isin(batch.known["id"], [*rulings])):
+            likeness[row] = 1 if rulings[batch.known["id"][row]].is_it else -1
+        return np.asarray(likeness)
 
     def _may_be_one(self, a: Candidate, b: Candidate) -> bool:
         are_called = a.id in self._called and b.id in self._called

@@ -9,6 +9,7 @@ import numpy as np
 
 from zsoc_ros.core.arrays import Doubles
 from zsoc_ros.core.frames import NS_PER_S, Frame
+from zsoc_ros.geometry.depth import moved
 from zsoc_ros.memory.file import MemoryFile
 from zsoc_ros.memory.jumps import jump_between
 from zsoc_ros.memory.origin import OriginCheck
@@ -125,7 +126,16 @@ class Keeper:
     def _is_of_this_visit(self, kept: Viewpoint, at: Viewpoint) -> bool:
         """A view from this very spot is as good as one, since any change would show."""
         away_s = self._now_s - self._visited_s.get(kept.id, -math.inf)
-        return away_s < _AWAY_S or _is_within(at, kept, _SAME_SPOT)
+        return away_s < _AWAY_S or (
+            _is_within(at, kept, _SAME_SPOT) and not self._is_outdated(kept)
+        )
+
+    def _is_outdated(self, kept: Viewpoint) -> bool:
+        """If a thing has gone since and is back now, the scene is as this view shows it."""
+        known = self._file.objects.summaries()
+        gone = known[~known["state"]["present"] & (known["state"]["time_ns"] > kept.time_ns)]
+        pixels = kept.lens.pixels(moved(gone["position"], np.linalg.inv(kept.pose)))
+        return bool(np.isfinite(pixels).any())
 
     def _has_changed(self, view: View, current: list[Viewpoint]) -> bool:
         before = self._checked
