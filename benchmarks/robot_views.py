@@ -35,14 +35,10 @@ from zsoc_ros.core.results import NOT_PROPOSED
 from zsoc_ros.core.targets import Target, TargetRequest, Targets
 from zsoc_ros.decision import evidence
 from zsoc_ros.decision.decider import open_pieces
-from zsoc_ros.evaluation.recordings.cached_models import (
-    LazyDetector,
-    LazyEncoder,
-    LazyOpenDetector,
-    NetworkTimer,
-)
 from zsoc_ros.evaluation.truth.box_files import read_annotated_pictures, read_coco
+from zsoc_ros.models.detectors.caching_detectors import CachingDetector, CachingScanner
 from zsoc_ros.models.detectors.open_detector import find_open_detector
+from zsoc_ros.models.encoders.caching_encoder import CachingEncoder
 from zsoc_ros.perception.default_model import with_model
 from zsoc_ros.settings import DECLARATIONS
 from zsoc_ros.support.progress import progress
@@ -77,7 +73,7 @@ Weights = dict[Path, dict[str, float]]
 
 
 def observe(
-    folder: Path, finder: Finder, owl: LazyOpenDetector, skip: list[str], every: int
+    folder: Path, finder: Finder, owl: CachingScanner, skip: list[str], every: int
 ) -> Iterator[View]:
     files = sorted(folder.rglob("*.json"))
     if len(files) != 1:
@@ -250,9 +246,8 @@ def main() -> None:
     logging.basicConfig(format="%(message)s")
 
     settings = with_model(replace(settings_from(arguments), negative_source="lexicon"))
-    timer = NetworkTimer()
-    owl = LazyOpenDetector(find_open_detector(settings), settings, timer)
-    encoder, detector = LazyEncoder(settings, timer), LazyDetector(settings, timer)
+    owl = CachingScanner(find_open_detector(settings), settings)
+    encoder, detector = CachingEncoder(settings), CachingDetector(settings)
     finder = Finder(settings, encoder=encoder, detector=detector, open_detector=owl)
     views = [
         view

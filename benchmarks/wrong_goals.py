@@ -26,13 +26,9 @@ from zsoc_ros import Finder, Result, Settings
 from zsoc_ros.core.boxes import Box, iou
 from zsoc_ros.core.frames import Frame, Geometry
 from zsoc_ros.core.targets import TargetRequest, Targets
-from zsoc_ros.evaluation.recordings.cached_models import (
-    LazyDetector,
-    LazyEncoder,
-    LazyOpenDetector,
-    NetworkTimer,
-)
+from zsoc_ros.models.detectors.caching_detectors import CachingDetector, CachingScanner
 from zsoc_ros.models.detectors.open_detector import find_open_detector
+from zsoc_ros.models.encoders.caching_encoder import CachingEncoder
 from zsoc_ros.sources.bags.rgbd import DepthTopics, open_rgbd
 from zsoc_ros.sources.discovery import decoded_frames, open_recording
 from zsoc_ros.sources.recordings import Selection
@@ -148,12 +144,9 @@ def main() -> None:
     logging.basicConfig(format="%(message)s", level=logging.ERROR)
 
     chosen = {"detector": arguments.detector, "threads": arguments.threads}
-    settings, timer = (
-        Settings(negative_source="lexicon", target_frame="map", **chosen),
-        NetworkTimer(),
-    )
-    owl = LazyOpenDetector(find_open_detector(settings), settings, timer)
-    encoder, detector = LazyEncoder(settings, timer), LazyDetector(settings, timer)
+    settings = Settings(negative_source="lexicon", target_frame="map", **chosen)
+    owl = CachingScanner(find_open_detector(settings), settings)
+    encoder, detector = CachingEncoder(settings), CachingDetector(settings)
     finder = Finder(settings, encoder=encoder, detector=detector, open_detector=owl)
     table = Table("Measure", "Result")
     if arguments.only != "examples":

@@ -1,7 +1,9 @@
+import itertools
 import json
 import shutil
 import tracemalloc
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from PIL import Image
@@ -10,7 +12,7 @@ from support.evaluations import use_fake_models
 from support.fakes import scene
 from support.llm_server import fake_llm
 
-from zsoc_ros.sources.bags import camera
+from zsoc_ros import ZsocError
 from zsoc_ros.sources.user_files import read_targets
 from zsoc_ros.support import cache
 
@@ -88,12 +90,14 @@ def test_intervals_give_every_figure(evaluate):
     assert "min_score has no effect while guard is false" in text
 
 
-def test_frames_are_reused_once_the_llms_answer_is_a_saved_one(evaluate):
+def test_no_network_runs_again_once_the_llms_answer_is_a_saved_one(evaluate, models):
     with fake_llm('["cucumber"]') as llm:
         targets = f"--target mug --llm-url {llm.url} --llm-timeout-s 100 --json"
-        first, second = (document(evaluate(targets=targets)) for _ in range(2))
+        first = document(evaluate(targets=targets))
+        models.loads.clear()
+        second = document(evaluate(targets=targets))
     assert "cucumber" in first["targets"][0]["negatives"]
-    assert (first["frames_from_cache"], second["frames_from_cache"]) == (0, 30)
+    assert (second["frames_from_cache"], models.loads) == (30, [])
 
 
 def write_scenes():
@@ -136,20 +140,14 @@ def test_without_a_target_every_label_of_the_truth_is_one(evaluate):
     assert [(it["label"], it["f1"]) for it in report["targets"]] == [("Apple", 1), ("mug", 0.5)]
 
 
-def test_a_second_run_reads_no_frame_and_another_label_or_rule_does_not_detect(
-    evaluate, models, monkeypatch
-):
-    monkeypatch.setattr("zsoc_ros.evaluation.recordings.observing.PAGE_FRAMES", 10)
+def test_a_second_run_loads_no_model_and_another_label_or_rule_does_not_detect(evaluate, models):
     Path("truth.csv").write_text(TRUTH + "0.3,0.4,apple")
-    first = document(evaluate("run --truth truth.csv --json"))
-    assert (first["frames_from_cache"], models.detector.calls) == (0, 3)
+    assert evaluate()[0] == 0
+    assert models.detector.calls == 3
     models.loads.clear()
     shutil.move("run", "moved")
-    with monkeypatch.context() as unreadable:
-        unreadable.setattr(camera, "stamp_ns", None)
-        again = document(evaluate("moved --truth truth.csv --json"))
+    again = document(evaluate("moved --truth truth.csv --json"))
     assert (figures(again["targets"][0]), again["frames_from_cache"]) == (FIGURES, 30)
-    assert again["latency_ms"]["frames"] == first["latency_ms"]["frames"]
     again = document(evaluate("moved --truth truth.csv --json --rule mnp_ft --alpha 0.4"))
     assert figures(again["targets"][0]) == FIGURES
     assert not models.loads
@@ -173,18 +171,28 @@ def test_a_model_without_a_guard_gets_no_min_score(evaluate, models):
     assert "no fitted guard" in target["recommendation"]["reason"]
 
 
-@pytest.mark.parametrize("change", ["weights", "runtime", "setting", "bag"])
-def test_whatever_bears_on_observing_is_observed_again(evaluate, models, change):
+@pytest.mark.parametrize(
+    ("change", "loads"),
+    [
+        ("weights", {"detector"}),
+        ("runtime", {"encoder"}),
+        ("setting", {"detector"}),
+        ("bag", {"detector", "encoder"}),
+    ],
+)
+def test_whatever_bears_on_a_network_has_it_run_again(evaluate, models, change, loads):
     evaluate()
+    models.loads.clear()
     if change == "weights":
         models.weights.write_text("Blobs")
     elif change == "runtime":
         models.encoder.runtime = "other"
     elif change == "bag":
         shutil.rmtree("run")
-        write_bag("run", filmed(FILM[::-1]))
-    flag = "--max-boxes 3" if change == "setting" else ""
-    assert document(evaluate(f"run --truth truth.csv --json {flag}"))["frames_from_cache"] == 0
+        write_bag("run", filmed([scene(("mug", OTHER_BOX))] * len(FILM)))
+    flag = "--detector-confidence 0.6" if change == "setting" else ""
+    report = document(evaluate(f"run --truth truth.csv --json {flag}"))
+    assert report["frames_from_cache"] < len(FILM) and set(models.loads) == loads
 
 
 @pytest.mark.parametrize(
@@ -204,12 +212,11 @@ def test_a_change_of_code_outdates_what_it_bears_on(evaluate, models, monkeypatc
     with Path(copy, file).open("a") as code:
         code.write("CHANGED = True\n")
     models.loads.clear()
-    assert document(evaluate("run --truth truth.csv --json"))["frames_from_cache"] == 0
+    assert figures(document(evaluate("run --truth truth.csv --json"))["targets"][0]) == FIGURES
     assert models.loads == loads
 
 
-def test_an_interrupted_run_resumes_with_the_tracks_that_it_had(evaluate, models, monkeypatch):
-    monkeypatch.setattr("zsoc_ros.evaluation.recordings.observing.PAGE_FRAMES", 7)
+def test_an_interrupted_run_resumes_with_the_tracks_that_it_had(evaluate, models):
     write_bag("moving", filmed(moving_mug(30)))
     detect = models.detector.detect
 
@@ -226,11 +233,31 @@ def test_an_interrupted_run_resumes_with_the_tracks_that_it_had(evaluate, models
     assert report["targets"][0]["recall"] == 1
 
 
-@pytest.mark.parametrize(("flag", "reused_count"), [("--track", 1), ("--no-track", 10)])
-def test_frames_left_out_of_one_run_are_read_for_the_next(evaluate, flag, reused_count):
+@pytest.mark.parametrize("flag", ["--track", "--no-track"])
+def test_frames_left_out_of_one_run_are_read_for_the_next(evaluate, flag):
     assert document(evaluate(f"run --truth truth.csv --json --every 3 {flag}"))["frames"] == 10
     report = document(evaluate(f"run --truth truth.csv --json {flag}"))
-    assert (figures(report["targets"][0]), report["frames_from_cache"]) == (FIGURES, reused_count)
+    assert figures(report["targets"][0]) == FIGURES
+
+
+def test_truth_that_matches_no_frame_is_refused_before_any_is_searched(evaluate, models):
+    write_scenes()
+    assert "matches no frame" in evaluate("run --truth scenes.json --start 1")[2]
+    assert not models.detector.calls
+
+
+def test_a_model_that_fails_to_load_late_is_not_blamed_on_each_source(evaluate, monkeypatch):
+    def fail(_settings):
+        raise ZsocError("the weights are damaged")
+
+    evaluate()
+    monkeypatch.setattr("zsoc_ros.models.detectors.caching_detectors.load_detector", fail)
+    for name in ("day/a", "day/b"):
+        write_bag(name, filmed(moving_mug(3)))
+    Path("truth.csv").write_text("bag,start,end,label\na,0,1,mug\nb,0,1,mug")
+    status, _, errors = evaluate("day --truth truth.csv")
+    assert status == 2 and errors.endswith("zsoc: the weights are damaged\n")
+    assert "Skipped" not in errors
 
 
 def test_frames_with_one_time_and_stamp_are_told_apart(evaluate):
@@ -336,11 +363,14 @@ def test_a_pause_does_not_thin_out_the_false_finds(evaluate):
     assert target["false_finds_per_minute"] == pytest.approx(20, abs=1)
 
 
-def test_frames_that_needed_no_network_do_not_pass_for_the_latency(evaluate):
-    write_bag("still", filmed([MUG] * 4))
-    first, rest = (
-        document(evaluate(f"still --truth truth.csv --json {flag}")) for flag in ("", "--start 0.1")
-    )
-    assert first["latency_ms"]["frames"] == 4
-    # Its first frame finds boxes and crops in the cache, and the others need none.
-    assert (rest["frames_from_cache"], rest["latency_ms"]) == (0, None)
+def test_the_latency_of_cached_frames_is_what_the_networks_took(evaluate, monkeypatch):
+    write_bag("moving", filmed(moving_mug(4)))
+    words = "moving --truth truth.csv --json --no-track"
+    with monkeypatch.context() as slow:
+        clock = SimpleNamespace(perf_counter=itertools.count(step=1000).__next__)
+        slow.setattr("zsoc_ros.models.stored_outputs.time", clock)
+        first = document(evaluate(words))
+    again = document(evaluate(words))
+    assert (first["frames_from_cache"], again["frames_from_cache"]) == (0, 4)
+    # A thousand seconds each, for the detector and for the crop.
+    assert [it["latency_ms"]["median"] // 1_000_000 for it in (first, again)] == [2, 2]

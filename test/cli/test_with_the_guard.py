@@ -1,7 +1,9 @@
 """`find` and `evaluate` under a guard whose scores are known: it weighs only the boxes."""
 
+import itertools
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,7 +13,6 @@ from support.fakes import scene
 
 from zsoc_ros.core.boxes import Box
 from zsoc_ros.core.frames import Proposal
-from zsoc_ros.evaluation.recordings import cached_models
 from zsoc_ros.evaluation.recordings.report import Report
 from zsoc_ros.models.calibration import (
     BOX_EVIDENCE,
@@ -119,8 +120,9 @@ def test_a_written_bag_is_a_perfect_baseline_and_intervals_name_whole_frames(run
 
 def test_latency_without_the_guard_leaves_out_its_extra_crops(run, monkeypatch):
     labelled((MUG, True))
-    monkeypatch.setattr(cached_models.NetworkTimer, "seconds", cached_models.Seconds(1000, 3000))
-    for flag, seconds in (("--guard", 4000), ("--no-guard", 2000)):
+    # The detector takes 3000 seconds, and so do the guard's three crops together.
+    clock = SimpleNamespace(perf_counter=itertools.count(step=3000).__next__)
+    monkeypatch.setattr("zsoc_ros.models.stored_outputs.time", clock)
+    for flag, seconds in (("--guard", 6000), ("--no-guard", 4000)):
         report = json.loads(run(f"evaluate run --truth /truth --no-track --json {flag}"))
-        latency = report["latency_ms"]
-        assert latency["median"] // 1_000_000 == seconds // 1000
+        assert report["latency_ms"]["median"] // 1_000_000 == seconds // 1000

@@ -15,7 +15,7 @@ def use_fake_models(patch, folder):
         models.loads.append(name)
         return getattr(models, name)
 
-    patch("zsoc_ros.evaluation.recordings.cached_models.load_detector", lambda _: load("detector"))
+    patch("zsoc_ros.models.detectors.caching_detectors.load_detector", lambda _: load("detector"))
     patch("zsoc_ros.evaluation.recordings.observing.find_open_detector", lambda _: None)
     patch("zsoc_ros.models.encoders.caching_encoder.load_encoder", lambda *_: load("encoder"))
     patch("zsoc_ros.models.encoders.caching_encoder.find_checkpoint", lambda _: models.encoder)

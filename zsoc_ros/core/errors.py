@@ -10,8 +10,8 @@ class ZsocError(Exception):
     """A fault that the user can mend. The message is one line: the cause, then the fix."""
 
 
-class ModelError(Exception):
-    """Carries a model's `ZsocError` past the handlers that would blame one source for it."""
+class ModelError(ZsocError):
+    """A model cannot be had. That ends a run, where a bad source would only be skipped."""
 
 
 def first_line(error: BaseException) -> str:

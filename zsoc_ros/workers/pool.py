@@ -136,7 +136,7 @@ class Pool:
                 log.log(level, "%s", text)
         sys.stdout.flush()
         if isinstance(outcome.error, ModelError):
-            raise ZsocError(str(outcome.error))
+            raise outcome.error
         return outcome.error or outcome.value
 
     def _cancel(self) -> None:

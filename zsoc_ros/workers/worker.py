@@ -35,7 +35,7 @@ class Job(NamedTuple):
 
 class Outcome(NamedTuple):
     value: Any
-    error: ZsocError | ModelError | None
+    error: ZsocError | None
     said: list[tuple[int | None, str]]
     """In order, each text with its level in the log, or with None for standard output."""
     said_on_loading: list[tuple[int | None, str]]
@@ -43,7 +43,7 @@ class Outcome(NamedTuple):
 
 def work(packed_job: bytes, path: Path, packed_item: bytes) -> Outcome:
     value = None
-    error: ZsocError | ModelError | None = None
+    error: ZsocError | None = None
     loading, working = _Transcript(), _Transcript()
     try:
         with loading.recording(logging.WARNING):

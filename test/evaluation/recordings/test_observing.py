@@ -46,8 +46,8 @@ def stored(models, tmp_path, labelled):
         def truth_at(shot):
             return {} if shot.time_ns // STEP_NS in labelled else None
 
-        frames = observer.observe(Clip(recording.path, recording, truth_at, ()), Selection())
-        return [plain(frame.observations) for frame in frames], observer.reused_count
+        frames = [*observer.observe(Clip(recording.path, recording, truth_at, ()), Selection())]
+        return [plain(it.observations) for it in frames], sum(it.is_from_cache for it in frames)
 
 
 def live(models):
@@ -69,7 +69,7 @@ def test_the_cache_gives_back_what_the_pipeline_observed(models, tmp_path):
 def test_frames_without_truth_and_recalled_ones_still_move_the_tracks(models, tmp_path):
     expected = live(models)
     assert stored(models, tmp_path, [3]) == ([expected[3]], 0)
-    assert stored(models, tmp_path, [3, 4, 7]) == ([expected[at] for at in (3, 4, 7)], 1)
+    assert stored(models, tmp_path, [3, 4, 7]) == ([expected[at] for at in (3, 4, 7)], 3)
 
 
 def test_a_turned_camera_is_observed_upright_and_cached_apart(monkeypatch, tmp_path):

@@ -68,7 +68,7 @@ def use_fakes():
         return Detector()
 
     models = use_fake_models(patch, Path(tempfile.mkdtemp(dir=NOTES)))
-    patch("zsoc_ros.evaluation.recordings.cached_models.load_detector", load_detector)
+    patch("zsoc_ros.models.detectors.caching_detectors.load_detector", load_detector)
     patch("zsoc_ros.perception.finder.load_detector", load_detector)
     patch("zsoc_ros.perception.finder.load_encoder", lambda _: models.encoder)
     patch("zsoc_ros.perception.finder.load_open_detector", lambda _: None)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, nullcontext
 from functools import partial
 
-from zsoc_ros.core.errors import ModelError, ZsocError, did_you_mean
+from zsoc_ros.core.errors import ZsocError, did_you_mean
 from zsoc_ros.core.labels import plain
 from zsoc_ros.core.targets import MAX_TARGETS, AnyRequest, TargetRequest
 from zsoc_ros.evaluation.recordings.observing import CachingObserver
@@ -38,11 +38,8 @@ def run_evaluation(options: Options, settings: Settings, requests: Sequence[AnyR
 
             check_folder(options.out)
         workers, count = options.workers, len(plan.clips)
-        try:
-            with open_pool(workers, settings, count) if workers else nullcontext() as pool:
-                report = _score(options, settings, requests, plan, pool)
-        except ModelError as error:
-            raise ZsocError(str(error)) from error
+        with open_pool(workers, settings, count) if workers else nullcontext() as pool:
+            report = _score(options, settings, requests, plan, pool)
         if options.out:
             write_report(report, options.out)
             log.info("The report is %s", options.out / "report.html")
@@ -111,8 +108,9 @@ def _score(
         scorer.add(clip, score)
         if score.error:
             plan.skip(score.error)
-    # Beside crops that had to be embedded, the texts are cheap.
-    if scorer.crop_count and (labels := list(_truth_labels(plan).values())):
+    # Beside frames that needed the networks, the texts are cheap.
+    labels = list(_truth_labels(plan).values())
+    if labels and scorer.reused_count < len(scorer.times_s):
         observer.keep_texts(labels[:MAX_TARGETS])
     if not scorer.spans:
         raise ZsocError("every source was skipped, as said above")

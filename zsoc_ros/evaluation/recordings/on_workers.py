@@ -16,16 +16,30 @@ import numpy as np
 from zsoc_ros.core.boxes import Box
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.results import Decision
+from zsoc_ros.core.rules import needs_fixed_threshold
 from zsoc_ros.core.targets import Targets
 from zsoc_ros.evaluation.recordings.metrics import Mistake
 from zsoc_ros.evaluation.recordings.observing import CachingObserver
 from zsoc_ros.evaluation.recordings.planning import Clip
 from zsoc_ros.evaluation.recordings.scoring import ClipScore, score_clip
+from zsoc_ros.models.calibration import find_calibration
+from zsoc_ros.perception.finder import Finder
 from zsoc_ros.settings import DECLARATIONS, Settings
 from zsoc_ros.sources.recordings import Selection
 from zsoc_ros.support import folders
 from zsoc_ros.support.cache import Cache, content_key
 from zsoc_ros.workers.pool import Pool, packed
+
+# The models are known by content, and the rest say only where the work is done.
+_UNRELATED = (
+    "model",
+    "detector",
+    "open_detector",
+    "threads",
+    "model_dir",
+    "cache_max_mb",
+    "offline",
+)
 
 
 def score_on_workers(
@@ -35,8 +49,7 @@ def score_on_workers(
     # In a file of their own, or a fleet's embeddings would push them out.
     folder = folders.cache_dir(finder.settings) / "scores"
     cache = Cache(replace(finder.settings, cache_dir=str(folder)), made_by=["."])
-    live = [getattr(finder.settings, name) for name, it in DECLARATIONS.items() if it.live]
-    run_key = content_key(observer.verdicts_key, str([live, selection, pool.has_gpus]))
+    run_key = content_key(observer.models_key, _search_key(finder), str([selection, pool.has_gpus]))
     keys = [content_key(run_key, _clip_key(clip)) for clip in clips]
     kept = cache.get(keys)
 
@@ -67,6 +80,20 @@ def _start_worker(
     return take
 
 
+def _search_key(finder: Finder) -> bytes:
+    """With the models, a clip and the choice of frames, it settles every verdict."""
+    settings = finder.settings
+    parts: list[object] = [getattr(settings, it) for it in DECLARATIONS if it not in _UNRELATED]
+    is_calibrated = finder.is_guarded or needs_fixed_threshold(settings.rule)
+    if is_calibrated and (fitted := find_calibration(finder.fingerprint, settings)):
+        parts += [fitted.fixed_threshold, fitted.guard and fitted.guard.weights]
+    for target in finder.targets:
+        # An LLM's answer is a saved one in the next run, which must be able to resume.
+        facts = vars(target) | {"note": "", "source": vars(target).get("source") == "given"}
+        parts += facts.values()
+    return content_key(*(it.tobytes() if isinstance(it, np.ndarray) else str(it) for it in parts))
+
+
 def _clip_key(clip: Clip) -> bytes:
     """The clip holds its truth. Its files go by their dates, so as not to read them here."""
     marks = []
@@ -86,7 +113,7 @@ def _as_json(value: Any) -> object:
 def _recalled(content: bytes, clip: Clip, target_count: int) -> ClipScore:
     score = ClipScore(target_count)
     _fill(score, json.loads(content))
-    score.reused_count, score.crop_count = len(score.times_s), 0
+    score.reused_count = len(score.times_s)
     for warning in score.warnings:
         assert clip.recording
         clip.recording.warn(warning)

@@ -146,8 +146,6 @@ def why_min_score_is_idle(settings: Settings) -> str:
     return f"min_score has no effect while {cause}"
 
 
-def _latency_ms(latencies_s: np.ndarray) -> dict[str, Any] | None:
-    if not len(latencies_s):
-        return None
+def _latency_ms(latencies_s: np.ndarray) -> dict[str, Any]:
     middle, high = np.percentile(1000 * latencies_s, [50, 95])
     return {"median": rounded(middle, 1), "p95": rounded(high, 1), "frames": len(latencies_s)}

@@ -8,7 +8,7 @@ from functools import partial
 from itertools import count
 from typing import NamedTuple
 
-from zsoc_ros.core.errors import ZsocError
+from zsoc_ros.core.errors import ModelError, ZsocError
 from zsoc_ros.core.frames import NS_PER_S, Observations
 from zsoc_ros.core.labels import plain
 from zsoc_ros.core.results import NOT_PROPOSED, UNJUDGED, Result
@@ -51,7 +51,7 @@ class ClipScore:
         self.error = error
         """What ended the clip early. The frames before it still count."""
         self.warnings: list[str] = []
-        self.reused_count = self.crop_count = 0
+        self.reused_count = 0
 
 
 class Scorer:
@@ -70,11 +70,10 @@ class Scorer:
         self.watched_s = 0.0
         """The spans' durations, less their holes."""
         self.times_s, self.latencies_s = array("d"), array("d")
-        self.reused_count = self.crop_count = 0
+        self.reused_count = 0
 
     def add(self, clip: Clip, score: ClipScore) -> None:
         self.reused_count += score.reused_count
-        self.crop_count += score.crop_count
         if clip.recording:
             known = clip.recording.warnings
             known += [it for it in score.warnings if it not in known]
@@ -93,10 +92,11 @@ class Scorer:
 
 def score_clip(observer: CachingObserver, selection: Selection, clip: Clip) -> ClipScore:
     score = ClipScore(len(observer.finder.targets))
-    reused_count, crop_count = observer.reused_count, observer.crop_count
     try:
         for frame in observer.observe(clip, selection):
             _add_frame(score, observer.finder, frame, is_timed=bool(clip.recording))
+    except ModelError:
+        raise
     except ZsocError as error:
         score.error = error
     frame_s = seconds_a_frame(score.times_s)
@@ -104,21 +104,19 @@ def score_clip(observer: CachingObserver, selection: Selection, clip: Clip) -> C
         tally.end_recording()
         tally.false_tracks.end_recording(frame_s)
     score.warnings = list(clip.recording.warnings) if clip.recording else []
-    score.reused_count = observer.reused_count - reused_count
-    score.crop_count = observer.crop_count - crop_count
     return score
 
 
 def _add_frame(score: ClipScore, finder: Finder, frame: Observed, *, is_timed: bool) -> None:
-    shot, truth, observations, observing_s = frame
+    shot, truth, observations, observing_s, is_from_cache = frame
+    score.reused_count += is_from_cache
     boxes: dict[str, list[TrueBox]] = {}
     if isinstance(truth, Annotation):
         for true in truth.in_pixels(observations.width, observations.height):
             boxes.setdefault(plain(true.label), []).append(true)
     targets, started_s = finder.targets, time.perf_counter()
     result = finder.decide(observations, targets)
-    if observing_s is not None:
-        score.latencies_s.append(observing_s + time.perf_counter() - started_s)
+    score.latencies_s.append(observing_s + time.perf_counter() - started_s)
     score.times_s.append(shot.time_ns / NS_PER_S)
     rows = zip(targets, score.tallies, replay(finder, observations, targets, result), strict=True)
     for index, (target, tally, steps) in enumerate(rows):

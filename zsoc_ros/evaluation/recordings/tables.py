@@ -28,9 +28,8 @@ def summary(document: Document) -> str:
     if document["duration_s"]:
         text += f" over {document['duration_s']:.1f} s"
     text += f", {document['frames_from_cache']} from the cache. Counts are of {document['unit']}. "
-    if latency := document["latency_ms"]:
-        return text + "Latency: median {median} ms, 95th percentile {p95} ms.".format(**latency)
-    return text + "Latency was not measured, since the cache held the boxes or crops."
+    latency = "Latency: median {median} ms, 95th percentile {p95} ms."
+    return text + latency.format(**document["latency_ms"])
 
 
 def target_rows(document: Document) -> Rows:

@@ -1,7 +1,7 @@
 """An encoder that remembers, for work that sees the same inputs again."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TypeVar
 
 import numpy as np
@@ -12,6 +12,7 @@ from zsoc_ros.core.declarations import AUTO
 from zsoc_ros.models.encoders.checkpoint import find_checkpoint
 from zsoc_ros.models.encoders.encoder import Encoder, load_encoder
 from zsoc_ros.models.runtimes import OPENVINO_RUNTIME, runtime_name
+from zsoc_ros.models.stored_outputs import StoredOutputs, Usage, loading_late
 from zsoc_ros.settings import Settings
 from zsoc_ros.support.cache import Cache, content_key
 
@@ -28,10 +29,13 @@ _CODE = (
 class CachingEncoder:
     """Keeps vectors by model, runtime, code and content. The model loads only if it must."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, usage: Usage | None = None) -> None:
+        """`usage` counts the crops."""
         self._settings = settings
         self._checkpoint = find_checkpoint(settings)
         self._cache = Cache(settings, _CODE)
+        self._vectors = StoredOutputs(settings, _CODE)
+        self._crops = StoredOutputs(settings, _CODE, usage)
         self.fingerprint = self._checkpoint.fingerprint
         self._runtime_key = content_key("runtime", self.fingerprint)
         self._runtime: str | None = runtime_name(settings)
@@ -47,7 +51,8 @@ class CachingEncoder:
 
     @cached_property
     def _encoder(self) -> Encoder:
-        encoder = load_encoder(self._settings, self._checkpoint)
+        with loading_late():
+            encoder = load_encoder(self._settings, self._checkpoint)
         self._runtime = encoder.runtime
         if self._may_fall_back:
             self._cache.put({self._runtime_key: encoder.runtime.encode()})
@@ -64,7 +69,9 @@ class CachingEncoder:
     def embed_crops(self, rgb: Rgb, regions: Sequence[Region]) -> Floats:
         crops = [rgb[region.slices] for region in regions]
         keys = [self._pixel_key("frame" if c.shape == rgb.shape else "padded", c) for c in crops]
-        return self._recall(keys, regions, lambda missing: self._encoder.embed_crops(rgb, missing))
+        return self._recall(
+            keys, regions, lambda missing: self._encoder.embed_crops(rgb, missing), self._crops
+        )
 
     def embed_files(self, contents: Sequence[bytes], decode: Callable[[bytes], Rgb]) -> Floats:
         """Like `embed_photos`, but a file that was seen before is not even decoded."""
@@ -82,20 +89,24 @@ class CachingEncoder:
         return self._key(kind, str(rgb.shape), rgb.tobytes())
 
     def _recall(
-        self, contents: list[bytes], items: Sequence[Item], embed: Callable[[list[Item]], Floats]
+        self,
+        contents: list[bytes],
+        items: Sequence[Item],
+        embed: Callable[[list[Item]], Floats],
+        store: StoredOutputs | None = None,
     ) -> Floats:
-        runtime = self.runtime
+        def run(batch: list[Item]) -> list[bytes]:
+            return [vector.tobytes() for vector in embed(batch)]
+
+        store, runtime = store or self._vectors, self.runtime
         keys = [content_key(runtime, content) for content in contents]
-        known = self._cache.get(keys)
+        known = store.get(keys)
         missing = [
             pair for pair in dict(zip(keys, items, strict=True)).items() if pair[0] not in known
         ]
         if missing and self._encoder.runtime != runtime:
-            return self._recall(contents, items, embed)
+            return self._recall(contents, items, embed, store)
         for start in range(0, len(missing), _SAVE_EVERY):
             batch = dict(missing[start : start + _SAVE_EVERY])
-            vectors = embed(list(batch.values()))
-            new = {key: vector.tobytes() for key, vector in zip(batch, vectors, strict=True)}
-            self._cache.put(new)
-            known.update(new)
+            known |= store.make(list(batch), partial(run, list(batch.values())))
         return np.stack([np.frombuffer(known[key], dtype=np.float32) for key in keys])
