@@ -13,7 +13,8 @@ string reason                   # "accepted"; "pending" while the box waits for 
                                 # "distance" (from the examples), "duplicate", "relation",
                                 # "other_target", "not_nearest" and the like for a label's choice,
                                 # "no_depth" if that choice lacks the depth that it needs,
-                                # "unchecked" for a stored label that is refused (see rival), or
+                                # "other_room" or "no_position" for a label that names a room,
+                                # "unchecked" for a label that cannot be checked (see rival), or
                                 # "not_proposed" for a box that is no candidate for this label
 float32 score                   # from 0 to 1; 0 without an embedding
 float32 min_score               # what the score had to reach

@@ -4,6 +4,7 @@ from zsoc_ros.core.boxes import Box
 from zsoc_ros.core.frames import Proposal, Source
 from zsoc_ros.decision.duplicates import Candidate, duplicates
 from zsoc_ros.decision.evidence import box_evidence
+from zsoc_ros.targets.phrases import thing_of
 
 CLASSES = ("dog", "cat", "mouse", "cup", "couch", "person", "dining table")
 LARGE, INSIDE, APART = Box(0, 0, 200, 200), Box(20, 20, 80, 80), Box(300, 0, 400, 90)
@@ -26,7 +27,7 @@ LARGE, INSIDE, APART = Box(0, 0, 200, 200), Box(20, 20, 80, 80), Box(300, 0, 400
     ],
 )
 def test_what_the_detectors_class_says(detector_class, label, bearing):
-    evidence = box_evidence([Proposal(LARGE, detector_class, 0.8)], (label,), CLASSES)
+    evidence = box_evidence([Proposal(LARGE, detector_class, 0.8)], (thing_of(label),), CLASSES)
     assert [side for side in ("for", "against") if evidence[f"class_{side}"][0]] == (
         [bearing] if bearing else []
     )

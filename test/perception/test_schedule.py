@@ -78,7 +78,7 @@ def test_a_goal_is_confirmed_between_a_busy_cameras_turns(tmp_path):
     rig = Rig(tmp_path, 4)
     for _ in range(3):
         for processed in rig.show(scene(("mug", (20, 20, 60, 60))), confirming=rig.finder.targets):
-            (mug,) = processed.others.accepted
+            (mug,) = processed.decided(rig.finder.targets).accepted
             assert mug.box not in processed.observations.reused_boxes
 
 

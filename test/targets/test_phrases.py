@@ -232,3 +232,49 @@ def test_no_noun_of_the_lexicon_is_refused():
 )
 def test_a_word_keeps_its_usual_senses(label, kinds, others):
     assert [each for each in kinds + others if wordnet().is_always(each, label)] == kinds
+
+
+ROOMS = ("kitchen", "Living_Room", "Bob's den", "zone7", "balcony", "closet", "lab", "lab (2)")
+
+
+@pytest.mark.parametrize(
+    ("label", "reading"),
+    [
+        ("cup in the kitchen", "'cup', in the room 'kitchen'"),
+        ("Roomba in zone7", "'roomba', in the room 'zone7'"),
+        ("cup that is inside my living room", "'cup', in the room 'Living_Room'"),
+        ("red cup in bob's den", "'cup', red, in the room 'Bob's den'"),
+        ("chair on the balcony", "'chair', in the room 'balcony'"),
+        ("screw in lab (2)", "'screw', in the room 'lab (2)'"),
+        ("cup on a table in the kitchen", "'cup', on 'table', in the room 'kitchen'"),
+        ("cup in the kitchen next to a book", "'cup', next to 'book', in the room 'kitchen'"),
+        ("cup in the lab on the left", "'cup', in the room 'lab', the leftmost in view"),
+        ("cup in the kitchen sink", "'cup', in 'kitchen sink'"),
+        ("cup in the gripper", "'cup', in 'gripper'"),
+        ("walk in closet", ""),
+        ("kitchen knife", ""),
+        ('"cup in the kitchen"', ""),
+    ],
+)
+def test_a_room_is_split_off(label, reading):
+    assert read(label, ROOMS).reading == reading
+
+
+@pytest.mark.parametrize(
+    ("labels", "cause"),
+    [
+        (
+            "cup in the attic; cup in the kitchn; cup in zone8; cup in lab 3; cup near the kitchen",
+            r"rooms is checked \(kitchen, Living_Room, ",
+        ),
+        (
+            "cup not in zone7; cup in the lab in the kitchen; cup in the lab or zone7",
+            "only ask for one room",
+        ),
+        ("where is the cup in the kitchen; two cups in the kitchen", "question|not counted"),
+    ],
+)
+def test_any_other_place_is_refused_with_the_rooms(labels, cause):
+    for label in labels.split("; "):
+        with pytest.raises(PhraseError, match=cause):
+            read(label, ROOMS)

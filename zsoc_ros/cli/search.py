@@ -112,7 +112,8 @@ class _Camera:
     def take(self, shot: Shot, rgb: Rgb) -> None:
         found = self._rgbd.lookup(shot, rgb) if self._rgbd else None
         geometry, frame_id = found[:2] if found else (Geometry(), None)
-        result = self._stream.take(replace(shot.frame(rgb, self._settings), geometry=geometry))
+        frame = replace(shot.frame(rgb, self._settings), geometry=geometry)
+        result = self._stream.take(frame).result
         if self._intervals:
             self._intervals.add(shot.time_ns, result, frame_id)
         else:

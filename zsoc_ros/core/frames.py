@@ -115,6 +115,8 @@ class Geometry:
     pose: Doubles | None = None
     """The 4 x 4 matrix from the camera's optical frame to the frame of the positions."""
     base: Base | None = None
+    is_local: bool = False
+    """`pose` leads only to a frame on the camera, for want of a `target_frame`."""
     is_withheld: bool = False
     """The camera has depth, but this frame has none that can be trusted."""
     wrong_since_ns: int | None = None
@@ -179,6 +181,13 @@ class Observation:
         return () if self.embedding is None else (self.embedding, *self.earlier)
 
 
+class Whereabouts(Protocol):
+    """Knows in which rooms one frame's boxes are."""
+
+    def why_not_in(self, room: str, found: Proposal) -> tuple[str, str] | None:
+        """Return a decision's reason and rival, or None if the box is in that room."""
+
+
 @dataclass(frozen=True, eq=False)
 class Observations:
     width: int
@@ -189,6 +198,8 @@ class Observations:
     """Those that the open detector was asked for."""
     quarter_turns: int = 0
     """As the frame's."""
+    whereabouts: Whereabouts | None = None
+    """Without it, a label with a room accepts nothing."""
 
     @property
     def reused_boxes(self) -> set[Box]:

@@ -14,7 +14,9 @@ OTHER_TARGET = "other_target"
 NO_DEPTH = "no_depth"
 """The reason on the boxes among which a label must choose in metres, while it cannot."""
 UNCHECKED = "unchecked"
-"""The reason on every box for a stored label that cannot be checked. `rival` says why."""
+"""The reason on the boxes of a label that is kept, but cannot be checked. `rival` says why."""
+OTHER_ROOM, NO_POSITION = "other_room", "no_position"
+"""The reasons on a box that would be accepted in the label's room. `rival` has its own room."""
 
 
 @dataclass(frozen=True)
@@ -143,6 +145,11 @@ def why_missed(nearest: Decision | None) -> str:
         return nearest.rival
     if nearest.reason == NO_DEPTH:
         return "several were accepted, but the depth to choose among them was missing"
+    if nearest.reason == OTHER_ROOM:
+        room = f"in the room '{nearest.rival}'" if nearest.rival else "outside all rooms"
+        return f"its best box was {room}"
+    if nearest.reason == NO_POSITION:
+        return "its best box had no position in target_frame, so its room is unknown"
     if nearest.reason == "relation":
         return f"its best box was refused as {nearest.rival}"
     rival = f", and its strongest rival was '{nearest.rival}'" if nearest.rival else ""

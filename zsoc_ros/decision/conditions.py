@@ -1,16 +1,20 @@
-"""Whether a crop has a label's attributes, and whether its box has the label's relations."""
+"""Whether a crop has a label's attributes, and its box the label's relations and room."""
 
 import math
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 
 from zsoc_ros.core.arrays import Floats
 from zsoc_ros.core.boxes import Box, nested, shared_area
-from zsoc_ros.core.frames import Observation
+from zsoc_ros.core.frames import Geometry, Observation, Proposal
+from zsoc_ros.core.results import NO_POSITION, OTHER_ROOM, UNCHECKED
 from zsoc_ros.core.targets import Contrast, Relation, RelationKind, Target
 from zsoc_ros.decision.relatives import LOGIT_SCALE
+from zsoc_ros.geometry.positions import place_of
+from zsoc_ros.geometry.rooms import Rooms
 from zsoc_ros.targets.attributes import KIND_LEAD
 from zsoc_ros.targets.wordnet import wordnet
 
@@ -62,6 +66,26 @@ def broader_class(target: Target, item: Observation) -> str | None:
 def appearance(item: Observation) -> Floats:
     """A track's crops count alike, as in the guard."""
     return np.asarray(np.mean(item.crops, axis=0))
+
+
+@dataclass(frozen=True)
+class RoomCheck:
+    """One frame's `Whereabouts`. It goes by the object's position, and never by the camera's."""
+
+    rooms: Rooms
+    geometry: Geometry
+    image_size: tuple[int, int]
+
+    def why_not_in(self, room: str, found: Proposal) -> tuple[str, str] | None:
+        geometry, wanted = self.geometry, self.rooms.named(room)
+        if not wanted:
+            return UNCHECKED, f"the room '{room}' is there no more; {self.rooms.listing}"
+        if geometry.pose is None or geometry.is_local or not found.source.localized:
+            return NO_POSITION, ""
+        if (place := place_of(found.box, found.outline, geometry, self.image_size)) is None:
+            return NO_POSITION, ""
+        own = self.rooms.at(place[0])
+        return None if own == wanted else (OTHER_ROOM, own)
 
 
 def holds(relation: Relation, item: Observation, boxes: Mapping[Observation, Box]) -> bool:

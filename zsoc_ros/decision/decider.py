@@ -202,7 +202,7 @@ class Decider:
         """Return labels x boxes. The log-odds of a box's crops and of the box itself add up."""
         histories = self._cached_crops_by_guard(items, labels)
         boxes = [item.proposal for item in items]
-        about_boxes = evidence.box_evidence(boxes, [it.label for it in labels], self._class_names)
+        about_boxes = evidence.box_evidence(boxes, [it.thing for it in labels], self._class_names)
         of_crops, odds = np.array([_fused(each) for each in histories]).T
         logits = of_crops + self._weigh(about_boxes)
         is_named = about_boxes["class_for"].astype(bool)
@@ -221,7 +221,7 @@ class Decider:
                 return own
             proposed = _with_proposer(of_crop, OpenEvidence.of(boxes, label.label))
             return [
-                proposed[at] if evidence.needs_proposer(box, label.label) else own[at]
+                proposed[at] if evidence.needs_proposer(box, label.thing) else own[at]
                 for at, box in enumerate(boxes)
             ]
 

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from zsoc_ros.core.arrays import Floats
 from zsoc_ros.core.frames import Proposal, Source
 from zsoc_ros.decision.relatives import LOGIT_SCALE, LabelBatch, TopWords
-from zsoc_ros.targets.phrases import thing_of
 from zsoc_ros.targets.wordnet import wordnet
 
 _SHARPENING = 2.5
@@ -145,20 +144,23 @@ def open_evidence(
     }
 
 
-def needs_proposer(proposal: Proposal, label: str) -> bool:
+def needs_proposer(proposal: Proposal, thing: str) -> bool:
     """Tell whether `open_evidence` scores the box, and not the guard alone.
 
     No detector speaks for a whole frame, and a sure 'chair' is proposal enough for 'furniture'.
     """
     if proposal.source.is_classified and proposal.detector_class:
-        return not wordnet().are_related(proposal.detector_class, thing_of(label))
+        return not wordnet().are_related(proposal.detector_class, thing)
     return proposal.source.localized
 
 
 def box_evidence(
     proposals: Sequence[Proposal], labels: Sequence[str], class_names: tuple[str, ...]
 ) -> dict[str, Floats]:
-    """Each piece is labels x boxes, or one row for all. With no `class_names`, no class counts."""
+    """Each piece is labels x boxes, or one row for all. With no `class_names`, no class counts.
+
+    Of a phrase, give only the thing.
+    """
     rows = np.array([_shape(proposal) for proposal in proposals], dtype=np.float32)
     box, smallness, faint, confidence = rows.T[:, None]
     classes = [each.detector_class if each.source.is_classified else None for each in proposals]
@@ -186,7 +188,7 @@ def _shape(proposal: Proposal) -> tuple[float, float, float, float]:
 @lru_cache(maxsize=32768)
 def _bearing(detector_class: str | None, label: str, class_names: tuple[str, ...]) -> int:
     """A 'dog' box speaks for 'animal' and against 'cat', and says nothing about 'beagle'."""
-    nouns, label = wordnet(), thing_of(label)
+    nouns = wordnet()
     if detector_class is not None:
         if detector_class not in class_names:
             return _SILENT

@@ -5,7 +5,6 @@ from functools import lru_cache
 
 from zsoc_ros.core.frames import Need, Proposal, Source
 from zsoc_ros.core.targets import AnyTarget, Target, open_queries
-from zsoc_ros.targets.phrases import thing_of
 from zsoc_ros.targets.wordnet import wordnet
 
 # Few of the open detector's boxes under this are accepted, so they can wait.
@@ -25,7 +24,7 @@ class Needs:
             *(it.thing for it in others if it.contrasts),
         )
         self._wants_all = not (sought and class_names) or not all(
-            isinstance(it, Target) and (it.label in asked or _is_covered(it.label, class_names))
+            isinstance(it, Target) and (it.label in asked or _is_covered(it.thing, class_names))
             for it in sought
         )
 
@@ -48,8 +47,8 @@ class Needs:
 
 
 @lru_cache(maxsize=1024)
-def _is_covered(label: str, class_names: tuple[str, ...]) -> bool:
-    return wordnet().is_covered(thing_of(label), class_names)
+def _is_covered(thing: str, class_names: tuple[str, ...]) -> bool:
+    return wordnet().is_covered(thing, class_names)
 
 
 @lru_cache(maxsize=4096)

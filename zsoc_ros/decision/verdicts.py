@@ -1,7 +1,8 @@
 """From one frame's scores to its decisions.
 
 A box must reach the score and have the label's attributes. One object then keeps one box, which
-must have the label's relations and not fit another target better. Last comes the label's choice.
+must have the label's relations and not fit another target better. Last come the label's room and
+its choice.
 """
 
 import math
@@ -14,7 +15,16 @@ from zsoc_ros.core.arrays import Floats, sigmoid
 from zsoc_ros.core.boxes import Box, turned_box
 from zsoc_ros.core.choices import MERITS, passed_over
 from zsoc_ros.core.frames import Observation, Observations, Proposal, Source
-from zsoc_ros.core.results import NOT_PROPOSED, OTHER_TARGET, PENDING, SKIPPED, UNCHECKED, Decision
+from zsoc_ros.core.results import (
+    NO_DEPTH,
+    NO_POSITION,
+    NOT_PROPOSED,
+    OTHER_TARGET,
+    PENDING,
+    SKIPPED,
+    UNCHECKED,
+    Decision,
+)
 from zsoc_ros.core.targets import AnyTarget, ExampleTarget, Target
 from zsoc_ros.decision.conditions import appearance, broader_class, holds, unmet_contrast
 from zsoc_ros.decision.duplicates import Candidate, duplicates, may_be_duplicate
@@ -72,6 +82,7 @@ class Verdicts:
             if winner := self._better_claim(target, item):
                 decisions[item] = replace(decisions[item], reason=OTHER_TARGET, rival=winner.label)
         if isinstance(target, Target):
+            self._keep_to_the_room(target, decisions)
             self._choose(target, decisions)
         other = _unjudged(target, NOT_PROPOSED, min_score)
         return [decisions.get(item, other) for item in self._observations.items]
@@ -147,6 +158,12 @@ class Verdicts:
         best = max(scores, key=lambda it: (are_known * scores[it].logit, scores[it].similarity))
         return None if best is target else best
 
+    def _keep_to_the_room(self, target: Target, decisions: Decisions) -> None:
+        where = self._observations.whereabouts
+        for item in _accepted(decisions) if target.room else ():
+            if why := where.why_not_in(target.room, item.proposal) if where else (NO_POSITION, ""):
+                decisions[item] = replace(decisions[item], reason=why[0], rival=why[1])
+
     def _choose(self, target: Target, decisions: Decisions) -> None:
         boxed = [item for item in _accepted(decisions) if item.source.localized]
         if not (target.choice and boxed):
@@ -156,15 +173,17 @@ class Verdicts:
         for item in boxed:
             if item is not chosen:
                 decisions[item] = replace(decisions[item], reason=passed_over(target.choice))
-        # The choice waits for a likely box that would win it.
-        if any(
-            decision.reason == PENDING
-            and _is_likely(item.proposal, target)
-            and MERITS[target.choice](self._upright[item]) > merits[chosen]
-            for item, decision in decisions.items()
-        ):
+        better = {
+            item: it.reason
+            for item, it in decisions.items()
+            if item.source.localized and MERITS[target.choice](self._upright[item]) > merits[chosen]
+        }
+        # The choice waits for a likely box that would win it, or for one that may be in the room.
+        if any(why == PENDING and _is_likely(it.proposal, target) for it, why in better.items()):
             pending = _unjudged(target, PENDING, decisions[chosen].min_score)
             decisions.update(dict.fromkeys(boxed, pending))
+        elif NO_POSITION in better.values():
+            decisions.update({it: replace(decisions[it], reason=NO_DEPTH) for it in boxed})
 
     @cached_property
     def _upright(self) -> dict[Observation, Box]:

@@ -70,22 +70,22 @@ class Rooms:
 class RoomsFile:
     """Follows the file as it changes. It need not exist yet, since the console may make it."""
 
-    def __init__(self, path: Path) -> None:
-        self._path, self._lock = path, threading.Lock()
+    def __init__(self, name: str) -> None:
+        """With an empty name there are never any rooms."""
+        self._name, self.path, self._lock = name, Path(name).expanduser(), threading.Lock()
         self._state = self._file_state()
-        if self._state is None:
-            log.warning("%s does not exist, so there are no rooms until it does", path)
-        self._rooms = read_rooms(path) if self._state else Rooms(source=str(path))
+        if name and self._state is None:
+            log.warning("%s does not exist, so there are no rooms until it does", name)
+        self._rooms = read_rooms(self.path) if self._state else Rooms(source=name)
         self.fault = ""
         """Why the file cannot be read now. The rooms are then as they last were."""
 
-    @property
     def rooms(self) -> Rooms:
         with self._lock:
             if (state := self._file_state()) != self._state:
                 self._state = state
                 try:
-                    self._rooms, self.fault = read_rooms(self._path), ""
+                    self._rooms, self.fault = read_rooms(self.path), ""
                 except ZsocError as error:
                     self.fault = f"the rooms stay as they were, since {error}"
                     log.error("%s", self.fault)
@@ -93,10 +93,10 @@ class RoomsFile:
 
     def _file_state(self) -> tuple[int, ...] | None:
         try:
-            status = self._path.stat()
+            status = self.path.stat() if self._name else None
         except OSError:
             return None
-        return status.st_ino, status.st_size, status.st_ctime_ns
+        return status and (status.st_ino, status.st_size, status.st_ctime_ns)
 
 
 class _Loader(yaml.BaseLoader):

@@ -68,8 +68,7 @@ class Finder:
         settings = settings or Settings()
         settings = settings if encoder else with_model(settings)
         requests = starting_requests(settings)
-        path = settings.rooms_file
-        self._rooms_file = RoomsFile(Path(path).expanduser()) if path else None
+        self.rooms_file = rooms_file = RoomsFile(settings.rooms_file)
         is_given, detector = detector is not None, detector or load_detector(settings)
         open_detector = open_detector or _open_detector_beside(detector, is_given, settings)
         self._encoder = encoder = encoder or load_encoder(settings)
@@ -82,7 +81,9 @@ class Finder:
         self._sources = make_box_sources(detector, open_detector, settings)
         self._detectors = detector, open_detector
         self._memory: Memory | None = None
-        self._label_maker = TargetMaker(encoder, settings, open_detector, self.class_names)
+        self._label_maker = TargetMaker(
+            encoder, settings, open_detector, self.class_names, rooms_file.rooms
+        )
         self.lexicon = self._label_maker.lexicon
         self._example_maker = ExampleTargetMaker(detector, encoder, open_detector)
         self._estimate = None
@@ -109,7 +110,7 @@ class Finder:
     @property
     def rooms(self) -> Rooms:
         """Those of `rooms_file`, as it is now."""
-        return self._rooms_file.rooms if self._rooms_file else Rooms()
+        return self.rooms_file.rooms()
 
     def set_target(
         self,
@@ -230,12 +231,23 @@ class Finder:
 
     def target_for(self, request: TargetRequest, stop: threading.Event | None = None) -> AnyTarget:
         """The label of a standing target stands for its examples, or for its negatives."""
+        self.check(request)
         standing = self.targets.named(request.label)
-        if isinstance(standing, ExampleTarget) and request.negatives:
-            raise ZsocError(f"'{standing.label}' was taught by example, and takes no negatives")
-        if standing is None or request.negatives:
+        if (
+            standing is None
+            or request.negatives
+            or (isinstance(standing, Target) and standing.refusal)
+        ):
             return self.make_target(request, stop)
         return replace(standing, min_score=request.min_score or standing.min_score)
+
+    def check(self, request: TargetRequest) -> None:
+        """Refuse at once what `target_for` would. The name of a taught target is no phrase."""
+        standing = self.targets.named(request.label)
+        if not isinstance(standing, ExampleTarget):
+            self._label_maker.read(request)
+        elif request.negatives:
+            raise ZsocError(f"'{standing.label}' was taught by example, and takes no negatives")
 
     def for_memory(self, target: AnyTarget) -> AnyTarget:
         """A live frame is spared the open detector where it can be. In a memory it has run."""

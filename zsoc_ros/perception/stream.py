@@ -1,4 +1,4 @@
-"""The pipeline. The node, the command line and every evaluation run a frame through `process`."""
+"""The pipeline. The node, the command line and every evaluation run a frame through it."""
 
 import numbers
 import time
@@ -22,8 +22,10 @@ from zsoc_ros.core.frames import (
 )
 from zsoc_ros.core.results import Result
 from zsoc_ros.core.targets import AnyTarget, Targets, open_queries
+from zsoc_ros.decision.conditions import RoomCheck
 from zsoc_ros.geometry.given import GivenGeometry
 from zsoc_ros.geometry.positions import locate
+from zsoc_ros.geometry.rooms import Rooms
 from zsoc_ros.models.encoders.encoder import CropEncoder
 from zsoc_ros.perception.box_sources import BoxSource, Sought
 from zsoc_ros.perception.key_frames import KeyFrames, proposed
@@ -47,6 +49,9 @@ class Search(Protocol):
     def targets(self) -> Targets: ...
 
     @property
+    def rooms(self) -> Rooms: ...
+
+    @property
     def is_guarded(self) -> bool: ...
 
     def needs(self, sought: Sequence[AnyTarget]) -> Callable[[Proposal], Need]: ...
@@ -61,6 +66,8 @@ class Live(NamedTuple):
     """A newer frame is waiting, so slow work holds this one up no longer."""
     geometry: Callable[[], Geometry]
     """The frame's, which may have come after it."""
+    remember: Callable[[Frame], None] | None = None
+    """Keeps the frame once its geometry has come, and does not wait for that."""
 
 
 class Following(NamedTuple):
@@ -88,14 +95,39 @@ class Work:
         self.seconds[stage] += time.perf_counter() - started_s
 
 
-class Processed(NamedTuple):
-    result: Result
-    """A `Live` caller gives it its positions, since the depth may be yet to come."""
-    observations: Observations
-    """Other targets can be decided on these at almost no cost, unless they need other boxes."""
-    others: Result | None
-    """With tracking or `confirming`, for the further targets by themselves. It has no positions."""
-    work: Work
+class Processed:
+    """One frame's evidence. Any targets can be decided on it, unless they need other boxes."""
+
+    def __init__(
+        self, search: Search, observations: Observations, work: Work, tracker: Tracker | None = None
+    ) -> None:
+        self.observations, self.work = observations, work
+        seen, self._search, self._tracker = observations, search, tracker
+        self._decided: dict[Targets, Result] = {}
+        self.result = Result(seen.width, seen.height, seen.stamp_ns, search.targets.revision, ())
+        """For a `Live` caller it has no positions, since the depth may be yet to come."""
+
+    @property
+    def is_searched(self) -> bool:
+        """False if nothing was sought, so that no detector has run."""
+        return bool(self._decided)
+
+    def decided(self, targets: Targets) -> Result:
+        """Without positions, and so with nothing in any room."""
+        if targets not in self._decided:
+            self._decided[targets] = self._search.decide(self.observations, targets)
+        return self._decided[targets]
+
+    def located(self, targets: Targets, geometry: Geometry) -> Result:
+        if not any(it.room for it in targets):
+            return locate(self.decided(targets), geometry)
+        # A choice such as 'nearest' is among what is in the room, so all is decided again.
+        seen = self.observations
+        where = RoomCheck(self._search.rooms, geometry, (seen.width, seen.height))
+        result = locate(self._search.decide(replace(seen, whereabouts=where), targets), geometry)
+        if self._tracker:
+            self._tracker.learn_rooms(result)
+        return result
 
 
 class Stream:
@@ -151,14 +183,17 @@ class Stream:
         with work.timed("decide"):
             seen = Observations(*frame.size, frame.stamp_ns, items, labels, frame.quarter_turns)
             # Read this late so that a target that was set during the slow steps counts already.
-            result = search.decide(seen, search.targets if targets is None else targets)
-            is_asked = further and (following or goals)
-            others = search.decide(seen, Targets(further)) if is_asked else None
+            targets = search.targets if targets is None else targets
+            processed = Processed(search, seen, work, following.tracker if following else None)
+            processed.result = processed.decided(targets)
+            if not live:
+                processed.result = processed.located(targets, frame.geometry)
             if following:
                 if live and frame.geometry.depth_m is None:
                     frame = replace(frame, geometry=live.geometry())
-                following.tracker.learn([result, others] if others else [result], frame)
-            return Processed(result if live else locate(result, frame.geometry), seen, others, work)
+                asked = (targets, Targets(further)) if further else (targets,)
+                following.tracker.learn([processed.decided(it) for it in asked], frame)
+            return processed
 
     def _look_at_all(
         self, frame: Frame, sources: Sequence[BoxSource], sought: Sought, work: Work
@@ -253,14 +288,15 @@ class Stream:
         if self._remember and (depth is None or pose is None):
             raise ZsocError("with a memory_file, each frame needs its depth, camera and pose")
         # A key frame is kept, and the caller may fill the same array again.
-        return self.take(
-            Frame(rgb.copy(), stamp_ns, geometry, quarter_turns=quarter_turns(settings))
-        )
+        frame = Frame(rgb.copy(), stamp_ns, geometry, quarter_turns=quarter_turns(settings))
+        return self.take(frame).result
 
-    def take(self, frame: Frame) -> Result:
-        """Remember the frame, if there is a memory, and look for the targets, if there are any."""
-        if self._remember:
-            self._remember(frame)
-        if not (targets := self._search.targets):
-            return Result(*frame.size, frame.stamp_ns, targets.revision, ())
-        return self.process(frame).result
+    def take(
+        self, frame: Frame, goals: Sequence[AnyTarget] = (), live: Live | None = None
+    ) -> Processed:
+        """Remember the frame, if there is a memory, and look for what is sought, if anything is."""
+        if remember := live.remember if live else self._remember:
+            remember(frame)
+        if self._search.targets or goals:
+            return self.process(frame, confirming=goals, live=live)
+        return Processed(self._search, Observations(*frame.size, frame.stamp_ns, ()), Work())

@@ -12,7 +12,6 @@ from std_msgs.msg import Header
 from zsoc_ros.core.choices import MERITS_IN_SPACE
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.frames import Frame, RateCap
-from zsoc_ros.core.results import Result
 from zsoc_ros.core.targets import Target, Targets
 from zsoc_ros.perception.stream import Live, Stream
 from zsoc_ros.ros.inputs.camera import Camera, OtherDetector, ReceivedImage
@@ -151,54 +150,60 @@ class FramePipeline:
 
     def _process(self, received: ReceivedImage) -> None:
         """On the worker's thread."""
-        finder, stream, header = self._loader.finder, self.stream, received.image.header
-        if finder is None or stream is None:
-            return
+        stream, header = self.stream, received.image.header
         is_kept = self._remembering.is_on and self._keeping_cap.admits(
             stamp_ns(header), _KEEPING_RATE_HZ
         )
-        is_searched = self._has_a_target() or not self._remembering.is_on
-        if not (is_kept or is_searched):
+        if stream is None or not (is_kept or self._has_a_target()):
             return
         depth = self.positions.match(stamp_ns(header), received.arrived_s)
         frame = self._read(received)
-        place = partial(self.positions.place, frame.rgb, header.frame_id, depth)
-        if is_kept:
-            nothing = Result(*frame.size, frame.stamp_ns, 0, ())
-            place(nothing, partial(self._remembering.offer, self.name, frame, received.arrived_s))
-        if not is_searched:
-            return
         image = ImageHeader(stamp_ns(header), header.frame_id, *frame.size)
+        when_placed = partial(self.positions.place, image, frame.rgb, depth)
         # The frame takes only what has come already, so that the networks never wait for depth.
         geometry = partial(self.positions.geometry, image, depth)
+
+        def remember(frame: Frame) -> None:
+            when_placed(partial(self._remembering.offer, self.name, frame, received.arrived_s))
+
         frame, goal = replace(frame, geometry=geometry()), self._action.goal
-        asked, live = goal.targets if goal else Targets(), Live(self._worker.is_overtaken, geometry)
-        result, observations, for_goal, work = stream.process(frame, confirming=asked, live=live)
+        asked = goal.targets if goal else Targets()
+        live = Live(self._worker.is_overtaken, geometry, remember if is_kept else None)
+        processed = stream.take(frame, asked.items, live)
+        work = processed.work
         self._crowding.note(holds=work.sharers > 1 and self._slot.output_rate_hz < _LEAST_RATE_HZ)
         self._pending.note(holds=work.pending_count > 0)
-        self._loader.recent_crops.add(frame, observations)
+        if not processed.is_searched:
+            return
+        self._loader.recent_crops.add(frame, processed.observations)
         has_depth = self.positions.measures_in_metres
         with self._lock:
             if stream is not self.stream:
                 return
-            if result.revision != (targets := finder.targets).revision:
-                result = finder.decide(observations, targets)
-            waits = has_depth and _chooses_in_metres(targets)
+            targets = self._loader.targets
+            waits = has_depth and _needs_positions(targets)
             if targets and not waits:
-                self._outputs.publish_result(result, header)
+                self._outputs.publish_result(processed.decided(targets), header)
+        locate = partial(LocatedResult.of, processed)
         if targets and (waits or self.positions.has_depth):
-            place(result, partial(self._publish_located, header, with_boxes=waits))
-        if goal and for_goal and goal.admit(self.name, received.arrived_s):
-            frame_count, reused = self._settings.current.confirm_frames, observations.reused_boxes
-            place(for_goal, partial(goal.add, self.name, header, frame_count, reused))
-        shown = Targets(tuple({each.label: each for each in (*targets, *asked)}.values()))
-        # Deciding for both at once is left until someone looks at the picture.
-        decide = partial(finder.decide, observations, shown) if asked else lambda: result
+            when_placed(lambda it: self._publish_located(header, locate(targets, it), waits))
+        if goal and asked and goal.admit(self.name, received.arrived_s):
+            count, reused = (
+                self._settings.current.confirm_frames,
+                processed.observations.reused_boxes,
+            )
+            when_placed(lambda it: goal.add(self.name, header, count, reused, locate(asked, it)))
+        # The picture has both at once, and is decided only if someone looks at it.
+        shown = (
+            Targets(tuple({it.label: it for it in (*targets, *asked)}.values()))
+            if asked
+            else targets
+        )
         draw = partial(self._outputs.debug_image.publish, frame.rgb, header)
-        if has_depth and _chooses_in_metres(shown):
-            place(decide(), lambda located: draw(lambda: located.result))
+        if has_depth and _needs_positions(shown):
+            when_placed(lambda it: draw(partial(processed.located, shown, it.geometry)))
         else:
-            draw(decide)
+            draw(partial(processed.decided, shown))
 
     def _read(self, received: ReceivedImage) -> Frame:
         try:
@@ -211,7 +216,7 @@ class FramePipeline:
         turns = self.positions.quarter_turns(header.frame_id, stamp_ns(header))
         return Frame(rgb, stamp_ns(header), boxes=boxes, quarter_turns=turns)
 
-    def _publish_located(self, header: Header, located: LocatedResult, *, with_boxes: bool) -> None:
+    def _publish_located(self, header: Header, located: LocatedResult, with_boxes: bool) -> None:
         with self._lock:
             finder = self._loader.finder
             if self.is_active and finder and finder.targets.revision == located.result.revision:
@@ -221,5 +226,6 @@ class FramePipeline:
                 self._outputs.publish_positions(located.result, placed)
 
 
-def _chooses_in_metres(targets: Targets) -> bool:
-    return any(isinstance(each, Target) and each.choice in MERITS_IN_SPACE for each in targets)
+def _needs_positions(targets: Targets) -> bool:
+    labels = (each for each in targets if isinstance(each, Target))
+    return any(each.room or each.choice in MERITS_IN_SPACE for each in labels)

@@ -146,6 +146,10 @@ class FinderLoader:
             # The parameters carry a target over a cleanup, but have no place for its min_score.
             requests[-1] = replace(requests[-1], min_score=self._min_scores.get(settings.target))
         check_memory_file(settings)
+        if settings.rooms_file and not settings.target_frame:
+            raise ZsocError(
+                "rooms_file needs a target_frame; set it to the rooms' frame, such as map"
+            )
         finder = Finder(without_targets(settings))
         finder.warm_up()
         if settings.memory_file:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 
+from zsoc_ros.perception.finder import Finder
 from zsoc_ros.ros.cameras import Cameras
 from zsoc_ros.ros.loader import FinderLoader
 from zsoc_ros.ros.outputs import Diagnostics, Outputs, Problem, Status
@@ -190,7 +191,17 @@ class ZsocNode(LifecycleNode):
             topics = ", ".join(self._cameras.published_topics()) or "none"
             where = f"listening on {self._cameras.topics}; image topics: {topics}"
             yield Problem("target", f"no target is set; call {service} ({where})")
+        if finder:
+            yield from _room_problems(finder)
 
     def _why_inactive(self) -> str:
         step = "activate" if self._loader.finder else "configure"
         return self._loader.failure or f"not active; waiting for the lifecycle transition '{step}'"
+
+
+def _room_problems(finder: Finder) -> Iterator[Problem]:
+    rooms = finder.rooms
+    if fault := finder.rooms_file.fault:
+        yield Problem("rooms", fault, is_logged=False)
+    if lost := [f"'{it.label}'" for it in finder.targets if it.room and not rooms.named(it.room)]:
+        yield Problem("room", f"the room of {', '.join(lost)} is there no more; {rooms.listing}")

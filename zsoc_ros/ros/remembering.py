@@ -25,11 +25,10 @@ from zsoc_ros.memory.keeper import Keeper
 from zsoc_ros.memory.recall import can_be_recalled
 from zsoc_ros.perception.finder import Finder
 from zsoc_ros.ros import messages
-from zsoc_ros.ros.inputs.positions import LocatedResult
 from zsoc_ros.ros.loader import FinderLoader
 from zsoc_ros.ros.outputs import Problem, create_output
 from zsoc_ros.settings import Settings
-from zsoc_ros.sources.rgbd import frame_name
+from zsoc_ros.sources.rgbd import GeometryLookup, frame_name
 
 _WAITING_FRAMES = 20
 _IDLE_S = 0.2
@@ -67,12 +66,12 @@ class Remembering:
             for name, work in (("keeping", self._keep), ("scanning", self._scan)):
                 threading.Thread(target=self._repeat, args=(work,), name=name, daemon=True).start()
 
-    def offer(self, camera: str, frame: Frame, arrived_s: float, located: LocatedResult) -> None:
+    def offer(self, camera: str, frame: Frame, arrived_s: float, found: GeometryLookup) -> None:
         """Never waits."""
-        if (pose := located.geometry.pose) is not None:
+        if (pose := found.geometry.pose) is not None:
             self.robot = as_point(pose[:3, 3])
-        if pose is not None or located.geometry.wrong_since_ns:
-            self._frames.append((camera, replace(frame, geometry=located.geometry), arrived_s))
+        if pose is not None or found.geometry.wrong_since_ns:
+            self._frames.append((camera, replace(frame, geometry=found.geometry), arrived_s))
             self._has_frames.set()
 
     @contextmanager

@@ -241,7 +241,8 @@ class RgbdBuffer:
             pair.cautions.append(about_unit)
             depth_m = self._aligned(pair, depth_m, View(camera, size), info)
         is_plain = not self._target_frame and is_one_place(pose)
-        return Geometry(depth_m, camera, None if is_plain else pose, self._base(pair, lens))
+        base, is_local = self._base(pair, lens), not self._target_frame
+        return Geometry(depth_m, camera, None if is_plain else pose, base, is_local)
 
     def _base(self, pair: _Pair, lens: Doubles) -> Base | None:
         if self._target_frame and (name := self.mounting.base_of(pair.frame)):

@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import replace
 
@@ -11,6 +11,7 @@ import numpy as np
 from zsoc_ros.core.arrays import Floats
 from zsoc_ros.core.labels import prompt
 from zsoc_ros.core.targets import Contrast, NegativeSource, Relation, Target, TargetRequest
+from zsoc_ros.geometry.rooms import Rooms
 from zsoc_ros.models.detectors.open_detector import OpenDetector, Scanner
 from zsoc_ros.models.encoders.encoder import Encoder
 from zsoc_ros.settings import Settings
@@ -34,12 +35,14 @@ class TargetMaker:
         settings: Settings,
         open_detector: OpenDetector | None = None,
         class_names: Sequence[str] = (),
+        rooms: Callable[[], Rooms] = Rooms,
     ) -> None:
         """`open_detector` is asked for the labels that `class_names` do not cover."""
         self._encoder, self._open_detector, self._class_names = encoder, open_detector, class_names
         self.open_fingerprint = (
             open_detector.fingerprint if isinstance(open_detector, Scanner) else ""
         )
+        self._rooms = rooms
         self._template, self._count = settings.template, settings.negative_count
         self.lexicon = Lexicon(encoder, settings)
         self.generator = NegativeGenerator(self.lexicon, settings)
@@ -50,7 +53,7 @@ class TargetMaker:
         """Setting `stop` ends a wait for the LLM, and the lexicon stands in."""
         if request.negatives:
             return self.remake(request, "given")
-        phrase = _read(request)
+        phrase = self.read(request)
         (vector,) = self._embed(LEXICON_TEMPLATE, [phrase.described])
         if phrase.refusal:
             # It accepts nothing, so there is no cause to send it to an LLM.
@@ -59,19 +62,23 @@ class TargetMaker:
             return self._made(request, phrase, Negatives(words, "lexicon", note))
         return self._made(request, phrase, self.generator.generate(phrase.described, vector, stop))
 
+    def read(self, request: TargetRequest) -> Phrase:
+        """Quick. It raises PhraseError for a label that `make` would refuse."""
+        return _read(request, tuple(self._rooms().polygons))
+
     def remake(self, request: TargetRequest, source: NegativeSource) -> Target:
         """Take the request's negatives as if they had just come from `source`."""
         note = f"{len(request.negatives)} negatives as {'given' if source == 'given' else 'saved'}"
-        return self._made(request, _read(request), Negatives(request.negatives, source, note))
+        return self._made(request, self.read(request), Negatives(request.negatives, source, note))
 
     def late_answer(self, target: Target) -> Future[list[str]] | None:
         """Return the LLM's answer to come, if the lexicon only stands in for it."""
         if target.source == "lexicon" and not target.refusal:
-            return self.generator.late_answer(_read(TargetRequest(target.label)).described)
+            return self.generator.late_answer(_read_again(target).described)
         return None
 
     def with_answer(self, target: Target, names: list[str]) -> Target:
-        phrase = _read(request := TargetRequest(target.label, (), target.min_score))
+        phrase, request = _read_again(target), TargetRequest(target.label, (), target.min_score)
         negatives = self.generator.from_answer(phrase.described, target.lexicon_vector, names)
         return self._made(request, phrase, negatives)
 
@@ -83,7 +90,7 @@ class TargetMaker:
             replace(it, open_queries=self._open_queries(it.thing, it.thing), is_boxed=True)
             for it in target.relations
         )
-        queries = self._open_queries(_read(TargetRequest(target.label)).described, target.thing)
+        queries = self._open_queries(_read_again(target).described, target.thing)
         return replace(target, open_queries=queries, relations=relations)
 
     def _made(self, request: TargetRequest, phrase: Phrase, negatives: Negatives) -> Target:
@@ -117,6 +124,7 @@ class TargetMaker:
             reading=phrase.reading,
             open_queries=None if is_covered else self._open_queries(phrase.described, phrase.thing),
             refusal=phrase.refusal,
+            room=phrase.room,
         )
 
     def _broader_classes(self, thing: str) -> dict[str, Floats]:
@@ -205,9 +213,14 @@ class TargetMaker:
             return np.stack([self._remembered[text] for text in texts])
 
 
-def _read(request: TargetRequest) -> Phrase:
+def _read_again(target: Target) -> Phrase:
+    """As when it was made, whatever has become of the rooms."""
+    return _read(TargetRequest(target.label), (target.room,) if target.room else ())
+
+
+def _read(request: TargetRequest, rooms: tuple[str, ...]) -> Phrase:
     try:
-        phrase = read(request.label)
+        phrase = read(request.label, rooms)
     except PhraseError as error:
         if not request.is_stored:
             raise

@@ -1,6 +1,6 @@
 """Reads a label as a phrase: a thing, its attributes, its relations to others, and a choice.
 
-    [choice] [attribute ...] thing [[not] relation thing ...]
+    [choice] [attribute ...] thing [[not] relation thing ...] [in room]
 
 Words are split off only if what is left on each side is plainly a thing. Otherwise they belong to
 a name, which is left to the model as it stands. What does split off is checked, or refused.
@@ -9,6 +9,7 @@ a name, which is left to the model as it stands. What does split off is checked,
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -32,9 +33,9 @@ _CHOICE_AFTER = re.compile(
     r"(?:(?:[ -]hand)? side)?"
     rf"|(nearest|closest|farthest|furthest)(?: away)?(?: (?:to |from )?{_US})?)$"
 )
+_LEAD = rf"(?:{_either({*grammar.LINKS, *grammar.POSES, 'not', 'never'})} )*?"
 _RELATION = re.compile(
-    rf" (?P<lead>(?:{_either({*grammar.LINKS, *grammar.POSES, 'not', 'never'})} )*?)"
-    rf"(?P<word>{_either(grammar.RELATIONS)})(?P<no> no)?(?= )"
+    rf" (?P<lead>{_LEAD})(?P<word>{_either(grammar.RELATIONS)})(?P<no> no)?(?= )"
 )
 _STATE_AFTER = re.compile(
     r"(.+?) (?:(?:that|which|who) (?:is|are) |is |are |(?=not |(?:standing|sitting|seated|lying)$))"
@@ -58,6 +59,7 @@ _UNCHECKED = re.compile(
     r"\b(?:(?:not|neither|nor|that|which)(?!-) .+|who (?:is|are) (?!not).+"
     r"|(?<= )(?:upstairs|downstairs|indoors|outdoors|inside|outside|nearby|here|there)$)"
 )
+_ROOM_WORDS = ("in", "inside", "inside of", "within", "at", "on")
 _PART = re.compile(
     rf"{_either(grammar.PARTS)}|{_either(grammar.PARTS | grammar.BODY_PARTS)}(?:\w?e)?d"
 )
@@ -94,6 +96,7 @@ class Phrase:
     links: tuple[Link, ...] = ()
     choice: Choice | None = None
     refusal: str = ""
+    room: str = ""
 
     @property
     def reading(self) -> str:
@@ -103,6 +106,7 @@ class Phrase:
             kind = "without" if link.is_negated and link.kind == "with" else link.kind
             other = f"({link.other.reading})" if link.other.reading else f"'{link.other.thing}'"
             parts.append(f"{'not ' * (link.is_negated and kind != 'without')}{kind} {other}")
+        parts += [f"in the room '{self.room}'"] if self.room else []
         parts += [f"the {self.choice} in view"] if self.choice else []
         return ", ".join([f"'{self.thing}'", *parts]) if parts else ""
 
@@ -135,8 +139,8 @@ class PhraseError(ZsocError):
 
 
 @lru_cache(maxsize=2048)
-def read(label: str) -> Phrase:
-    """Raises PhraseError for a part that would otherwise be ignored."""
+def read(label: str, rooms: tuple[str, ...] = ()) -> Phrase:
+    """Raises PhraseError for a part that would otherwise be ignored. `rooms` are their names."""
     if quoted := re.fullmatch(r'["“](.*\w.*)["”]', label):
         return as_name(quoted[1])
     text = re.sub(r"\b(is|are|does)n['\u2019]t\b", r"\1 not", plain(label).replace(",", " "))
@@ -147,8 +151,9 @@ def read(label: str) -> Phrase:
     is_on_a_sign = _is_sign(text) and not re.search(f" {_POINTER} ", text)
     if _SENTENCE.fullmatch(said) and not is_on_a_sign:
         raise _not_a_thing(text)
+    room, text = _room(text, rooms)
     choice, text = _choice(text)
-    phrase = replace(_phrase(text), choice=choice)
+    phrase = replace(_phrase(text, rooms), choice=choice, room=room)
     return phrase if phrase.reading else as_name(label)
 
 
@@ -161,11 +166,32 @@ def as_name(label: str) -> Phrase:
 
 
 def thing_of(label: str) -> str:
-    """Return 'mug' for 'the nearest red mug on a table'. The label need not be a target's."""
+    """Return 'mug' for 'the red mug on a table'. A target has its own, which allows for rooms."""
     try:
         return read(label).thing
     except PhraseError:
         return plain(label)
+
+
+def _room(text: str, rooms: Sequence[str]) -> tuple[str, str]:
+    """Return the room and the rest of the text. A 'cup in the kitchen sink' names no room."""
+    named = {plain(it.replace(",", " ")): it for it in rooms}
+    word, article = _either(_ROOM_WORDS), f"(?:{_either(grammar.ARTICLES)} )"
+    room, next_part = _either(map(re.escape, named)), _either({*grammar.RELATIONS, "that", "which"})
+    pattern = (
+        rf" (?P<lead>{_LEAD}){word} (?P<article>{article})?(?P<room>{room})"
+        rf"(?P<more>(?: (?:or|and) (?:{word} )?{article}?{room})*)(?=$| {_LEAD}{next_part}\b(?!-))"
+    )
+    found = list(re.finditer(pattern, text)) if named else []
+    if not found:
+        return "", text
+    first, before = found[0], text[: found[0].start()]
+    if not first["article"] and before.split()[-1] in grammar.VERBS - grammar.NOUNS_TOO:
+        return "", text  # A 'walk in closet'.
+    if found[1:] or first["more"] or re.search("not |never ", first["lead"]):
+        said = found[-1][0].strip()
+        raise PhraseError(said, "a label can only ask for one room", "name the room to look in")
+    return named[first["room"]], before + text[first.end() :]
 
 
 def _choice(text: str) -> tuple[Choice | None, str]:
@@ -191,7 +217,7 @@ def _choice(text: str) -> tuple[Choice | None, str]:
     return None, text
 
 
-def _phrase(text: str) -> Phrase:
+def _phrase(text: str, rooms: Sequence[str]) -> Phrase:
     """Every relation is the first thing's: the 'cup on a table next to a book' is next to it."""
     cuts: list[re.Match[str]] = []
     for match in _RELATION.finditer(text):
@@ -214,8 +240,9 @@ def _phrase(text: str) -> Phrase:
         for named in _each_thing(rest, is_negated):
             other = _described(named)
             own_kind = "with" if may_be_worn and _is_worn(other.thing) else kind
-            if own_kind != "with" and _is_place(other.thing, word, _is_pointed_at(named)):
-                raise PhraseError(said, "a picture of a thing does not show its place", leave_out)
+            is_place = _is_place(other.thing, word, _is_pointed_at(named))
+            if own_kind != "with" and (is_place or _is_like_a_room(other.thing, word, rooms)):
+                raise PhraseError(said, _why_no_place(word, rooms), leave_out)
             links.append(Link(own_kind, word.removesuffix("out"), named, other, is_negated))
     return replace(phrase, links=tuple(links))
 
@@ -279,6 +306,19 @@ def _is_place(name: str, word: str, has_article: bool) -> bool:
         return last.endswith(("room", "house", "way", "yard", "space", "shop", "ing"))
     is_solid = nouns.may_be(name, {"artifact", "organism", "body part", "food"})
     return not is_solid or bool(classes & (grammar.PLACES | grammar.PREMISES))
+
+
+def _is_like_a_room(name: str, word: str, rooms: Sequence[str]) -> bool:
+    """A misspelt room must not pass for a thing that no dictionary has."""
+    is_unknown = word in _ROOM_WORDS and not wordnet().classes(name)
+    return is_unknown and bool(get_close_matches(name, [*map(plain, rooms)], cutoff=0.75))
+
+
+def _why_no_place(word: str, rooms: Sequence[str]) -> str:
+    cause = "a picture of a thing does not show its place"
+    if rooms:
+        return f"{cause}, and only 'in' one of the rooms is checked ({', '.join(rooms)})"
+    return f"{cause}, and no rooms_file names a room" if word in _ROOM_WORDS else cause
 
 
 def _described(text: str) -> Phrase:

@@ -9,7 +9,7 @@ import numpy as np
 
 from zsoc_ros.core.boxes import Box, shared_area
 from zsoc_ros.core.frames import NS_PER_S
-from zsoc_ros.core.results import PENDING, Result, SeenObject
+from zsoc_ros.core.results import NO_POSITION, PENDING, Result, SeenObject
 from zsoc_ros.tracking.matching import assign
 
 Frame = TypeVar("Frame")
@@ -56,8 +56,8 @@ class Confirmation(Generic[Frame]):
             _extended(earlier.get(at), seen, frame, seen.box not in reused)
             for at, seen in enumerate(objects)
         ]
-        # A frame in which a track waits for its embedding counts neither for it nor against it.
-        pending = {seen.id for seen in result.objects if seen.best.reason == PENDING}
+        # A frame in which a track lacks its embedding or its room counts neither way.
+        pending = {it.id for it in result.objects if it.best.reason in (PENDING, NO_POSITION)}
         paused = [it for it in self._streaks if it.id in pending and it not in earlier.values()]
         self._streaks = streaks + paused
         fresh_count = _FRESH_CROPS if frame_count > 1 else 0

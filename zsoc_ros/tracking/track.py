@@ -67,6 +67,8 @@ class Track:
         self.margins: dict[str, float] = {}
         """By how much, in log-odds, it last passed each label's `min_score`."""
         self.accepted: set[str] = set()
+        self.was_accepted: dict[str, bool] = {}
+        """By each label, in the last frame in which the track's room was known."""
         self.place: Doubles | None = None
         """Its middle in the map and half its size, once it has been accepted."""
         self._looks: list[Look] = []

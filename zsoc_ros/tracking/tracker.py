@@ -10,7 +10,7 @@ import numpy as np
 from zsoc_ros.core.arrays import Doubles
 from zsoc_ros.core.boxes import Box, clip_box
 from zsoc_ros.core.frames import Frame, Proposal, Source
-from zsoc_ros.core.results import UNJUDGED, Decision, Result
+from zsoc_ros.core.results import NO_POSITION, UNJUDGED, Decision, Result
 from zsoc_ros.settings import Settings, takes_boxes_from_topic
 from zsoc_ros.tracking.matching import assign, overlaps
 from zsoc_ros.tracking.motion import Motion, Step
@@ -100,9 +100,20 @@ class Tracker:
             box, is_box = clip_box(track.box, *frame.size), track.proposal.source.localized
             decisions = judged[box or track.box, is_box]
             track.margins = {it.label: _logit(it.score) - _logit(it.min_score) for it in decisions}
-            track.accepted = {it.label for it in decisions if it.accepted and is_box}
+            unplaced = (it.label for it in decisions if it.reason == NO_POSITION)
+            labels = {it for it in unplaced if track.was_accepted.get(it, True)}
+            track.accepted = (
+                labels | {it.label for it in decisions if it.accepted} if is_box else set()
+            )
             if box and track.accepted and (place := _place(box, frame)) is not None:
                 track.place = place
+
+    def learn_rooms(self, result: Result) -> None:
+        """Take a result whose rooms are checked. It may come late, and on any thread."""
+        decisions = {seen.id: seen.decisions for seen in result.objects if seen.id}
+        for track in self._tracks:
+            known = (it for it in decisions.get(track.id or "", ()) if it.reason != NO_POSITION)
+            track.was_accepted = track.was_accepted | {it.label: it.accepted for it in known}
 
 
 def _is_expected(track: Track, step: Step) -> bool:

@@ -100,7 +100,10 @@ def _score(
     if options.false_per_minute and has_labels and not observer.finder.is_guarded:
         raise ZsocError(f"false_per_minute needs the guard: {why_min_score_is_idle(settings)}")
     for request in progress(requests, "Setting the targets"):
-        observer.finder.apply(request, add=True)
+        if (target := observer.finder.apply(request, add=True)).room:
+            raise ZsocError(
+                f"an evaluation has no positions; leave the room out of '{target.label}'"
+            )
     scorer = Scorer(observer.finder)
     score_all = partial(score_on_workers, pool) if pool else _score_here
     scores = score_all(observer, options.selection, plan.clips)

@@ -14,7 +14,8 @@ from zsoc_ros.core.arrays import Rgb
 from zsoc_ros.core.declarations import AUTO
 from zsoc_ros.core.frames import NS_PER_S, Geometry
 from zsoc_ros.core.results import Result
-from zsoc_ros.geometry.positions import locate
+from zsoc_ros.core.targets import Targets
+from zsoc_ros.perception.stream import Processed
 from zsoc_ros.ros.inputs.subscribers import (
     ImageSubscriber,
     LatchedSubscriber,
@@ -46,13 +47,18 @@ class LocatedResult(NamedTuple):
     fault: str
     """Why no object of this frame can have a position."""
 
+    @classmethod
+    def of(cls, processed: Processed, targets: Targets, found: GeometryLookup) -> "LocatedResult":
+        in_the_map = Geometry() if found.geometry.is_local else found.geometry
+        result = processed.located(targets, found.geometry)
+        return cls(result, found.frame_id, in_the_map, found.fault)
+
 
 class _Unlocated(NamedTuple):
-    result: Result
     image: ImageHeader
     rgb: Rgb
     depth: Match[Any]
-    deliver: Callable[[LocatedResult], None]
+    deliver: Callable[[GeometryLookup], None]
 
 
 class TfListener(Protocol):
@@ -89,7 +95,7 @@ class TfInput:
 
 
 class Positions:
-    """One camera's. Results are delivered in order, on whichever thread finds them ready."""
+    """One camera's. Each frame's geometry comes in order, on whichever thread finds it ready."""
 
     def __init__(self, node: Node, settings: Settings, tf: TfInput, camera: str = "") -> None:
         self._settings, self._named = settings, partial(topic_of, camera)
@@ -163,17 +169,15 @@ class Positions:
 
     def place(
         self,
+        image: ImageHeader,
         rgb: Rgb,
-        frame_id: str,
         depth: Match[Any],
-        result: Result,
-        deliver: Callable[[LocatedResult], None],
+        deliver: Callable[[GeometryLookup], None],
     ) -> None:
         """Never waits: what is not ready is delivered later."""
-        image = ImageHeader(result.stamp_ns or 0, frame_id, result.width, result.height)
         with self._lock:
             self._waiting.add(
-                _Unlocated(result, image, rgb, depth, deliver), WAIT_S if self.has_depth else 0
+                _Unlocated(image, rgb, depth, deliver), WAIT_S if self.has_depth else 0
             )
 
     def tick(self, *, is_active: bool) -> None:
@@ -219,7 +223,7 @@ class Positions:
         return self._buffer.is_ready(unlocated.image, unlocated.depth)
 
     def _locate(self, unlocated: _Unlocated) -> None:
-        result, image, rgb, depth, deliver = unlocated
+        image, rgb, depth, deliver = unlocated
         geometry, frame_id, fault, cautions = self._buffer.lookup(image, depth, rgb)
         geometry = geometry if self.measures_in_metres else Geometry()
         has_stopped = not self._depth.has_publisher or self._depth.silent_s > _SILENT_S
@@ -229,8 +233,7 @@ class Positions:
             fault = f"{self._info.why_silent()}; start it, or remap {self._named('camera_info')}"
         self.last = GeometryLookup(geometry, frame_id, fault, cautions)
         self._last_s = time.monotonic()
-        in_the_map = geometry if self._settings.target_frame else Geometry()
-        deliver(LocatedResult(locate(result, geometry), frame_id, in_the_map, fault))
+        deliver(self.last)
 
     def _why_no_depth(self) -> str:
         fix = f"; remap {self._named('depth')}, or set depth_image_transport"

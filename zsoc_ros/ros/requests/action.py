@@ -6,7 +6,6 @@ import threading
 import time
 from collections.abc import Callable, Container
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from typing import Any, Protocol
 
 from geometry_msgs.msg import PoseStamped
@@ -19,8 +18,8 @@ from std_msgs.msg import Header
 from zsoc_ros.action import FindObject
 from zsoc_ros.core.boxes import Box
 from zsoc_ros.core.errors import ZsocError, describe
-from zsoc_ros.core.results import Decision, nearest_miss, on_boxes, why_missed
-from zsoc_ros.core.targets import AnyTarget, ExampleTarget, Target, TargetRequest, Targets
+from zsoc_ros.core.results import NO_POSITION, Decision, nearest_miss, on_boxes, why_missed
+from zsoc_ros.core.targets import Target, TargetRequest, Targets
 from zsoc_ros.geometry.approach import NoApproachError, Planner, Sought
 from zsoc_ros.geometry.positions import as_point
 from zsoc_ros.geometry.seen_floor import DepthView
@@ -33,7 +32,6 @@ from zsoc_ros.ros.rclpy_internals import REQUEST_QOS
 from zsoc_ros.ros.requests.choosing import Chooser, Find
 from zsoc_ros.ros.requests.target_queue import BusyError, RateLimiter
 from zsoc_ros.sources.rgbd import WAIT_S
-from zsoc_ros.targets.phrases import PhraseError, read
 
 GoalResult = FindObject.Result
 
@@ -84,6 +82,7 @@ class Goal:
         self._chooser = Chooser(None)
         self._feedback = FindObject.Feedback()
         self._nearest: Decision | None = None
+        self._why_unplaced = ""
 
     @property
     def is_looking(self) -> bool:
@@ -97,25 +96,18 @@ class Goal:
         """Make the target, which may wait for the LLM until the goal ends."""
         if self._ended.is_set():
             return
-        taught = finder.targets.named(self.request.label)
-        target: AnyTarget
-        if not isinstance(taught, ExampleTarget):
-            try:
-                target = finder.make_target(self.request, self._ended)
-            except PhraseError as error:
-                self.end(GoalResult.BAD_LABEL, str(error))
-                return
-            except Exception as error:
-                # The request has been checked, so whatever fails here is the node's own.
-                log.exception("Cannot make a goal's target")
-                self.end(GoalResult.NOT_ACTIVE, f"inference failed: {describe(error)}")
-                return
-        elif self.request.negatives:
-            cause = f"'{taught.label}' was taught by example, and takes no negatives"
-            self.end(GoalResult.BAD_LABEL, cause)
+        try:
+            finder.check(self.request)
+        except ZsocError as error:
+            self.end(GoalResult.BAD_LABEL, str(error))
             return
-        else:
-            target = replace(taught, min_score=self.request.min_score or taught.min_score)
+        try:
+            target = finder.target_for(self.request, self._ended)
+        except Exception as error:
+            # The request has been checked, so whatever fails here is the node's own.
+            log.exception("Cannot make a goal's target")
+            self.end(GoalResult.NOT_ACTIVE, f"inference failed: {describe(error)}")
+            return
         if target.min_score and not finder.heeds_min_score(target):
             log.warning("The goal's %s", MIN_SCORE_IS_IDLE)
         with self._lock:
@@ -152,6 +144,7 @@ class Goal:
             feedback.frame_count += 1
             (target,) = self._targets
             self._nearest = nearest_miss([self._nearest, *on_boxes(frame, target.label)])
+            self._why_unplaced = located.fault or self._why_unplaced
             self._send_feedback()
             self._chooser.add(camera, header, confirm_frames, reused, located)
             if best := self._chooser.best:
@@ -180,7 +173,9 @@ class Goal:
                 (target,) = self._targets
                 read_as = f", read as {target.reading}," if target.reading else ""
                 verdict = f"'{self.request.label}'{read_as} was not confirmed ({facts})"
-                causes = why_missed(self._nearest), self._cameras.why_unseen(self._chooser.cameras)
+                is_unplaced = self._nearest and self._nearest.reason == NO_POSITION
+                causes = [why_missed(self._nearest), self._why_unplaced if is_unplaced else ""]
+                causes.append(self._cameras.why_unseen(self._chooser.cameras))
                 self.end(GoalResult.NOT_FOUND, f"{verdict}: {' | '.join(filter(None, causes))}")
             else:
                 self.end(GoalResult.NO_IMAGES, self._cameras.why_unseen(()))
@@ -262,10 +257,8 @@ class FindAction:
         try:
             self._limit.admit()
             goal = Goal(handle, self._node.executor.wake, self._costmap, self._cameras)
-            # Refused here, it pre-empts nothing. The name of a taught target is no phrase.
-            finder, label = self._loader.finder, goal.request.label
-            if finder and not isinstance(finder.targets.named(label), ExampleTarget):
-                read(label)
+            if finder := self._loader.finder:
+                finder.check(goal.request)  # Refused here, it pre-empts nothing.
         except BusyError as error:
             handle.abort()
             return GoalResult(error_code=GoalResult.BUSY, error_msg=str(error))

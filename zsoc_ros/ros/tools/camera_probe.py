@@ -11,14 +11,13 @@ from rclpy.qos import ReliabilityPolicy
 from rclpy.validate_topic_name import validate_topic_name
 
 from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.core.results import Result
 from zsoc_ros.ros.inputs.camera import Camera
 from zsoc_ros.ros.inputs.positions import Positions, TfInput
 from zsoc_ros.ros.process import own_node
 from zsoc_ros.settings import Settings
 from zsoc_ros.sources.image_messages import stamp_ns
 from zsoc_ros.sources.pairing import Match
-from zsoc_ros.sources.rgbd import GeometryLookup
+from zsoc_ros.sources.rgbd import GeometryLookup, ImageHeader
 from zsoc_ros.sources.topics import info_topics
 
 # For discovery and the first frame; then for the rate.
@@ -116,10 +115,10 @@ class Probe:
         self.quarter_turns = self._positions.quarter_turns(header.frame_id, stamp_ns(header))
         if self._has_depth:
             self._waiting += 1
-            nothing = Result(width, height, stamp_ns(header), 0, ())
-            self._positions.place(rgb, header.frame_id, depth, nothing, self._on_placed)
+            image = ImageHeader(stamp_ns(header), header.frame_id, width, height)
+            self._positions.place(image, rgb, depth, self._on_placed)
 
-    def _on_placed(self, _located: object) -> None:
+    def _on_placed(self, _found: object) -> None:
         self._waiting -= 1
 
 
