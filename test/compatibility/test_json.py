@@ -6,11 +6,12 @@ from pathlib import Path
 import pytest
 from PIL import Image
 from support import room
-from support.bags import filmed, write_bag
+from support.bags import EPOCH_NS, filmed, write_bag
 from support.class_folders import PaintEncoder, class_folders, use_encoder
 from support.clusters import clouds, save_clouds, train_briefly
 from support.evaluations import use_fake_models
 from support.fakes import scene
+from support.patrols import DAY_NS
 from support.pinning import check, json_shape
 
 from zsoc_ros.papers.one_class.options import SWEEPS
@@ -55,6 +56,17 @@ def test_recall(pin, flags, zsoc):
     assert zsoc(*words.split(), "--memory-file", "memory.db", *flags)[0] == 0
     pin("recall", "recall memory.db --target mug", *flags)
     pin("inventory", "inventory memory.db", *flags)
+
+
+def test_changes(pin, flags, zsoc):
+    mug, cucumber = room.thing("mug", 3, 0), room.thing("cucumber", 0, 2)
+    first = room.recorded([mug, cucumber], [(0, 0, 0), (0, 0, 1.57)])
+    second = room.recorded([], [(0.5, 0, 0), (1, 0, 0)], start_ns=EPOCH_NS + DAY_NS)
+    for name, entries in (("monday", first), ("tuesday", second)):
+        words = "--topic /camera/image --depth-topic /camera/depth --target-frame map"
+        bag = write_bag(Path(name), entries)
+        assert zsoc("find", bag, *words.split(), "--memory-file", "memory.db", *flags)[0] == 0
+    pin("changes", f"changes memory.db --since @{EPOCH_NS // 10**9 + 99}", *flags)
 
 
 def test_evaluate(pin, flags):

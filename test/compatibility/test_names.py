@@ -21,7 +21,7 @@ ROOT = Path(__file__).parents[2]
 # What docs/python.md lists.
 MEMBERS = {
     "Finder": "__init__ settings targets set_target teach_target remove_target clear_targets find "
-    "stream recall inventory",
+    "stream recall inventory changes correct",
     "a stream": "update",
     "a target": "label negatives source min_score",
     "a taught target": "label distance min_score",
@@ -30,8 +30,10 @@ MEMBERS = {
     "a box": "x0 y0 x1 y1",
     "a decision": "label accepted reason score min_score similarity similarity_threshold rival",
     "a remembered object": "id label score position size first_seen_ns last_seen_ns present "
-    "approach picture gone_at_ns moved_from",
+    "approach picture gone_at_ns moved_from name room",
     "a recall's list": "maybe complete",
+    "a list of changes": "not_seen_again complete",
+    "a change": "kind at_ns object before after",
     "an approach pose": "x y yaw",
 }
 VALUES = {0: [], None: ["one value"], 3: ["three values"], "+": ["one value", "several values"]}
@@ -63,11 +65,14 @@ def test_python(tmp_path):
     (seen,) = result.objects
     taught = finder.teach_target("cup", [rgb], distance=0.4, min_score=0.5)
     remembering = fake_finder(memory_file=tmp_path / "memory.db")
-    Drive(remembering.stream())([thing("mug", 3, 0)], (0, 0, 0))
+    (drive := Drive(remembering.stream()))([thing("mug", 3, 0)], (0, 0, 0))
     (remembered,) = answer = remembering.recall("mug")
+    since_ns, approach = drive.stamp_ns, remembered.approach
+    drive([], (0.5, 0, 0), (1, 0, 0))
+    (change,) = changes = remembering.changes(since_ns)
     examples = (
         *(finder, stream, target, taught, result, seen, seen.box, seen.decisions[0]),
-        *(remembered, answer, remembered.approach),
+        *(remembered, answer, changes, change, approach),
     )
     description = {
         kind: {name: member(getattr(example, name)) for name in names.split()}

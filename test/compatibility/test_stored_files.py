@@ -10,6 +10,7 @@ from support.pinning import json_shape, missing, recorded
 
 from zsoc_ros import Settings
 from zsoc_ros.core.targets import TargetRequest
+from zsoc_ros.geometry.rooms import read_rooms
 from zsoc_ros.installation.preparation import read_manifest, refuse_damaged
 from zsoc_ros.models import hub
 from zsoc_ros.models.calibration import default_path, find_calibration
@@ -33,6 +34,10 @@ def test_a_calibration():
     assert arrays == [[0.5, 0.25], [[0, 1]], [2, 0.125]]
     written = json.loads(default_path("colours", SETTINGS).read_text())["guard"]["weights"]
     assert found.guard.weights.items() >= written.items()
+
+
+def test_rooms():
+    assert read_rooms(V1 / "rooms.yaml").polygons["Küche"].tolist() == [[0, 0], [4, 0], [4, 3.5]]
 
 
 def test_threshold_weights():

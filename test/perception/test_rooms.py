@@ -101,7 +101,7 @@ def test_a_standing_target_follows_the_file(finder):
     result = finder.find(RGB, **PLACED)
     assert not result.accepted
     assert why_missed(decisions(result)[0]).endswith("is there no more; the rooms are: shed")
-    with pytest.raises(ZsocError, match=r"'in the hall' .*rooms is checked \(shed\)"):
+    with pytest.raises(ZsocError, match=r"'in the hall' .*not one of the rooms \(shed\)"):
         finder.set_target("mug in the hall")
 
 

@@ -100,7 +100,7 @@ def test_a_recall_gives_all_about_an_object_and_forget_erases_it(robot):
     assert robot.node.call(Forget, "forget", ids=[mug.id]).success
     assert (len(robot.recall("mug").objects), len(robot.recall("apple").objects)) == (0, 1)
     for reply, cause in (
-        (robot.recall(""), "the label is empty"),
+        (robot.recall("", negatives=["cup"]), "the label is empty"),
         (robot.recall("mug", order="best"), "order must be"),
         (robot.recall("mug", standoff_m=math.nan), "standoff_m must be"),
         (robot.node.call(Forget, "forget"), "either ids or everything"),

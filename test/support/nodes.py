@@ -191,13 +191,13 @@ class Remote:
         self.client.create_subscription(kind, topic, messages.append, qos)
         return messages
 
-    def start_call(self, kind, name, **fields):
+    def start_call(self, kind, name, /, **fields):
         if name not in self._services:
             self._services[name] = self.client.create_client(kind, f"zsoc/{name}")
             wait_until(self._services[name].service_is_ready, name)
         return self._services[name].call_async(kind.Request(**fields))
 
-    def call(self, kind, name, **fields):
+    def call(self, kind, name, /, **fields):
         is_first, lost = name not in self._services, self.log.count(_LOST_REPLY)
         future = self.start_call(kind, name, **fields)
         # Fast DDS drops the reply to a client that the node has not quite discovered yet.

@@ -102,12 +102,12 @@ class Drive:
             self.stream.update(rgb, self.stamp_ns, depth=depth_m, camera=INTRINSICS, pose=pose)
 
 
-def recorded(blocks, robots, depth_factor=1):
+def recorded(blocks, robots, depth_factor=1, start_ns=EPOCH_NS):
     """Return the entries of a bag."""
-    entries = [("/tf_static", EPOCH_NS, rgbd.mount())]
-    entries.append(("/camera/camera_info", EPOCH_NS, rgbd.camera_info()))
+    entries = [("/tf_static", start_ns, rgbd.mount())]
+    entries.append(("/camera/camera_info", start_ns, rgbd.camera_info()))
     for second, robot in enumerate(robots, start=1):
-        (rgb, depth_m), stamp_ns = render(blocks, robot), EPOCH_NS + second * 10**9
+        (rgb, depth_m), stamp_ns = render(blocks, robot), start_ns + second * 10**9
         entries.append(("/tf", stamp_ns, rgbd.robot_at(stamp_ns, *robot)))
         entries.append(("/camera/image", stamp_ns, image(rgb, stamp_ns)))
         depth = rgbd.depth_image(depth_m * depth_factor, stamp_ns)

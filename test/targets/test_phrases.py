@@ -264,13 +264,14 @@ def test_a_room_is_split_off(label, reading):
     ("labels", "cause"),
     [
         (
-            "cup in the attic; cup in the kitchn; cup in zone8; cup in lab 3; cup near the kitchen",
-            r"rooms is checked \(kitchen, Living_Room, ",
+            "cup in the attic; cup in the kitchn; cup in zone8; cup in lab 3",
+            r"not one of the rooms \(kitchen, Living_Room, ",
         ),
         (
             "cup not in zone7; cup in the lab in the kitchen; cup in the lab or zone7",
             "only ask for one room",
         ),
+        ("cup near the kitchen", "does not show its place; ask for 'cup'"),
         ("where is the cup in the kitchen; two cups in the kitchen", "question|not counted"),
     ],
 )

@@ -20,6 +20,8 @@ VERBS = (
     "find",
     "recall",
     "inventory",
+    "changes",
+    "correct",
     "forget",
     "evaluate",
     "benchmark",

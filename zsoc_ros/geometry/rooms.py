@@ -185,4 +185,4 @@ def _area_m2(corners: Polygon) -> float:
 
 def _seen_from(corners: Polygon, origin: ArrayLike) -> NDArray[np.float32]:
     """OpenCV takes float32, which is too coarse for a map in UTM coordinates."""
-    return (corners - np.asarray(origin)).astype(np.float32)
+    return np.asarray(np.subtract(corners, origin), np.float32)

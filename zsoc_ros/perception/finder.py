@@ -1,5 +1,6 @@
 """The front of the package: it holds the models and the targets, and opens streams."""
 
+import numbers
 import threading
 import weakref
 from collections.abc import Callable, Iterator, Sequence
@@ -34,7 +35,8 @@ from zsoc_ros.decision.starting_calibration import needs_calibration, starting_c
 from zsoc_ros.decision.verdicts import Score
 from zsoc_ros.geometry.positions import Point
 from zsoc_ros.geometry.rooms import Rooms, RoomsFile
-from zsoc_ros.memory.answers import Answer, Question
+from zsoc_ros.memory.answers import Answer, Changes, Question
+from zsoc_ros.memory.corrections import Correction
 from zsoc_ros.models.calibration import find_calibration
 from zsoc_ros.models.detectors.detector import Detector, load_detector, prompted_half
 from zsoc_ros.models.detectors.label_free import everyday_queries
@@ -189,20 +191,40 @@ class Finder:
         point: Point | None = None,
         radius_m: float | None = None,
         standoff_m: float = 1.0,
+        room: str = "",
     ) -> Answer:
         """Return the objects of that name in `memory_file`, those that are still there first.
 
         `order` is 'surest', 'latest', or 'nearest' to `point` or else to the last view. With
-        `radius_m`, only objects that near to `point` count. The targets stay as they are.
-        The list's `maybe` holds the near misses.
+        `radius_m`, only objects that near to `point` count, and with `room` only those in it.
+        The targets stay as they are. The list's `maybe` holds the near misses.
         """
         request = TargetRequest.checked(label, negatives, min_score)
-        question, memory = Question(order, point, radius_m, standoff_m), self.memory()
-        return memory.recall_all([self.target_for(request)], question)
+        question = Question(order, point, radius_m, standoff_m, room=self.rooms.checked(room))
+        return self.memory().recall_all([self.target_for(request)], question)
 
-    def inventory(self) -> Answer:
+    def inventory(self, *, room: str = "") -> Answer:
         """Return all that is there in `memory_file`. Each `label` is the best everyday name."""
-        return self.memory().recall_all([], Question())
+        return self.memory().recall_all([], Question(room=self.rooms.checked(room)))
+
+    def changes(self, since_ns: int, until_ns: int | None = None, *, room: str = "") -> Changes:
+        """Return what appeared, went or moved between two stamps, the earliest first.
+
+        Nothing is known of the objects in the list's `not_seen_again`.
+        """
+        for stamp_ns in (since_ns, until_ns or 0):
+            if not (isinstance(stamp_ns, numbers.Integral) and 0 <= int(stamp_ns) < 2**63):
+                raise ZsocError(f"a time must be a stamp in whole nanoseconds, not {stamp_ns!r}")
+        room, memory = self.rooms.checked(room), self.memory()
+        memory.get_ready()
+        return memory.changes(since_ns, until_ns, room)
+
+    def correct(self, id: str, kind: str, value: str = "") -> str:
+        """Tell the memory what an object is, and return in words what was done.
+
+        `kind` is 'is' or 'is_not' with a label, 'same_as' with another id, or 'undo'.
+        """
+        return self.memory().correct(str(id), Correction(kind, str(value)))
 
     # What follows serves this package's own tools, and may change.
 

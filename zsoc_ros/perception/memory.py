@@ -176,6 +176,10 @@ class Memory:
     def recall_all(
         self, targets: Iterable[AnyTarget], question: Question, *, scans: bool = True
     ) -> Answer:
+        self.get_ready(scans=scans)
+        return self.recall(targets, question)
+
+    def get_ready(self, *, scans: bool = True) -> None:
         """For a caller that can wait until all is scanned and embedded."""
         # Embedding it anew would blind a robot that is using the file.
         if not self._is_recording and self.file.objects.has_other_encoder(self.models.encoder):
@@ -187,7 +191,6 @@ class Memory:
             self.catch_up(scans=scans)
         except ZsocError as error:
             log.warning("The answer lacks the latest views: %s", error)
-        return self.recall(targets, question)
 
     @cached_property
     def _updater(self) -> Updater:

@@ -28,7 +28,7 @@ from zsoc_ros.geometry import positions
 from zsoc_ros.geometry.approach import Approach
 from zsoc_ros.memory import answers
 from zsoc_ros.memory.views import as_jpeg
-from zsoc_ros.msg import Decision, DecisionArray, RememberedObject, Target, TargetArray
+from zsoc_ros.msg import Change, Decision, DecisionArray, RememberedObject, Target, TargetArray
 
 # Longer than a slow machine's frame, yet nothing is left in view once the node idles.
 _MARKER_LIFE_S = 5
@@ -155,23 +155,42 @@ def remembered(found: answers.RememberedObject, frame_id: str) -> RememberedObje
     message = RememberedObject(
         id=found.id,
         label=found.label,
+        name=found.name,
+        room=found.room,
         score=found.score,
         first_seen=_time(found.first_seen_ns),
         last_seen=header.stamp,
         present=found.present,
         gone_at=_time(found.gone_at_ns or 0),
+        picture=_jpeg(found.picture, header),
     )
     if found.position and found.size:
         message.has_pose, message.size = True, _vector(found.size)
         message.pose = PoseStamped(header=placed, pose=pose(found.position))
     if found.moved_from:
         message.has_moved, message.moved_from = True, pose(found.moved_from).position
-    if found.picture is not None:
-        message.picture = CompressedImage(header=header, format="bgr8; jpeg compressed bgr8")
-        message.picture.data = array.array("B", as_jpeg(found.picture))
     if found.approach:
         message.has_approach_pose = True
         message.approach_pose = approach_pose(found.approach, placed)
+    return message
+
+
+def change(told: answers.Change, frame_id: str) -> Change:
+    header = Header(frame_id=frame_id)
+    return Change(
+        kind=told.kind,
+        at=_time(told.at_ns),
+        object=remembered(told.object, frame_id),
+        before=_jpeg(told.before, header),
+        after=_jpeg(told.after, header),
+    )
+
+
+def _jpeg(rgb: Rgb | None, header: Header) -> CompressedImage:
+    if rgb is None:
+        return CompressedImage()
+    message = CompressedImage(header=header, format="bgr8; jpeg compressed bgr8")
+    message.data = array.array("B", as_jpeg(rgb))
     return message
 
 

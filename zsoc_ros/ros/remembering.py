@@ -19,6 +19,7 @@ from visualization_msgs.msg import MarkerArray
 
 from zsoc_ros.core.errors import ZsocError, describe
 from zsoc_ros.core.frames import Frame
+from zsoc_ros.core.targets import AnyTarget
 from zsoc_ros.geometry.positions import Point, as_point
 from zsoc_ros.memory.answers import Question, RememberedObject
 from zsoc_ros.memory.keeper import Keeper
@@ -57,7 +58,7 @@ class Remembering:
         self._keeping, self._forgot_s = threading.Lock(), 0.0
         self._erasures: int | None = None
         self._shown: object = None
-        """The targets and settings that `~/objects` answers."""
+        """The targets, settings and rooms that `~/objects` answers."""
         self._shown_state: object = None
         self._view_count = self._unscanned_count = self._unembedded_count = 0
         self._rested_s = 0.0
@@ -140,7 +141,7 @@ class Remembering:
             time.sleep(_IDLE_S)
 
     def _take_a_step(self, finder: Finder | None) -> bool:
-        asked = self._loader.targets.revision, finder.settings if finder else None
+        asked = self._loader.targets.revision, finder and (finder.settings, finder.rooms)
         # Another process may write too, as `zsoc forget` does.
         state = finder.memory().file.db.version if finder else None
         is_due = state != self._shown_state and time.monotonic() > self._rested_s
@@ -162,7 +163,7 @@ class Remembering:
     def _publish(self, finder: Finder | None) -> None:
         started_s = time.monotonic()
         objects: list[RememberedObject] = []
-        if finder and (targets := list(filter(can_be_recalled, finder.targets))):
+        if finder and (targets := _answerable(finder)):
             answer = finder.memory().recall(targets, Question(), with_pictures=False)
             objects = [each for each in answer if each.present]
         header = Header(stamp=self._node.get_clock().now().to_msg(), frame_id=self._frame_id)
@@ -170,3 +171,9 @@ class Remembering:
         self._objects.publish(placed)
         self._markers.publish(messages.markers(placed, are_remembered=True))
         self._rested_s = time.monotonic() + _REST_RATIO * (time.monotonic() - started_s)
+
+
+def _answerable(finder: Finder) -> list[AnyTarget]:
+    """A target whose room has been removed must not fail the others."""
+    targets = (it for it in finder.targets if not it.room or finder.rooms.named(it.room))
+    return list(filter(can_be_recalled, targets))

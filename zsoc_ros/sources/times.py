@@ -1,7 +1,10 @@
-"""Times in a recording as people type and read them, and the intervals in which a thing is seen."""
+"""Times as people type and read them, and the intervals in which a thing is seen."""
 
 import re
+import time
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from decimal import Decimal
 
 from zsoc_ros.core.errors import ZsocError
@@ -10,6 +13,19 @@ from zsoc_ros.core.frames import NS_PER_S
 _MOST_CHARACTERS = 60
 _SECONDS = r"(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[-+]?[01]?\d)?"
 _TIME = re.compile(rf"(?:(?:(\d+):)?(\d+):)?({_SECONDS})(?:\s*(?:s|sec))?", re.I)
+_UNITS_S = {
+    "s": 1,
+    "sec": 1,
+    "second": 1,
+    "m": 60,
+    "min": 60,
+    "minute": 60,
+    "h": 3600,
+    "hour": 3600,
+}
+_UNITS_S |= {"d": 86_400, "day": 86_400, "w": 604_800, "week": 604_800}
+_AGE = re.compile(rf"(\d+(?:\.\d+)?) ?({'|'.join(_UNITS_S)})(?:(?<=[a-z]{{3}})s)?(?: ago)?", re.I)
+_LAST_STAMP_NS = 2**63 - 1
 
 
 def parse_time(text: str, *, decimal_mark: str = "") -> int:
@@ -28,6 +44,33 @@ def parse_time(text: str, *, decimal_mark: str = "") -> int:
     if (match[2] and seconds >= 60) or (match[1] and minutes >= 60):
         raise ZsocError(f"'{text}' is not a time; seconds and minutes go up to 59")
     return round((3600 * hours + 60 * minutes + seconds) * NS_PER_S)
+
+
+def parse_moment(text: str) -> int:
+    """Return the stamp of a date in ISO 8601, of an age such as 1d, or of @SECONDS.
+
+    A date without a zone is local. The last form is for a clock that knows no date.
+    """
+    text = text.strip()
+    if len(text) <= _MOST_CHARACTERS:
+        if age := _AGE.fullmatch(text):
+            age_ns = round(Decimal(age[1]) * _UNITS_S[age[2].lower()] * NS_PER_S)
+            return max(time.time_ns() - age_ns, 0)
+        if stamp := re.fullmatch(r"@(\d+(?:\.\d+)?)", text):
+            return min(round(Decimal(stamp[1]) * NS_PER_S), _LAST_STAMP_NS)
+        with suppress(ValueError, OverflowError):
+            # Python 3.10 knows no Z.
+            seconds = datetime.fromisoformat(re.sub("[Zz]$", "+00:00", text)).timestamp()
+            return min(max(round(seconds * 10**6) * 1000, 0), _LAST_STAMP_NS)
+    raise ZsocError(
+        f"'{text[:40]}' is not a time; write a date such as 2026-03-14 or 2026-03-14T09:30, an age "
+        "such as 30min, 12h or 1d, or a stamp in seconds such as @75.5"
+    )
+
+
+def moment(stamp_ns: int) -> str:
+    """Return the local date and time, which `parse_moment` reads back."""
+    return datetime.fromtimestamp(stamp_ns // NS_PER_S).astimezone().isoformat()
 
 
 def could_be_thousands(text: str) -> bool:

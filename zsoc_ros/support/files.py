@@ -4,6 +4,7 @@ import codecs
 import fcntl
 import json
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
@@ -63,6 +64,11 @@ def write_text(path: Path, text: str) -> None:
 def write_json(path: Path, content: Mapping[str, Any], *, format_version: int) -> None:
     document = {"format_version": format_version, **content}
     write_text(path, json.dumps(document, indent=1, ensure_ascii=False, allow_nan=False) + "\n")
+
+
+def spreadsheet_text(cell: str) -> str:
+    """Keep a spreadsheet from running a name as a formula, even one that splits at semicolons."""
+    return re.sub(r"(^|;)(?=[\s\"]*[=+@-])", r"\1'", cell)
 
 
 def read_bytes(path: Path, *, max_bytes: int) -> bytes:

@@ -316,9 +316,11 @@ def _is_like_a_room(name: str, word: str, rooms: Sequence[str]) -> bool:
 
 def _why_no_place(word: str, rooms: Sequence[str]) -> str:
     cause = "a picture of a thing does not show its place"
+    if word not in _ROOM_WORDS:
+        return cause
     if rooms:
-        return f"{cause}, and only 'in' one of the rooms is checked ({', '.join(rooms)})"
-    return f"{cause}, and no rooms_file names a room" if word in _ROOM_WORDS else cause
+        return f"{cause}, and that is not one of the rooms ({', '.join(rooms)})"
+    return f"{cause}, and no rooms_file names a room"
 
 
 def _described(text: str) -> Phrase:

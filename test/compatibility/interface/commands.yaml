@@ -325,3 +325,37 @@ recall:
   settings: [--rooms-file]
 speed:
   settings: [--rooms-file]
+---
+changes:
+  requires: FILE --since
+  settings: [--alpha, --cache-dir, --cache-max-mb, --calibration, --detector, --detector-confidence,
+    --device, --faint-boxes, --fixed-threshold, --gpu-crop-budget, --guard, --half-precision, --llm-model,
+    --llm-timeout-s, --llm-url, --max-boxes, --min-score, --model, --model-dir, --negative-count,
+    --negative-source, --no-guard, --no-half-precision, --no-offline, --no-use-detector-class, --offline,
+    --open-detector, --robot-radius-m, --rooms-file, --rule, --runtime, --target-frame, --template,
+    --threads, --use-detector-class]
+  takes:
+    --config: [one value]
+    --json: []
+    --out: [one value]
+    --room: [one value]
+    --since: [one value]
+    --until: [one value]
+    FILE: [one value]
+correct:
+  requires: FILE ID
+  settings: []
+  takes:
+    --is: [one value]
+    --is-not: [one value]
+    --same-as: [one value]
+    --undo: []
+    FILE: [one value]
+    ID: [one value]
+inventory:
+  takes:
+    --out: [one value]
+    --room: [one value]
+recall:
+  takes:
+    --room: [one value]

@@ -44,3 +44,7 @@ subscribes:
   costmap: nav_msgs/msg/OccupancyGrid
 ---
 diagnostics: [memory_objects_unembedded]
+---
+services:
+  ~/changes: zsoc_ros/srv/Changes
+  ~/correct: zsoc_ros/srv/Correct

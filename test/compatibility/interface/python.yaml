@@ -112,3 +112,27 @@ Finder:
   inventory:
     requires: ''
     takes: []
+---
+Finder:
+  changes:
+    requires: since_ns
+    takes: [1 since_ns, 2 until_ns=None, keyword room='']
+  correct:
+    requires: id kind
+    takes: [1 id, 2 kind, 3 value='']
+  inventory:
+    takes: [keyword room='']
+  recall:
+    takes: [keyword room='']
+a change:
+  after: object
+  at_ns: int
+  before: object
+  kind: str
+  object: object
+a list of changes:
+  complete: bool
+  not_seen_again: list
+a remembered object:
+  name: str
+  room: str

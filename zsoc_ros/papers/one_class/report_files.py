@@ -25,7 +25,7 @@ from zsoc_ros.papers.one_class.report import (
 )
 from zsoc_ros.papers.one_class.tasks import METRICS
 from zsoc_ros.sources.pictures import read_picture
-from zsoc_ros.support.files import write_json, write_text
+from zsoc_ros.support.files import spreadsheet_text, write_json, write_text
 
 _MISTAKES_SHOWN = 8
 
@@ -113,13 +113,8 @@ def _labels_csv(report: Report) -> str:
                 target = section.experiment.targets[node]
                 names = section.name, "/".join(node), target.label, "; ".join(target.negatives)
                 figures = (f"{predicted.metrics[each][numbers].mean():.2f}" for each in METRICS)
-                writer.writerow([*map(_as_text, names), method, len(numbers), *figures])
+                writer.writerow([*map(spreadsheet_text, names), method, len(numbers), *figures])
     return text.getvalue()
-
-
-def _as_text(cell: str) -> str:
-    """Keep a spreadsheet from running a label as a formula."""
-    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
 
 
 def _plots(section: Section, fixed_threshold: float | None) -> Iterator[Plot]:

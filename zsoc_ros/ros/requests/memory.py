@@ -1,8 +1,9 @@
-"""`~/recall` and `~/forget`: one at a time, off the executor, in the order that they came."""
+"""The memory's services: one at a time, off the executor, in the order that they came."""
 
 import logging
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -11,6 +12,7 @@ from typing import Any
 from rclpy.node import Node
 
 from zsoc_ros.core.errors import ZsocError, describe
+from zsoc_ros.core.frames import NS_PER_S
 from zsoc_ros.core.targets import TargetRequest
 from zsoc_ros.memory.answers import Question
 from zsoc_ros.memory.database import FileError
@@ -23,11 +25,13 @@ from zsoc_ros.ros.loader import MIN_SCORE_IS_IDLE, FinderLoader
 from zsoc_ros.ros.rclpy_internals import OrderedRequests
 from zsoc_ros.ros.remembering import Remembering
 from zsoc_ros.ros.requests.target_queue import PendingChange
-from zsoc_ros.srv import Forget, Recall
+from zsoc_ros.srv import Changes, Correct, Forget, Recall
 
 MAX_WAITING = 50
 _SHORT_BACKLOG, _CATCHING_UP_S = 3, 5.0
+_UNFINISHED = "the latest views are still being worked on"
 Reply = Recall.Response
+"""The other services have the same error codes."""
 
 Work = Callable[[Finder, threading.Event], dict[str, Any]]
 """Returns the reply's fields."""
@@ -50,6 +54,8 @@ class MemoryServices:
         self._waiting: list[PendingChange] = []
         self._why_closed = "" if remembering.is_on else "nothing is remembered; set memory_file"
         requests.serve(Recall, "~/recall", self._on_recall)
+        requests.serve(Changes, "~/changes", self._on_changes)
+        requests.serve(Correct, "~/correct", self._on_correct)
         requests.serve(Forget, "~/forget", self._on_forget)
 
     @property
@@ -71,6 +77,12 @@ class MemoryServices:
 
     async def _on_recall(self, request: Any, _response: Any) -> Any:
         return Reply(**await self._answer(lambda *it: self._recall(request, *it)))
+
+    async def _on_changes(self, request: Any, _response: Any) -> Any:
+        return Changes.Response(**await self._answer(lambda *it: self._changes(request, *it)))
+
+    async def _on_correct(self, request: Any, _response: Any) -> Any:
+        return Correct.Response(**await self._answer(lambda it, _: self._correct(request, it)))
 
     async def _on_forget(self, request: Any, _response: Any) -> Any:
         fields = await self._answer(lambda it, _: self._forget(request, it))
@@ -109,8 +121,9 @@ class MemoryServices:
         point = request.point.x, request.point.y, request.point.z
         given = point if any(point) or request.radius_m else None
         about = given, request.radius_m, request.standoff_m, request.id, request.limit
-        question, memory, targets = Question(request.order or "surest", *about), finder.memory(), []
-        if request.label or not request.id:
+        room, memory, targets = finder.rooms.checked(request.room), finder.memory(), []
+        question = Question(request.order or "surest", *about, room=room)
+        if request.label or request.negatives or request.min_score:
             wanted = TargetRequest.checked(request.label, request.negatives, request.min_score)
             targets.append(finder.target_for(wanted, stop))
         notes = [
@@ -127,9 +140,11 @@ class MemoryServices:
                 for each in (answer, answer.maybe)
             )
         present = sum(each.present for each in answer)
-        summary = f"'{targets[0].label if targets else request.id}': {present} present, "
+        asked = targets[0].label if targets else request.id
+        summary = f"'{asked}'" if asked else "everything"
+        summary += f" in the room '{room}'" * bool(room) + f": {present} present, "
         summary += f"{len(answer) - present} gone" + f", {len(maybe)} maybe" * bool(maybe)
-        notes += ["the latest views are still being worked on"] * (not answer.complete)
+        notes += [_UNFINISHED] * (not answer.complete)
         return {
             "message": "; ".join([summary, *notes]),
             "reading": "".join(it.reading for it in targets),
@@ -137,6 +152,33 @@ class MemoryServices:
             "objects": objects,
             "maybe": maybe,
         }
+
+    def _changes(self, request: Any, finder: Finder, stop: threading.Event) -> dict[str, Any]:
+        since_ns, until_ns = (
+            it.sec * NS_PER_S + it.nanosec for it in (request.since, request.until)
+        )
+        room, memory = finder.rooms.checked(request.room), finder.memory()
+        with self._remembering.for_a_request():
+            _finish_a_short_backlog(memory, stop)
+            told = memory.changes(
+                since_ns, until_ns or None, room, with_pictures=request.with_pictures
+            )
+            frame = memory.file.frame
+            changes = [messages.change(it, frame) for it in told if not stop.is_set()]
+            unseen = [messages.remembered(it, frame) for it in told.not_seen_again]
+        counts = Counter(it.kind for it in told)
+        summary = ", ".join(f"{counts[it]} {it}" for it in ("appeared", "gone", "moved"))
+        notes = [f"{summary}, {len(unseen)} not seen again", *[_UNFINISHED] * (not told.complete)]
+        return {
+            "message": "; ".join(notes),
+            "complete": told.complete,
+            "changes": changes,
+            "not_seen_again": unseen,
+        }
+
+    def _correct(self, request: Any, finder: Finder) -> dict[str, Any]:
+        with self._remembering.for_a_request():
+            return {"message": finder.correct(request.id, request.kind, request.value)}
 
     def _forget(self, request: Any, finder: Finder) -> dict[str, Any]:
         if bool(request.ids) == request.everything:

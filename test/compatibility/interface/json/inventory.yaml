@@ -17,3 +17,6 @@ objects[].present: [boolean]
 objects[].score: [number]
 objects[].size: [list]
 objects[].size[]: [number]
+---
+objects[].name: [string]
+objects[].room: [string]

@@ -19,3 +19,6 @@ complete: [boolean]
 maybe: [list]
 objects[].gone_at_ns: []
 objects[].moved_from: []
+---
+objects[].name: [string]
+objects[].room: [string]
