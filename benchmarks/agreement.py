@@ -17,7 +17,7 @@ from scipy.spatial.transform import Rotation
 from zsoc_ros import Settings
 from zsoc_ros.core.frames import Geometry
 from zsoc_ros.geometry.agreement import Agreement
-from zsoc_ros.geometry.depth import View
+from zsoc_ros.geometry.depth import Sensor
 from zsoc_ros.sources.bags.rgbd import DepthTopics, open_rgbd
 from zsoc_ros.sources.discovery import decoded_frames, open_recording
 from zsoc_ros.sources.recordings import Selection
@@ -87,7 +87,7 @@ def withheld_shares(path):
             if sound.depth_m is None:
                 raise SystemExit(f"{path} has frames without positions as it is")
             if lengths is None:
-                rays = View(sound.camera, rgb.shape[1::-1]).rays(*sound.depth_m.shape[::-1])
+                rays = Sensor(sound.camera, rgb.shape[1::-1]).rays(*sound.depth_m.shape[::-1])
                 lengths = np.sqrt(1 + (rays**2).sum(axis=2)).astype(np.float32)
             for name, change in CHANGES.items():
                 picture, depth_m, pose = change(number, rgb, sound.depth_m, sound.pose, lengths)

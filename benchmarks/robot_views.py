@@ -60,7 +60,7 @@ class Claim(NamedTuple):
     accepted: bool
 
 
-class View(NamedTuple):
+class Observed(NamedTuple):
     folder: Path
     targets: tuple[Target, ...]
     truth: dict[str, list[Box]]
@@ -74,7 +74,7 @@ Weights = dict[Path, dict[str, float]]
 
 def observe(
     folder: Path, finder: Finder, owl: CachingScanner, skip: list[str], every: int
-) -> Iterator[View]:
+) -> Iterator[Observed]:
     files = sorted(folder.rglob("*.json"))
     if len(files) != 1:
         raise SystemExit(f"{folder} must hold one COCO JSON file, not {len(files)}")
@@ -93,7 +93,7 @@ def observe(
         by_owl = {
             it.label: owl_alone(*owl.detect(picture.rgb, it.open_queries[:1])) for it in targets
         }
-        yield View(folder, targets, boxes, seen, by_owl)
+        yield Observed(folder, targets, boxes, seen, by_owl)
 
 
 def owl_alone(boxes: np.ndarray, logits: np.ndarray) -> list[Claim]:
@@ -106,7 +106,7 @@ def owl_alone(boxes: np.ndarray, logits: np.ndarray) -> list[Claim]:
     return kept
 
 
-def decided(finder: Finder, view: View, min_score: float | None = None) -> Claims:
+def decided(finder: Finder, view: Observed, min_score: float | None = None) -> Claims:
     claims = defaultdict(list)
     # One at a time, as a robot would ask.
     for target in view.targets:
@@ -117,7 +117,7 @@ def decided(finder: Finder, view: View, min_score: float | None = None) -> Claim
     return claims
 
 
-def without_open_detector(view: View) -> View:
+def without_open_detector(view: Observed) -> Observed:
     items = tuple(
         replace(item, proposal=replace(item.proposal, open_logits={}))
         for item in view.observations.items
@@ -127,7 +127,7 @@ def without_open_detector(view: View) -> View:
     return view._replace(targets=targets, observations=replace(view.observations, items=items))
 
 
-def training_rows(finder: Finder, view: View) -> Iterator[tuple[str, dict[str, float], bool]]:
+def training_rows(finder: Finder, view: Observed) -> Iterator[tuple[str, dict[str, float], bool]]:
     for target in view.targets:
         label, truth = target.label, view.truth[target.label]
         if not (
@@ -162,7 +162,7 @@ def fit(rows: list[tuple[str, dict[str, float], bool]], names: Sequence[str]) ->
     return weights | {"bias": weights["bias"] + PRIOR_SHIFT}
 
 
-def held_out_weights(finder: Finder, views: list[View], names: Sequence[str]) -> Weights:
+def held_out_weights(finder: Finder, views: list[Observed], names: Sequence[str]) -> Weights:
     """Return, for each folder, the weights that the others give."""
     rows = defaultdict(list)
     for view in progress(views, "Fitting"):
@@ -176,15 +176,15 @@ def held_out_weights(finder: Finder, views: list[View], names: Sequence[str]) ->
 
 
 def held_out(
-    finder: Finder, weights: Weights, view: View, min_score: float | None = None
+    finder: Finder, weights: Weights, view: Observed, min_score: float | None = None
 ) -> Claims:
     with patch.dict(evidence.OPEN_WEIGHTS, weights[view.folder]):
         return decided(finder, view, min_score)
 
 
 def other_negatives(
-    views: list[View], settings: Settings, new_maker: Callable[[Settings], TargetMaker]
-) -> Iterator[tuple[str, list[View]]]:
+    views: list[Observed], settings: Settings, new_maker: Callable[[Settings], TargetMaker]
+) -> Iterator[tuple[str, list[Observed]]]:
     """Yield each source's name, and the views with its targets. Negatives change no box."""
     targets = {target.label: target for view in views for target in view.targets}
     sources, maker = dict(by_source(list(targets), settings, new_maker)), new_maker(settings)
@@ -212,7 +212,7 @@ def matched(claims: list[Claim], truth: list[Box]) -> list[tuple[Claim, bool]]:
     return pairs
 
 
-def figures(views: list[View], claims: list[Claims]) -> list[str]:
+def figures(views: list[Observed], claims: list[Claims]) -> list[str]:
     by_label = defaultdict(list)
     for view, own in zip(views, claims, strict=True):
         for label in (target.label for target in view.targets):
@@ -258,7 +258,7 @@ def main() -> None:
         raise SystemExit("no folder has a label that the detector does not know")
     table = Table(f"{len(views)} pictures", "mAP", "Precision", "Recall", "Found", "Absent")
 
-    def add(name: str, claims: Callable[[View], Claims], views: list[View] = views) -> None:
+    def add(name: str, claims: Callable[[Observed], Claims], views: list[Observed] = views) -> None:
         table.add_row(name, *figures(views, [claims(view) for view in progress(views, name)]))
 
     add("open_detector: none", lambda view: decided(finder, without_open_detector(view)))

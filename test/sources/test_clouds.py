@@ -14,7 +14,7 @@ from support.fakes import fake_finder
 from zsoc_ros import ZsocError
 from zsoc_ros.core.frames import Geometry
 from zsoc_ros.geometry.cameras import Camera
-from zsoc_ros.geometry.depth import Registration, View
+from zsoc_ros.geometry.depth import Registration, Sensor
 from zsoc_ros.geometry.positions import locate
 from zsoc_ros.sources.bags.schemas import TRANSFORMS, standard_types
 from zsoc_ros.sources.cloud_messages import cloud_points
@@ -104,7 +104,7 @@ def test_a_thing_between_the_beams_is_not_placed_on_the_wall(find):
 
 def test_what_a_high_lidar_sees_over_a_thing_is_never_taken_for_it():
     camera, pose = Camera(room.INTRINSICS), room.camera_pose(0, 0, 0)
-    registration = Registration(None, View(camera, (rgbd.WIDTH, rgbd.HEIGHT)))
+    registration = Registration(None, Sensor(camera, (rgbd.WIDTH, rgbd.HEIGHT)))
     random, at, errors_m = np.random.default_rng(0), (-0.1, 0.0, 0.9), []
     for _ in range(30):
         side_m, x = random.uniform((0.1, 1.5), (0.4, 4))

@@ -21,7 +21,7 @@ from zsoc_ros.sources.bags.rgbd import BagRgbd, DepthTopics, open_rgbd
 from zsoc_ros.sources.discovery import SourceFile, decoded_frames, open_cameras
 from zsoc_ros.sources.pictures import read_picture
 from zsoc_ros.sources.recordings import Recording, Selection, Shot
-from zsoc_ros.sources.times import Sighting, Sightings, clock
+from zsoc_ros.sources.times import Episode, Episodes, clock
 from zsoc_ros.support.drawing import annotate
 from zsoc_ros.tracking.identity import apart
 
@@ -61,7 +61,7 @@ class Search:
                 about = recordings, self.selection, publishes_whole_frame(settings)
                 writers = stack.enter_context(frame_writers(out, *about))
             cameras = [
-                _Camera(finder, *parts, is_alone=len(recordings) == 1, as_json=self.as_json)
+                _CameraSearch(finder, *parts, is_alone=len(recordings) == 1, as_json=self.as_json)
                 for parts in zip(recordings, rgbds, writers, strict=True)
             ]
             faults = self._take_turns(cameras)
@@ -71,11 +71,11 @@ class Search:
         if faults:
             raise ZsocError(f"{'; '.join(map(str, faults))}; its other cameras were searched")
 
-    def _take_turns(self, cameras: Sequence["_Camera"]) -> list[ZsocError]:
+    def _take_turns(self, cameras: Sequence["_CameraSearch"]) -> list[ZsocError]:
         """Go by the time of recording, as the memory needs. Return why cameras ended early."""
         faults: list[ZsocError] = []
 
-        def frames(camera: _Camera) -> Iterator[tuple[_Camera, Shot, Rgb]]:
+        def frames(camera: _CameraSearch) -> Iterator[tuple[_CameraSearch, Shot, Rgb]]:
             has_bar = camera is cameras[0]
             try:
                 for shot, rgb in decoded_frames(camera.recording, self.selection, has_bar=has_bar):
@@ -90,7 +90,7 @@ class Search:
         return faults
 
 
-class _Camera:
+class _CameraSearch:
     """One topic's tracks, depth and output."""
 
     def __init__(
@@ -165,11 +165,11 @@ def _print_boxes(path: Path, result: Result) -> None:
 
 
 class _Intervals:
-    """Prints each sighting as soon as it is over."""
+    """Prints each episode as soon as it is over."""
 
     def __init__(self, name: str, labels: list[str]) -> None:
         self._name = name
-        self._sightings = {label: Sightings() for label in labels}
+        self._episodes = {label: Episodes() for label in labels}
         self._unseen: dict[str, Decision | None] = dict.fromkeys(labels)
         """Each with its nearest miss."""
         self._last_places: dict[str, list[SeenObject]] = {}
@@ -178,9 +178,9 @@ class _Intervals:
 
     def add(self, time_ns: int, result: Result, frame_id: str | None) -> None:
         accepted = [each for seen in result.objects for each in seen.decisions if each.accepted]
-        for label, sightings in self._sightings.items():
+        for label, episodes in self._episodes.items():
             scores = [decision.score for decision in accepted if decision.label == label]
-            self._print(label, sightings.add(time_ns, max(scores, default=None)))
+            self._print(label, episodes.add(time_ns, max(scores, default=None)))
         for label, nearest in self._unseen.items():
             self._unseen[label] = nearest_miss([nearest, *on_boxes(result, label)])
         for seen in reversed(result.accepted):
@@ -192,13 +192,13 @@ class _Intervals:
                 self._frame_id = frame_id
 
     def close(self) -> None:
-        for label, sightings in self._sightings.items():
-            self._print(label, sightings.close())
+        for label, episodes in self._episodes.items():
+            self._print(label, episodes.close())
         for label, nearest in self._unseen.items():
             print(f"{self._name}: {label} not found", flush=True)
             log.info("No box of '%s': %s", label, why_missed(nearest))
 
-    def _print(self, label: str, seen: Sighting | None) -> None:
+    def _print(self, label: str, seen: Episode | None) -> None:
         if seen:
             self._unseen.pop(label, None)
             frames = f"{seen.frame_count} frame{'s' * (seen.frame_count > 1)}"

@@ -74,7 +74,9 @@ def check_same_view(depth: np.ndarray, width: int, height: int) -> None:
         )
 
 
-class View(NamedTuple):
+class Sensor(NamedTuple):
+    """A camera, with the size of its pictures."""
+
     camera: Camera
     size: tuple[int, int]
 
@@ -101,7 +103,7 @@ def is_one_place(pose: Doubles) -> bool:
     return bool(np.allclose(pose, np.eye(4), atol=0.002))
 
 
-def is_one_lens(first: View, second: View) -> bool:
+def is_one_lens(first: Sensor, second: Sensor) -> bool:
     return bool(np.allclose(first.outline(), second.outline(), atol=0.003))
 
 
@@ -112,8 +114,8 @@ class Registration:
     `Camera.rays` is needed, whatever the distortion of either lens.
     """
 
-    def __init__(self, depth: View | None, image: View) -> None:
-        """Without a view of the depth's own, it takes clouds."""
+    def __init__(self, depth: Sensor | None, image: Sensor) -> None:
+        """Without a sensor of the depth's own, it takes clouds."""
         self._depth, self._image = depth, image
         focal_px = image.camera.focal_px * min(_CLOUD_PX / max(image.size), 1)
         if depth:
@@ -132,7 +134,7 @@ class Registration:
         self._columns, self._rows = (span // self._cell).astype(int) + 2
         self._image_cells = self._cells(rays[..., 0], rays[..., 1])
 
-    def fits(self, depth: View | None, image: View) -> bool:
+    def fits(self, depth: Sensor | None, image: Sensor) -> bool:
         """Making one takes longer than using it, so it is kept while the lenses stay."""
         return all(
             own.size == new.size and is_one_lens(own, new) if own and new else own is new

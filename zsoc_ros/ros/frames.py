@@ -14,7 +14,7 @@ from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.frames import Frame, RateCap
 from zsoc_ros.core.targets import Target, Targets
 from zsoc_ros.perception.stream import Live, Stream
-from zsoc_ros.ros.inputs.camera import Camera, OtherDetector, ReceivedImage
+from zsoc_ros.ros.inputs.camera import CameraInput, OtherDetector, ReceivedImage
 from zsoc_ros.ros.inputs.positions import LocatedResult, Positions, TfInput
 from zsoc_ros.ros.loader import FinderLoader
 from zsoc_ros.ros.outputs import CameraOutputs, Outputs, Problem, Status
@@ -57,7 +57,7 @@ class FramePipeline:
         self._other = OtherDetector(node, own, self._offer, name) if is_fed else None
         # Any image may turn out to be the one that the other node has boxed.
         depth = 5 if is_fed else 1
-        self.camera = Camera(node, own.image_transport, self._on_image, depth=depth, name=name)
+        self.camera = CameraInput(node, own.image_transport, self._on_image, depth=depth, name=name)
         self.frame_id = ""
         """Of the last image."""
         self.positions = Positions(node, own, shared.tf, name)

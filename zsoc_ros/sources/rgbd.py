@@ -20,7 +20,7 @@ from zsoc_ros.geometry.cameras import Camera
 from zsoc_ros.geometry.depth import (
     DepthUnits,
     Registration,
-    View,
+    Sensor,
     check_same_view,
     is_one_lens,
     is_one_place,
@@ -233,13 +233,13 @@ class RgbdBuffer:
         pair.cautions.append(axes.caution)
         if is_cloud(depth):
             to_image = np.linalg.inv(lens) @ self._from_cloud(pair, depth)
-            depth_m = self._registered(None, View(camera, size)).of_points(
+            depth_m = self._registered(None, Sensor(camera, size)).of_points(
                 cloud_points(depth), to_image
             )
         else:
             depth_m, about_unit = self._units.in_metres(depth_pixels(depth))
             pair.cautions.append(about_unit)
-            depth_m = self._aligned(pair, depth_m, View(camera, size), info)
+            depth_m = self._aligned(pair, depth_m, Sensor(camera, size), info)
         is_plain = not self._target_frame and is_one_place(pose)
         base, is_local = self._base(pair, lens), not self._target_frame
         return Geometry(depth_m, camera, None if is_plain else pose, base, is_local)
@@ -261,15 +261,15 @@ class RgbdBuffer:
         to_world = self._transform(world, pair.depth_frame, when._replace(stamp_ns=own_ns), hold_s)
         return self._transform(pair.frame, world, when, hold_s) @ to_world
 
-    def _registered(self, depth: View | None, image: View) -> Registration:
+    def _registered(self, depth: Sensor | None, image: Sensor) -> Registration:
         if not (self._registration and self._registration.fits(depth, image)):
             self._registration = Registration(depth, image)
         return self._registration
 
-    def _aligned(self, pair: _Pair, depth_m: Floats, image: View, info: Any) -> Floats:
+    def _aligned(self, pair: _Pair, depth_m: Floats, image: Sensor, info: Any) -> Floats:
         """Register the depth, if its own camera_info or its frame shows another view."""
         frames = pair.frame, pair.depth_frame
-        if (own := self._depth_view(pair, depth_m, info)) is None:
+        if (own := self._depth_sensor(pair, depth_m, info)) is None:
             if not self._is_one_view(*frames, pair.when):
                 raise ZsocError(
                     f"the depth is in the frame '{pair.depth_frame}' and the image in "
@@ -289,7 +289,7 @@ class RgbdBuffer:
         to_image[:3, 3] -= self._stereo_shift(info, pair.frame)[:3, 3]
         return self._registered(own, image).of_depth(depth_m, to_image)
 
-    def _depth_view(self, pair: _Pair, depth_m: Floats, image_info: Any) -> View | None:
+    def _depth_sensor(self, pair: _Pair, depth_m: Floats, image_info: Any) -> Sensor | None:
         """Return the lens through which the depth was seen, if a camera_info of its own tells."""
         size = depth_m.shape[1], depth_m.shape[0]
         info = self._depth_infos.of(pair.depth_frame, pair.when)
@@ -302,7 +302,7 @@ class RgbdBuffer:
                 raise ZsocError(f"it is in the frame '{_frame(info)}'")
             is_twin = self._is_rectified and np.array_equal(info.k, image_info.k)
             is_rectified = is_twin or topics.is_rectified(self._depth_topic)
-            return View(Camera.from_info(info, *size, rectified=is_rectified), size)
+            return Sensor(Camera.from_info(info, *size, rectified=is_rectified), size)
         except ZsocError as error:
             cause = f"the depth's own camera_info cannot be used ({str(error).partition(';')[0]})"
         # A driver that aligns its depth may still publish the sensor's camera_info beside it.

@@ -83,12 +83,12 @@ def clock(time_ns: int) -> str:
     return f"{minutes}:{hundredths / 100:05.2f}"
 
 
-# A detector blinks, and one object should not become many sightings for that.
+# A detector blinks, and one object should not become many episodes for that.
 MAX_GAP_NS = NS_PER_S // 2
 
 
 @dataclass
-class Sighting:
+class Episode:
     start_ns: int
     end_ns: int
     """The time of its last frame."""
@@ -96,25 +96,25 @@ class Sighting:
     best_score: float
 
 
-class Sightings:
+class Episodes:
     """Joins frames that follow one another, or that lie at most `MAX_GAP_NS` apart."""
 
     def __init__(self) -> None:
-        self._open: Sighting | None = None
+        self._open: Episode | None = None
         self._has_missed = False
 
-    def add(self, time_ns: int, score: float | None) -> Sighting | None:
-        """Take the next frame, with None if nothing is in it. Return a sighting that has ended."""
+    def add(self, time_ns: int, score: float | None) -> Episode | None:
+        """Take the next frame, with None if nothing is in it. Return an episode that has ended."""
         self._has_missed |= score is None
         is_over = self._open and self._has_missed and time_ns - self._open.end_ns > MAX_GAP_NS
         ended = self.close() if is_over else None
         if score is not None:
             self._has_missed = False
-            self._open = now = self._open or Sighting(time_ns, time_ns, 0, score)
+            self._open = now = self._open or Episode(time_ns, time_ns, 0, score)
             now.end_ns, now.best_score = time_ns, max(now.best_score, score)
             now.frame_count += 1
         return ended
 
-    def close(self) -> Sighting | None:
+    def close(self) -> Episode | None:
         ended, self._open = self._open, None
         return ended

@@ -18,7 +18,7 @@ from zsoc_ros.core.results import Decision
 from zsoc_ros.core.targets import AnyTarget
 from zsoc_ros.evaluation.recordings.matching import Candidate, FrameMatch, Steps
 from zsoc_ros.evaluation.recordings.planning import Clip
-from zsoc_ros.sources.times import Sightings
+from zsoc_ros.sources.times import Episodes
 
 LOWEST_MIN_SCORE = 0.01
 """Where a curve ends. Below it lies nearly every box of every frame."""
@@ -167,12 +167,12 @@ class Tally:
         self.rejections: Counter[str] = Counter()
         """Of the misses that were boxed, by their reason."""
         self.whole_frame_true = self.whole_frame_false = 0
-        self.false_sightings = 0
+        self.false_episodes = 0
         self.appearances = 0
         self.first_finds_s: list[float] = []
         self.worst_false_finds, self.worst_misses = WorstMistakes(), WorstMistakes()
         self._frames, self._scores, self._gains = array("I"), array("d"), array("i")
-        self._false = Sightings()
+        self._false = Episodes()
         self._in_view_since_ns: int | None = None
         self._is_found = False
 
@@ -197,7 +197,7 @@ class Tally:
 
     def follow(self, match: FrameMatch, time_ns: int, since_ns: int | None) -> None:
         """Count what spans a recording's frames. `since_ns` is an interval's start, if known."""
-        self.false_sightings += bool(self._false.add(time_ns, 1 if match.false_finds else None))
+        self.false_episodes += bool(self._false.add(time_ns, 1 if match.false_finds else None))
         if not match.true_count:
             self._in_view_since_ns = None
             return
@@ -210,7 +210,7 @@ class Tally:
             self.first_finds_s.append(max(time_ns - self._in_view_since_ns, 0) / NS_PER_S)
 
     def end_recording(self) -> None:
-        self.false_sightings += bool(self._false.close())
+        self.false_episodes += bool(self._false.close())
         self._in_view_since_ns = None
 
     def extend(self, later: "Tally", clip: Clip) -> None:
@@ -225,7 +225,7 @@ class Tally:
         self.rejections += later.rejections
         self.whole_frame_true += later.whole_frame_true
         self.whole_frame_false += later.whole_frame_false
-        self.false_sightings += later.false_sightings
+        self.false_episodes += later.false_episodes
         self.appearances += later.appearances
         self.first_finds_s += later.first_finds_s
         self.false_tracks.peaks += later.false_tracks.peaks

@@ -108,7 +108,7 @@ class Report:
             "rejections": dict(metrics.rejections.most_common()),
             "whole_frame_true": metrics.whole_frame_true if self.plan.has_boxes else None,
             "whole_frame_false": metrics.whole_frame_false if self.plan.has_boxes else None,
-            "false_finds_per_minute": rounded(ratio(60 * metrics.false_sightings, watched_s)),
+            "false_finds_per_minute": rounded(ratio(60 * metrics.false_episodes, watched_s)),
             "appearances": metrics.appearances if is_timed else None,
             "appearances_found": len(delays_s) if is_timed else None,
             "time_to_first_find_s": rounded(median(delays_s)) if delays_s else None,

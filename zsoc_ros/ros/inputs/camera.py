@@ -39,7 +39,7 @@ class ReceivedImage(NamedTuple):
     """With `detector: topic`, the other node's message."""
 
 
-class Camera(ImageSubscriber):
+class CameraInput(ImageSubscriber):
     """The image topic, and why it is silent when it is. Video is handed on as its pictures."""
 
     _TYPES = IMAGE_TYPES

@@ -11,7 +11,7 @@ from rclpy.qos import ReliabilityPolicy
 from rclpy.validate_topic_name import validate_topic_name
 
 from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.ros.inputs.camera import Camera
+from zsoc_ros.ros.inputs.camera import CameraInput
 from zsoc_ros.ros.inputs.positions import Positions, TfInput
 from zsoc_ros.ros.process import own_node
 from zsoc_ros.settings import Settings
@@ -48,7 +48,7 @@ class Probe:
         self._node, self._has_depth = node, has_depth
         self._tf = TfInput(node)
         self._positions = Positions(node, settings, self._tf)
-        self._camera = Camera(node, settings.image_transport, self._on_image, depth=5)
+        self._camera = CameraInput(node, settings.image_transport, self._on_image, depth=5)
         self._arrivals_s: list[float] = []
         self._newest: tuple[Any, Match[Any]] | None = None
         self._waiting = 0
