@@ -1,4 +1,5 @@
 import gzip
+import io
 import struct
 from contextlib import closing
 from itertools import takewhile
@@ -10,6 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from PIL import Image
 from support.bags import image
 
 from zsoc_ros import ZsocError
@@ -119,3 +121,15 @@ def test_a_match_outlives_the_images_that_are_kept_and_a_restart_forgets_them():
     assert (early.found, recent.match(10**9).found) == (10, None)
     recent.add(image(COUNTS, 0), "again")
     assert recent.match(999 * 10**8).found is None
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("kind", ["png", "tiff"])
+def test_a_picture_that_has_lost_pixels_gives_no_depth(kind):
+    counts = np.random.default_rng(0).integers(1, 60_000, (48, 64), np.uint16)
+    Image.fromarray(counts).save(file := io.BytesIO(), kind)
+    whole = file.getvalue()
+    assert (depth_pixels(SimpleNamespace(format=kind, data=whole)) == counts).all()
+    for length in range(100, len(whole) - 20, 97):
+        with pytest.raises(ZsocError, match="damaged"):
+            depth_pixels(SimpleNamespace(format=kind, data=whole[:length]))

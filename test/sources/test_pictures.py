@@ -33,7 +33,6 @@ def test_a_phones_photo_is_turned_once(name, tmp_path):
     "pixels",
     [
         (GREY / 255).astype(np.float32),
-        GREY / 255,
         GREY.astype(np.float32),
         (GREY / 10 + 280).astype(np.float32),
         (GREY * 257).astype(np.uint16),
@@ -50,17 +49,16 @@ def test_a_deep_grey_tiff_gives_the_same_picture(pixels, tmp_path):
     assert np.abs(read_picture(tmp_path / "a.tif") - GREY[..., None]).max() <= 1
 
 
-@pytest.mark.parametrize("full_scale", [1, 255])
-def test_a_colour_tiff_in_floats_gives_the_same_picture(full_scale, tmp_path):
-    bgr = (RGB[..., ::-1] * (full_scale / 255)).astype(np.float32)
-    bgr[0, -1] = np.nan
-    cv2.imwrite(str(tmp_path / "a.tif"), bgr, [cv2.IMWRITE_TIFF_COMPRESSION, 1])
-    assert np.array_equal(read_picture(tmp_path / "a.tif"), RGB)
+@pytest.mark.parametrize("pixels", [RGB.astype(np.float32), GREY], ids=["colour", "64 bits"])
+def test_a_tiff_in_other_floats_is_refused_by_name(pixels, tmp_path):
+    cv2.imwrite(str(tmp_path / "a.tif"), pixels, [cv2.IMWRITE_TIFF_COMPRESSION, 1])
+    with pytest.raises(ZsocError, match=r"a\.tif: .* has 64-bit or colour floats; save it as"):
+        read_picture(tmp_path / "a.tif")
 
 
 def test_a_tiff_that_is_only_a_header_is_named(tmp_path):
     (tmp_path / "a.tif").write_bytes(b"II*\0\x08\0\0\0\0\0\0\0\0\0")
-    with pytest.raises(ZsocError, match=r"a\.tif: the picture is damaged"):
+    with pytest.raises(ZsocError, match=r"a\.tif: the TIFF is damaged"):
         read_picture(tmp_path / "a.tif")
 
 

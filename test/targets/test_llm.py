@@ -2,7 +2,7 @@ import time
 from email.utils import formatdate
 
 import pytest
-from support.llm_server import Raw, cut_off, fake_llm
+from support.llm_server import HANG, Raw, cut_off, fake_llm
 
 from zsoc_ros.targets.llm import Llm, LlmError
 
@@ -25,7 +25,7 @@ def ollama(body):
 def thinks_regardless(body):
     if "reasoning_effort" in body:
         return 400
-    return "<think>Hm.</think>wolf, fox" if body["max_tokens"] > 2000 else cut_off("<think>A, b")
+    return cut_off("<think>A, b") if "max_tokens" in body else "<think>Hm.</think>wolf, fox"
 
 
 def openai_by_proxy(body):
@@ -36,7 +36,13 @@ def takes_no_options(body):
     return "wolf, fox" if set(body) == {"model", "messages"} else 422
 
 
-@pytest.mark.parametrize("server", [ollama, thinks_regardless, openai_by_proxy, takes_no_options])
+def crashes_on_a_schema(body):
+    return 500 if "response_format" in body else "wolf, fox"
+
+
+@pytest.mark.parametrize(
+    "server", [ollama, thinks_regardless, openai_by_proxy, takes_no_options, crashes_on_a_schema]
+)
 def test_each_kind_of_server_is_asked_in_a_way_that_it_takes(server):
     with fake_llm(server) as llm:
         assert ask(llm.url) == ["wolf", "fox"]
@@ -80,3 +86,10 @@ def test_a_pause_past_the_limit_ends_the_request(pause):
     with fake_llm(busy) as llm, pytest.raises(LlmError, match="rate limit"):
         ask(llm.url)
     assert len(llm.requests) == 1
+
+
+def test_a_question_that_has_timed_out_is_not_sent_again():
+    with fake_llm(HANG) as llm:
+        with pytest.raises(LlmError, match="timed out"):
+            Llm(llm.url, "any", 60.0, "").start("Name two.", 2, limit_s=1.0).result(60)
+        assert len(llm.requests) <= 1

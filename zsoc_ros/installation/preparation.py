@@ -54,9 +54,6 @@ def _remove_leftovers(folder: Path) -> None:
     """The part files of a run that was killed would be copied to the robot."""
     sweep_tree(folder)
     sweep_drafts(folder)
-    # Where the first release had its downloads made.
-    for parts in list(folder.glob("hub/**/.cache")):
-        shutil.rmtree(parts, ignore_errors=True)
 
 
 def _gather_detector(settings: Settings, folder: Path) -> None:

@@ -115,8 +115,8 @@ def read_pixels(message: Any, dtype: str, channels: int) -> np.ndarray:
 def decode_deep_picture(content: bytes) -> np.ndarray:
     """Decode a PNG or a TIFF with all its bits, and its channels in OpenCV's order."""
     try:
-        # OpenCV neither bounds the size nor minds a file that is cut short.
-        open_picture(content, ("PNG", "TIFF")).load()
+        # OpenCV does not bound the size, and would print its own words about a broken PNG.
+        open_picture(content, ("PNG", "TIFF")).verify()
         pixels = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_UNCHANGED)
     except ZsocError:
         raise

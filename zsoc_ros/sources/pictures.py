@@ -92,39 +92,22 @@ def decode_picture(content: bytes, *, upright: bool = True) -> Rgb:
     """Decode a whole file. `upright` turns it as its EXIF data says, as a viewer would."""
     # Pillow, because OpenCV fills the missing part of a cut-off JPEG with grey and says nothing.
     try:
-        try:
-            picture = open_picture(content)
-        except UnidentifiedImageError:
-            if content[:4] not in TiffImagePlugin.PREFIXES:
-                raise
-            return _decode_deep_tiff(content)
+        picture = open_picture(content)
         if upright:
             ImageOps.exif_transpose(picture, in_place=True)
         if picture.mode.startswith(("I", "F")):
             picture = Image.fromarray(to_8_bits(np.asarray(picture)))
         return np.asarray(picture if picture.mode == "RGB" else picture.convert("RGB"))
     except UnidentifiedImageError as error:
+        if content[:4] in TiffImagePlugin.PREFIXES:
+            raise ZsocError(
+                "the TIFF is damaged, or has 64-bit or colour floats; save it as 8- or 16-bit"
+            ) from error
         raise ZsocError("the data is not a JPEG, PNG or other known kind of picture") from error
     except ZsocError:
         raise
     except Exception as error:  # Pillow's readers pass on whatever bad bytes cause.
         raise ZsocError(f"the picture is damaged: {first_line(error)}") from error
-
-
-def _decode_deep_tiff(content: bytes) -> Rgb:
-    """Pillow has no mode for colour in floats, nor for grey in doubles."""
-    import cv2
-
-    file = io.BytesIO(content)
-    tags = TiffImagePlugin.ImageFileDirectory_v2(file.read(16 if b"+" in content[:4] else 8))
-    file.seek(tags.next)
-    tags.load(file)
-    check_size(tags[TiffImagePlugin.IMAGEWIDTH], tags[TiffImagePlugin.IMAGELENGTH])
-    pixels = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_UNCHANGED)
-    if pixels is None:
-        raise ZsocError("this kind of TIFF cannot be read; save it as 8- or 16-bit RGB")
-    rgb = np.dstack([pixels] * 3) if pixels.ndim == 2 else pixels[..., 2::-1]
-    return np.ascontiguousarray(to_8_bits(rgb))
 
 
 def read_picture(path: Path) -> Rgb:

@@ -5,13 +5,12 @@ import os
 import re
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from concurrent.futures import Future, wait
 from contextlib import suppress
 from dataclasses import dataclass, field
-from email.utils import parsedate_to_datetime
 from typing import Any
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qsl
 
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.settings import Settings
@@ -21,11 +20,6 @@ OPENAI_URL = "https://api.openai.com/v1"
 MAX_REPLY_BYTES = 1_000_000
 _OPENAI_KEY = "OPENAI_API_KEY"
 _OWN_HOSTS = ("all://localhost", "all://127.0.0.1", "all://[::1]", "all://0.0.0.0")
-_OPENAI_DOMAINS = (".openai.com", ".openai.azure.com")
-_ROOM_TO_THINK = 8000
-"""In tokens."""
-_ATTEMPTS = 3
-_PAUSE_S = 0.3
 _POLL_S = 0.02
 _NAMES_SCHEMA = {
     "type": "json_schema",
@@ -95,16 +89,16 @@ class Llm:
         `follow_up` may meet the names with another question, whose names are added if they come.
         """
         answer: Future[list[str]] = Future()
-        client, deadline_s = self._client(limit_s), time.monotonic() + limit_s
+        deadline_s = time.monotonic() + limit_s
+        client = self._client(deadline_s)
 
         def converse() -> None:
             try:
                 with client:
-                    names = self._converse(client, self._requests(question, count), deadline_s)
+                    names = self._converse(client, question, count, deadline_s)
                     if another := follow_up(names):
                         with suppress(LlmError):
-                            requests = self._requests(another, count)
-                            names += self._converse(client, requests, deadline_s)
+                            names += self._converse(client, another, count, deadline_s)
             except Exception as error:
                 answer.set_exception(error)
             else:
@@ -123,8 +117,13 @@ class Llm:
                 raise self._too_slow(f"within llm_timeout_s, {self.timeout_s:g} s")
         return answer.result()
 
-    def _client(self, limit_s: float) -> Any:
+    def _client(self, deadline_s: float) -> Any:
         import openai
+
+        def refuse_if_late(_request: object) -> None:
+            # Or the client would send the question again after it has timed out.
+            if time.monotonic() >= deadline_s:
+                raise self._too_slow()
 
         # Azure's portal shows the whole address of a deployment, with a version as its query.
         address, _, query = self.url.partition("?")
@@ -144,14 +143,12 @@ class Llm:
                 base_url=address.rstrip("/").removesuffix("/chat/completions"),
                 default_query=dict(parse_qsl(query)),
                 api_key=self.key or "none",
-                max_retries=0,
-                timeout=limit_s,
                 http_client=openai.DefaultHttpxClient(
                     # A redirect would take the key, or the label, to another server.
                     follow_redirects=False,
                     # A proxy would take the label off the machine, on its way to a server on it.
                     mounts=dict.fromkeys(_OWN_HOSTS),
-                    event_hooks={"response": [_drop_error_text]},
+                    event_hooks={"request": [refuse_if_late], "response": [_drop_error_text]},
                 ),
                 default_headers=headers,
             )
@@ -161,63 +158,35 @@ class Llm:
                 f"cannot use {self} ({type(error).__name__}); check llm_url and the proxy variables"
             ) from None
 
-    def _requests(self, question: str, count: int) -> list[dict[str, Any]]:
-        """Return ways to ask, the best first. A refusal does not say which option it is about."""
-        bare: dict[str, Any] = {
-            "model": self.model,
-            "messages": [{"role": "user", "content": question}],
-        }
-        requests = [bare | {"response_format": _NAMES_SCHEMA}, bare]
-        if (urlsplit(self.url).hostname or "").endswith(_OPENAI_DOMAINS):
-            return requests
-        # Small models ramble and repeat themselves without these. OpenAI's reasoning models refuse
-        # them, by proxy too.
-        sampling = {"temperature": 0, "frequency_penalty": 0.25, "max_tokens": 100 + 20 * count}
-        return [each | sampling for each in requests] + requests
-
-    def _converse(
-        self, client: Any, requests: list[dict[str, Any]], deadline_s: float
-    ) -> list[str]:
+    def _converse(self, client: Any, question: str, count: int, deadline_s: float) -> list[str]:
+        """The client itself tries again where that can help, and obeys Retry-After."""
         import openai
 
-        failure, failures, may_think = self._too_slow(), 0, False
-        while requests and failures < _ATTEMPTS and time.monotonic() < deadline_s:
-            request, pause_s = requests[0], _PAUSE_S * failures
+        asked = {"model": self.model, "messages": [{"role": "user", "content": question}]}
+        ways = _ways_to_ask(count)
+        while True:
+            options, *ways = ways
             try:
                 with client.chat.completions.with_streaming_response.create(
-                    **request, timeout=deadline_s - time.monotonic()
+                    **asked, **options, timeout=deadline_s - time.monotonic()
                 ) as reply:
                     text, is_cut_off = self._content(reply, deadline_s)
-                if (names := parse_names(text, is_cut_off=is_cut_off)) or not is_cut_off:
-                    return names
-                if may_think or "max_tokens" not in request:
-                    raise LlmError(f"{self} ran out of tokens before it answered; check llm_model")
-                # A thinking model. Ollama can stop its thought, and other servers need the room.
-                roomy, may_think = request | {"max_tokens": _ROOM_TO_THINK}, True
-                requests = [roomy | {"reasoning_effort": "none"}, roomy, *requests[-2:]]
-                continue
+            except openai.APIStatusError as error:
+                # Some servers without structured output crash on it.
+                has_crashed = error.status_code in (500, 501) and "response_format" in options
+                if ways and (has_crashed or error.status_code in (400, 422)):
+                    continue
+                raise self._refusal(error.status_code) from None
             except LlmError:
                 raise
-            except openai.APIStatusError as error:
-                failure, status = self._refusal(error.status_code), error.status_code
-                # Some servers without structured output crash on it.
-                if status in (400, 422) or (status in (500, 501) and "response_format" in request):
-                    requests, failures = requests[1:], failures + (status >= 500)
-                    continue
-                pause_s = max(pause_s, _retry_after_s(error.response.headers))
-                if (status != 429 and status < 500) or time.monotonic() + pause_s > deadline_s:
-                    break
-            except openai.APITimeoutError:
-                failure = self._too_slow()
-            except openai.APIConnectionError:
-                failure = LlmError(f"cannot reach {self}; check llm_url and the server")
-            except (openai.OpenAIError, ValueError, LookupError, TypeError, RecursionError):
-                raise LlmError(f"{self} did not answer as a chat server; check llm_url") from None
-            except Exception:  # The HTTP library's own, from reading the reply.
-                failure = LlmError(f"{self} broke off its answer; see its log")
-            failures += 1
-            time.sleep(pause_s if failures < _ATTEMPTS else 0)
-        raise failure if time.monotonic() < deadline_s else self._too_slow()
+            except Exception as error:  # Also the HTTP library's own, from reading the reply.
+                raise self._failure(error, deadline_s) from None
+            if (names := parse_names(text, is_cut_off=is_cut_off)) or not is_cut_off:
+                return names
+            if "max_tokens" not in options:
+                raise LlmError(f"{self} ran out of tokens before it answered; check llm_model")
+            # A thinking model.
+            ways = [each for each in ways if "max_tokens" not in each]
 
     def _content(self, reply: Any, deadline_s: float) -> tuple[str, bool]:
         """Return the text, and whether the limit on tokens cut it off."""
@@ -236,6 +205,17 @@ class Llm:
         content = choice["message"]["content"]
         return content if isinstance(content, str) else "", choice.get("finish_reason") == "length"
 
+    def _failure(self, error: Exception, deadline_s: float) -> LlmError:
+        import openai
+
+        if time.monotonic() >= deadline_s:
+            return self._too_slow()
+        if isinstance(error, openai.APIConnectionError):
+            return LlmError(f"cannot reach {self}; check llm_url and the server")
+        if isinstance(error, ValueError | LookupError | TypeError | RecursionError):
+            return LlmError(f"{self} did not answer as a chat server; check llm_url")
+        return LlmError(f"{self} broke off its answer; see its log")
+
     def _too_slow(self, when: str = "in time; check llm_timeout_s and the server") -> LlmError:
         return LlmError(f"{self} timed out: no answer {when}")
 
@@ -251,6 +231,18 @@ class Llm:
         if 300 <= status < 400:
             advice[status] = "redirects are not followed, so set llm_url to the final address"
         return LlmError(f"{self} answered HTTP {status}; {advice.get(status, 'see its log')}")
+
+
+def _ways_to_ask(count: int) -> list[dict[str, Any]]:
+    """Return sets of options, the best first. A refusal does not say which option it is about."""
+    # Small models ramble and repeat themselves without these, and reasoning models refuse them.
+    sampling = {"temperature": 0, "frequency_penalty": 0.25, "max_tokens": 100 + 20 * count}
+    return [
+        {**sampling, "response_format": _NAMES_SCHEMA},
+        sampling,
+        {"reasoning_effort": "none"},
+        {},
+    ]
 
 
 def look_alikes_question(label: str, count: int) -> str:
@@ -277,16 +269,6 @@ def relatives_question(label: str, count: int) -> str:
 
 def _variable(name: str) -> str:
     return os.environ.get(name, "").strip()
-
-
-def _retry_after_s(headers: Mapping[str, str]) -> float:
-    """HTTP allows seconds or a date."""
-    value = headers.get("Retry-After", "")
-    with suppress(ValueError):
-        return float(value)
-    with suppress(ValueError):
-        return parsedate_to_datetime(value).timestamp() - time.time()
-    return 0.0
 
 
 def _drop_error_text(response: Any) -> None:
