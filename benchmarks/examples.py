@@ -26,7 +26,7 @@ from zsoc_ros.papers.datasets.embedding import embed_dataset
 from zsoc_ros.sources.pictures import read_picture
 from zsoc_ros.support.progress import progress
 from zsoc_ros.targets.examples import default_distance
-from zsoc_ros.thresholds.estimate import estimate_threshold
+from zsoc_ros.thresholds.estimate import choose_estimator
 
 CLASS_COUNT, EXAMPLE_COUNT = 10, 3
 
@@ -78,10 +78,10 @@ def main() -> None:
 
     # The first pictures of every class are the robot's own unlabelled ones; the rest are scored.
     unlabelled = np.stack([vector_of[it] for own in paths.values() for it in own[:EXAMPLE_COUNT]])
-    origin = {"fingerprint": encoder.fingerprint, "settings": settings}
+    estimator = choose_estimator(encoder.fingerprint, settings)
     distances = {
-        "--tpr 0.8": estimate_threshold(unlabelled, tpr=0.8, **origin).distance,
-        "--tnr 0.99": estimate_threshold(unlabelled, tnr=0.99, **origin).distance,
+        "--tpr 0.8": estimator.threshold(unlabelled, tpr=0.8).distance,
+        "--tnr 0.99": estimator.threshold(unlabelled, tnr=0.99).distance,
         "default": default_distance(encoder.fingerprint),
     }
 

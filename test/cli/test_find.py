@@ -100,10 +100,11 @@ def test_overwriting_leaves_no_frame_of_the_earlier_run(find, tmp_path):
     assert left == ["000000_0.000s.jpg", "notes.txt"]
 
 
-def test_a_video_keeps_the_pace_and_every_frame_whatever_its_size(find, tmp_path):
+@pytest.mark.parametrize("suffix", ["mp4", "avi", "MKV", "mov", "webm"])
+def test_a_video_keeps_the_pace_and_every_frame_whatever_its_size(find, tmp_path, suffix):
     write_bag("sizes", filmed([MUG, MUG, scene(width=51, height=77), MUG, MUG]))
-    assert find("sizes --every 2 --out drawn.mp4")[0] == 0
-    video = Video(tmp_path / "drawn.mp4")
+    assert find(f"sizes --every 2 --out drawn.{suffix}")[0] == 0
+    video = Video(tmp_path / f"drawn.{suffix}")
     assert video.rate_hz == pytest.approx(5)
     assert [is_drawn_on(shot.decode()) for shot in video.shots()] == [True, False, True]
 

@@ -2,7 +2,7 @@ import json
 
 import cv2
 from support.pictures import COFFEE
-from support.pinning import check, json_shape
+from support.pinning import check_json
 
 from zsoc_ros.evaluation.speed.job import print_report
 
@@ -18,7 +18,7 @@ def test_three_approaches_are_timed_and_compared(
     flags = "--target cup --sample 1 --max-boxes 2 --faint-boxes 0 --no-whole-frame --json"
     status, out, _ = zsoc("speed", path, "--detector", yolo_weights, *flags.split())
     report = json.loads(out)
-    check("json/speed", json_shape(report))
+    check_json("speed", report)
     (source,) = report["sources"]
     assert (status, source["agreement"]) == (0, {"accepted": 1, "differing": 0, "lasting": 0})
     assert [source[name]["frames"] for name in report["peak_memory_mb"]] == [4, 1, 3]

@@ -12,7 +12,7 @@ from support.clusters import clouds, save_clouds, train_briefly
 from support.evaluations import use_fake_models
 from support.fakes import scene
 from support.patrols import DAY_NS
-from support.pinning import check, json_shape
+from support.pinning import check_json
 
 from zsoc_ros.papers.one_class.options import SWEEPS
 from zsoc_ros.thresholds import DEFAULT
@@ -28,7 +28,7 @@ def pin(zsoc, tmp_path, monkeypatch):
     def run(name, words, *flags):
         status, out, err = zsoc(*words.split(), *flags, "--json")
         assert status == 0, err
-        check(f"json/{name}", json_shape(*map(json.loads, out.splitlines())))
+        check_json(name, *map(json.loads, out.splitlines()))
 
     return run
 

@@ -16,17 +16,18 @@ from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.models.fingerprints import DEFAULT_FINGERPRINT
 from zsoc_ros.papers.thresholds.labelled import true_curves
 from zsoc_ros.thresholds import DEFAULT, ESTIMATORS
-from zsoc_ros.thresholds.estimate import estimate_threshold
+from zsoc_ros.thresholds.estimate import choose_estimator
 from zsoc_ros.thresholds.weights_file import SHIPPED_DIR, ThresholdWeights, default_path
 
 SHIPPED = SHIPPED_DIR / f"{DEFAULT_FINGERPRINT}.safetensors"
 clouds = partial(clusters.clouds, size=768)
 
 
-def estimate(vectors, groups=None, **options):
-    return estimate_threshold(
-        vectors, groups, **{"tpr": 0.8, "fingerprint": SHIPPED.stem} | options
-    )
+def estimate(
+    vectors, groups=None, *, fingerprint=SHIPPED.stem, settings=None, method=None, **rates
+):
+    estimator = choose_estimator(fingerprint, settings or Settings(), method)
+    return estimator.threshold(vectors, groups, **{"tpr": 0.8} | rates)
 
 
 @pytest.mark.parametrize("method", ESTIMATORS)
@@ -83,8 +84,9 @@ def test_memory_does_not_grow_with_the_pairs(monkeypatch, tmp_path):
 
 def test_the_default_needs_no_torch():
     code = (
-        "import sys, numpy; from zsoc_ros.thresholds.estimate import estimate_threshold;"
-        f"found = estimate_threshold(numpy.eye(50, 768), tpr=0.8, fingerprint='{SHIPPED.stem}');"
+        "import sys, numpy, zsoc_ros; from zsoc_ros.thresholds.estimate import choose_estimator;"
+        f"estimator = choose_estimator('{SHIPPED.stem}', zsoc_ros.Settings());"
+        "found = estimator.threshold(numpy.eye(50, 768), tpr=0.8);"
         f"assert found.method == '{DEFAULT}' and 'torch' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

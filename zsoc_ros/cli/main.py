@@ -108,8 +108,6 @@ def _log_to_standard_error() -> None:
     logger = logging.getLogger("zsoc_ros")
     logger.handlers, logger.propagate = [handler], False
     logger.setLevel(logging.INFO)
-    # OpenCV's FFmpeg would print its own line beside ours for a video that it cannot write.
-    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
 
 
 @contextmanager

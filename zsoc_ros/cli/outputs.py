@@ -4,10 +4,12 @@ import itertools
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from fractions import Fraction
 from functools import partial
 from pathlib import Path
+from typing import Any
 
-import cv2
+import av
 from PIL import Image
 
 from zsoc_ros.core.arrays import Rgb
@@ -25,7 +27,12 @@ from zsoc_ros.support.files import atomic_path
 FrameWriter = Callable[[Shot, Rgb, Result, str | None], None]
 """The last is the frame of the positions, if there is depth."""
 
-_CODECS = {".avi": "MJPG", ".mkv": "mp4v", ".mov": "mp4v", ".mp4": "mp4v", ".webm": "VP80"}
+_CODECS = {
+    ".avi": ("mjpeg", "yuvj420p"),
+    **dict.fromkeys((".mkv", ".mov", ".mp4"), ("mpeg4", "yuv420p")),
+    ".webm": ("libvpx", "yuv420p"),
+}
+_BITS_A_PIXEL = 1.0
 _PICTURE_SUFFIXES = (".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp")
 _BAG_SUFFIXES = (".mcap", ".db3")
 _VIDEO_RATES_HZ = (0.1, 120.0)
@@ -129,38 +136,25 @@ def _into_folder(folder: Path) -> Iterator[FrameWriter]:
 @contextmanager
 def _into_video(path: Path, rate_hz: float) -> Iterator[FrameWriter]:
     """The first frame sets the video's size."""
-    writer = cv2.VideoWriter()
-    rate_hz = min(max(rate_hz, _VIDEO_RATES_HZ[0]), _VIDEO_RATES_HZ[1])
-    size, count = (0, 0), 0
+    rate = Fraction(min(max(rate_hz, _VIDEO_RATES_HZ[0]), _VIDEO_RATES_HZ[1])).limit_denominator(
+        100
+    )
+    numbers = itertools.count()
 
     def write(_shot: Shot, rgb: Rgb, result: Result, _frame_id: str | None) -> None:
-        nonlocal size, count
-        count += 1
-        if not writer.isOpened():
+        frame = av.VideoFrame.from_ndarray(annotate(rgb, result), format="rgb24")
+        frame.pts, frame.time_base = next(numbers), 1 / rate
+        if not frame.pts:
             # The codecs take only even sizes.
-            size = rgb.shape[1] + rgb.shape[1] % 2, rgb.shape[0] + rgb.shape[0] % 2
-            codec = cv2.VideoWriter.fourcc(*_CODECS[path.suffix.lower()])
-            if not writer.open(str(draft.absolute()), codec, round(rate_hz, 2), size):
-                raise ZsocError(f"cannot write {path}; check the folder, or try .avi")
-        # OpenCV drops a frame of another size without a word.
-        writer.write(cv2.cvtColor(cv2.resize(annotate(rgb, result), size), cv2.COLOR_RGB2BGR))
+            stream.width, stream.height = (it + it % 2 for it in (frame.width, frame.height))
+            stream.bit_rate = round(_BITS_A_PIXEL * stream.width * stream.height * rate)
+        video.mux(stream.encode(frame))
 
-    with atomic_path(path) as draft:
-        try:
-            yield write
-        finally:
-            writer.release()
-        # OpenCV raises nothing for a write that fails.
-        if _packet_count(draft) < count:
-            raise ZsocError(f"cannot write {path}: it came out cut short; is the disk full?")
-
-
-def _packet_count(path: Path) -> int:
-    capture = cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG, [cv2.CAP_PROP_FORMAT, -1])
-    try:
-        return sum(iter(capture.grab, False))
-    finally:
-        capture.release()
+    codec, pixel_format = _CODECS[path.suffix.lower()]
+    with atomic_path(path) as draft, av.open(str(draft.absolute()), "w") as video:
+        stream: Any = video.add_stream(codec, rate, pix_fmt=pixel_format)
+        yield write
+        video.mux(stream.encode(None))
 
 
 def _into_bag(

@@ -10,13 +10,12 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from zsoc_ros.core.arrays import Rgb
+from zsoc_ros.core.arrays import Floats, Rgb
 from zsoc_ros.core.declarations import AUTO
 from zsoc_ros.core.errors import ZsocError, first_line
 from zsoc_ros.models.runtimes import gpu_fault, is_out_of_memory, naming_a_full_gpu, uses_gpu
 from zsoc_ros.settings import Settings
 
-OVERFLOW = "overflows in this precision; set half_precision to false"
 _SIZES = (1, 2, 4, 8, 16, 32)
 # How cuBLAS and cuDNN report that they have no room to work in, but also other faults.
 _PERHAPS_NO_MEMORY = re.compile(
@@ -95,6 +94,13 @@ def resized(pixels: torch.Tensor, size: tuple[int, int], mode: str) -> torch.Ten
         pixels = functional.interpolate(pixels.float(), step, mode=mode, antialias=True)
         pixels = pixels.round().clamp(0, 255)
     return pixels
+
+
+def downloaded(outputs: torch.Tensor, network_name: str) -> Floats:
+    array = np.asarray(outputs.float().cpu().numpy())
+    if not np.isfinite(array).all():
+        raise ZsocError(f"{network_name} overflows in this precision; set half_precision to false")
+    return array
 
 
 class Batcher:

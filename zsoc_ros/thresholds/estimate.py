@@ -79,6 +79,10 @@ class Estimator(NamedTuple):
         tpr: float | None = None,
         tnr: float | None = None,
     ) -> Threshold:
+        """Find the distance that accepts `tpr` of pairs of one kind, or refuses `tnr` of the rest.
+
+        Vectors that share a group show one object, and never count as a pair.
+        """
         rate = tpr if tnr is None else tnr
         if rate is None or (tpr is not None and tnr is not None):
             raise ZsocError("give a TPR or a TNR to aim for, and not both")
@@ -89,24 +93,6 @@ class Estimator(NamedTuple):
         reached_tpr, reached_tnr = curves.at(distance)
         figures = round(distance, 4), round(reached_tpr, 5), round(reached_tnr, 5)
         return Threshold(*figures, self.method)
-
-
-def estimate_threshold(
-    vectors: Floats,
-    groups: Sequence[Hashable] | None = None,
-    *,
-    tpr: float | None = None,
-    tnr: float | None = None,
-    fingerprint: str,
-    settings: Settings | None = None,
-    method: str | None = None,
-) -> Threshold:
-    """Find the distance that accepts `tpr` of the pairs of one kind, or refuses `tnr` of the rest.
-
-    Vectors that share a group show one object, and never count as a pair.
-    """
-    estimator = choose_estimator(fingerprint, settings or Settings(), method)
-    return estimator.threshold(vectors, groups, tpr=tpr, tnr=tnr)
 
 
 def choose_estimator(fingerprint: str, settings: Settings, method: str | None = None) -> Estimator:

@@ -6,10 +6,9 @@ from numpy.typing import NDArray
 from torch.nn import functional
 
 from zsoc_ros.core.arrays import Floats, Rgb
-from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.models.detectors.owl_checkpoint import OwlCheckpoint
 from zsoc_ros.models.detectors.owl_network import OwlModel
-from zsoc_ros.models.devices import OVERFLOW, Batcher, choose_device, resized
+from zsoc_ros.models.devices import Batcher, choose_device, downloaded, resized
 from zsoc_ros.models.runtimes import naming_a_full_gpu
 from zsoc_ros.settings import Settings
 
@@ -31,12 +30,14 @@ class TorchTowers:
     @naming_a_full_gpu()
     @torch.inference_mode()
     def image(self, rgb: Rgb) -> Floats:
-        return _downloaded(self._images.run(self._square(rgb))[0])
+        return downloaded(self._images.run(self._square(rgb))[0], "the open detector")
 
     @naming_a_full_gpu()
     @torch.inference_mode()
     def text(self, tokens: NDArray[np.int64]) -> Floats:
-        return _downloaded(self._texts.run(torch.from_numpy(tokens).to(self._device.place)))
+        return downloaded(
+            self._texts.run(torch.from_numpy(tokens).to(self._device.place)), "the open detector"
+        )
 
     def _square(self, rgb: Rgb) -> torch.Tensor:
         checkpoint = self._checkpoint
@@ -45,10 +46,3 @@ class TorchTowers:
         (width, height), side = checkpoint.fitted(rgb), checkpoint.side_px
         pixels = resized(self._device.uploaded(rgb), (height, width), checkpoint.interpolation)
         return functional.pad(pixels, (0, side - width, 0, side - height)).permute(0, 2, 3, 1)
-
-
-def _downloaded(outputs: torch.Tensor) -> Floats:
-    downloaded = np.asarray(outputs.float().cpu().numpy())
-    if not np.isfinite(downloaded).all():
-        raise ZsocError(f"the open detector {OVERFLOW}")
-    return downloaded

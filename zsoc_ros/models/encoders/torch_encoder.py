@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 import open_clip
 import torch
 from PIL import Image
@@ -10,8 +9,7 @@ from torch.nn import functional
 
 from zsoc_ros.core.arrays import Floats, Rgb, unit
 from zsoc_ros.core.boxes import Region
-from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.models.devices import OVERFLOW, Batcher, choose_device, resized
+from zsoc_ros.models.devices import Batcher, choose_device, downloaded, resized
 from zsoc_ros.models.encoders.checkpoint import Checkpoint
 from zsoc_ros.models.encoders.open_clip_models import GREY, Tokenizer, load_model, preprocessing_of
 from zsoc_ros.models.runtimes import naming_a_full_gpu
@@ -44,13 +42,17 @@ class TorchEncoder:
     @torch.inference_mode()
     def embed_texts(self, texts: Sequence[str]) -> Floats:
         tokens = torch.from_numpy(self._tokenize(texts)).to(self._device.place)
-        return _downloaded(self._texts.run(tokens))
+        return unit(downloaded(self._texts.run(tokens), "the model"))
 
     @naming_a_full_gpu()
     @torch.inference_mode()
     def embed_photos(self, photos: Sequence[Rgb]) -> Floats:
         pixels = torch.stack([self._prepare_photo(Image.fromarray(rgb)) for rgb in photos])
-        return _downloaded(self._images.run(pixels.to(self._device.place, self._device.dtype)))
+        return unit(
+            downloaded(
+                self._images.run(pixels.to(self._device.place, self._device.dtype)), "the model"
+            )
+        )
 
     @naming_a_full_gpu()
     @torch.inference_mode()
@@ -61,7 +63,7 @@ class TorchEncoder:
         for at, region in enumerate(regions):
             if not self._stretches and rgb[region.slices].shape == rgb.shape:
                 pixels[at] = self._prepare_photo(Image.fromarray(rgb))
-        return _downloaded(self._images.run(pixels.to(self._device.dtype)))
+        return unit(downloaded(self._images.run(pixels.to(self._device.dtype)), "the model"))
 
     def _crop(self, frame: torch.Tensor, region: Region) -> torch.Tensor:
         crop = frame[(..., *region.slices)]
@@ -77,10 +79,3 @@ class TorchEncoder:
     def _warm_up(self) -> None:
         self._images.warm_up(torch.zeros(3, *self._size).to(self._device.place, self._device.dtype))
         self._texts.warm_up(torch.from_numpy(self._tokenize(["a"]))[0].to(self._device.place))
-
-
-def _downloaded(vectors: torch.Tensor) -> Floats:
-    downloaded = np.asarray(vectors.float().cpu().numpy())
-    if not np.isfinite(downloaded).all():
-        raise ZsocError(f"the model {OVERFLOW}")
-    return unit(downloaded)

@@ -1,4 +1,2 @@
 distance: [number]
-estimated_tnr: [number]
-estimated_tpr: [number]
 method: [string]
