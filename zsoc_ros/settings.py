@@ -222,7 +222,7 @@ class Settings:
     rooms_file: str = _setting(
         "",
         "A YAML file with each room's name and its polygon in `target_frame`. It is read again "
-        "when it changes.",
+        "when it changes. Empty: those that were drawn for `memory_file`, if any.",
     )
 
     memory_file: str = _setting(
@@ -248,6 +248,17 @@ class Settings:
     persist_targets: bool = _setting(
         False,
         "Keep the targets in `cache_dir`, and bring them back when the node starts again.",
+        node_only=True,
+    )
+    console_port: int = _setting(
+        0,
+        "Serve the web console and the MCP tools on this port. 0: off.",
+        limits=(0, 65_535),
+        node_only=True,
+    )
+    console_host: str = _setting(
+        "127.0.0.1",
+        "The address that the console listens on. Any other opens it to the network, unencrypted.",
         node_only=True,
     )
     cameras: tuple[str, ...] = _setting(
@@ -311,7 +322,7 @@ class Settings:
             raise ZsocError("llm_url must start with http:// or https://, and name a server")
         if bool(self.detections_width) != bool(self.detections_height):
             raise ZsocError("detections_width and detections_height go together; set both")
-        for name in ("model", "detector", "open_detector"):
+        for name in ("model", "detector", "open_detector", "console_host"):
             if not getattr(self, name):
                 raise ZsocError(f"{name} is empty; its default is {DECLARATIONS[name].default}")
 

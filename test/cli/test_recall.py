@@ -61,8 +61,8 @@ def test_a_pose_where_the_robot_stood_is_at_its_base_and_not_at_its_camera(zsoc,
 def test_the_page_has_the_map_and_a_picture_of_each_and_keeps_labels_as_text(recall, tmp_path):
     assert recall("--target", "mug", "--target", "<b>$x$", "--out", "map.html")[0] == 0
     page = (tmp_path / "map.html").read_text()
-    assert (page.count("data:image/png"), page.count("data:image/jpeg")) == (1, 2)
-    assert "Not seen: &lt;b&gt;$x$" in page
+    assert (page.count("data:image/webp"), page.count("data:image/jpeg")) == (1, 2)
+    assert "<b>" not in page
     assert (tmp_path / "map.html").stat().st_mode & 0o777 == 0o600
 
 

@@ -1,30 +1,18 @@
 """A made-up room of blocks, as a robot's depth camera sees it from any pose."""
 
-from typing import NamedTuple
-
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from support import rgbd
 from support.bags import EPOCH_NS, image
 from support.fakes import COLOURS
+from zsoc_ros.sources.made_up import Block, cast
 
 INTRINSICS = rgbd.camera_info().k.reshape(3, 3)
 _PIXELS = np.dstack(np.meshgrid(range(rgbd.WIDTH), range(rgbd.HEIGHT), 1))
 RAYS = _PIXELS @ np.linalg.inv(INTRINSICS).T
 RAY_LENGTHS = np.linalg.norm(RAYS, axis=2).astype(np.float32)
-# Dark, since the fake detector boxes whatever is bright. The pattern gives features to match.
-_TILES = np.random.default_rng(0).integers(10, 90, (61, 61, 61, 1)).repeat(3, axis=3)
-_TILE_M = 0.17
-
-
-class Block(NamedTuple):
-    centre: tuple
-    size: tuple
-    paint: object = None
-    """A label of COLOURS, a colour, or a picture for each upright side. None: the walls' tiles."""
-
-
+# Their tiles are dark, since the fake detector boxes whatever is bright.
 WALLS = Block((2.0, 0.0, 1.3), (8.02, 7.02, 2.6))
 
 
@@ -59,29 +47,11 @@ def lidar_sweep(blocks, robot, at):
 
 
 def _cast(blocks, pose, own_rays, walls):
-    rays = np.moveaxis(own_rays @ pose[:3, :3].T, 2, 0).astype(np.float32) + 1e-9
-    rgb = np.zeros(own_rays.shape, np.uint8)
-    depth_m = np.full(own_rays.shape[:2], np.inf, np.float32)
-    for block in (walls, *blocks):
-        start, half = pose[:3, 3] - block.centre, np.divide(block.size, 2)
-        a, b = ((side - start).astype(np.float32)[:, None, None] / rays for side in (-half, half))
-        near_m, far_m = np.minimum(a, b).max(axis=0), np.maximum(a, b).min(axis=0)
-        hit_m = far_m if block is walls else np.where(near_m < far_m, near_m, -1)
-        is_hit = (hit_m > 0) & (hit_m < depth_m)
-        depth_m[is_hit] = hit_m[is_hit]
-        rgb[is_hit] = _painted(block, start + (rays[:, is_hit] * hit_m[is_hit]).T)
-    return rgb, depth_m
-
-
-def _painted(block, points):
-    if block.paint is None:
-        return _TILES[tuple((np.floor(points / _TILE_M).astype(int) % len(_TILES)).T)]
-    if not isinstance(block.paint, np.ndarray):
-        return COLOURS.get(block.paint, block.paint)
-    x, y, z = (points / block.size).T
-    across, (height, width, _) = np.where(abs(x) > abs(y), -y, x), block.paint.shape
-    rows, columns = (0.5 - z) * (height - 1), (0.5 + across) * (width - 1)
-    return block.paint[rows.astype(int), columns.astype(int)]
+    """A block's paint may also be a label of COLOURS."""
+    painted = (
+        it._replace(paint=COLOURS[it.paint]) if isinstance(it.paint, str) else it for it in blocks
+    )
+    return cast(walls, painted, pose, own_rays)
 
 
 class Drive:

@@ -48,7 +48,7 @@ def ready_finder(
 ) -> Iterator["Finder"]:
     """Its memory has caught up. A wrong file, room or output is refused before any model loads."""
     from zsoc_ros.cli.find import load_finder
-    from zsoc_ros.geometry.rooms import Rooms, read_rooms
+    from zsoc_ros.geometry.rooms import RoomsFile, read_rooms
     from zsoc_ros.perception.memory import for_asking
 
     if out := arguments.out:
@@ -57,9 +57,12 @@ def ready_finder(
                 f"--out {out} is not a page or a table; end its name with .html or .csv"
             )
         check_writable(out.parent)
-    rooms = read_rooms(Path(settings.rooms_file).expanduser()) if settings.rooms_file else Rooms()
-    arguments.room = rooms.checked(arguments.room)
     settings = replace(without_targets(settings), memory_file=arguments.file)
+    if settings.rooms_file:  # One that was named must exist.
+        rooms = read_rooms(Path(settings.rooms_file).expanduser())
+    else:
+        rooms = RoomsFile("", settings.memory_file).rooms()
+    arguments.room = rooms.checked(arguments.room)
     lighter = for_asking(settings)
     finder = load_finder(lighter or settings, list(requests))
     with closing(finder.memory().file):
@@ -89,10 +92,9 @@ def write_answer(arguments: argparse.Namespace, finder: "Finder", answer: "Answe
         rows += [{"maybe": True, **object_row(it)} for it in answer.maybe]
         write_table(arguments.out, ["maybe"], rows)
     else:
-        from zsoc_ros.evaluation.map_page import write_map_page
+        from zsoc_ros.console.pages import save_answer
 
-        labels = [target.label for target in finder.targets]
-        write_map_page(arguments.out, finder.memory().file, labels, answer)
+        save_answer(arguments.out, finder, answer, arguments.room)
 
 
 def object_row(found: "RememberedObject") -> Row:

@@ -18,7 +18,6 @@ from zsoc_ros.cli.asking import (
     write_table,
 )
 from zsoc_ros.cli.options import add_settings, settings_from
-from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.sources.times import moment, parse_moment
 
 if TYPE_CHECKING:
@@ -42,18 +41,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     since_ns = parse_moment(arguments.since)
     until_ns = None if arguments.until is None else parse_moment(arguments.until)
-    if arguments.out and not is_table(arguments.out):
-        raise ZsocError(f"--out {arguments.out} is not a table; end its name with .csv")
     with ready_finder(arguments, settings_from(arguments)) as finder:
         memory, out = finder.memory(), arguments.out
-        changes = memory.changes(since_ns, until_ns, arguments.room, with_pictures=False)
+        is_page = bool(out) and not is_table(out)
+        changes = memory.changes(since_ns, until_ns, arguments.room, with_pictures=is_page)
         if (latest := memory.file.latest()) and latest.time_ns <= since_ns:
             log.warning("The last view is from %s, before --since", moment(latest.time_ns))
         if arguments.json:
             print(json.dumps(changes.to_json(memory.file.frame)))
         else:
             print(*_lines(changes, memory.file.frame), sep="\n")
-        if out:
+        if is_page:
+            from zsoc_ros.console.pages import save_changes
+
+            save_changes(out, finder, changes, since_ns, until_ns, arguments.room)
+        elif out:
             rows = [
                 {"kind": it.kind, "at": moment(it.at_ns), **object_row(it.object)} for it in changes
             ]

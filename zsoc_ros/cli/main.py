@@ -23,6 +23,8 @@ VERBS = (
     "changes",
     "correct",
     "forget",
+    "console",
+    "mcp",
     "evaluate",
     "benchmark",
     "calibrate",

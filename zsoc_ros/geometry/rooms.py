@@ -70,19 +70,21 @@ class Rooms:
 class RoomsFile:
     """Follows the file as it changes. It need not exist yet, since the console may make it."""
 
-    def __init__(self, name: str) -> None:
-        """With an empty name there are never any rooms."""
-        self._name, self.path, self._lock = name, Path(name).expanduser(), threading.Lock()
-        self._state = self._file_state()
+    def __init__(self, name: str, memory_file: str = "") -> None:
+        """Without a name, it lies beside the memory. Without either, there are never any rooms."""
+        self.path = Path(name or memory_file).expanduser() if name or memory_file else None
+        if self.path and not name:
+            self.path = self.path.parent / f"{self.path.stem}.rooms.yaml"
+        self._lock, self._state = threading.Lock(), self._file_state()
         if name and self._state is None:
             log.warning("%s does not exist, so there are no rooms until it does", name)
-        self._rooms = read_rooms(self.path) if self._state else Rooms(source=name)
+        self._rooms = read_rooms(self.path) if self.path and self._state else Rooms(source=name)
         self.fault = ""
         """Why the file cannot be read now. The rooms are then as they last were."""
 
     def rooms(self) -> Rooms:
         with self._lock:
-            if (state := self._file_state()) != self._state:
+            if self.path and (state := self._file_state()) != self._state:
                 self._state = state
                 try:
                     self._rooms, self.fault = read_rooms(self.path), ""
@@ -93,7 +95,7 @@ class RoomsFile:
 
     def _file_state(self) -> tuple[int, ...] | None:
         try:
-            status = self.path.stat() if self._name else None
+            status = self.path.stat() if self.path else None
         except OSError:
             return None
         return status and (status.st_ino, status.st_size, status.st_ctime_ns)

@@ -70,7 +70,7 @@ class Finder:
         settings = settings or Settings()
         settings = settings if encoder else with_model(settings)
         requests = starting_requests(settings)
-        self.rooms_file = rooms_file = RoomsFile(settings.rooms_file)
+        self.rooms_file = rooms_file = RoomsFile(settings.rooms_file, settings.memory_file)
         is_given, detector = detector is not None, detector or load_detector(settings)
         open_detector = open_detector or _open_detector_beside(detector, is_given, settings)
         self._encoder = encoder = encoder or load_encoder(settings)

@@ -43,6 +43,7 @@ class Cameras:
         self._tf.listeners.append(base)
         shared = Shared(settings, loader, outputs, worker, self._tf, self.action, self.remembering)
         self._pipelines = [FramePipeline(node, name, shared) for name in settings.of_cameras]
+        self.previews = {each.name: each.preview for each in self._pipelines}
         self._ticked = cycle(self._pipelines)
         self._pacer = Pacer(node) if len(self._pipelines) > 1 else None
         # One count for all, so that an id names one track wherever it is sent.
@@ -91,6 +92,11 @@ class Cameras:
             if header.frame_id and header.frame_id == each.frame_id:
                 return each.positions.quarter_turns(header.frame_id, stamp_ns(header))
         return 0
+
+    def name_of(self, frame_id: str) -> str:
+        """Return the camera whose images have that frame, or else the first."""
+        own = (each for each in self._pipelines if each.frame_id == frame_id)
+        return next(own, self._pipelines[0]).name
 
     def statuses(self, of_the_node: Status) -> list[Status]:
         """Complete the node's status. Named cameras each have one more, and it points to those."""

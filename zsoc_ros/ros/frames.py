@@ -1,7 +1,7 @@
 """A frame's way through the node: in, to the worker, and out to topics and the open goal."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -9,9 +9,11 @@ from typing import Any, NamedTuple
 from rclpy.node import Node
 from std_msgs.msg import Header
 
+from zsoc_ros.console.preview import Preview
 from zsoc_ros.core.choices import MERITS_IN_SPACE
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.frames import Frame, RateCap
+from zsoc_ros.core.results import Result
 from zsoc_ros.core.targets import Target, Targets
 from zsoc_ros.perception.stream import Live, Stream
 from zsoc_ros.ros.inputs.camera import CameraInput, OtherDetector, ReceivedImage
@@ -64,6 +66,7 @@ class FramePipeline:
         self._slot = shared.worker.add_slot(self._process)
         self._rate_cap, self._keeping_cap = RateCap(), RateCap()
         self._pending, self._crowding = Lasting(), Lasting()
+        self.preview = Preview()
         self.stream: Stream | None = None
         """There is one while the node is active. Take it away under the outputs' lock."""
 
@@ -135,6 +138,7 @@ class FramePipeline:
 
     def _on_image(self, message: Any) -> None:
         self.frame_id = message.header.frame_id
+        self.preview.offer_image(partial(self._read_to_show, message))
         take = self._other.add_image if self._other else self._offer
         take(ReceivedImage(message, time.monotonic()))
 
@@ -199,11 +203,21 @@ class FramePipeline:
             if asked
             else targets
         )
-        draw = partial(self._outputs.debug_image.publish, frame.rgb, header)
+        draw = partial(self._draw, frame, header)
         if has_depth and _needs_positions(shown):
             when_placed(lambda it: draw(partial(processed.located, shown, it.geometry)))
         else:
             draw(partial(processed.decided, shown))
+
+    def _draw(self, frame: Frame, header: Header, decide: Callable[[], Result]) -> None:
+        self._outputs.debug_image.publish(frame.rgb, header, decide)
+        if self.preview.is_watched:
+            self.preview.offer_result(frame, decide())
+
+    def _read_to_show(self, image: Any) -> Frame:
+        """On the console's thread."""
+        turns = self.positions.quarter_turns(image.header.frame_id, stamp_ns(image.header))
+        return Frame(self.camera.decode(image), quarter_turns=turns)
 
     def _read(self, received: ReceivedImage) -> Frame:
         try:

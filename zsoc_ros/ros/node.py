@@ -54,6 +54,11 @@ class ZsocNode(LifecycleNode):
         self._memory = MemoryServices(
             self, self._requests, self._loader, self._cameras.remembering, self._cameras.costmap
         )
+        if self._settings.current.console_port:
+            from zsoc_ros.ros.console import NodeDesk, serve_console
+
+            parts = self._loader, self._cameras, self._targets.queue, self._diagnostics
+            serve_console(self._settings.current, NodeDesk(self, *parts))
         self._clock_sampler = ClockSampler(self)
         self._transitions = Transitions(self)
         # On the steady clock, so that a paused simulation cannot silence the node.

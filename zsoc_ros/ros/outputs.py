@@ -130,9 +130,11 @@ class Diagnostics:
     def __init__(self, node: Node) -> None:
         self._node = node
         self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self.latest: Sequence[Status] = ()
         self._logged: dict[tuple[str, str], tuple[str, float]] = {}
 
     def report(self, *statuses: Status) -> None:
+        self.latest = statuses
         message = DiagnosticArray(status=list(map(self._message, statuses)))
         message.header.stamp = self._node.get_clock().now().to_msg()
         self._publisher.publish(message)

@@ -359,3 +359,32 @@ inventory:
 recall:
   takes:
     --room: [one value]
+---
+console:
+  requires: FILE
+  settings: [--alpha, --cache-dir, --cache-max-mb, --calibration, --detector, --detector-confidence,
+    --device, --faint-boxes, --fixed-threshold, --gpu-crop-budget, --guard, --half-precision, --llm-model,
+    --llm-timeout-s, --llm-url, --max-boxes, --min-score, --model, --model-dir, --negative-count,
+    --negative-source, --no-guard, --no-half-precision, --no-offline, --no-use-detector-class, --offline,
+    --open-detector, --robot-radius-m, --rooms-file, --rule, --runtime, --target-frame, --targets-file,
+    --template, --threads, --use-detector-class]
+  takes:
+    --config: [one value]
+    --host: [one value]
+    --port: [one value]
+    FILE: [one value]
+demo:
+  takes:
+    --no-serve: []
+    --serve: []
+mcp:
+  requires: FILE
+  settings: [--alpha, --cache-dir, --cache-max-mb, --calibration, --detector, --detector-confidence,
+    --device, --faint-boxes, --fixed-threshold, --gpu-crop-budget, --guard, --half-precision, --llm-model,
+    --llm-timeout-s, --llm-url, --max-boxes, --min-score, --model, --model-dir, --negative-count,
+    --negative-source, --no-guard, --no-half-precision, --no-offline, --no-use-detector-class, --offline,
+    --open-detector, --robot-radius-m, --rooms-file, --rule, --runtime, --target-frame, --targets-file,
+    --template, --threads, --use-detector-class]
+  takes:
+    --config: [one value]
+    FILE: [one value]

@@ -213,3 +213,11 @@ robot_radius_m:
 rooms_file:
   default: ''
   type: str
+---
+console_host:
+  default: 127.0.0.1
+  type: str
+console_port:
+  default: 0
+  range: 0 to 65535
+  type: int

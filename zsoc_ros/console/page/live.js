@@ -1,0 +1,66 @@
+// From a node: its picture with the boxes, and its targets.
+
+const PICTURE_GAP_MS = 150;
+let shownTargets, isWatching = false;
+
+/** Each picture is asked for after the last has come, so a slow link only gets fewer of them. */
+async function watch() {
+  if (isWatching) return;
+  isWatching = true;
+  let after = "";
+  while (!$("live").hidden && !document.hidden) {
+    const { camera = "" } = route();
+    const chosen = overview.cameras.includes(camera) ? camera : overview.cameras[0];
+    const reply = await call("live", { camera: chosen, after }).catch((error) => ({ fault: error.message }));
+    showPicture(reply);
+    after = reply.key ?? "";
+    await pause(reply.fault ? 5 * PICTURE_GAP_MS : PICTURE_GAP_MS);
+  }
+  isWatching = false;
+}
+
+function showPicture({ picture, aspect, boxes, fault }) {
+  $("screen").classList.toggle("stale", Boolean(fault));
+  $("no-picture").textContent = fault ? sentence(fault) : "";
+  if (!picture) return;
+  Object.assign($("picture"), { src: picture, hidden: false });
+  $("picture").style.setProperty("--aspect", aspect);
+  $("boxes").replaceChildren(...boxes.map(({ box: [x0, y0, x1, y1], text }) => {
+    const outline = make("div", { className: x0 > 0.6 ? "far-right" : "" }, make("span", {}, text));
+    outline.classList.toggle("at-top", y0 < 0.08);
+    outline.style.inset = [y0, 1 - x1, 1 - y1, x0].map((it) => `${100 * it}%`).join(" ");
+    return outline;
+  }));
+}
+
+function showCameras() {
+  const { cameras } = overview, chosen = route().camera ?? cameras[0];
+  const chip = (camera) => {
+    const onclick = () => go({ camera });
+    return make("button", { className: "chip", ariaPressed: String(camera === chosen), onclick }, camera);
+  };
+  $("cameras").replaceChildren(...(cameras.length > 1 ? cameras.map(chip) : []));
+}
+
+function showTargets(labels) {
+  if (JSON.stringify(labels) === JSON.stringify(shownTargets)) return;
+  shownTargets = labels;
+  const chip = (label) => {
+    const onclick = () => changeTargets("remove_target", { label }).catch(complain);
+    const remove = make("button", { className: "quiet", ariaLabel: `Remove ${label}`, onclick }, icon("wrong"));
+    return make("li", { className: "chip" }, label, remove);
+  };
+  const none = make("li", { className: "none" }, "Nothing yet. Add a name, and its boxes show up above.");
+  $("targets").replaceChildren(...(labels.length ? labels.map(chip) : [none]));
+}
+
+async function changeTargets(name, fields) {
+  const { targets, reading } = await call(name, fields);
+  showTargets(targets);
+  if (reading && reading !== fields.label) toast(`read as ${reading}`);
+}
+
+onSubmit($("add-target"), async () => {
+  await changeTargets("set_target", { label: $("target").value.trim(), add: true });
+  $("target").value = "";
+});
