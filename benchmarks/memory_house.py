@@ -20,7 +20,8 @@ from sklearn.linear_model import LogisticRegression
 from zsoc_ros import Finder, Settings
 from zsoc_ros.core.frames import NS_PER_S
 from zsoc_ros.core.targets import TargetRequest
-from zsoc_ros.memory.answers import Question
+from zsoc_ros.memory.answers import Change, Question
+from zsoc_ros.memory.corrections import Correction
 from zsoc_ros.memory.scoring import MOST_BEHIND, WEIGHTS, doubts
 
 # Under this there is no doubt, and an object would only blur the fit.
@@ -32,6 +33,7 @@ _SURE_AT_ODDS = 0.65
 class Day(NamedTuple):
     number: int
     truth: dict
+    truth_file: Path
     file: Path
     time_share: float
     """CPU time until all was scanned and embedded, against the patrol's duration."""
@@ -63,6 +65,8 @@ class House:
                         counts[name][alone, seed] += pair
                 kind = "a later" if day.number else "a first"
                 ratios[f"{kind} patrol's CPU time, against its duration"].append(day.time_share)
+            for name, pair in self._after_corrections(patrol).items():
+                counts[f"after corrections: {name}"][0, seed] += pair
             sizes = [it.file.stat().st_size for it in self._remembered(patrol)]
             if len(sizes) > 2:
                 name = f"the file after {len(sizes)} days, against after two"
@@ -121,7 +125,8 @@ class House:
             yield (day := self._days[patrol, number])
 
     def _remember(self, patrol: Path, number: int, before: Day | None) -> Day:
-        truth = json.loads((patrol / f"day{number}.json").read_text())
+        truth_file = patrol / f"day{number}.json"
+        truth = json.loads(truth_file.read_text())
         file = self._scratch / f"{patrol.name}-day{number}.db"
         if file.exists():
             # As if it had just been made: it knows only the ids that were given the day before.
@@ -130,7 +135,7 @@ class House:
                 if before:
                     db.execute("ATTACH ? AS before", [str(before.file)])
                     db.execute("INSERT INTO answers SELECT * FROM before.answers")
-            return Day(number, truth, file, np.nan)
+            return Day(number, truth, truth_file, file, np.nan)
         if before:
             shutil.copy(before.file, file)
         finder = self._open(file)
@@ -140,7 +145,8 @@ class House:
         finder.memory().catch_up()
         finder.memory().file.close()
         duration_s = np.ptp([it["stamp_ns"] for it in truth["frames"]]) / NS_PER_S
-        return Day(number, truth, file, (time.process_time() - started_s) / duration_s)
+        time_share = (time.process_time() - started_s) / duration_s
+        return Day(number, truth, truth_file, file, time_share)
 
     def _asked(self, finder: Finder, truth: dict) -> list:
         labels = [*self._measure.asked(truth), *truth["absent"]]
@@ -178,6 +184,63 @@ class House:
             "small things named rightly": (named, len(small)),
         }
 
+    def _changes(self, day: Day) -> dict[str, tuple[int, int]]:
+        """A change is told if one of its kind is at its place.
+
+        One is false if nothing came or went at its place, or at the place that it moved from.
+        """
+        finder, is_at = self._open(day.file), self._measure.is_at
+        since_ns = day.truth["frames"][0]["stamp_ns"] - 1
+        changes = finder.memory().changes(since_ns, with_pictures=False)
+        finder.memory().file.close()
+        kinds = {"added": "appeared", "removed": "gone", "moved": "moved"}
+        small = [it for it in day.truth["objects"] if it["small"] and it["change"] in kinds]
+        told = sum(
+            any(it.kind == kinds[true["change"]] and is_at(vars(it.object), true) for it in changes)
+            for true in small
+        )
+        before = json.loads(day.truth_file.with_name(f"day{day.number - 1}.json").read_text())
+        then, now = (
+            {(it["id"], *it["centre"]): it for it in truth["objects"] if it["change"] != "removed"}
+            for truth in (before, day.truth)
+        )
+        left, came = (
+            [a[key] for key in a.keys() - b.keys()] for a, b in ((then, now), (now, then))
+        )
+
+        def is_true(change: Change) -> bool:
+            own, places = change.object, left if change.kind == "gone" else came
+            ends = [(own.position, places), *[(own.moved_from, left)] * (change.kind == "moved")]
+            return all(any(is_at({"position": at}, it) for it in some) for at, some in ends)
+
+        return {
+            "changes told": (told, len(small)),
+            "false changes, to days": (sum(not is_true(it) for it in changes), 1),
+        }
+
+    def _after_corrections(self, patrol: Path) -> dict[str, tuple[int, int]]:
+        """Each answer and maybe of the first day is marked right or wrong, and a patrol follows."""
+        first, *later = self._remembered(patrol)
+        if not later:
+            return {}
+        marked = first._replace(file=Path(shutil.copy(first.file, self._scratch / "marked.db")))
+        sure, maybe = self._answers(marked, alone=True)
+        finder = self._open(marked.file)
+        for answer, true in self._measure.matched(first.truth, sure + maybe):
+            said = Correction("is" if true else "is_not", answer["label"])
+            finder.memory().correct(answer["id"], said)
+        finder.memory().file.close()
+        # Corrections change no object, so the second patrol need not be remembered again.
+        day = later[0]._replace(file=Path(shutil.copy(later[0].file, self._scratch / "next.db")))
+        with closing(sqlite3.connect(day.file, isolation_level=None)) as db:
+            db.execute("ATTACH ? AS marked", [str(marked.file)])
+            db.execute("DELETE FROM answers")
+            for table in ("answers", "corrections"):
+                db.execute(f"INSERT INTO {table} SELECT * FROM marked.{table}")
+        found = self._measure.finding(day.truth, self._answers(day, alone=False)[0])
+        both = tuple(np.add(found["small things found"], found["furniture found"]))
+        return {"objects found": both, "answers right": found["answers right"]}
+
     def _figures(self, day: Day, history: list, *, alone: bool) -> dict[str, tuple[int, int]]:
         measure, (sure, maybe) = self._measure, self._answers(day, alone=alone)
         figures = measure.finding(day.truth, sure)
@@ -185,7 +248,7 @@ class House:
             found = measure.finding(day.truth, own)
             figures[name] = tuple(np.add(found["small things found"], found["furniture found"]))
         if not alone:
-            figures |= self._inventory(day)
+            figures |= self._inventory(day) | (self._changes(day) if day.number else {})
         if history:
             figures |= measure.lasting(history[-1], day.truth, sure)
         if len(history) == 7:

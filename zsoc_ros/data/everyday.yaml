@@ -66,6 +66,17 @@ things:
     horse, pool table, surfboard, forklift]
   5.0: [car, van, truck, bus, boat, tractor, trailer, tree]
 
+# Packaged goods, by their contents. Only an inventory uses these.
+goods:
+  0.09: [tuna can, sardine tin, canned meat, cat food can, spice jar, baby food jar, pudding cup,
+    gelatin box, medicine box, butter pack, face cream jar, chewing gum pack, cigarette pack]
+  0.12: [soup can, can of beans, canned tomatoes, beer can, coffee can, jam jar, honey jar, tea box,
+    peanut butter jar, juice box, instant noodles cup, margarine tub, ice cream tub, hand sanitizer]
+  0.2: [cracker box, cookie box, pasta box, sugar box, box of chocolates, bag of flour, bag of rice,
+    bag of coffee, pasta sauce jar, mayonnaise jar, soy sauce bottle, dish soap bottle, lotion bottle]
+  0.27: [chips can, juice carton, soda bottle, beer bottle, oil bottle, bleach bottle, shoe box]
+  0.35: [pizza box, laundry powder box, bag of pet food]
+
 # A box that shows one of these holds no object of its own.
 surroundings: [wall, floor, ceiling, wooden floor, tiled floor, carpet, tiled wall, brick wall, window,
   window blinds, corner of a room, doorway, corridor, room, kitchen, stairs, pillar, railing, baseboard,

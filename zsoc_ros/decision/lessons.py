@@ -10,7 +10,7 @@ import numpy as np
 from zsoc_ros.core.arrays import Floats
 
 # The cosines between which another object's crop comes to count as a corrected one's.
-_UNLIKE, _ALIKE = 0.8, 0.95
+_UNLIKE, _ALIKE = 0.86, 0.94
 CERTAIN_LOGIT = 7.0
 
 
@@ -33,6 +33,6 @@ class Lesson(NamedTuple):
         """Draw the log-odds towards certainty, as far as the crops are like corrected ones."""
         likeness = self.likeness(images)
         if self.is_personal and len(self.confirmed):
-            likeness = np.where(likeness > 0, likeness, -1)
+            likeness = (2 * likeness - 1).clip(-1)
         goals = np.where(likeness > 0, logits.clip(CERTAIN_LOGIT), logits.clip(max=-CERTAIN_LOGIT))
         return np.asarray(logits + np.abs(likeness) * (goals - logits))

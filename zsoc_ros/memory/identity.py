@@ -95,7 +95,10 @@ def _as_one(group: list[Candidate], answered: set[int]) -> Candidate:
 
 
 def moves(
-    gone: Sequence[Candidate], there: Sequence[Candidate], same: Callable[[int], set[int]]
+    gone: Sequence[Candidate],
+    there: Sequence[Candidate],
+    same: Callable[[int], set[int]],
+    other_embedding: float = OTHER_EMBEDDING,
 ) -> dict[int, Candidate]:
     """Return, by an object's id, the one that went missing before it turned up.
 
@@ -105,7 +108,7 @@ def moves(
         return {}
     old, new = (np.array([it.known for it in each]) for each in (gone, there))
     looks = np.array([it.embedding for it in there]) @ np.array([it.embedding for it in gone]).T
-    costs = ((1 - looks) / OTHER_EMBEDDING) ** 2
+    costs = ((1 - looks) / other_embedding) ** 2
     costs += (np.log(new["span_m"][:, None] / old["span_m"]) / OTHER_SIZE) ** 2
     is_later = new["state"]["time_ns"][:, None] > old["last"]["time_ns"]
     costs = np.where(is_later & np.isfinite(costs), costs, np.inf)

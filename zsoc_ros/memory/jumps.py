@@ -16,6 +16,8 @@ from zsoc_ros.geometry.depth import moved
 from zsoc_ros.memory.views import View
 
 _LEAST_JUMP_M = 0.25
+# A usual error of the heading shifts what is farther than this by more.
+_NEAR_M = 2.5
 _FEATURES, _LEAST_MATCHES = 600, 20
 _RAY_ERROR = 0.008
 _WELL_ALIGNED = 0.85
@@ -61,6 +63,9 @@ def misalignment(earlier: View, later: View) -> tuple[Doubles, float] | None:
     if (found := _registered(earlier, later)) is None:
         return None
     correction, points = found
+    offsets = points - earlier.at.position
+    ranges_m = np.linalg.norm(offsets, axis=1, keepdims=True)
+    points = earlier.at.position + offsets * (_NEAR_M / ranges_m).clip(max=1)
     shift_m = float(np.median(np.linalg.norm(moved(points, correction) - points, axis=1)))
     # Features alone could follow a person who walks by.
     is_better = later.agreement(earlier, correction) > (1 + as_posed) / 2

@@ -26,25 +26,25 @@ class Names:
     def __init__(
         self, encoder: Encoder, lexicon: Lexicon, scanner: Scanner | None, settings: Settings
     ) -> None:
-        self.words = tuple(everyday().sizes_m)
+        self.words = (*everyday().sizes_m, *everyday().goods_m)
         self._encoder, self._lexicon = encoder, lexicon
         self._scanner, self._settings = scanner, settings
 
     @cached_property
     def queries(self) -> Floats | None:
-        """The open detector's, one for each word."""
+        """The open detector's, one for each everyday thing."""
         return everyday_queries(self._scanner, self._settings) if self._scanner else None
 
     @cached_property
     def vectors(self) -> Floats:
-        """CLIP's, one for each word."""
-        return self._embedded(self.words)
+        """CLIP's, one for each everyday thing."""
+        return self._embedded(tuple(everyday().sizes_m))
 
     def load(self) -> None:
         _ = self._with_surroundings
 
     def logits(self, batch: Batch) -> Floats:
-        """Return objects x words. Both networks have a vote, if the open detector has seen them."""
+        """Return objects x things. The open detector has a vote too, if it has seen them."""
         logits = LOGIT_SCALE * batch.embeddings @ self.vectors.T
         if self.queries is not None and batch.looks.size:
             logits += batch.looks @ self.queries.T + batch.known["bias"][:, None]
@@ -56,7 +56,7 @@ class Names:
         logits = LOGIT_SCALE * batch.embeddings @ vectors.T
         if queries is not None and batch.looks.size:
             logits += _LOOK_WEIGHT * batch.looks @ queries.T
-        sizes_m = np.array([*everyday().sizes_m.values()])
+        sizes_m = np.array([*everyday().sizes_m.values(), *everyday().goods_m.values()])
         logits[:, : len(sizes_m)] -= _SIZE_WEIGHT * odd_size(
             batch.known["length_m"][:, None], sizes_m
         )
@@ -64,7 +64,8 @@ class Names:
 
     @cached_property
     def _with_surroundings(self) -> tuple[Floats, Floats | None]:
-        names, scanner, queries = everyday().surroundings, self._scanner, self.queries
+        names = (*everyday().goods_m, *everyday().surroundings)
+        scanner, queries = self._scanner, self.queries
         if scanner and queries is not None:
             queries = np.concatenate([queries, everyday_queries(scanner, self._settings, names)])
         return np.concatenate([self.vectors, self._embedded(names)]), queries

@@ -21,6 +21,8 @@ LEAST_CELLS = 5
 _MOST_POINTS, _MOST_STEPS = 64, 12
 # Shares of the points: that must be in view, that may be hidden, and that say "this is it".
 _IN_VIEW, _HIDDEN, _FOUND = 0.8, 0.2, 0.5
+# So many can match by chance. More than that is a trace of the object, or of its surroundings.
+_CHANCE = 1 / 3
 # In levels of 255, once the light is allowed for; and how much the light may have changed.
 _OTHER_COLOUR, _MOST_GAIN = 25, 2.0
 # From farther round, a thing that is still there may look like another.
@@ -85,10 +87,11 @@ def _look(template: Template, view: View) -> _Look:
     # A flat thing leaves no gap in the depth, so all else must be as it was.
     is_alike = before @ after >= _SAME_SIDE_COSINE and found_around >= _IN_VIEW
     is_clear = (
-        own.is_known.mean() >= _IN_VIEW
+        found < _CHANCE
+        and own.is_known.mean() >= _IN_VIEW
         and own.is_hidden.mean() <= _HIDDEN
         and 1 / _MOST_GAIN < gain < _MOST_GAIN
-        and (is_alike or (is_seen_through and found_around >= _FOUND))
+        and (is_alike or (is_seen_through and found_around >= _CHANCE))
     )
     return _Look(found, found_around, bool(is_clear))
 

@@ -120,11 +120,10 @@ class Recall:
         return Answer(*map(self._remembered, in_order), complete=self._is_complete)
 
     def changes(self, since_ns: int, until_ns: int) -> Changes:
+        about = self._file.objects, self._models, self._inventory, self._said
         found = [
             it
-            for it in events(
-                self._file.objects, self._inventory.listed, self._said, since_ns, until_ns
-            )
+            for it in events(*about, since_ns, until_ns)
             if any(self._is_asked_for(own) for own in (it.found, it.origin) if own)
         ]
         objects = self._remembered([(it.found, "", it.origin) for it in found])

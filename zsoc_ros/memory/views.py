@@ -14,8 +14,7 @@ from zsoc_ros.core.arrays import Doubles, Floats, Rgb
 from zsoc_ros.core.boxes import Box, clip_box
 from zsoc_ros.core.frames import NS_PER_S, Base, Frame, Geometry
 from zsoc_ros.geometry.cameras import Camera
-from zsoc_ros.geometry.depth import Sensor
-from zsoc_ros.geometry.depth import moved
+from zsoc_ros.geometry.depth import Sensor, moved
 
 _PICTURE_SIDE_PX, _DEPTH_SIDE_PX = 960, 200
 # Of a part: it shows this share of its box's size around the box, and is no larger than this.

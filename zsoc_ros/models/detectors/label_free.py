@@ -21,6 +21,8 @@ _SAME_BOX_IOU = 0.5
 class Everyday(NamedTuple):
     sizes_m: Mapping[str, float]
     """Each thing's name, with the usual length of its longest side."""
+    goods_m: Mapping[str, float]
+    """The same for packaged goods, which an inventory tells apart."""
     surroundings: tuple[str, ...]
     """Walls, floors and parts of other things."""
 
@@ -28,8 +30,11 @@ class Everyday(NamedTuple):
 @cache
 def everyday() -> Everyday:
     names = yaml.safe_load((resources.files("zsoc_ros") / "data/everyday.yaml").read_bytes())
-    sizes_m = {name: size for size, things in names["things"].items() for name in things}
-    return Everyday(sizes_m, tuple(names["surroundings"]))
+    sizes_m, goods_m = (
+        {name: size for size, things in names[part].items() for name in things}
+        for part in ("things", "goods")
+    )
+    return Everyday(sizes_m, goods_m, tuple(names["surroundings"]))
 
 
 def everyday_queries(detector: Scanner, settings: Settings, names: Sequence[str] = ()) -> Floats:
