@@ -7,10 +7,11 @@ from support.patrols import AGAIN, APPLE, AWAY, MUG, OTHER_MUG, THERE, on_disk, 
 from support.room import thing
 
 from zsoc_ros import ZsocError
-from zsoc_ros.decision.lessons import Lesson
+from zsoc_ros.decision.lessons import Lesson, Samples
 from zsoc_ros.memory.corrections import Correction
 from zsoc_ros.memory.forgetting import forget
 
+NONE = np.zeros(0)
 PICTURE = scene(("mug", (10, 10, 50, 50)), ("apple", (90, 10, 130, 50)))
 
 
@@ -75,9 +76,22 @@ def test_live_results_follow_at_once_even_if_another_program_corrects(finder, dr
 def test_a_personal_name_is_not_given_to_the_others_of_its_kind():
     own, other = np.eye(2, dtype=np.float32)
     for is_personal in (True, False):
-        lesson = Lesson(own[None], np.zeros(0), is_personal)
-        logits = lesson.applied(np.array([0.0, 4.0]), np.array([own, other]))
+        lesson = Lesson(own[None], NONE, NONE, is_personal)
+        logits = lesson.applied(
+            np.array([0.0, 4.0]), Samples(np.array([own, other]), np.full(2, 99))
+        )
         assert (logits > 3).tolist() == [True, not is_personal]
+
+
+def test_a_tiny_crop_is_not_confirmed_by_its_embedding_alone():
+    own, other = np.eye(2, dtype=np.float32)
+    lesson, images, sides_px = (
+        Lesson(own[None], NONE, own[None], False),
+        np.array([own, own]),
+        [99, 20],
+    )
+    assert lesson.likeness(Samples(images, sides_px)).tolist() == [1, 0]
+    assert lesson.likeness(Samples(images, sides_px, np.array([other, own]))).tolist() == [0, 1]
 
 
 def test_two_that_are_the_same_answer_once(finder, drive):

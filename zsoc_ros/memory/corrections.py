@@ -47,8 +47,9 @@ class _Row(NamedTuple):
 class Said:
     """All corrections at one moment, the oldest first."""
 
-    def __init__(self, rows: Iterable[_Row], embeddings: Mapping[int, Floats]) -> None:
-        self._rows, self._embeddings = list(rows), embeddings
+    def __init__(self, rows: Iterable[_Row], vectors: Mapping[int, tuple[Floats, Floats]]) -> None:
+        """`vectors` are the embedding and the look of each object that has been embedded."""
+        self._rows, self._vectors = list(rows), vectors
         self.links = [(it.object, int(it.value)) for it in self._rows if it.kind == "same_as"]
         """Each is an object, and the one that it is the same as."""
         self.denied = {_key(it.value) for it in self._rows if it.kind == "is_not"}
@@ -99,12 +100,13 @@ class Said:
     def _lesson(self, label: str, thing: str = "") -> Lesson | None:
         if not (rulings := self.rulings(label, thing)):
             return None
-        known = {key: it for key, it in rulings.items() if key in self._embeddings}
-        confirmed, rejected = (
-            np.array([self._embeddings[key] for key, it in known.items() if it.is_it is is_it])
-            for is_it in (True, False)
-        )
-        return Lesson(confirmed, rejected, _is_personal(_key(label)))
+        known = [
+            (it.is_it, *self._vectors[key]) for key, it in rulings.items() if key in self._vectors
+        ]
+        confirmed = np.array([embedding for is_it, embedding, _ in known if is_it])
+        rejected = np.array([embedding for is_it, embedding, _ in known if not is_it])
+        looks = np.array([look for is_it, _, look in known if is_it and look.any()])
+        return Lesson(confirmed, rejected, looks, _is_personal(_key(label)))
 
 
 class Corrections:
@@ -123,13 +125,13 @@ class Corrections:
         query = "SELECT object, kind, value, newest FROM corrections ORDER BY id"
         rows = [_Row(*it) for it in self._db.read(query)]
         ids = {it.object for it in rows} | {int(it.value) for it in rows if it.kind == "same_as"}
-        embeddings = {
-            key: embedding
+        vectors = {
+            int(known["id"]): (embedding, look)
             for batch in (self._table.batches(self._models, sorted(ids)) if ids else ())
-            for key, embedding in zip(batch.known["id"].tolist(), batch.embeddings, strict=True)
+            for known, _, _, look, embedding in zip(*batch, strict=True)
             if embedding.any()
         }
-        return Said(rows, embeddings)
+        return Said(rows, vectors)
 
 
 def correct(db: Database, table: ObjectTable, key: str, correction: Correction) -> str:

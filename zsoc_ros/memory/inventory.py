@@ -88,7 +88,7 @@ class Inventory:
     def _likeness(self, name: str, batch: Batch) -> Floats:
         """From 1 for what was said to have that name, to -1 for what was said not to."""
         lesson, rulings = self._said.lesson(name), self._said.rulings(name)
-        likeness = lesson.likeness(batch.embeddings) if lesson else np.zeros(len(batch.known))
+        likeness = lesson.likeness(batch.samples) if lesson else np.zeros(len(batch.known))
         for row in np.flatnonzero(np.isin(batch.known["id"], [*rulings])):
             likeness[row] = 1 if rulings[batch.known["id"][row]].is_it else -1
         return np.asarray(likeness)

@@ -13,9 +13,10 @@ import numpy as np
 from zsoc_ros.core.arrays import Floats
 from zsoc_ros.core.boxes import Box
 from zsoc_ros.core.errors import ZsocError
+from zsoc_ros.decision.lessons import Samples
 from zsoc_ros.memory.database import DamagedError, Database
 from zsoc_ros.memory.objects import EVENT, SUMMARY, MapObject
-from zsoc_ros.memory.sightings import SIGHTING, Crop
+from zsoc_ros.memory.sightings import CLEAR_SIDE_PX, SIGHTING, Crop
 from zsoc_ros.memory.views import Lens, View, Viewpoint, as_blob, as_matrix
 
 SCHEMA = """
@@ -69,6 +70,10 @@ class Batch(NamedTuple):
 
     def rows(self, chosen: np.ndarray) -> "Batch":
         return Batch(*(it[chosen] for it in self))
+
+    @property
+    def samples(self) -> Samples:
+        return Samples(self.embeddings, CLEAR_SIDE_PX / 2 ** self.known["smallness"], self.looks)
 
 
 class Picture(NamedTuple):

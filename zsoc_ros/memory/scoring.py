@@ -119,13 +119,12 @@ class Scorer:
         return found
 
     def may_be_one(self, a: Candidate, b: Candidate) -> bool:
-        """What a person rejected takes along the parts that it had then, and nothing else."""
-        for own, other in ((a, b), (b, a)):
-            if self._is_rejected(own.id):
-                is_confirmed = other.id in self._rulings and not self._is_rejected(other.id)
-                if is_confirmed or other.id > self._rulings[own.id].newest:
-                    return False
-        return True
+        """What a person has judged apart stays apart, and nothing new joins what was rejected."""
+        rulings = self._rulings
+        if a.id in rulings and b.id in rulings:
+            return self._is_rejected(a.id) and self._is_rejected(b.id)
+        older, newer = sorted((a.id, b.id))
+        return not (self._is_rejected(older) and newer > rulings[older].newest)
 
     def settled(self, found: list[Candidate]) -> list[Candidate]:
         """Once all of the target's objects are known, each is held against the best one."""
@@ -193,7 +192,7 @@ class Scorer:
             merits = np.array([it.logit for it in self._judge.score_crops(target, images)])
         merits[self._was_recalled(batch) | np.isin(batch.known["id"], [*self._rulings])] = np.inf
         if self._lesson:
-            merits[self._lesson.likeness(images) > 0] = np.inf
+            merits[self._lesson.likeness(batch.samples) > 0] = np.inf
         return rows[np.argsort(-merits[rows], kind="stable")]
 
     def _judged(self, batch: Batch) -> list[Candidate]:
@@ -209,7 +208,7 @@ class Scorer:
         was_recalled = self._was_recalled(batch)
         own_doubts[was_recalled] = 0
         logits[was_recalled] = logits[was_recalled].clip(_RECALLED_LOGIT)
-        taught = self._lesson.applied(logits, batch.embeddings) if self._lesson else logits
+        taught = self._lesson.applied(logits, batch.samples) if self._lesson else logits
         numbers = taught.tolist(), logits.tolist(), own_doubts.tolist()
         rows = zip(batch.known, batch.embeddings, items, scores, *numbers, strict=True)
         for known, image, item, score, logit, own_logit, doubt in rows:
