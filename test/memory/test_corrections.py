@@ -12,7 +12,7 @@ from zsoc_ros.memory.corrections import Correction
 from zsoc_ros.memory.forgetting import forget
 
 NONE = np.zeros(0)
-PICTURE = scene(("mug", (10, 10, 50, 50)), ("apple", (90, 10, 130, 50)))
+PICTURE = scene(("mug", (10, 10, 60, 60)), ("apple", (90, 10, 140, 60)))
 
 
 def say(finder, found, *correction):
