@@ -86,6 +86,7 @@ def test_what_is_gone_stays_gone_with_its_picture_and_its_time(finder, drive):
     mug = only(finder.recall("mug"))
     assert (mug.present, mug.gone_at_ns) == (False, went_ns)
     assert mug.picture[..., 2].max() > 240
+    assert len([*finder.memory().file.objects.pictures(int(mug.id))]) == 1
 
 
 def test_a_large_thing_is_gone(finder, drive):

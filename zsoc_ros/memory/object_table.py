@@ -242,6 +242,11 @@ class ObjectTable:
             WHERE id = ?"""
         self._db.write(statement, *picture.part.encoded(), picture.crop)
 
+    def drop_spare_crops(self, ids: Sequence[int]) -> None:
+        """Each keeps its best one, and the vectors that it had from all."""
+        among = ", ".join(map(str, ids))
+        self._db.write(f"DELETE FROM crops WHERE rank > 0 AND object IN ({among})")
+
     def delete_crop(self, crop: int) -> None:
         self._db.write("DELETE FROM crops WHERE id = ?", crop)
 

@@ -16,7 +16,7 @@ SLACK_M = 0.2
 _SIGHTINGS, _CROPS, _EVENTS = 12, 3, 64
 # A new crop must be this much clearer than the one that it replaces, which fades with the days.
 _CLEARER, _FADING_A_DAY = 0.5, 0.05
-_DAY_NS = 86_400 * NS_PER_S
+DAY_NS = 86_400 * NS_PER_S
 # One sighting alone cannot stretch an object far.
 _EXTENT_PERCENT = 20
 # For an object without depth, in radians: how its rays must spread, and how near they must meet.
@@ -70,7 +70,7 @@ class MapObject:
         self._note(at, is_present=True)
 
         def merit(it: Crop) -> tuple[bool, float]:
-            age = _FADING_A_DAY * (crop.time_ns - it.time_ns) / _DAY_NS
+            age = _FADING_A_DAY * (crop.time_ns - it.time_ns) / DAY_NS
             # Only what the detector in use has said can be compared with what it says next.
             is_usable = it.scanner == crop.scanner or not crop.scanner
             return is_usable and (bool(it.scanner) or not any(x.scanner for x in self.crops)), (

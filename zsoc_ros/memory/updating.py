@@ -12,7 +12,7 @@ from zsoc_ros.memory import association, lookout
 from zsoc_ros.memory.association import Expected
 from zsoc_ros.memory.file import MemoryFile
 from zsoc_ros.memory.object_table import Models
-from zsoc_ros.memory.objects import MapObject
+from zsoc_ros.memory.objects import DAY_NS, MapObject
 from zsoc_ros.memory.sightings import SIGHTING, Crop, Detectors, sighting
 from zsoc_ros.memory.views import View, Viewpoint
 from zsoc_ros.models.encoders.encoder import Encoder
@@ -157,6 +157,9 @@ class Updater:
         missed = ~np.isin(ids, seen) & ~there.is_carried
         lookout.look_for_gone(self._file, at, there.rows(missed), view)
         lookout.look_back(self._file, view, clearer)
+        state = there.known["state"]
+        is_long_gone = missed & ~state["present"] & (state["time_ns"] < at.time_ns - DAY_NS)
+        self._table.drop_spare_crops(ids[is_long_gone].tolist())
         # A bag that is added late tells of objects that later views have already looked for.
         for later in self._file.viewpoints_near(at.position, 2 * lookout.RANGE_M) if seen else ():
             if later.time_ns > at.time_ns and later.id < at.id:
