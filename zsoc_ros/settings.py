@@ -81,13 +81,13 @@ class Settings:
     )
     faint_boxes: int = _setting(
         3,
-        "How many boxes below `detector_confidence` the guard also looks at, for objects that the "
+        "How many boxes below `detector_confidence` are also looked at, for objects that the "
         "detector never learned. Each costs a crop.",
         limits=(0, 100),
     )
     whole_frame: bool | None = _setting(
         None,
-        "Let the guard accept the whole frame, marked as not localized, when it accepts no box. "
+        "Let the whole frame be accepted, marked as not localized, when no box is. "
         "`auto` does, but keeps it off `~/accepted`, where it would pass for a box; `true` "
         "publishes it there too.",
     )
@@ -151,13 +151,12 @@ class Settings:
     )
     min_score: float = _setting(
         0.9,
-        "The score at which a box is accepted, by the guard or by examples. Higher trades recall "
-        "for precision.",
+        "The score at which a box is accepted. Higher gives fewer false finds, and more misses.",
         limits=(0, 1),
         live=True,
     )
     use_detector_class: bool = _setting(
-        True, "Let the detector's own class count as evidence for the guard.", live=True
+        True, "Let the detector's own class count as evidence for or against a label.", live=True
     )
     max_rate_hz: float = _setting(
         0.0, "The most frames processed a second, by stamp. 0: no cap.", limits=(0, 1000), live=True

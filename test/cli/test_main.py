@@ -1,5 +1,7 @@
 import pytest
 
+from zsoc_ros.cli.main import main
+
 
 @pytest.mark.parametrize(
     ("arguments", "cause"),
@@ -22,3 +24,12 @@ def test_a_misspelt_setting_in_the_parameter_file_is_named(zsoc, tmp_path):
     (tmp_path / "robot.yaml").write_text("zsoc:\n  ros__parameters:\n    alpah: 1\n")
     _, _, err = zsoc("negatives", "mug", "--config", tmp_path / "robot.yaml")
     assert "robot.yaml: there is no setting 'alpah'; did you mean 'alpha'?" in err
+
+
+def test_the_help_shows_a_commands_own_flags_before_the_settings(capsys):
+    with pytest.raises(SystemExit):
+        main(["find", "--help"])
+    first, _, settings = capsys.readouterr().out.partition("\nsettings:")
+    assert "--depth-topic" in first
+    assert "--min-score" not in first
+    assert "--min-score" in settings

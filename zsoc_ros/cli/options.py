@@ -1,7 +1,7 @@
 """The settings as flags."""
 
 import argparse
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -17,11 +17,27 @@ ENCODER_SETTINGS = (
 _PREFIX = "setting_"
 
 
+class _OwnFlagsFirst(argparse.HelpFormatter):
+    """The usage line has one entry for all the settings, which would else fill the first screen."""
+
+    def add_usage(
+        self,
+        usage: str | None,
+        actions: Iterable[argparse.Action],
+        groups: Iterable[Any],
+        prefix: str | None = None,
+    ) -> None:
+        own = [action for action in actions if not action.dest.startswith(_PREFIX)]
+        any_setting = argparse.Action(["--SETTING"], "value")
+        super().add_usage(usage, [*own, any_setting], groups, prefix)
+
+
 def add_settings(
     parser: argparse.ArgumentParser, *, without: Collection[str] = (), remembers: bool = False
 ) -> None:
     """Add `--config` and a flag for each setting, but those that the verb defines or ignores."""
-    group = parser.add_argument_group("settings")
+    parser.formatter_class = _OwnFlagsFirst
+    group = parser.add_argument_group("settings", "As for the node; see docs/settings.md.")
     group.add_argument(
         "--config", type=Path, metavar="FILE", help="The node's parameter file. Flags win over it."
     )
