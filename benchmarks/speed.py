@@ -1,4 +1,4 @@
-"""Prints the speed tables in docs/results.md. Run it with nothing else running.
+"""Times a fixed camera, pictures and new labels. Run it with nothing else running.
 
     ./run python benchmarks/speed.py DATA
 
