@@ -14,6 +14,27 @@ hypothesis_settings.register_profile(
 )
 hypothesis_settings.load_profile("seeded")
 
+ROS_TESTS = Path(__file__).parent / "ros"
+
+
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="Leave out what needs weights or ROS.")
+
+
+def pytest_ignore_collect(collection_path, config):
+    return (config.getoption("quick") and collection_path == ROS_TESTS) or None
+
+
+def pytest_collection_modifyitems(config, items):
+    def is_quick(item):
+        marks = {mark.name for mark in item.iter_markers()}
+        has_weights = any(name.startswith(("real_", "yolo_weights")) for name in item.fixturenames)
+        return not (has_weights or marks & {"needs_weights", "needs_ros"})
+
+    if config.getoption("quick"):
+        config.hook.pytest_deselected(items=[item for item in items if not is_quick(item)])
+        items[:] = filter(is_quick, items)
+
 
 @pytest.fixture(scope="session", autouse=True)
 def _own_folders(tmp_path_factory):

@@ -160,6 +160,7 @@ def test_saved_examples_keep_their_model(tmp_path):
     assert with_model(settings, taught_under=DEFAULT_FINGERPRINT).model == DEFAULT_MODEL
 
 
+@pytest.mark.needs_ros
 def test_a_node_that_lacks_its_examples_model_says_so_and_leaves_them(tmp_path):
     nodes = pytest.importorskip("support.nodes", reason="needs ROS")
     path = tmp_path / f"targets/{os.environ['ROS_DOMAIN_ID']}.upgraded.zsoc.json"

@@ -13,6 +13,7 @@ from support.nodes import running_node, wait_until
 
 from zsoc_ros.ros.tools import player_node
 
+pytestmark = pytest.mark.needs_ros
 # Every node has these, and which ones depends on the ROS.
 ROS_OWN = ("rcl_interfaces/", "rosgraph_msgs/", "type_description_interfaces/")
 

@@ -28,6 +28,7 @@ PARTS = {"msg": (), "srv": ("Request", "Response"), "action": ("Goal", "Result",
 PATIENCE_S = 120
 RESEND_S = 10
 
+pytestmark = pytest.mark.needs_ros
 needs_libraries = pytest.mark.skipif(
     not (find_spec("open_clip") or python_of_run()), reason="needs ./run to have set Python up"
 )

@@ -63,6 +63,7 @@ def test_yolo_on_cuda_boxes_the_bus(real_settings):
     assert iou(best_bus(load_detector(replace(real_settings, device="cuda"))), Box(*BUS_BOX)) > 0.9
 
 
+@pytest.mark.needs_weights
 def test_a_transformers_detector_boxes_the_bus():
     detector = load_detector(Settings(detector=locating.FALLBACK_DETECTOR))
     assert iou(best_bus(detector), Box(*BUS_BOX)) > 0.85

@@ -29,6 +29,7 @@ def in_torch(**settings):
     return Settings(runtime="torch", **settings)
 
 
+@pytest.mark.needs_weights
 def test_siglip_matches_its_own_implementation():
     import transformers
 
@@ -98,6 +99,7 @@ def test_a_gpu_fault_while_loading_is_named_and_costs_no_download(real_settings,
     assert find_checkpoint(replace(real_settings, offline=True)).weights.is_file()
 
 
+@pytest.mark.needs_weights
 def test_a_missing_gpu_is_named():
     with pytest.raises(ZsocError, match="set device to cpu"):
         load_encoder(Settings(device="cuda:99"))

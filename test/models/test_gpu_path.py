@@ -39,6 +39,7 @@ def small_models(tiny, tmp_path, yolo_weights):
 
 
 @pytest.mark.parametrize("name", ["yolo26n.pt", "yolo26n-seg.pt"])
+@pytest.mark.needs_weights
 def test_yolo_letterboxes_on_the_device_as_ultralytics_does(as_on_a_gpu, name):
     settings, rgb = replace(FLOAT32, detector=weights.yolo(name), faint_boxes=0), read_picture(BUS)
     pictures = rgb, rgb[300:713]

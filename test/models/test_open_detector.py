@@ -58,7 +58,7 @@ def expected(real_folder):
 
 
 @pytest.fixture(scope="module")
-def int8():
+def int8(real_folder):
     return load_open_detector(Settings(runtime="openvino"))
 
 

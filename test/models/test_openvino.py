@@ -78,6 +78,7 @@ def test_a_network_that_does_not_compile_here_is_named(tmp_path):
         Network(tmp_path / "missing.xml", {}, Settings())
 
 
+@pytest.mark.needs_weights
 def test_openvino_on_a_gpu_is_refused():
     with pytest.raises(ZsocError, match="is for the CPU"):
         load_encoder(Settings(runtime="openvino", device="cuda"))

@@ -88,6 +88,7 @@ def test_weights_in_the_format_before_zip_run_no_code(tmp_path):
     assert not proof.exists()
 
 
+@pytest.mark.needs_weights
 def test_weights_as_training_saves_them_still_load(tmp_path):
     utils = _import_ultralytics().utils
     checkpoint = torch.load(weights.yolo("yolo26n-seg.pt"), weights_only=False)

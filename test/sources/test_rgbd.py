@@ -227,6 +227,7 @@ def test_a_rectified_image_goes_by_the_projection():
     assert error_m(DEPTH, None, info, rectified=True) < 0.005 < error_m(DEPTH, None, info)
 
 
+@pytest.mark.needs_weights
 def test_the_motorcycle_is_within_5_percent_in_millimetres_and_in_metres():
     rgb, _, disparity = skimage.data.stereo_motorcycle()
     # The calibration that scikit-image gives for the pair.

@@ -20,5 +20,8 @@ def isolate():
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
     if os.environ.get("ROS_DISTRO") == "humble":
         os.environ["ROS_LOCALHOST_ONLY"] = "1"
-    # By process id, so that two runs on one machine seldom share a domain.
-    os.environ["ROS_DOMAIN_ID"] = str(20 + os.getpid() % 80)
+    # By process id, so that two runs on one machine seldom share a domain, and a run's own
+    # processes never do.
+    worker = os.environ.get("PYTEST_XDIST_WORKER", "").removeprefix("gw")
+    number = os.getppid() + int(worker) if worker else os.getpid()
+    os.environ["ROS_DOMAIN_ID"] = str(20 + number % 80)

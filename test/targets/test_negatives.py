@@ -97,6 +97,11 @@ def test_a_model_that_is_stuck_on_the_label_gets_an_easier_question(make, second
     assert "same group" in llm.requests[1]["body"]["messages"][0]["content"]
 
 
+def test_a_model_that_repeats_the_example_gets_the_easier_question(make):
+    with fake_llm("viola, cello, mandolin", "\n".join(GOOD)) as llm:
+        assert make(llm_url=llm.url).negatives == tuple(GOOD)
+
+
 def test_a_poor_list_is_cleaned_and_topped_up(make):
     with fake_llm("dog, Dogs, domestic dog, animal, poodle, guard dog, wolf, wolves, Wolf") as llm:
         target = make(llm_url=llm.url)

@@ -11,17 +11,17 @@ from huggingface_hub import snapshot_download
 from support.fakes import fake_finder
 
 from zsoc_ros import Settings
-from zsoc_ros.targets.llm import Llm
 from zsoc_ros.targets.negatives import usable
 from zsoc_ros.targets.replies import parse_names
+from zsoc_ros.targets.wordnet import wordnet
 
-FRUITS = "Give a numbered list of five fruits."
+pytestmark = pytest.mark.needs_weights
 
 
 @pytest.fixture(scope="module")
 def llm_settings():
     patterns = ["*.json", "*.txt", "model.safetensors"]
-    model = snapshot_download("HuggingFaceTB/SmolLM2-135M-Instruct", allow_patterns=patterns)
+    model = snapshot_download("HuggingFaceTB/SmolLM2-360M-Instruct", allow_patterns=patterns)
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))
         port = free.getsockname()[1]
@@ -47,13 +47,9 @@ def _listens(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
-def test_its_list_is_read(llm_settings):
-    llm = Llm.from_settings(Settings(**llm_settings))
-    names = llm.ask_for_names(FRUITS, 1)
-    assert {"apple", "banana", "orange"} & {name.removesuffix("s") for name in names}
-
-
-def test_its_answer_becomes_the_targets_negatives(llm_settings, tmp_path, monkeypatch):
+def test_its_answer_to_the_real_question_becomes_the_targets_negatives(
+    llm_settings, tmp_path, monkeypatch
+):
     answers = []
 
     def overheard(*arguments, **options):
@@ -61,9 +57,8 @@ def test_its_answer_becomes_the_targets_negatives(llm_settings, tmp_path, monkey
         return names
 
     monkeypatch.setattr("zsoc_ros.targets.llm.parse_names", overheard)
-    # A model that is small enough for a test cannot follow the real question.
-    monkeypatch.setattr("zsoc_ros.targets.negatives.look_alikes_question", lambda *_: FRUITS)
-    target = fake_finder(**llm_settings, cache_dir=tmp_path, negative_count=4).set_target("cat")
+    target = fake_finder(**llm_settings, cache_dir=tmp_path).set_target("cat")
     assert target.source == "llm"
-    assert set(answers) & set(target.negatives)
-    assert len(usable("cat", target.negatives)) == 4
+    own = set(answers) & set(target.negatives)
+    assert sum(wordnet().may_be(name, {"animal"}) for name in own) >= 3, answers
+    assert len(usable("cat", target.negatives)) == Settings().negative_count

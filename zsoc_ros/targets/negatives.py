@@ -18,7 +18,13 @@ from zsoc_ros.support import folders
 from zsoc_ros.support.cache import content_key
 from zsoc_ros.support.files import read_json, write_json
 from zsoc_ros.targets.lexicon import Lexicon
-from zsoc_ros.targets.llm import Llm, LlmError, look_alikes_question, relatives_question
+from zsoc_ros.targets.llm import (
+    EXAMPLE_NAMES,
+    Llm,
+    LlmError,
+    look_alikes_question,
+    relatives_question,
+)
 from zsoc_ros.targets.wordnet import spelling, wordnet
 
 LATE_LIMIT_S = 300.0
@@ -157,12 +163,15 @@ def _warn_if_failed(label: str, late: Future[list[str]]) -> None:
         log.warning("The lexicon's negatives for '%s' stay: %s", label, str(error))
 
 
-def cleaned(label: str, names: Iterable[str], neighbours: Sequence[str] = ()) -> list[str]:
+def cleaned(label: str, names: Sequence[str], neighbours: Sequence[str] = ()) -> list[str]:
     """Keep the usable names of an LLM's answer.
 
     A model that runs out of ideas pads the label, as in 'forklift vehicle', or shortens it. Saved
     answers are spared this test, since a user may have meant 'forklift charger'.
     """
+    # A small model may only repeat the question's example.
+    if tuple(names[:3]) == EXAMPLE_NAMES[:3]:
+        names = [name for name in names if name not in EXAMPLE_NAMES]
     in_order = spelling(label).split()
     own = set(in_order)
 
