@@ -3,7 +3,7 @@
 import pytest
 from support.fakes import BlobDetector
 from support.patrols import AGAIN, APPLE, AWAY, DAY_NS, MUG, THERE, only
-from support.room import Block, thing
+from support.room import Block, Drive, thing
 
 from zsoc_ros import ZsocError
 
@@ -55,6 +55,24 @@ def test_only_the_two_times_count(finder, drive):
     assert changes(finder, monday_ns) == changes(finder, drive.stamp_ns) == []
     with pytest.raises(ZsocError, match="before the first"):
         changes(finder, tuesday_ns, monday_ns)
+
+
+def test_a_past_period_is_told_as_it_was(finder, drive):
+    drive([MUG], *THERE)
+    monday_ns = next_day(drive)
+    drive([thing("mug", 3, -0.4)], *AGAIN)
+    tuesday_ns, wednesday_ns = next_day(drive), next_day(drive)
+    drive([MUG], *THERE)
+    assert told(changes(finder, monday_ns, tuesday_ns)) == [("moved", "mug")]
+    assert only(changes(finder, tuesday_ns, wednesday_ns).not_seen_again).name == "mug"
+
+
+def test_a_stamp_of_a_clock_that_started_again_is_of_its_latest_run(reopen):
+    for blocks, robots, start_s in (([MUG, APPLE], THERE, 100), ([MUG], AGAIN, 0)):
+        drive = Drive((finder := reopen()).stream())
+        drive.stamp_ns = start_s * 10**9
+        drive(blocks, *robots)
+    assert told(changes(finder, 10**9 - 1, 10 * 10**9)) == [("gone", "apple")]
 
 
 def test_a_first_patrol_changes_nothing(finder, drive):

@@ -2,12 +2,13 @@
 
 import numpy as np
 import pytest
-from support.fakes import scene
-from support.patrols import AGAIN, APPLE, AWAY, MUG, OTHER_MUG, THERE, on_disk, only
-from support.room import thing
+from support.fakes import BlobDetector, fake_finder, scene
+from support.patrols import AGAIN, APPLE, AWAY, DAY_NS, MUG, OTHER_MUG, THERE, on_disk, only
+from support.room import Block, Drive, thing
 
 from zsoc_ros import ZsocError
 from zsoc_ros.decision.lessons import Lesson, Samples
+from zsoc_ros.memory.answers import Question
 from zsoc_ros.memory.corrections import Correction
 from zsoc_ros.memory.forgetting import forget
 
@@ -94,12 +95,64 @@ def test_a_tiny_crop_is_not_confirmed_by_its_embedding_alone():
     assert lesson.likeness(Samples(images, sides_px, np.array([other, own]))).tolist() == [0, 1]
 
 
+def test_what_stands_before_a_rejected_thing_stays(finder, drive, monkeypatch):
+    detect = BlobDetector.detect
+
+    def by_colour(self, rgb):
+        return [it for colour in np.eye(3, dtype=np.uint8) for it in detect(self, rgb * colour)]
+
+    monkeypatch.setattr(BlobDetector, "detect", by_colour)
+    drive([thing("mug", 2.7, 0), Block((3.3, 0, 0.6), (0.4, 1.2, 1.2), "cucumber")], *THERE)
+    before = ids(finder.recall("mug"))
+    for found in finder.recall("cucumber"):
+        say(finder, found, "is_not", "mug")
+    assert ids(finder.recall("mug")) == before != []
+
+
+@pytest.mark.parametrize("name", ["red mug", "Bob's flask", "my flask", "ball"])
+def test_a_room_or_a_choice_keeps_what_was_said(path, scanner, name):
+    (rooms := path.with_name("rooms.yaml")).write_text(
+        "Bob's room: [[0, -3], [5, -3], [5, 3], [0, 3]]"
+    )
+    finder = fake_finder(scanner=scanner, memory_file=path, target_frame="map", rooms_file=rooms)
+    Drive(finder.stream())([MUG, APPLE], *THERE)
+    say(finder, mug := only(finder.recall("mug")), "is", name)
+    for label in (f"{name} in Bob's room", f"nearest {name}"):
+        assert only(finder.recall(label)).id == mug.id
+    say(finder, mug, "is_not", name)
+    say(finder, mug, "is", "mug")
+    assert finder.recall(f"{name} in Bob's room") == []
+    assert only(finder.recall("mug")).id == mug.id
+
+
+def test_a_given_name_and_the_objects_own_label_both_answer(finder, drive):
+    drive([APPLE], *THERE)
+    say(finder, apple := only(finder.recall("apple")), "is", "fruit")
+    assert only(finder.inventory()).name == "apple"
+    say(finder, apple, "is", "my bottle")
+    targets = [finder.set_target(it, add=True) for it in ("apple", "my bottle")]
+    assert sorted(it.label for it in finder.memory().recall(targets, Question())) == [
+        "apple",
+        "my bottle",
+    ]
+
+
+def test_of_two_that_are_the_same_the_one_that_was_seen_lately_answers(finder, drive):
+    drive([MUG], *THERE)
+    drive.stamp_ns += DAY_NS
+    drive([thing("mug", -1, 0)], *AWAY[:2])
+    new, old = finder.recall("mug", order="latest")
+    say(finder, new, "same_as", old.id)
+    assert only(finder.recall("mug")).position == new.position
+
+
 def test_two_that_are_the_same_answer_once(finder, drive):
     drive([MUG, OTHER_MUG], *THERE)
     double, original = finder.recall("mug")
     say(finder, double, "same_as", original.id)
     assert only(finder.recall("mug")).id == only(finder.inventory()).id == original.id
-    say(finder, double, "undo")
+    assert only(finder.recall("mug")).said == (("same_as", original.id),)
+    say(finder, original, "undo")
     assert len(finder.recall("mug")) == 2
 
 
@@ -134,11 +187,12 @@ def test_a_bad_correction_is_named_and_stores_nothing(finder, drive, key, correc
 
 
 def test_forgetting_erases_what_was_said(finder, drive, path):
-    drive([MUG, APPLE], *THERE)
-    mug, apple = (only(finder.recall(it)) for it in ("mug", "apple"))
+    drive([MUG, OTHER_MUG, APPLE], *THERE)
+    (mug, twin), apple = finder.recall("mug"), only(finder.recall("apple"))
     say(finder, mug, "is", "Ottilie's mug")
     say(finder, apple, "same_as", mug.id)
     finder.recall("Ottilie's mug")
     forget(finder.memory().file, [mug.id])
     assert b"ttilie" not in on_disk(path)
-    assert only(finder.recall("apple")).said == ()
+    assert only(finder.recall("mug")).id == twin.id
+    assert finder.recall("apple") == []

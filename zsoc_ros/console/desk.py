@@ -231,10 +231,7 @@ def understood(finder: Finder, label: str) -> Reply:
     """`subject` is what Right and Wrong speak of: a 'cup in the kitchen' is a cup anywhere."""
     is_taught = isinstance(finder.targets.named(label), ExampleTarget)
     phrase = as_name(label) if is_taught else read(label, tuple(finder.rooms.polygons))
-    is_only_picked = (phrase.room or phrase.choice) and not phrase.links
-    is_only_picked = is_only_picked and not any(it.is_negated for it in phrase.qualities)
-    subject = phrase.described if is_only_picked else label
-    return {"label": label, "reading": phrase.reading or label, "subject": subject}
+    return {"label": label, "reading": phrase.reading or label, "subject": phrase.subject or label}
 
 
 def _check_pictures(count: int) -> None:

@@ -94,8 +94,14 @@ def of_rooms(rooms: Rooms) -> Reply:
 def latest_visit(file: MemoryFile) -> Reply | None:
     """None if the robot has never taken a break."""
     for earlier, later in reversed([*pairwise(file.viewpoints())]):
+        has_restarted = later.time_ns - later.stamp_ns != earlier.time_ns - earlier.stamp_ns
+        if has_restarted and not is_a_date(later.stamp_ns):
+            return {
+                "start_ns": later.stamp_ns,
+                "since": f"@{max(later.stamp_ns - 1000, 0) / NS_PER_S}",
+            }
         if later.time_ns - earlier.time_ns > _BREAK_NS:
-            return {"start_ns": later.stamp_ns, "since": moment(later.time_ns - NS_PER_S)}
+            return {"start_ns": later.stamp_ns, "since": moment(later.stamp_ns - NS_PER_S)}
     return None
 
 

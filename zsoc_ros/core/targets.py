@@ -83,6 +83,10 @@ class ExampleTarget:
     reading: ClassVar[str] = ""
     room: ClassVar[str] = ""
 
+    @property
+    def subject(self) -> str:
+        return self.label
+
 
 def check_example_count(count: int) -> None:
     if not 1 <= count <= MAX_EXAMPLES:
@@ -192,6 +196,13 @@ class Target:
     """Why a stored label cannot be checked. Such a target is kept, and accepts nothing."""
     room: str = ""
     """The room that it must be in, as `rooms_file` spells it. Empty for anywhere."""
+    unplaced: str = ""
+    """The label without its room and its choice, if it has either."""
+
+    @property
+    def subject(self) -> str:
+        """What a correction speaks of: a 'cup in the kitchen' is a cup anywhere."""
+        return self.unplaced or self.label
 
 
 AnyRequest = TargetRequest | ExampleRequest

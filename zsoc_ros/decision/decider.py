@@ -31,7 +31,7 @@ from zsoc_ros.core.targets import (
 )
 from zsoc_ros.decision import evidence
 from zsoc_ros.decision.evidence import OpenEvidence
-from zsoc_ros.decision.lessons import Lesson, Samples
+from zsoc_ros.decision.lessons import Lesson, Samples, is_taught
 from zsoc_ros.decision.needs import Needs
 from zsoc_ros.decision.relatives import LOGIT_SCALE, Vocabulary
 from zsoc_ros.decision.verdicts import Score, Verdicts, decision
@@ -282,7 +282,11 @@ def _taught(scores: dict[Observation, Score], lesson: Lesson | None) -> dict[Obs
     crops = Samples(np.array([it.embedding for it in scores]), sides_px)
     taught = lesson.applied(logits, crops).tolist()
     return {
-        item: it._replace(logit=logit, rejection="corrected" if logit < it.logit else it.rejection)
+        item: it._replace(
+            logit=logit,
+            is_taught=is_taught(it.logit, logit),
+            rejection="corrected" if logit < it.logit else it.rejection,
+        )
         for (item, it), logit in zip(scores.items(), taught, strict=True)
     }
 

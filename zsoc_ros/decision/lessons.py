@@ -52,6 +52,11 @@ class Lesson(NamedTuple):
         return np.asarray(logits + np.abs(likeness) * (goals - logits))
 
 
+def is_taught(own_logit: float, logit: float) -> bool:
+    """Such a score is for one label alone, so it takes no object from another, and loses none."""
+    return logit > own_logit + 1
+
+
 def _nearest(vectors: Floats, others: Floats, cosines: tuple[float, float]) -> Floats:
     """Return 0 at or under the first cosine, and 1 at the second."""
     if not (vectors.size and others.size):

@@ -49,6 +49,8 @@ class Score(NamedTuple):
     everyday_odds: float = 0.0
     is_named: bool = False
     """The detector's class speaks for the label."""
+    is_taught: bool = False
+    """A person's correction does."""
 
 
 Scores = Mapping[AnyTarget, Mapping[Observation, Score]]
@@ -154,6 +156,9 @@ class Verdicts:
             return None  # A whole frame shows many things.
         rivals = [other for other in self._claims.get(item, ()) if compete(target, other)]
         scores = {it: self._scores[it][item] for it in (target, *rivals)}
+        if scores[target].is_taught:
+            return None
+        scores = {other: it for other, it in scores.items() if not it.is_taught}
         are_known = all(isinstance(it, Target) and it.open_queries is None for it in scores)
         best = max(scores, key=lambda it: (are_known * scores[it].logit, scores[it].similarity))
         return None if best is target else best

@@ -53,17 +53,33 @@ def events(
         return [it for it in inventory.listed(ids) if not _is_part_of(it, stayed, table, models)]
 
     gone, appeared = listed(went), listed(came)
-    origins = moves(gone, appeared, said.same, _OTHER_THING)
+    origins = moves(gone, appeared, said.same, _OTHER_THING, in_order=False)
     # A thing may also be carried to a place that no earlier view shows.
     unexplained = _without(gone, origins)
     unproven = listed(first_seen) if unexplained else []
-    origins |= moves(unexplained, unproven, said.same, _OTHER_THING)
+    origins |= moves(unexplained, unproven, said.same, _OTHER_THING, in_order=False)
     changes = [
         Event("moved" if it.id in origins else "appeared", told[it.id], it, origins.get(it.id))
         for it in (*appeared, *(it for it in unproven if it.id in origins))
     ]
     changes += [Event("gone", told[it.id], it) for it in _without(gone, origins)]
     return sorted(changes, key=lambda it: it.told["time_ns"])
+
+
+def not_seen_again(
+    table: ObjectTable, inventory: Inventory, since_ns: int, until_ns: int
+) -> list[Candidate]:
+    """Return what was there before the first time, and has no sighting up to the second."""
+    known = table.summaries()
+    older, seen = {*known["id"][known["first"]["time_ns"] <= since_ns].tolist()}, set()
+    for own in known[known["last"]["time_ns"] > since_ns]:
+        times_ns = table.sightings(int(own["id"]))["time_ns"]
+        is_in_period = (times_ns > since_ns) & (times_ns <= until_ns)
+        # Only the latest sightings are kept.
+        if is_in_period.any() or (own["count"] > len(times_ns) and (times_ns > since_ns).all()):
+            seen.add(int(own["id"]))
+    there = inventory.present()
+    return [it for it in there if seen.isdisjoint(it.parts) and not older.isdisjoint(it.parts)]
 
 
 def _is_part_of(found: Candidate, stayed: np.ndarray, table: ObjectTable, models: Models) -> bool:

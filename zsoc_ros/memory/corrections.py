@@ -17,6 +17,7 @@ from zsoc_ros.memory.object_table import Models, ObjectTable
 from zsoc_ros.targets.wordnet import wordnet
 
 KINDS = ("is", "is_not", "same_as", "undo")
+_CURLY = "\N{RIGHT SINGLE QUOTATION MARK}"
 _OWNER = re.compile(r"^(?:my|our|your|his|her|their|.+'s|.+s') (?=\w)")
 
 
@@ -38,6 +39,7 @@ class Ruling(NamedTuple):
 
 
 class _Row(NamedTuple):
+    id: int
     object: int
     kind: str
     value: str
@@ -65,7 +67,9 @@ class Said:
         return self._same.get(key, {key})
 
     def of(self, key: int) -> tuple[Correction, ...]:
-        return tuple(Correction(it.kind, it.value) for it in self._rows if it.object == key)
+        return tuple(
+            Correction(it.kind, it.value) for it in self._rows if it.object in self.same(key)
+        )
 
     def names(self) -> dict[int, str]:
         """Return what each object was last called, unless that has been denied since."""
@@ -86,9 +90,12 @@ class Said:
         label, thing, found = _key(label), _key(thing or label), dict[int, Ruling]()
         for row in (it for it in self._rows if it.kind != "same_as"):
             said = _key(row.value)
-            if said == label or (said == thing and not (row.kind == "is" and _is_personal(label))):
-                ruling = Ruling(row.kind == "is", said == label, row.newest)
-                found |= dict.fromkeys(self.same(row.object), ruling)
+            ruling = Ruling(row.kind == "is", said == label, row.newest)
+            for key in self.same(row.object) if said in (label, thing) else ():
+                # To be a mug does not make it Bob's, nor undo that it is no red one.
+                is_settled = _is_personal(label) or (key in found and found[key].is_exact)
+                if ruling.is_exact or not (ruling.is_it and is_settled):
+                    found[key] = ruling
         return found
 
     def rulings_for(self, target: AnyTarget) -> dict[int, Ruling]:
@@ -122,8 +129,7 @@ class Corrections:
         return self._said
 
     def _read(self) -> Said:
-        query = "SELECT object, kind, value, newest FROM corrections ORDER BY id"
-        rows = [_Row(*it) for it in self._db.read(query)]
+        rows = _rows(self._db)
         ids = {it.object for it in rows} | {int(it.value) for it in rows if it.kind == "same_as"}
         vectors = {
             int(known["id"]): (embedding, look)
@@ -143,12 +149,11 @@ def correct(db: Database, table: ObjectTable, key: str, correction: Correction) 
     with db.writing():
         own, other = table.checked_id(key), None
         if kind == "undo":
-            query = "SELECT id, kind, value FROM corrections WHERE object = ? ORDER BY id"
-            if not (rows := db.read(query, own)):
+            same = Said(rows := _rows(db), {}).same(own)
+            if not (last := next((it for it in reversed(rows) if it.object in same), None)):
                 raise ZsocError(f"nothing has been said of object {own}")
-            last, kind, value = rows[-1]
-            db.write("DELETE FROM corrections WHERE id = ?", last)
-            return f"took back that {_sentence(own, kind, value)}"
+            db.write("DELETE FROM corrections WHERE id = ?", last.id)
+            return f"took back that {_sentence(last.object, last.kind, last.value)}"
         if kind == "same_as" and (other := table.checked_id(value)) == own:
             raise ZsocError(f"object {own} is itself; name another object")
         value = str(other) if other else clean_label(value)
@@ -157,20 +162,34 @@ def correct(db: Database, table: ObjectTable, key: str, correction: Correction) 
     return _sentence(own, kind, value)
 
 
+def forget_names(db: Database, keys: Iterable[int]) -> set[int]:
+    """Before objects are erased. Return their ids, with those that were called the same."""
+    said = Said(_rows(db), {})
+    same = {it for key in keys for it in said.same(key)}
+    # A name of a person's own would outlive the object, among the answers that its twin gave.
+    for name in {_key(it.value) for key in same for it in said.of(key)}:
+        if not wordnet().is_listed(name):
+            db.write("DELETE FROM answers WHERE replace(label, ?, '''') = ?", _CURLY, name)
+    return same
+
+
+def _rows(db: Database) -> list[_Row]:
+    query = "SELECT id, object, kind, value, newest FROM corrections ORDER BY id"
+    return [_Row(*it) for it in db.read(query)]
+
+
 def _sentence(key: int, kind: str, value: str) -> str:
     told = {"is": f"'{value}'", "is_not": f"not '{value}'", "same_as": f"object {value}"}
     return f"object {key} is {told[kind]}"
 
 
 def _words(target: AnyTarget) -> tuple[str, str]:
-    return target.label, target.thing if isinstance(target, Target) else ""
+    return target.subject, target.thing if isinstance(target, Target) else ""
 
 
 @lru_cache(maxsize=4096)
 def _key(label: str) -> str:
-    return wordnet().singular(
-        plain(label.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")).strip('"“”')
-    )
+    return wordnet().singular(plain(label.replace(_CURLY, "'")).strip('"“”'))
 
 
 def _is_personal(key: str) -> bool:

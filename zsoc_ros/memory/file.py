@@ -18,7 +18,7 @@ from zsoc_ros.memory.jumps import Jumps
 from zsoc_ros.memory.migration import migrate_from_1
 from zsoc_ros.memory.object_table import DAMAGE, ObjectTable
 from zsoc_ros.memory.objects import SLACK_M, MapObject
-from zsoc_ros.memory.views import View, Viewpoint, as_blob, as_matrix, mount_of
+from zsoc_ros.memory.views import View, Viewpoint, as_blob, as_matrix, is_a_date, mount_of
 from zsoc_ros.support.files import check_format_version
 
 FORMAT_VERSION = 2
@@ -81,6 +81,11 @@ class MemoryFile:
         return next(
             iter(self._viewpoints("time_ns = (SELECT max(time_ns) FROM views)")[::-1]), None
         )
+
+    def time_of(self, stamp_ns: int) -> int:
+        """A stamp that is no date is taken to be of the clock's latest run."""
+        at = None if is_a_date(stamp_ns) else self.latest()
+        return stamp_ns + (at.time_ns - at.stamp_ns if at and not is_a_date(at.stamp_ns) else 0)
 
     def before(self, at: Viewpoint) -> list[Viewpoint]:
         """Return the last views that were added before it, by a camera that is mounted alike."""

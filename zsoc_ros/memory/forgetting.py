@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from zsoc_ros.core.arrays import unit
 from zsoc_ros.geometry.depth import moved
+from zsoc_ros.memory.corrections import forget_names
 from zsoc_ros.memory.file import MemoryFile
 from zsoc_ros.memory.object_table import Picture
 from zsoc_ros.memory.objects import SLACK_M, MapObject
@@ -29,6 +30,7 @@ def forget(file: MemoryFile, ids: Sequence[str] = (), *, everything: bool = Fals
     table, changed = file.objects, set()
     keys = dict.fromkeys(map(table.checked_id, ids))
     with file.erasing():
+        keys |= dict.fromkeys(sorted(forget_names(file.db, keys)))
         wholes = sorted({*keys, *(part for key in keys for part in table.parts(key))})
         doomed = [(table.get(it), list(table.pictures(it))) for it in wholes]
         for key in wholes:

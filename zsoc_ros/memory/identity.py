@@ -99,10 +99,13 @@ def moves(
     there: Sequence[Candidate],
     same: Callable[[int], set[int]],
     other_embedding: float = OTHER_EMBEDDING,
+    *,
+    in_order: bool = True,
 ) -> dict[int, Candidate]:
     """Return, by an object's id, the one that went missing before it turned up.
 
-    `same` gives the ids that a person has called one object.
+    `same` gives the ids that a person has called one object. Without `in_order`, the caller knows
+    that these went and those came in one period, whatever has become of them since.
     """
     if not (gone and there):
         return {}
@@ -111,6 +114,6 @@ def moves(
     costs = ((1 - looks) / other_embedding) ** 2
     costs += (np.log(new["span_m"][:, None] / old["span_m"]) / OTHER_SIZE) ** 2
     is_later = new["state"]["time_ns"][:, None] > old["last"]["time_ns"]
-    costs = np.where(is_later & np.isfinite(costs), costs, np.inf)
+    costs = np.where((is_later | (not in_order)) & np.isfinite(costs), costs, np.inf)
     costs[np.array([np.isin(old["id"], [*same(it.id)]) for it in there])] = -1
     return {there[row].id: gone[column] for row, column in assign(costs).items()}

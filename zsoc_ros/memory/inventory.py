@@ -14,6 +14,7 @@ from zsoc_ros.memory.names import Names
 from zsoc_ros.memory.object_table import Batch, Models, ObjectTable
 from zsoc_ros.memory.objects import SLACK_M
 from zsoc_ros.memory.scoring import Candidate
+from zsoc_ros.targets.wordnet import wordnet
 
 # The label under which the file notes its ids. No target has it.
 _LABEL = ""
@@ -74,15 +75,19 @@ class Inventory:
             (words[own[: len(words)].argmax()], float(own.max()), own.argmax() < len(words))
             for own in shares
         ]
+        guesses = [name for name, *_ in named]
         # What looks just like an object that has a name, as that one does once it is moved.
         best = np.full(len(ids), _SURELY_LIKE)
         for name in sorted({*self._called.values()}):
             likeness = self._likeness(name, batch)
             for row in np.flatnonzero(likeness > best):
                 named[row], best[row] = (name, float(likeness[row]), True), likeness[row]
+        for row in np.flatnonzero(np.isin(ids, [*self._called])):
+            named[row] = self._called[ids[row]], 1.0, True
+        # To agree that it is a fruit does not stop it from being an apple.
         return [
-            (self._called[key], 1.0, True) if key in self._called else it
-            for key, it in zip(ids.tolist(), named, strict=True)
+            (guess if _is_broader(name, guess) else name, share, is_a_thing)
+            for (name, share, is_a_thing), guess in zip(named, guesses, strict=True)
         ]
 
     def _likeness(self, name: str, batch: Batch) -> Floats:
@@ -96,6 +101,11 @@ class Inventory:
     def _may_be_one(self, a: Candidate, b: Candidate) -> bool:
         are_called = a.id in self._called and b.id in self._called
         return a.name == b.name or (not are_called and _share_a_place(a, b))
+
+
+def _is_broader(name: str, guess: str) -> bool:
+    given, own = wordnet().meaning(name), wordnet().meaning(guess)
+    return bool(given.senses & own.above and not given.senses & own.senses)
 
 
 def _share_a_place(a: Candidate, b: Candidate) -> bool:

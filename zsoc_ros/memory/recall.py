@@ -9,13 +9,14 @@ import numpy as np
 from zsoc_ros.core.arrays import Rgb
 from zsoc_ros.core.choices import Choice
 from zsoc_ros.core.errors import ZsocError
+from zsoc_ros.core.frames import NS_PER_S
 from zsoc_ros.core.targets import AnyTarget, Target
 from zsoc_ros.decision.verdicts import compete
 from zsoc_ros.geometry.approach import Approach, NoApproachError, Planner, Sought
 from zsoc_ros.geometry.positions import Point, as_point
 from zsoc_ros.geometry.seen_floor import DepthView
 from zsoc_ros.memory.answers import Answer, Change, Changes, Question, RememberedObject
-from zsoc_ros.memory.changes import Event, events
+from zsoc_ros.memory.changes import Event, events, not_seen_again
 from zsoc_ros.memory.corrections import Said
 from zsoc_ros.memory.file import MemoryFile
 from zsoc_ros.memory.identity import moves, without_doubles
@@ -29,6 +30,7 @@ from zsoc_ros.memory.views import Viewpoint
 
 # For an approach pose: so many views of the object, and as many from around it, one to a spot.
 _FLOOR_VIEWS, _SPOT_M, _AROUND_M = 8, 0.5, 8.0
+_PATROL_NS = 3600 * NS_PER_S
 _MERITS: dict[Choice, Callable[[np.ndarray, np.ndarray, Point], float]] = {
     "nearest": lambda position, _, point: -math.dist(position, point),
     "farthest": lambda position, _, point: math.dist(position, point),
@@ -131,9 +133,7 @@ class Recall:
             Change(it.kind, int(it.told["stamp_ns"]), own, *self._before_and_after(it))
             for it, own in zip(found, objects, strict=True)
         )
-        known = self._file.objects.summaries()
-        seen_since = {*known["id"][known["last"]["time_ns"] > since_ns].tolist()}
-        unseen = (it for it in self._inventory.present() if seen_since.isdisjoint(it.parts))
+        unseen = not_seen_again(self._file.objects, self._inventory, since_ns, until_ns)
         entries: list[_Entry] = [(it, "", None) for it in unseen if self._is_asked_for(it)]
         return Changes(changes, self._remembered(entries), complete=self._is_complete)
 
@@ -182,7 +182,12 @@ class Recall:
                     best._replace(known=it.known, embedding=it.embedding, parts=())
                     for it in map(self._by_id, map(str, sorted(same, key=doubles.__contains__)))
                 ]
-                there = [it for it in members if it.is_present and it.is_placed][:1]
+                there = [it for it in members if it.is_present and it.is_placed]
+                # The original answers, unless only its double has been seen lately.
+                latest_ns = max((it.known["last"]["time_ns"] for it in there), default=0)
+                there = [
+                    it for it in there if it.known["last"]["time_ns"] > latest_ns - _PATROL_NS
+                ][:1]
                 by_id = {key: it for key, it in by_id.items() if key not in same}
                 by_id |= {it.id: it for it in (*there, *(x for x in members if not x.is_present))}
         return list(by_id.values())
@@ -273,9 +278,10 @@ def _unless_claimed(
     """As in a frame, an object that fits another of the targets better is not this one's."""
     claims: dict[int, float] = {}
     for other in (it for it in found if it is not target and compete(target, it)):
-        claims |= {it.id: max(it.score, claims.get(it.id, 0)) for it in found[other] if it.is_sure}
+        own = (it for it in found[other] if it.is_sure and not it.is_taught)
+        claims |= {it.id: max(it.score, claims.get(it.id, 0)) for it in own}
     return [
-        it._replace(is_sure=False) if claims.get(it.id, 0) > it.score else it
+        it._replace(is_sure=False) if claims.get(it.id, 0) > it.score and not it.is_taught else it
         for it in found[target]
     ]
 

@@ -12,10 +12,11 @@ from zsoc_ros.core.boxes import Box
 from zsoc_ros.core.frames import Observation, Proposal, Source
 from zsoc_ros.core.targets import AnyTarget, Target, open_queries
 from zsoc_ros.decision.evidence import label_logits
-from zsoc_ros.decision.lessons import CERTAIN_LOGIT
+from zsoc_ros.decision.lessons import CERTAIN_LOGIT, is_taught
 from zsoc_ros.decision.relatives import LOGIT_SCALE
 from zsoc_ros.decision.verdicts import Score, decision
 from zsoc_ros.geometry.rooms import Rooms
+from zsoc_ros.memory.association import OTHER_SIZE
 from zsoc_ros.memory.corrections import Said
 from zsoc_ros.memory.names import Names, odd_size, rivals_of, usual_size_m
 from zsoc_ros.memory.object_table import Batch, ObjectTable
@@ -38,6 +39,7 @@ WEIGHTS = {
 BEHIND_WEIGHT, MOST_BEHIND = -0.85, 3.0
 """What it counts to lie behind the label's best object, in log-odds. Look-alikes mostly do."""
 _AT_ONCE = 48
+_LIKE_SIZE = OTHER_SIZE / 2
 # An answer that was given before the file was upgraded stays one: this is a score of 0.91.
 _RECALLED_LOGIT = 2.3
 
@@ -85,6 +87,10 @@ class Candidate(NamedTuple):
         return float(sigmoid(self.logit))
 
     @property
+    def is_taught(self) -> bool:
+        return is_taught(self.own_logit, self.logit)
+
+    @property
     def id(self) -> int:
         return int(self.known["id"])
 
@@ -119,12 +125,18 @@ class Scorer:
         return found
 
     def may_be_one(self, a: Candidate, b: Candidate) -> bool:
-        """What a person has judged apart stays apart, and nothing new joins what was rejected."""
+        """What a person has judged apart stays apart.
+
+        A rejected object takes along its doubles, but nothing that stands on it or came later.
+        """
         rulings = self._rulings
         if a.id in rulings and b.id in rulings:
             return self._is_rejected(a.id) and self._is_rejected(b.id)
-        older, newer = sorted((a.id, b.id))
-        return not (self._is_rejected(older) and newer > rulings[older].newest)
+        for own, other in ((a, b), (b, a)):
+            if self._is_rejected(own.id):
+                growth = abs(np.log(own.known["span_m"] / other.known["span_m"]))
+                return other.id <= rulings[own.id].newest and not growth > _LIKE_SIZE
+        return True
 
     def settled(self, found: list[Candidate]) -> list[Candidate]:
         """Once all of the target's objects are known, each is held against the best one."""
@@ -212,13 +224,14 @@ class Scorer:
         numbers = taught.tolist(), logits.tolist(), own_doubts.tolist()
         rows = zip(batch.known, batch.embeddings, items, scores, *numbers, strict=True)
         for known, image, item, score, logit, own_logit, doubt in rows:
-            # A rejected one goes on as if it were sure, until it has gathered its parts.
-            if ruling := self._rulings.get(int(known["id"])):
-                logit, doubt = max(own_logit, CERTAIN_LOGIT) + ruling.is_it, 0.0
+            # A rejected answer goes on as if it were sure, until it has gathered its doubles.
+            ruling = self._rulings.get(int(known["id"]))
+            if ruling and (ruling.is_it or sigmoid(own_logit) >= self._least_score):
+                logit, doubt = max(own_logit, CERTAIN_LOGIT) + 2 * ruling.is_it, 0.0
             if (value := float(sigmoid(logit))) < self._least_score:
                 continue
             reason = decision(target, score, value, self._min_score, item).reason
-            reason = "accepted" if ruling and ruling.is_exact else reason
+            reason = "accepted" if ruling and ruling.is_exact and logit >= CERTAIN_LOGIT else reason
             if reason in ("accepted", score.rejection):
                 is_sure = reason == "accepted" and bool(np.isfinite(known["span_m"]))
                 found.append(

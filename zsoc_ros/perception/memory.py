@@ -158,7 +158,8 @@ class Memory:
         if until_ns is not None and until_ns < since_ns:
             raise ZsocError("the second time is before the first one; swap them")
         asking = Recall(*self._about(), Question(room=room), with_pictures=with_pictures)
-        return asking.changes(since_ns, _END_OF_TIME_NS if until_ns is None else until_ns)
+        until_ns = _END_OF_TIME_NS if until_ns is None else self.file.time_of(until_ns)
+        return asking.changes(self.file.time_of(since_ns), until_ns)
 
     def correct(self, key: str, correction: Correction) -> str:
         """Return what was done, in words."""

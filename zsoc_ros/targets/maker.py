@@ -125,6 +125,7 @@ class TargetMaker:
             open_queries=None if is_covered else self._open_queries(phrase.described, phrase.thing),
             refusal=phrase.refusal,
             room=phrase.room,
+            unplaced=phrase.subject,
         )
 
     def _broader_classes(self, thing: str) -> dict[str, Floats]:

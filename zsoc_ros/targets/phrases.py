@@ -97,6 +97,8 @@ class Phrase:
     choice: Choice | None = None
     refusal: str = ""
     room: str = ""
+    subject: str = ""
+    """The label without its room and its choice, if it has either."""
 
     @property
     def reading(self) -> str:
@@ -154,6 +156,7 @@ def read(label: str, rooms: tuple[str, ...] = ()) -> Phrase:
     room, text = _room(text, rooms)
     choice, text = _choice(text)
     phrase = replace(_phrase(text, rooms), choice=choice, room=room)
+    phrase = replace(phrase, subject=text) if room or choice else phrase
     return phrase if phrase.reading else as_name(label)
 
 
