@@ -31,6 +31,8 @@ _FURNITURE = (
     Block((4.0, 0.8, 1.3), (0.1, 1.6, 2.6), (206, 202, 192)),
     Block((4.0, 4.2, 1.3), (0.1, 1.6, 2.6), (206, 202, 192)),
     Block((2.0, 2.5, 0.01), (2.4, 1.6, 0.02), (120, 145, 175)),
+    Block((2.0, 0.45, 0.12), (1.8, 0.8, 0.24), (96, 122, 104)),
+    Block((5.6, 4.65, 0.12), (1.4, 0.6, 0.24), (172, 138, 92)),
     Block((2.0, 4.6, 0.15), (1.6, 0.7, 0.3), (130, 90, 60)),
 )
 _ROOMS = {
@@ -74,12 +76,15 @@ def remember_a_patrol(settings: Settings, file: Path) -> "Finder":
 def _patrols(now_ns: int) -> Iterator[tuple[int, list[Block], Doubles]]:
     """Overnight the cat goes to the garage, and someone clears the coffee away."""
     motorcycle = _photo("motorcycle_left.png", (6.9, 2.4, 0.55), (0.04, 1.48, 1.0))
-    coffee = _photo("coffee.png", (2.0, 4.5, 0.45), (0.45, 0.04, 0.3))
-    cat = _photo("chelsea.png", (2.0, 0.6, 0.28), (0.75, 0.04, 0.5))
-    days = [motorcycle, coffee, cat], [motorcycle, cat._replace(centre=(5.6, 4.5, 0.28))]
-    for start_ns, things in zip((now_ns - _DAY_NS, now_ns), days, strict=True):
-        for number, stop in enumerate(_ROUTE, start=-len(_ROUTE)):
-            yield start_ns + 2 * number * NS_PER_S, things, _camera_pose(*stop)
+    coffee = _photo("coffee.png", (2.0, 4.35, 0.45), (0.45, 0.04, 0.3))
+    cat = _photo("chelsea.png", (2.0, 0.6, 0.5), (0.75, 0.04, 0.5))
+    moved_cat = cat._replace(centre=(5.6, 4.5, 0.5))
+    # No robot drives the very same way twice.
+    days = (_DAY_NS, 0.0, [motorcycle, coffee, cat]), (0, 0.15, [motorcycle, moved_cat])
+    for age_ns, drift_m, things in days:
+        for number, (x, y, heading) in enumerate(_ROUTE, start=-len(_ROUTE)):
+            stamp_ns = now_ns - age_ns + 2 * number * NS_PER_S
+            yield stamp_ns, things, _camera_pose(x + drift_m, y, heading)
 
 
 def _photo(

@@ -41,9 +41,13 @@ function photo(found, uri, caption) {
 }
 
 const isNamed = (found) => found.said.some((it) => it.kind === "is" && it.value === found.name);
-const titleOf = (found) => (isNamed(found) ? found.name : found.label);
+/** What Right and Wrong speak of. */
+const subjectOf = (found) => found.subject ?? found.label;
+const titleOf = (found) => (isNamed(found) ? found.name : subjectOf(found));
 const metres = ([x, y]) => `${x.toFixed(1)}, ${y.toFixed(1)} m`;
 const placeOf = (found) => found.room || (found.position ? metres(found.position) : "Place unknown");
+
+const wayOf = (found) => `${distance(found.position, found.moved_from).toFixed(1)} m`;
 
 const markerOf = (found, kind, text = `${titleOf(found)} #${found.id}`) => ({
   id: found.id, at: found.position, from: kind === "moved" && found.moved_from, kind, text,
@@ -74,19 +78,18 @@ function cardFrame(found, { pictures, badge, facts }, ...more) {
 
 const badgeOf = (text, kind, title = "") => make("span", { className: `badge ${kind}`, title }, text);
 
-/** `subject` is the label that Right and Wrong speak of. */
-function objectCard(found, kind, subject = found.label) {
+function objectCard(found, kind) {
   const score = badgeOf(found.score.toFixed(2), kind, "The score, from 0 to 1");
-  const seen = found.present ? when(found.last_seen_ns) : `gone since ${when(found.gone_at_ns)}`;
+  const seen = found.present ? when(found.last_seen_ns) : `since ${when(found.gone_at_ns)}`;
   const card = cardFrame(
     found,
     {
       pictures: photo(found, found.scene, `${titleOf(found)} #${found.id}`),
       badge: found.present ? score : badgeOf("Gone", "gone"),
-      facts: seen + (found.moved_from ? `, moved from ${metres(found.moved_from)}` : ""),
+      facts: seen + (found.moved_from ? `, moved here from ${wayOf(found)} away` : ""),
     },
     lastSaid(found),
-    !saved && verdicts(found, subject),
+    !saved && verdicts(found, subjectOf(found)),
   );
   card.classList.add(kind);
   return card;

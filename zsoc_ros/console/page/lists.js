@@ -23,6 +23,8 @@ function showFound({ label = "", room = "", name = "" }) {
 
 function answers(reply) {
   const { objects, maybe, room, labels = [reply.label] } = reply;
+  // A card is headed "cup", and not "the nearest cup in the kitchen".
+  for (const found of [...objects, ...maybe]) found.subject = reply.subject;
   const kindOf = (it) => (it.present ? "sure" : "gone");
   floor.show([...objects.map((it) => markerOf(it, kindOf(it))), ...maybe.map((it) => markerOf(it, "maybe"))]);
   const quoted = (some) => some.map((it) => `“${it}”`).join(", ");
@@ -38,9 +40,9 @@ function answers(reply) {
     unfinished(reply),
     objects.length ? heading(title, reading) : empty(`${miss}${inRoom(room)}: ${quoted(unseen)}`, advice),
     objects.length && unseen.length && notice(`not seen: ${quoted(unseen)}`),
-    cardGrid(objects, (it) => objectCard(it, kindOf(it), reply.subject)),
+    cardGrid(objects, (it) => objectCard(it, kindOf(it))),
     maybe.length && heading("Maybe", saved ? "Near misses" : "Near misses. Say which are right, and it learns."),
-    cardGrid(maybe, (it) => objectCard(it, "maybe", reply.subject)),
+    cardGrid(maybe, (it) => objectCard(it, "maybe")),
   ];
 }
 
@@ -54,7 +56,10 @@ function inventory(reply, name) {
     return [unfinished(reply), empty(`Nothing is remembered${inRoom(reply.room)}`, advice)];
   }
   const chips = counts.map(([it, number], place) => {
-    const onclick = () => go({ name: it === name ? "" : it });
+    const onclick = async () => {
+      await go({ name: it === name ? "" : it });
+      $("found").querySelectorAll(".chip")[place]?.focus();
+    };
     const hidden = !showsAllNames && place >= NAMES_AT_FIRST && it !== name;
     const properties = { className: "chip", ariaPressed: String(it === name), hidden, onclick };
     return make("button", properties, it, make("b", {}, String(number)));
@@ -126,7 +131,8 @@ function changeCard(change) {
   const { object: found, kind } = change;
   const side = (uri, word) =>
     make("figure", {}, photo(found, uri, `${word}: ${titleOf(found)} #${found.id}`), make("figcaption", {}, word));
-  const origin = kind === "moved" && found.moved_from ? `, from ${change.from_room || metres(found.moved_from)}` : "";
+  const otherRoom = change.from_room !== found.room && change.from_room;
+  const origin = kind === "moved" ? `, from ${otherRoom || `${wayOf(found)} away`}` : "";
   return cardFrame(found, {
     pictures: [side(change.before, "Before"), side(change.after, "After")],
     badge: badgeOf(kind[0].toUpperCase() + kind.slice(1), kind),

@@ -1,6 +1,6 @@
 // Starting, moving between the views, and keeping up with the server.
 
-const OVERVIEW_GAP_MS = 3000, PLAN_GAP_MS = 30000;
+const OVERVIEW_GAP_MS = 3000, PLAN_REST_RATIO = 50;
 let overview, views, lastList, lastAsked, planVersion, planDue = 0;
 
 async function showRoute({ keepsPlace = false } = {}) {
@@ -39,9 +39,20 @@ async function refresh() {
   if (overview.cameras) showTargets(overview.targets);
   floor.robot = overview.robot;
   floor.redraw();
-  if (overview.views_version !== planVersion && Date.now() >= planDue) {
-    [planVersion, planDue] = [overview.views_version, Date.now() + PLAN_GAP_MS];
-    if (planVersion) call("plan").then((it) => floor.setPlan(it), () => (planVersion = null));
+  const version = overview.views_version;
+  if (version && version !== planVersion && Date.now() >= planDue) fetchPlan(version);
+}
+
+/** It is costly for a robot that keeps adding views, so a long rest follows. */
+async function fetchPlan(version) {
+  const started = Date.now();
+  planDue = Infinity;
+  try {
+    await floor.setPlan(await call("plan"));
+    planVersion = version;
+    planDue = Date.now() + PLAN_REST_RATIO * (Date.now() - started);
+  } catch {
+    planDue = Date.now() + 5 * OVERVIEW_GAP_MS;
   }
 }
 

@@ -202,7 +202,13 @@ class FloorMap {
   }
 
   #addCorner(spot) {
-    this.draft.corners.push(this.#toMap(spot));
+    const { name, corners } = this.draft, corner = this.#toMap(spot);
+    // A saved room is closed already, so the corner goes into the wall that it bends least.
+    const detours = corners.map((it, at) => {
+      const next = corners[(at + 1) % corners.length];
+      return distance(it, corner) + distance(corner, next) - distance(it, next);
+    });
+    corners.splice(name ? detours.indexOf(Math.min(...detours)) + 1 : corners.length, 0, corner);
     this.onDraft();
   }
 
@@ -237,7 +243,7 @@ class FloorMap {
       pen.globalAlpha = Number(colour("floor-opacity"));
       pen.drawImage(this.#picture, left, top, right - left, bottom - top);
     }
-    Object.assign(pen, { globalAlpha: 0.45, strokeStyle: colour("robot"), lineWidth: 1.5 });
+    Object.assign(pen, { globalAlpha: 0.4, strokeStyle: colour("text"), lineWidth: 1.5 });
     pen.setLineDash([1, 5]);
     this.#trace(pen, this.#plan.path);
     pen.stroke();
