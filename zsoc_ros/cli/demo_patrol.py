@@ -42,7 +42,7 @@ _ROOMS = {
 # x, y and the heading in degrees.
 _ROUTE = (
     *((0.6, 2.4, 0), (1.4, 2.1, -70), (2.1, 1.9, -95), (2.3, 3.1, 100), (1.7, 3.3, 75)),
-    *((4.4, 2.5, 0), (5.1, 2.2, 5), (5.2, 2.9, 70), (5.7, 3.2, 95), (5.0, 2.6, 180)),
+    *((4.4, 2.5, 0), (5.1, 2.2, 5), (5.2, 2.9, 70), (5.7, 3.2, 95), (5.4, 2.8, -85)),
 )
 _DAY_NS = 86_400 * NS_PER_S
 
@@ -74,13 +74,13 @@ def remember_a_patrol(settings: Settings, file: Path) -> "Finder":
 
 
 def _patrols(now_ns: int) -> Iterator[tuple[int, list[Block], Doubles]]:
-    """Overnight the cat goes to the garage, and someone clears the coffee away."""
+    """Overnight the cat goes to the garage, and someone puts a coffee on the table."""
     motorcycle = _photo("motorcycle_left.png", (6.9, 2.4, 0.55), (0.04, 1.48, 1.0))
     coffee = _photo("coffee.png", (2.0, 4.35, 0.45), (0.45, 0.04, 0.3))
     cat = _photo("chelsea.png", (2.0, 0.6, 0.5), (0.75, 0.04, 0.5))
     moved_cat = cat._replace(centre=(5.6, 4.5, 0.5))
     # No robot drives the very same way twice.
-    days = (_DAY_NS, 0.0, [motorcycle, coffee, cat]), (0, 0.15, [motorcycle, moved_cat])
+    days = (_DAY_NS, 0.0, [motorcycle, cat]), (0, 0.15, [motorcycle, moved_cat, coffee])
     for age_ns, drift_m, things in days:
         for number, (x, y, heading) in enumerate(_ROUTE, start=-len(_ROUTE)):
             stamp_ns = now_ns - age_ns + 2 * number * NS_PER_S
