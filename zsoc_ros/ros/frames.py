@@ -192,17 +192,12 @@ class FramePipeline:
         if targets and (waits or self.positions.has_depth):
             when_placed(lambda it: self._publish_located(header, locate(targets, it), waits))
         if goal and asked and goal.admit(self.name, received.arrived_s):
-            count, reused = (
-                self._settings.current.confirm_frames,
-                processed.observations.reused_boxes,
-            )
+            count = self._settings.current.confirm_frames
+            reused = processed.observations.reused_boxes
             when_placed(lambda it: goal.add(self.name, header, count, reused, locate(asked, it)))
         # The picture has both at once, and is decided only if someone looks at it.
-        shown = (
-            Targets(tuple({it.label: it for it in (*targets, *asked)}.values()))
-            if asked
-            else targets
-        )
+        by_label = {each.label: each for each in (*targets, *asked)}
+        shown = replace(targets, items=tuple(by_label.values()))
         draw = partial(self._draw, frame, header)
         if has_depth and _needs_positions(shown):
             when_placed(lambda it: draw(partial(processed.located, shown, it.geometry)))

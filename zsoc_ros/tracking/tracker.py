@@ -10,7 +10,7 @@ import numpy as np
 from zsoc_ros.core.arrays import Doubles
 from zsoc_ros.core.boxes import Box, clip_box
 from zsoc_ros.core.frames import Frame, Proposal, Source
-from zsoc_ros.core.results import NO_POSITION, UNJUDGED, Decision, Result
+from zsoc_ros.core.results import NO_POSITION, OTHER_TARGET, UNJUDGED, Decision, Result
 from zsoc_ros.settings import Settings, takes_boxes_from_topic
 from zsoc_ros.tracking.matching import assign, overlaps
 from zsoc_ros.tracking.motion import Motion, Step
@@ -113,7 +113,9 @@ class Tracker:
         decisions = {seen.id: seen.decisions for seen in result.objects if seen.id}
         for track in self._tracks:
             known = (it for it in decisions.get(track.id or "", ()) if it.reason != NO_POSITION)
-            track.was_accepted = track.was_accepted | {it.label: it.accepted for it in known}
+            # A goal competes with nothing, but in the debug image it does.
+            passed = {it.label: it.accepted or it.reason == OTHER_TARGET for it in known}
+            track.was_accepted = track.was_accepted | passed
 
 
 def _is_expected(track: Track, step: Step) -> bool:
