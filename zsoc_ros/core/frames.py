@@ -103,6 +103,8 @@ class Base(NamedTuple):
     """In the camera's optical frame."""
     is_on_floor: bool
     """As a base_footprint is. A base_link is at any height over it."""
+    front: Sequence[float] = ()
+    """Its x axis, in that frame too. An older memory's views lack it."""
 
 
 @dataclass(frozen=True, eq=False)

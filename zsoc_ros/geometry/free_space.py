@@ -76,6 +76,10 @@ class FreeSpace:
         cells = _cells_around(self._is_roomy, centre, reach)
         return np.asarray(cells[np.isin(at(self._regions, cells), list(filter(None, regions)))])
 
+    def reached_from(self, start: Doubles) -> Cells:
+        """Mark where the middle of a robot that is there can get to."""
+        return np.asarray(self._regions == (self._region_of(start) or -1))
+
     def holds(self, start: Doubles) -> bool:
         """Whether a robot that is there can drive at all."""
         return bool(self._region_of(start))

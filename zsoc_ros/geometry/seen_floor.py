@@ -12,6 +12,7 @@ from zsoc_ros.core.arrays import Doubles, Floats
 from zsoc_ros.core.frames import Geometry
 from zsoc_ros.geometry.cameras import Camera
 from zsoc_ros.geometry.depth import moved
+from zsoc_ros.geometry.field_of_view import FieldOfView, heading_of
 from zsoc_ros.geometry.free_space import Cells, Footprint, FreeSpace, at
 
 _CELL_M = 0.05
@@ -64,6 +65,10 @@ class DepthView:
         """Where the robot's middle was. Without a base, the camera's place is all that is known."""
         offset = self.base.offset if self.base else (0, 0, 0)
         return np.asarray(self.pose[:3, :3] @ offset + self.pose[:3, 3])
+
+    @cached_property
+    def field_of_view(self) -> FieldOfView | None:
+        return self._camera and FieldOfView.of(self.pose, self.base, self._camera, self._size)
 
     @cached_property
     def points(self) -> Doubles:
@@ -142,10 +147,7 @@ class DepthView:
 
     @cached_property
     def _heading(self) -> Doubles:
-        """A camera that looks straight down has none, and faces the top of its picture."""
-        ahead, up = self.pose[:2, 2], -self.pose[:2, 1]
-        heading = ahead if np.hypot(*ahead) > 0.1 else up
-        return np.asarray(heading / np.hypot(*heading))
+        return np.array([heading_of(self.pose)]).view(np.float64)
 
     @cached_property
     def _widest_cosine(self) -> float:

@@ -74,6 +74,12 @@ class MemoryFile:
         square = x - radius_m, x + radius_m, y - radius_m, y + radius_m
         return self._viewpoints("x BETWEEN ? AND ? AND y BETWEEN ? AND ?", *square)
 
+    def viewpoints_after(self, key: int) -> list[Viewpoint]:
+        return self._viewpoints("id > ?", key)
+
+    def last_view_id(self) -> int:
+        return int(self.db.read("SELECT ifnull(max(id), 0) FROM views")[0][0])
+
     def viewpoint(self, key: int) -> Viewpoint | None:
         return next(iter(self._viewpoints("id = ?", key)), None)
 

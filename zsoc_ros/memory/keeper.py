@@ -49,7 +49,7 @@ class Keeper:
         self._added: deque[tuple[int, int]] = deque(maxlen=_MOST_TAKEN_BACK)
         """The stamps and ids of its last views."""
 
-    def offer(self, frame: Frame) -> bool:
+    def offer(self, frame: Frame, *, is_wanted: bool = False) -> bool:
         """Tell whether the frame was kept. One without depth or a pose never is."""
         if since_ns := frame.geometry.wrong_since_ns:
             self._take_back(since_ns, frame.stamp_ns or 0)
@@ -70,7 +70,7 @@ class Keeper:
         here = [it for it in around if _is_within(at, it, same_place)]
         current = [it for it in here if it.epoch == epoch and self._is_of_this_visit(it, at)]
         self._visited_s |= {it.id: self._now_s for it in current}
-        is_news = not current or self._has_changed(view, current)
+        is_news = is_wanted or not current or self._has_changed(view, current)
         own_sharpness, blurred = sharpness(view.rgb), self._added[-1][1] if self._added else None
         is_sharper = own_sharpness > _SHARPER * self._sharpness and any(
             it.id == blurred and not _is_within(at, it, _SAME_SPOT) for it in current

@@ -12,7 +12,7 @@ from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.frames import NS_PER_S
 from zsoc_ros.core.targets import AnyTarget, Target
 from zsoc_ros.decision.verdicts import compete
-from zsoc_ros.geometry.approach import Approach, NoApproachError, Planner, Sought
+from zsoc_ros.geometry.approach import Approach, NoApproachError, Penalty, Planner, Sought
 from zsoc_ros.geometry.positions import Point, as_point
 from zsoc_ros.geometry.seen_floor import DepthView
 from zsoc_ros.memory.answers import Answer, Change, Changes, Question, RememberedObject
@@ -57,7 +57,9 @@ class Approaches:
         self._file, self._planner, self._note = file, planner, note
         self._depths: dict[int, DepthView] = {}
 
-    def plan(self, known: np.void, standoff_m: float, robot: Point) -> Approach | None:
+    def plan(
+        self, known: np.void, standoff_m: float, robot: Point, penalty: Penalty | None = None
+    ) -> Approach | None:
         found, position = self._file.objects.get(int(known["id"])), as_point(known["position"])
         if found is None:
             return None
@@ -66,7 +68,7 @@ class Approaches:
         showing = [at for at in around if at.id in found.sightings["view"]]
         chosen = {at.id: at for it in (showing, around) for at in _nearest(it, position)}
         views = self._depths_of(sorted(chosen.values(), key=lambda at: at.time_ns))
-        sought = Sought(position, as_point(known["size"]), found.sightings["camera"])
+        sought = Sought(position, as_point(known["size"]), found.sightings["camera"], penalty)
         try:
             return self._planner.approach(sought, standoff_m, robot, views)
         except NoApproachError as error:

@@ -4,6 +4,7 @@ Both threads here give way to the camera and to requests.
 """
 
 import logging
+import math
 import threading
 import time
 from collections import deque
@@ -37,6 +38,7 @@ _IDLE_S = 0.2
 _REST_RATIO = 4
 _FAULT_LASTS_S, _RETRY_S = 10.0, 2.0
 _FAR_BEHIND = 20
+_BLIND_S = 2.0
 
 log = logging.getLogger(__name__)
 
@@ -56,6 +58,10 @@ class Remembering:
         """One for each camera, by its name."""
         self._turn, self._is_wanted = threading.Lock(), False
         self._keeping, self._forgot_s = threading.Lock(), 0.0
+        self._placed_s: dict[str, float] = {}
+        """When each camera last gave a frame that could be kept."""
+        self._looking, self._look_s, self._looked = threading.Condition(), math.inf, set[str]()
+        """A search wants each camera's first frame from that time on, and has those of these."""
         self._erasures: int | None = None
         self._shown: object = None
         """The targets, settings and rooms that `~/objects` answers."""
@@ -71,9 +77,29 @@ class Remembering:
         """Never waits."""
         if (pose := found.geometry.pose) is not None:
             self.robot = as_point(pose[:3, 3])
+            self._placed_s = self._placed_s | {camera: time.monotonic()}
         if pose is not None or found.geometry.wrong_since_ns:
             self._frames.append((camera, replace(frame, geometry=found.geometry), arrived_s))
             self._has_frames.set()
+
+    @property
+    def is_seeing(self) -> bool:
+        return bool(self._seeing())
+
+    def look(self, timeout_s: float) -> str:
+        """Keep the cameras' next frames, though the place has its views. Return why none came."""
+        with self._looking:
+            self._look_s, self._looked = time.monotonic(), set()
+            self._looking.wait_for(
+                lambda: self._looked and self._looked >= self._seeing(), timeout_s
+            )
+            self._look_s = math.inf
+        cause = "no frame with depth and a pose has come; the zsoc node's diagnostics say why"
+        faults = (it.message for it in self.problems() if it.is_error)
+        return "" if self._looked else next(faults, cause)
+
+    def _seeing(self) -> set[str]:
+        return {name for name, it in self._placed_s.items() if time.monotonic() < it + _BLIND_S}
 
     @contextmanager
     def for_a_request(self) -> Iterator[None]:
@@ -130,7 +156,14 @@ class Remembering:
                         self._forgot_s = time.monotonic()
                     self._erasures = erasures
                     if arrived_s > self._forgot_s:
-                        keepers[camera].offer(frame)
+                        self._offer(keepers[camera], camera, frame, arrived_s)
+
+    def _offer(self, keeper: Keeper, camera: str, frame: Frame, arrived_s: float) -> None:
+        is_wanted = arrived_s > self._look_s and camera not in self._looked
+        if keeper.offer(frame, is_wanted=is_wanted) and is_wanted:
+            with self._looking:
+                self._looked.add(camera)
+                self._looking.notify()
 
     def _scan(self) -> None:
         has_worked = False

@@ -247,8 +247,9 @@ class RgbdBuffer:
     def _base(self, pair: _Pair, lens: Doubles) -> Base | None:
         if self._target_frame and (name := self.mounting.base_of(pair.frame)):
             with suppress(UnknownTransformError):
-                offset = np.linalg.solve(lens, self._transform(pair.frame, name, pair.when))[:3, 3]
-                return Base(offset.round(3).tolist(), name.endswith(ON_FLOOR))
+                base = np.linalg.solve(lens, self._transform(pair.frame, name, pair.when))
+                front, *_, offset = base[:3].T.round(3).tolist()
+                return Base(offset, name.endswith(ON_FLOOR), front)
         return None
 
     def _from_cloud(self, pair: _Pair, cloud: Any, hold_s: float = WAIT_S) -> Doubles:

@@ -24,6 +24,7 @@ from zsoc_ros.ros.inputs.costmap import CostmapInput
 from zsoc_ros.ros.loader import MIN_SCORE_IS_IDLE, FinderLoader
 from zsoc_ros.ros.rclpy_internals import OrderedRequests
 from zsoc_ros.ros.remembering import Remembering
+from zsoc_ros.ros.requests.next_place import NextPlaceService
 from zsoc_ros.ros.requests.target_queue import PendingChange
 from zsoc_ros.srv import Changes, Correct, Forget, Recall
 
@@ -57,6 +58,7 @@ class MemoryServices:
         requests.serve(Changes, "~/changes", self._on_changes)
         requests.serve(Correct, "~/correct", self._on_correct)
         requests.serve(Forget, "~/forget", self._on_forget)
+        self._next_place = NextPlaceService(requests, self._answer, remembering, costmap)
 
     @property
     def is_idle(self) -> bool:
@@ -64,6 +66,7 @@ class MemoryServices:
 
     def refuse_waiting(self, cause: str) -> None:
         """Reply at once, and stop a recall that is under way. Any thread may call it."""
+        self._next_place.close()
         for pending in self._waiting.copy():
             if pending.claim():
                 pending.done.set_result(_refusal(Reply.NOT_ACTIVE, cause))

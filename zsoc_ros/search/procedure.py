@@ -1,0 +1,290 @@
+"""One search: the remembered objects, then the maybes, then the places that were seen least well.
+
+The memory does the confirming, since it weighs all of an object's looks together. So all that a
+search learns is there for the next one, and only what was tried on this one is kept here.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from zsoc_ros.core.arrays import Doubles
+from zsoc_ros.core.errors import ZsocError
+from zsoc_ros.core.targets import AnyTarget, Target, TargetRequest
+from zsoc_ros.geometry.approach import Approach, Planner
+from zsoc_ros.geometry.positions import Point
+from zsoc_ros.memory.answers import Question, RememberedObject
+from zsoc_ros.memory.names import usual_size_m
+from zsoc_ros.memory.recall import Approaches
+from zsoc_ros.perception.finder import Finder
+from zsoc_ros.search.looks import Lead, Looks, is_other_side
+from zsoc_ros.search.places import Coverage, Floor
+
+# Under this score, an object that the memory is sure of still gets a second look.
+_CERTAIN = 0.98
+# A maybe gets one close look, and one more for each of these scores that it has.
+_WORTH_A_LOOK = 0.5, 0.8
+_MOST_TRIES = 3
+# Nav2 may stop this far from a pose, and a view from this much farther than a pose is as close.
+_ARRIVED_M, _AS_CLOSE_M = 0.6, 0.3
+# A lead's score is weighed against the way to it and this much more.
+_VISIT_M = 5.0
+# What a metre of driving is worth, in metres off the standoff.
+_WAY_WEIGHT = 0.15
+_USUAL_SIZE_M = 0.15
+
+
+class CannotSearchError(ZsocError):
+    """The goal is sound, but the camera or the costmap fails."""
+
+
+class Event(IntEnum):
+    """As in NextPlace.srv, like the verdicts."""
+
+    START, DRIVING, ARRIVED, FAILED = range(4)
+
+
+class Verdict(IntEnum):
+    GO, CARRY_ON, FOUND, EXHAUSTED = range(4)
+
+
+class Stop(NamedTuple):
+    pose: Approach
+    path_m: float
+    reason: str
+    lead: Lead | None = None
+    """What is expected there."""
+
+
+class Advice(NamedTuple):
+    verdict: Verdict
+    reason: str = ""
+    stop: Stop | None = None
+
+
+@dataclass
+class _Around:
+    """The robot's place and the costmap, at the time of one advice."""
+
+    planner: Planner
+    robot: Point
+
+    @cached_property
+    def floor(self) -> Floor | None:
+        floor = Floor(self.planner.costmap, self.robot) if self.planner.costmap else None
+        if floor and not np.isfinite(floor.paths_m).any():
+            raise CannotSearchError("the robot is not in the costmap's free space")
+        return floor
+
+    def path_m(self, point: Sequence[float]) -> float:
+        return self.floor.path_m(point) if self.floor else math.dist(point[:2], self.robot[:2])
+
+
+class Search:
+    """It is told how each drive goes, and says what to do next."""
+
+    def __init__(
+        self,
+        finder: Finder,
+        target: AnyTarget | None,
+        question: Question,
+        planner: Callable[[], Planner],
+        look: Callable[[], None],
+    ) -> None:
+        """Without a `target` it is for the question's id. `look` has the present frame kept."""
+        self.checked: list[str] = []
+        """Each place that was tried, and what came of it."""
+        self.best: RememberedObject | None = None
+        """What was found, or else the best guess."""
+        self._finder, self._memory = finder, finder.memory()
+        self._target, self._question, self._planner, self._look = target, question, planner, look
+        self._looks, self._is_looking = Looks(self._memory.file), False
+        self._was_at: Point | None = None
+        """The place of an object that was asked for by its id, and has gone."""
+        self._stop: Stop | None = None
+        self._explored: list[Approach] = []
+        self._tried: dict[str, list[float]] = defaultdict(list)
+        """By an object's id, the sides of it that the robot was sent to."""
+        self._dropped: set[tuple[str, bool]] = set()
+        """Ids, with whether the memory was sure then. A maybe that becomes sure counts anew."""
+        self._notes: list[str] = []
+        self._leads: list[Lead] = []
+        self._recall()  # It refuses a bad question before anything is looked at.
+
+    def advise(self, event: Event, robot: Point) -> Advice:
+        """After CARRY_ON, tell it the same again. Raises CannotSearchError."""
+        around = _Around(self._planner(), robot)
+        if around.planner.refusal:
+            raise CannotSearchError(around.planner.refusal)
+        if self._question.point is None:  # "The nearest mug" must not change on the way.
+            self._question = replace(self._question, point=robot)
+        if event == Event.DRIVING:
+            return self._watch(around)
+        if event != Event.FAILED and not self._is_looking:
+            self._looks.begin()
+            self._look()
+            self._is_looking = True
+        if self._is_looking and self._memory.file.has_work(self._memory.models.encoder):
+            return Advice(Verdict.CARRY_ON, "waiting until the latest views are worked on")
+        self._is_looking = False
+        self._recall()
+        if stop := self._stop:
+            is_there = event == Event.ARRIVED and self._looks.is_from(stop.pose, _ARRIVED_M)
+            if found := self._settle(stop, is_there, around):
+                self.best = found.object
+                return Advice(Verdict.FOUND, f"at {found}", stop)
+        self._stop = self._to_a_lead(self._leads, around) or self._explore(around)
+        if self._stop:
+            return Advice(Verdict.GO, self._stop.reason, self._stop)
+        return Advice(Verdict.EXHAUSTED, "; ".join(["no place is left to try", *self._notes[-3:]]))
+
+    def _recall(self) -> None:
+        memory, key = self._memory, self._question.id
+        answer = memory.recall([], Question(id=key)) if key and not self._was_at else None
+        for gone in (it for it in answer or () if not it.present):
+            self._was_at = gone.position
+            self._target = self._target or self._finder.target_for(TargetRequest(gone.name))
+        if self._target and (answer is None or self._was_at):
+            answer = memory.recall([self._target], replace(self._question, id=""))
+        assert answer is not None
+        self._leads = [
+            Lead(it, it.position, max(it.size), is_sure)
+            for objects, is_sure in ((answer, True), (answer.maybe, False))
+            for it in objects
+            if it.present and it.position and it.size and self._is_asked_for(it)
+        ]
+        self.best = max((it.object for it in self._leads), key=lambda it: it.score, default=None)
+
+    def _is_asked_for(self, found: RememberedObject) -> bool:
+        """An object that was moved has a new id, and the memory tells where it came from."""
+        then, now = self._was_at, found.moved_from
+        is_moved = bool(then and now and math.dist(then, now) < _AS_CLOSE_M)
+        return self._question.id in ("", found.id) or is_moved
+
+    def _watch(self, around: _Around) -> Advice:
+        """Turn aside for a better kind of lead. One that seems gone from afar still gets its look."""
+        self._recall()
+        lead = self._stop.lead if self._stop else None
+        now = self._now(lead) if lead else None
+        is_best = now and now.is_sure
+        better = [it for it in self._leads if not lead or (it.is_sure and not is_best)]
+        if stop := self._to_a_lead(better, around):
+            if lead and not now:
+                self.checked.append(f"{lead}: {self._why_not(lead)}")
+            self._stop = stop
+            return Advice(Verdict.GO, f"turning aside: {stop.reason}", stop)
+        return Advice(Verdict.CARRY_ON)
+
+    def _settle(self, stop: Stop, is_there: bool, around: _Around) -> Lead | None:
+        """Note what came of a stop, and return the object if it is found."""
+        if stop.lead is None:
+            self._explored.append(stop.pose)
+            where = f"the view from [{stop.pose.x:.1f}, {stop.pose.y:.1f}]"
+            self.checked.append(f"{where}: {'looked' if is_there else 'not reached'}")
+            return None
+        lead, found = self._now(stop.lead) or stop.lead, None
+        self._tried[lead.id] = [*self._tried[stop.lead.id], lead.side_of(stop.pose)]
+        score = f"a score of {lead.object.score:.2f}"
+        if not is_there:
+            outcome = "not reached"
+        elif lead is stop.lead:
+            outcome = self._why_not(lead)
+        elif not self._looks.has_shown(lead):
+            outcome = "not seen from there"
+        elif not lead.is_sure:
+            outcome = f"{score} is too low"
+        elif lead.object.score < _CERTAIN and self._can_look_again(lead, stop, around):
+            outcome = f"{score} leaves doubt"
+        else:
+            outcome, found = f"found, with {score}", lead
+        self.checked.append(f"{lead}: {outcome}")
+        return found
+
+    def _can_look_again(self, lead: Lead, stop: Stop, around: _Around) -> bool:
+        tried = self._tried[lead.id]
+        is_first = len(tried) == 1 and len(self._close_sides(lead, stop.pose)) < 2
+        return is_first and bool(self._pose(lead, tried, around))
+
+    def _to_a_lead(self, leads: list[Lead], around: _Around) -> Stop | None:
+        def merit(it: Lead) -> tuple[bool, float]:
+            return it.is_sure, it.object.score / (around.path_m(it.position) + _VISIT_M)
+
+        leads = [it for it in leads if (it.id, it.is_sure) not in self._dropped]
+        for lead in sorted(leads, key=merit, reverse=True):
+            if pose := self._next_pose(lead, around):
+                why = "is remembered there" if lead.is_sure else "may be it"
+                why = "needs a look from another side" if self._tried[lead.id] else why
+                return Stop(pose, around.path_m(pose), f"{lead} {why}", lead)
+            self._dropped.add((lead.id, lead.is_sure))
+        return None
+
+    def _next_pose(self, lead: Lead, around: _Around) -> Approach | None:
+        """A maybe that has had its close looks, on whichever search or patrol, gets no more."""
+        tried, looks = (
+            self._tried[lead.id],
+            1 + sum(lead.object.score >= it for it in _WORTH_A_LOOK),
+        )
+        if len(tried) >= (_MOST_TRIES if lead.is_sure else looks):
+            return None
+        pose = self._pose(lead, tried, around)
+        if lead.is_sure or pose is None or not (sides := self._close_sides(lead, pose)):
+            return pose
+        return self._pose(lead, [*tried, *sides], around) if len(sides) < looks else None
+
+    def _pose(self, lead: Lead, sides: list[float], around: _Around) -> Approach | None:
+        """On none of these sides."""
+
+        def penalty(places: Doubles) -> Doubles:
+            ways_m = around.floor.paths_to(places) if around.floor else 0
+            return np.where(
+                is_other_side(lead.side_of(places), sides), _WAY_WEIGHT * ways_m, np.inf
+            )
+
+        if (found := self._memory.file.objects.get(int(lead.id))) is None:
+            return None
+        known = found.summary()
+        known["position"], known["size"] = lead.position, lead.object.size
+        note = self._notes.append if lead.is_sure and not sides else lambda _: None
+        approaches = Approaches(self._memory.file, around.planner, note)
+        return approaches.plan(known[()], self._question.standoff_m, around.robot, penalty)
+
+    def _close_sides(self, lead: Lead, pose: Approach) -> list[float]:
+        return self._looks.sides(lead, math.dist(pose[:2], lead.position[:2]) + _AS_CLOSE_M)
+
+    def _explore(self, around: _Around) -> Stop | None:
+        if (target := self._target) is None or (self._question.id and not self._was_at):
+            return None
+        if around.floor is None:
+            self._notes.append("give the zsoc node a costmap, and the search also explores")
+            return None
+        if (camera := self._looks.camera()) is None:
+            raise CannotSearchError("the memory has lost this search's views; send the goal again")
+        size_m = usual_size_m(target.thing) if isinstance(target, Target) else math.nan
+        size_m = _USUAL_SIZE_M if math.isnan(size_m) else size_m
+        coverage = Coverage(around.floor, camera, size_m, self._looks.seen(around.robot))
+        if target.room:
+            rooms = self._finder.rooms
+            coverage.keep_to(lambda it: rooms.at(it) == target.room)
+        for pose in self._explored:
+            coverage.strike_off(pose)
+        place = coverage.next_place()
+        return place and Stop(*place, "exploring what has been seen least well or longest ago")
+
+    def _now(self, lead: Lead) -> Lead | None:
+        """A closer look may have made it a part of another, which then answers for it."""
+
+        def off_m(it: Lead) -> float:
+            return -1 if it.id == lead.id else math.dist(it.position, lead.position)
+
+        nearest = min(self._leads, key=off_m, default=None)
+        return nearest if nearest and off_m(nearest) < lead.length_m / 2 else None
+
+    def _why_not(self, lead: Lead) -> str:
+        found = self._memory.file.objects.get(int(lead.id))
+        return "it is something else" if found and found.is_present else "it is gone"
