@@ -260,6 +260,11 @@ class Settings:
         "The address that the console listens on. Any other opens it to the network, unencrypted.",
         node_only=True,
     )
+    console_drives: bool = _setting(
+        False,
+        "Let the console and the MCP tools send the robot to an object, through `search_node`.",
+        node_only=True,
+    )
     cameras: tuple[str, ...] = _setting(
         (),
         "The names of several cameras. Each has its inputs under `NAME/` and its outputs under "

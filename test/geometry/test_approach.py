@@ -392,3 +392,36 @@ def test_a_pose_is_always_a_radius_from_all_that_is_not_free(squares, radius_m):
     middles = (np.argwhere(costs != 0)[:, ::-1] + 0.5) * CELL_M - (1, 4)
     gaps_m = (np.abs(middles - (x, y)) - CELL_M / 2).clip(0)
     assert np.linalg.norm(gaps_m, axis=1).min(initial=9) >= radius_m - 1e-6
+
+
+def camera_of(eye_m, down_degrees, turned_degrees=0):
+    """On a robot at the origin, whose front is along x."""
+    pose = np.eye(4)
+    turn = Rotation.from_euler("yz", (down_degrees, turned_degrees), degrees=True)
+    pose[:3, :3], pose[2, 3] = (turn * rgbd.MOUNT).as_matrix(), eye_m
+    front, *_, offset = np.linalg.inv(pose)[:3].T.tolist()
+    geometry = Geometry(None, Camera(room.INTRINSICS), pose, Base(offset, True, front))
+    return DepthView(geometry, (rgbd.WIDTH, rgbd.HEIGHT))
+
+
+@pytest.mark.parametrize(
+    ("z", "mount", "least_m", "most_m"),
+    [
+        (0.05, (1.1, 15), 1.5, 1.7),
+        (0.8, (1.1, 15), 0.95, 1.05),
+        (1.2, (0.3, 0), 2.4, 2.6),
+        (0.05, (1.0, 75), 0.4, 0.8),
+        (0.5, (0.5, 0, 90), 0.95, 1.05),
+    ],
+    ids=["on the floor", "on a table", "over a low camera", "under a steep one", "to the side"],
+)
+def test_it_stands_where_the_camera_has_the_object_in_its_picture(z, mount, least_m, most_m):
+    camera, position = camera_of(*mount), (4.0, 0.0, z)
+    space = FreeSpace.of_costmap(np.zeros((200, 200), np.int8), CELL_M, (-2, -5, 0), ROUND)
+    sought = Sought(position, SIZE, camera.pose[None, :3, 3])
+    x, y, yaw = Planner(ROUND, space).approach(sought, 1.0, (0, 0, 0), [camera])
+    assert least_m < math.dist((x, y), position[:2]) < most_m
+    from_the_robot = Rotation.from_euler("z", -yaw).apply(np.subtract(position, (x, y, 0)))
+    across, down, depth = room.INTRINSICS @ np.linalg.solve(camera.pose, [*from_the_robot, 1])[:3]
+    assert across / depth == pytest.approx(rgbd.WIDTH / 2, abs=2)
+    assert 10 < down / depth < rgbd.HEIGHT - 10

@@ -14,6 +14,7 @@ from geometry_msgs.msg import PoseStamped
 from nav2_msgs.action import NavigateToPose
 from rclpy.action import ActionClient
 from support import room
+from support.console import chromium, console_of, free_port, tab
 from support.driving import room_map
 from support.nodes import ROOT, on_executor, wait_until
 from support.robot import xyz
@@ -66,7 +67,8 @@ def test_it_finds_the_place_empty_goes_on_to_the_new_one_and_stops_at_a_cancel(t
 
 @pytest.fixture(scope="module")
 def shared(tmp_path_factory):
-    with in_the_room(tmp_path_factory.mktemp("search"), [MUG, APPLE]) as rig:
+    console = {"console_port": free_port(), "console_drives": True}
+    with in_the_room(tmp_path_factory.mktemp("search"), [MUG, APPLE], **console) as rig:
         yield rig
 
 
@@ -130,6 +132,26 @@ def test_it_stops_when_the_camera_does(rig):
     wait_until(goal.reply.done)
     assert (goal.result().error_code, rig.robot.is_driving) == (Result.NO_PERCEPTION, False)
     assert "no frame" in goal.result().error_msg
+
+
+def test_an_agent_sends_the_robot_and_follows_it(rig):
+    console = console_of(rig.node)
+    assert console.tool("go_to_object", label="apple").structured_content["state"] == "searching"
+    rig.film_until(lambda: console("search_status")["state"] != "searching")
+    assert console("search_status")["state"] == "found"
+    assert math.dist(rig.robot.pose[:2], APPLE.centre[:2]) < 1.5
+
+
+def test_a_person_sends_the_robot_from_the_page_and_stops_it(rig):
+    rig.robot.speed_m_s, console = CRAWL_M_S, console_of(rig.node)
+    rig.film_until(lambda: console("recall", label="mug")["objects"])
+    with chromium() as browser, tab(browser) as page:
+        page.goto(f"{console.address}#view=find&label=mug")
+        page.get_by_role("button", name="Send the robot").first.click()
+        rig.film_until(lambda: rig.robot.is_driving)
+        page.get_by_role("button", name="Stop the robot").dispatch_event("click")
+        rig.film_until(lambda: "Cancelled" in page.inner_text("#errand"))
+        assert not rig.robot.is_driving
 
 
 @contextmanager

@@ -56,9 +56,11 @@ class ZsocNode(LifecycleNode):
         )
         if self._settings.current.console_port:
             from zsoc_ros.ros.console import NodeDesk, serve_console
+            from zsoc_ros.ros.console_driving import DrivingDesk
 
             parts = self._loader, self._cameras, self._targets.queue, self._diagnostics
-            serve_console(self._settings.current, NodeDesk(self, *parts))
+            desk = DrivingDesk if self._settings.current.console_drives else NodeDesk
+            serve_console(self._settings.current, desk(self, *parts))
         self._clock_sampler = ClockSampler(self)
         self._transitions = Transitions(self)
         # On the steady clock, so that a paused simulation cannot silence the node.

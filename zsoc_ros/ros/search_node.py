@@ -61,7 +61,10 @@ class Perception:
         if not is_needed:
             self._asked_s = self._heard_s = -math.inf
         elif time.monotonic() > self._asked_s + pause_s and self._get_state.service_is_ready():
-            self._asked_s, self._beat = time.monotonic(), self._get_state.call_async(GetState.Request())
+            self._asked_s, self._beat = (
+                time.monotonic(),
+                self._get_state.call_async(GetState.Request()),
+            )
             self._beat.add_done_callback(self._on_state)
 
     @property
@@ -193,7 +196,9 @@ class Errand:
         if self._drive and self._request.event == Ask.FAILED:
             self._failure_count += 1
             log.warning("%s", self._drive.failure)
-            if self._failure_count >= _MOST_FAILURES_IN_A_ROW or (is_last and not self._has_arrived):
+            if self._failure_count >= _MOST_FAILURES_IN_A_ROW or (
+                is_last and not self._has_arrived
+            ):
                 cause = (
                     f"{self._failure_count} places in a row were not reached: {self._drive.failure}"
                 )

@@ -48,3 +48,6 @@ diagnostics: [memory_objects_unembedded]
 services:
   ~/changes: zsoc_ros/srv/Changes
   ~/correct: zsoc_ros/srv/Correct
+---
+services:
+  ~/next_place: zsoc_ros/srv/NextPlace

@@ -221,3 +221,7 @@ console_port:
   default: 0
   range: 0 to 65535
   type: int
+---
+console_drives:
+  default: false
+  type: bool

@@ -90,6 +90,7 @@ function objectCard(found, kind) {
     },
     lastSaid(found),
     !saved && verdicts(found, subjectOf(found)),
+    overview.search && found.present && found.position && goButton(found),
   );
   card.classList.add(kind);
   return card;

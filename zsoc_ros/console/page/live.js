@@ -1,4 +1,4 @@
-// From a node: its picture with the boxes, and its targets.
+// From a node: its picture with the boxes, its targets, and sending the robot.
 
 const PICTURE_GAP_MS = 150;
 let shownTargets, isWatching = false;
@@ -58,6 +58,22 @@ async function changeTargets(name, fields) {
   const { targets, reading } = await call(name, fields);
   showTargets(targets);
   if (reading && reading !== fields.label) toast(`read as ${reading}`);
+}
+
+function goButton({ id }) {
+  const send = async () => showErrand(await call("go_to_object", { id }));
+  return make("div", { className: "verdicts" }, actionButton("go", send, "Send the robot"));
+}
+
+let shownErrand;
+
+/** There is no `search` unless the node's console_drives is set. */
+function showErrand(search) {
+  if (JSON.stringify(search) === shownErrand) return;
+  shownErrand = JSON.stringify(search);
+  const onclick = () => call("stop").then((it) => toast(it.message), complain);
+  const stop = search?.state === "searching" && make("button", { className: "link", onclick }, "Stop the robot");
+  $("errand").replaceChildren(...(search?.message ? [notice(search.message, "", stop)] : []));
 }
 
 onSubmit($("add-target"), async () => {

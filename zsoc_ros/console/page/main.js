@@ -35,6 +35,7 @@ async function refresh() {
   const latest = overview.latest_ns ? ` · last view ${when(overview.latest_ns)}` : "";
   $("source").textContent = overview.name + latest;
   showProblems(overview.problems);
+  showErrand(overview.search);
   showRooms(overview.rooms);
   if (overview.cameras) showTargets(overview.targets);
   floor.robot = overview.robot;
