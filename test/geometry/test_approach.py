@@ -33,11 +33,11 @@ def view(blocks=(), robot=START, *, floor_z=0.0, spoil=lambda it: it, walls=room
     return DepthView(Geometry(depth_m, Camera(room.INTRINSICS), pose), (rgbd.WIDTH, rgbd.HEIGHT))
 
 
-def by_views(*views, base=None, **planner):
+def by_views(*views, base=None, floor_z=0.0, **planner):
     views = [copy.copy(it) for it in views]
     for each in views:
         each.base = base or None
-    sought = Sought(MUG, SIZE, np.array([it.pose[:3, 3] for it in views]))
+    sought = Sought((*MUG[:2], MUG[2] + floor_z), SIZE, np.array([it.pose[:3, 3] for it in views]))
     return Planner(ROUND, **planner).approach(sought, 1.0, (0, 0, 0), views)
 
 
@@ -77,8 +77,8 @@ def without(region):
 
 @pytest.mark.parametrize("floor_z", [0, -0.6, -0.3, -2, 0.8, 30])
 def test_it_goes_as_far_as_the_floor_is_seen_to_be_free_at_whatever_height(floor_z):
-    assert by_views(view(floor_z=floor_z)) == pytest.approx((2, 0, 0), abs=0.05)
-    assert 1.1 < by_views(view([CRATE], floor_z=floor_z)).x <= 1.7 - RADIUS_M
+    assert by_views(view(floor_z=floor_z), floor_z=floor_z) == pytest.approx((2, 0, 0), abs=0.05)
+    assert 1.1 < by_views(view([CRATE], floor_z=floor_z), floor_z=floor_z).x <= 1.7 - RADIUS_M
 
 
 def test_it_stays_on_the_side_from_which_the_camera_looked():

@@ -31,6 +31,7 @@ def seen(box, z, range_m=9.0, trust=1.0):
 def hall(*views, camera=CAMERA, boxes=()):
     """Its floor has been seen well, and its two tables from afar."""
     known = [seen((0, 0, 1.5, 4), 0, 1), seen((2.5, 0, 9.5, 4), 0, 1), seen((10.5, 0, 12, 4), 0, 1)]
+    known += [seen((0, 0, 12, 1.5), 0, 1), seen((0, 2.5, 12, 4), 0, 1)]
     known += [*(seen(it, 1.2, 1) for it in WALLS), seen(LEFT, 0.7), seen(RIGHT, 0.7)]
     return Coverage(Floor(space(LEFT, RIGHT, *boxes), ROBOT), camera, 0.1, [*known, *views])
 

@@ -7,6 +7,7 @@ It is as near to the standoff as leaves the object in the camera's picture.
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -125,8 +126,9 @@ def _cuts_off(camera: FieldOfView, sought: Sought, distances_m: Doubles) -> Doub
     """Return 0 where the picture holds the object, 1 where only its middle, and else 2."""
     z, half_z = sought.position[2], min(sought.size[2], _SHOWN_HEIGHT_M) / 2
     half_m = min(max(sought.size[:2]), _SHOWN_WIDTH_M) / 2
-    front_m = distances_m - min(half_m, _SHOWN_HEIGHT_M / 2) - _OVERSHOOT_M
-    is_whole = camera.shows(front_m, z - half_z) & camera.shows(front_m, z + half_z)
+    deep_m = min(half_m, _SHOWN_HEIGHT_M / 2) + _OVERSHOOT_M
+    corners = product((distances_m - deep_m, distances_m + deep_m), (z - half_z, z + half_z))
+    is_whole = np.all([camera.shows(*it) for it in corners], axis=0)
     is_whole &= np.arctan2(half_m, distances_m - camera.ahead_m) < camera.half_width
     return np.where(is_whole, 0.0, np.where(camera.shows(distances_m, z), 1.0, 2.0))
 

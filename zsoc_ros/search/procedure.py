@@ -168,7 +168,7 @@ class Search:
         return self._question.id in ("", found.id) or is_moved
 
     def _watch(self, around: _Around) -> Advice:
-        """Turn aside for a better kind of lead. One that seems gone from afar still gets its look."""
+        """Turn aside for a better kind of lead. What seems gone from afar still gets a look."""
         self._recall()
         lead = self._stop.lead if self._stop else None
         now = self._now(lead) if lead else None
