@@ -60,8 +60,8 @@ def test_a_camera_that_looks_sideways_is_turned_to_the_place():
 
 
 def test_it_keeps_to_a_room():
-    for box, is_wanted in ((LEFT, lambda it: it[0] < 6), (RIGHT, lambda it: it[0] > 6)):
-        (coverage := hall()).keep_to(is_wanted)
+    for box, end_x in ((LEFT, 0), (RIGHT, 12)):
+        (coverage := hall()).keep_to(np.array([(6, 0), (end_x, 0), (end_x, 4), (6, 4)]))
         assert faces(coverage.next_place().pose, box)
 
 

@@ -68,7 +68,8 @@ class DepthView:
 
     @cached_property
     def field_of_view(self) -> FieldOfView | None:
-        return self._camera and FieldOfView.of(self.pose, self.base, self._camera, self._size)
+        camera = self._camera
+        return FieldOfView.of(self.pose, self.base, camera, self._size) if camera else None
 
     @cached_property
     def points(self) -> Doubles:

@@ -5,9 +5,10 @@ counts as seen by how near a view was, and how long ago.
 """
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import coo_array
@@ -121,14 +122,14 @@ class Coverage:
             _ELSEWHERE,
         )
 
-    def keep_to(self, is_wanted: Callable[[Doubles], bool]) -> None:
-        """Leave out the cells at all other points of the map."""
-        shown = self._floor.metres(_middles(np.ones_like(self._is_wall)))
-        self._worth *= np.reshape([is_wanted(it) for it in shown], self._worth.shape)
+    def keep_to(self, polygon: Doubles) -> None:
+        """Leave out all that lies outside these corners of the map."""
+        corners = np.floor(self._floor.cells(polygon)).astype(np.int32)
+        self._worth *= cv2.fillPoly(np.zeros(self._worth.shape, np.uint8), [corners], (1,))
 
     def strike_off(self, pose: Approach) -> None:
         """What a place was chosen for counts as seen, even if it turned out to be hidden."""
-        cells, quality = self._rays(self._floor.cells([pose[:2]]))
+        cells, quality = self._rays(self._floor.cells(pose)[None])
         heading = pose.yaw + self._camera.yaw - self._floor.space.origin[2]
         is_shown = self._fans(np.array([heading]))[0][:, None] & (quality[0] > 0)
         columns, rows = cells[0][is_shown].astype(np.intp).T
@@ -150,8 +151,8 @@ class Coverage:
             if merits.any():
                 row, column = np.unravel_index(merits.argmax(), merits.shape)
                 yaw = headings[column] + floor.space.origin[2] - self._camera.yaw
-                pose = Approach(*floor.metres(some[row]).tolist(), math.remainder(yaw, math.tau))
-                return Place(pose, float(paths_m[row]))
+                x, y = floor.metres(some[row]).tolist()
+                return Place(Approach(x, y, math.remainder(yaw, math.tau)), float(paths_m[row]))
         return None
 
     def _quality(self, ranges_m: Doubles) -> Doubles:

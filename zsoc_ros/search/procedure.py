@@ -248,11 +248,11 @@ class Search:
 
         if (found := self._memory.file.objects.get(int(lead.id))) is None:
             return None
-        known = found.summary()
+        (known,) = found.summary()[None]
         known["position"], known["size"] = lead.position, lead.object.size
         note = self._notes.append if lead.is_sure and not sides else lambda _: None
         approaches = Approaches(self._memory.file, around.planner, note)
-        return approaches.plan(known[()], self._question.standoff_m, around.robot, penalty)
+        return approaches.plan(known, self._question.standoff_m, around.robot, penalty)
 
     def _close_sides(self, lead: Lead, pose: Approach) -> list[float]:
         return self._looks.sides(lead, math.dist(pose[:2], lead.position[:2]) + _AS_CLOSE_M)
@@ -270,7 +270,7 @@ class Search:
         coverage = Coverage(around.floor, camera, size_m, self._looks.seen(around.robot))
         if target.room:
             rooms = self._finder.rooms
-            coverage.keep_to(lambda it: rooms.at(it) == target.room)
+            coverage.keep_to(rooms.polygons[rooms.checked(target.room)])
         for pose in self._explored:
             coverage.strike_off(pose)
         place = coverage.next_place()
