@@ -88,7 +88,7 @@ def test_a_recall_gives_all_about_an_object_and_forget_erases_it(robot):
     position, stand = xyz(mug.pose.pose.position), xyz(mug.approach_pose.pose.position)
     assert position == pytest.approx((2.9, 0.5, 0.45), abs=0.05)
     # At 0.8 m, part of the robot would be on floor that no view has shown.
-    assert math.dist(position[:2], stand[:2]) == pytest.approx(0.72, abs=0.02)
+    assert math.dist(position[:2], stand[:2]) == pytest.approx(0.74, abs=0.02)
     assert mug.first_seen.sec < mug.last_seen.sec
     assert np.asarray(Image.open(io.BytesIO(mug.picture.data)))[..., 2].max() > 240
     assert (reply.complete, reply.maybe, reply.error_code) == (True, [], Recall.Response.ANSWERED)

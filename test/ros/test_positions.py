@@ -76,7 +76,7 @@ def test_boxes_go_on_when_depth_or_tf_is_late_and_the_diagnostic_says_so(robot):
 
 
 def test_a_find_gives_a_pose_and_an_upright_approach_on_the_cameras_side(robot):
-    goal = Goal(finder_client(robot.node), "mug", standoff_m=0.75).has_seen(0)
+    goal = Goal(finder_client(robot.node), "mug", standoff_m=1.25).has_seen(0)
     for count in (1, 2, 3):
         image = robot.look(MUG, (3.0, -2.0, math.pi / 2))
         goal.has_seen(count)
@@ -88,7 +88,7 @@ def test_a_find_gives_a_pose_and_an_upright_approach_on_the_cameras_side(robot):
     assert xyz(result.pose.pose.position) == pytest.approx(MUG, abs=0.02)
     # It is the middle of a cell of 5 cm, facing the mug.
     x, y, z = xyz(result.approach_pose.pose.position)
-    assert (x, y, z) == pytest.approx((3.0, 0.25, 0), abs=0.05)
+    assert (x, y, z) == pytest.approx((3.0, -0.25, 0), abs=0.05)
     turn, half = result.approach_pose.pose.orientation, math.atan2(MUG[1] - y, MUG[0] - x) / 2
     assert (*xyz(turn), turn.w) == pytest.approx((0, 0, math.sin(half), math.cos(half)), abs=0.01)
 
