@@ -5,6 +5,7 @@
 home=$root/.run/${ROS_DISTRO:-wheels}
 venv=$home/venv
 prefix=$home/install
+log=$home/last-step.log
 base_python=${ROS_DISTRO:+/usr/bin/python3}
 [[ -x $base_python && -z ${CONDA_PREFIX:-} ]] || base_python=python3
 base_python=${ZSOC_PYTHON:-$base_python}
@@ -19,8 +20,8 @@ pip_() { "$venv/bin/python" -m pip --disable-pip-version-check "$@"; }
 
 # Runs a command, and shows what it printed only if it fails.
 quietly() {
-  "$@" >"$home/last-step.log" 2>&1 || {
-    tail -n 40 "$home/last-step.log"
+  "$@" >"$log" 2>&1 || {
+    tail -n 40 "$log"
     fail "this failed: $*"
   }
 }
@@ -86,7 +87,7 @@ install_packages() {
   echo "run: installing Python packages into $venv (several GB, once)"
   if uses_wheels; then
     quietly "$base_python" -m venv "$venv"
-    quietly pip_ install --no-deps -r requirements/python.lock -r requirements/ros-wheels.lock
+    install_locked -r requirements/python.lock -r requirements/ros-wheels.lock
     # These name include folders of the machine that built them.
     sed -i 's|"/opt/python/[^"]*"|""|' "$venv"/share/*/cmake/export_*__rosidl_generator_pyExport.cmake
   else
@@ -94,7 +95,7 @@ install_packages() {
     if [[ $(uname -m) == aarch64 ]] && "$base_python" -c 'import torch' 2>/dev/null; then
       install_around_vendor_builds
     else
-      quietly pip_ install --no-deps -r requirements/python.lock
+      install_locked -r requirements/python.lock
     fi
   fi
   # The usual build of OpenCV needs libGL, which a machine without a screen lacks.
@@ -103,6 +104,34 @@ install_packages() {
     version=$(pip_ show opencv-python | sed -n 's/^Version: //p')
     quietly pip_ install --no-deps --force-reinstall "opencv-python-headless==$version"
   fi
+}
+
+# uv is several times as fast as pip, but does not read where pip was told to find packages.
+install_locked() (
+  quietly pip_ install --no-deps "$(grep '^uv==' requirements/python.lock)"
+  local config
+  config=$(pip_ config list)
+  take_from_pip index-url UV_DEFAULT_INDEX
+  take_from_pip extra-index-url UV_INDEX
+  take_from_pip find-links UV_FIND_LINKS ,
+  take_from_pip trusted-host UV_INSECURE_HOST
+  take_from_pip cert SSL_CERT_FILE
+  take_from_pip proxy ALL_PROXY
+  # Like pip, it takes a version from whichever index has it. Its cache would hold a second copy.
+  quietly "$venv/bin/uv" pip install --python "$venv/bin/python" --no-deps --system-certs \
+    --index-strategy unsafe-first-match --cache-dir "$home/downloads" "$@"
+  rm -rf "$home/downloads"
+)
+
+# take_from_pip SETTING VARIABLE [SEPARATOR]. A variable that is already set stays.
+take_from_pip() {
+  local scope words
+  for scope in :env: install global; do
+    read -ra words <<<"$(sed -n "s/\\\\n/ /g; s/^$scope\.$1='\(.*\)'$/\1/p" <<<"$config")"
+    if [[ ${#words[@]} -gt 0 && -z ${!2:-} ]]; then
+      export "$2=$(IFS=${3:- } && echo "${words[*]}")"
+    fi
+  done
 }
 
 # A Jetson's own builds use its GPU, and the ones that the lock file names do not.
@@ -124,26 +153,39 @@ install_around_vendor_builds() {
 build_interfaces() {
   echo "run: building the ROS interfaces"
   activate
-  local schemas package source file
-  for schemas in zsoc_ros/data/schemas/*; do
-    package=$(basename "$schemas")
-    source=$home/src/$package
-    [[ ! -d $source ]] && python -c "import $package.msg" 2>/dev/null && continue
-    # Nav2's action differs from one ROS to the next, and this one is Jazzy's.
-    [[ $package == nav2_msgs ]] && ! uses_wheels && continue
-    for file in "$schemas"/*; do
-      mkdir -p "$source/${file##*.}"
-      cp -p "$file" "$source/${file##*.}"
+  # CMake configures on one core, so what the package does not rest on is built beside it.
+  local schemas others
+  (
+    log=$home/last-step-beside.log
+    for schemas in zsoc_ros/data/schemas/*; do
+      [[ $schemas == */vision_msgs ]] || build_schemas "$schemas"
     done
-    cp -p tools/interfaces/CMakeLists.txt "$source"
-    sed "s/@PACKAGE@/$package/g" tools/interfaces/package.xml.in >"$home/package.xml"
-    cmp -s "$home/package.xml" "$source/package.xml" || cp "$home/package.xml" "$source"
-    build_package "$package" "$source" -DPACKAGE="$package"
-  done
+  ) &
+  others=$!
+  build_schemas zsoc_ros/data/schemas/vision_msgs
   # CMake refuses NumPy's headers inside the source folder, where .run lies, so it sees links.
   mkdir -p "$home/src/zsoc_ros"
   ln -sfn "$root"/* "$home/src/zsoc_ros"
   build_package zsoc_ros "$home/src/zsoc_ros"
+  wait "$others"
+}
+
+# build_schemas FOLDER: makes a package of it, unless ROS has that package.
+build_schemas() {
+  local package=${1##*/} file manifest
+  local source=$home/src/$package
+  [[ ! -d $source ]] && python -c "import $package.msg" 2>/dev/null && return
+  # Nav2's action differs from one ROS to the next, and this one is Jazzy's.
+  [[ $package == nav2_msgs ]] && ! uses_wheels && return
+  for file in "$1"/*; do
+    mkdir -p "$source/${file##*.}"
+    cp -p "$file" "$source/${file##*.}"
+  done
+  cp -p tools/interfaces/CMakeLists.txt "$source"
+  manifest=$(sed "s/@PACKAGE@/$package/g" tools/interfaces/package.xml.in)
+  # Only if it differs, or CMake would build everything again.
+  cmp -s - "$source/package.xml" <<<"$manifest" || echo "$manifest" >"$source/package.xml"
+  build_package "$package" "$source" -DPACKAGE="$package"
 }
 
 # build_package NAME SOURCE [CMAKE_OPTION...]

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Pins requirements/*.in into the lock files that ./run installs. Needs uv.
+# Pins requirements/*.in into the lock files that ./run installs. Run it as ./run tools/lock.sh.
 # Pins that still fit stay as they are; pass --upgrade to move them.
 set -euo pipefail
 cd "$(dirname "$0")/../requirements"

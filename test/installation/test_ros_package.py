@@ -19,7 +19,7 @@ from rclpy.parameter import parameter_value_to_python
 from rclpy.serialization import deserialize_message, serialize_message
 from rclpy.signals import SignalHandlerOptions
 
-from zsoc_ros.interpreter import python_of_run
+from zsoc_ros.support.interpreter import python_of_run
 
 SOURCES = Path(__file__).resolve().parents[2]
 SHARE = get_package_share_path("zsoc_ros")

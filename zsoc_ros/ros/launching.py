@@ -13,9 +13,9 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.interpreter import python_of_run
 from zsoc_ros.ros.process import RestartPolicy
 from zsoc_ros.settings import DECLARATIONS
+from zsoc_ros.support.interpreter import python_of_run
 
 
 def common_arguments(
