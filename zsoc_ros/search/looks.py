@@ -20,7 +20,8 @@ from zsoc_ros.search.places import Seen
 # Even a minute after a view, the thing may have been put there.
 _TRUST_IN_EARLIER, _HALF_LIFE_NS = 0.7, 86_400 * NS_PER_S
 _MOST_EARLIER_VIEWS, _RANGE_M, _CUBE_M = 500, 5.0, 0.1
-_OTHER_SIDE = math.radians(35)
+# A look is planned so far round from the others, and counts though the robot stops a little off.
+_OTHER_SIDE, _AS_COUNTED = math.radians(35), math.radians(25)
 
 
 class Lead(NamedTuple):
@@ -43,9 +44,11 @@ class Lead(NamedTuple):
         return f"{self.object.label} {self.id} at [{self.position[0]:.1f}, {self.position[1]:.1f}]"
 
 
-def is_other_side(bearings: Doubles | float, sides: Sequence[float]) -> NDArray[np.bool_]:
+def is_other_side(
+    bearings: Doubles | float, sides: Sequence[float], apart: float = _OTHER_SIDE
+) -> NDArray[np.bool_]:
     turns = np.angle(np.exp(1j * np.subtract.outer(bearings, sides)))
-    return np.asarray((np.abs(turns) > _OTHER_SIDE).all(axis=-1))
+    return np.asarray((np.abs(turns) > apart).all(axis=-1))
 
 
 class Looks:
@@ -85,7 +88,7 @@ class Looks:
             if (
                 is_near
                 and is_since
-                and is_other_side(side, sides)
+                and is_other_side(side, sides, _AS_COUNTED)
                 and (view := self._file.view(at))
             ):
                 shown = view.compare(position - unit(position - at.position) * lead.length_m / 2)
