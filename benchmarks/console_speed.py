@@ -27,6 +27,7 @@ from zsoc_ros import Settings
 from zsoc_ros.cli.console import ready_finder
 from zsoc_ros.console.desk import Desk
 from zsoc_ros.console.server import Server
+from zsoc_ros.perception.memory import for_asking
 from zsoc_ros.ros.transport import publishing_large_images
 from zsoc_ros.support.heap import reuse_frame_memory
 
@@ -38,7 +39,7 @@ TIMED_SEARCH = """async (label) => {
     do await new Promise(requestAnimationFrame); while (!holds());
     return (performance.now() - started) / 1000;
   };
-  const isInView = (it) => it.getBoundingClientRect().top < innerHeight;
+  const isInView = (it) => it.parentNode.getBoundingClientRect().top < innerHeight;
   const inView = () => [...results.querySelectorAll(".photo:not(.missing) img")].filter(isInView);
   document.getElementById("label").value = label;
   document.getElementById("search").requestSubmit();
@@ -50,8 +51,8 @@ TIMED_SEARCH = """async (label) => {
 
 
 def search(chosen: argparse.Namespace) -> None:
-    about = {"detector": chosen.detector, "threads": chosen.threads}
-    finder = ready_finder(Settings(memory_file=chosen.source, **about))
+    settings = Settings(memory_file=chosen.source, detector=chosen.detector, threads=chosen.threads)
+    finder = ready_finder(for_asking(settings) or settings)
     server = Server(finder.settings, "127.0.0.1", 0)
     server.start(Desk(lambda: finder))
     print(
@@ -69,7 +70,7 @@ def search(chosen: argparse.Namespace) -> None:
                 cpu_s = (time.process_time() - started_s) / len(times_s)
             columns = zip(*times_s, strict=True)
             cells = [f"{statistics.median(it):.2f} s and {max(it):.2f} s" for it in columns]
-            print(f"| {title} | {' | '.join(cells)} | {cpu_s:.2f} s |")
+            print(f"| {title} | {' | '.join(cells)} | {cpu_s:.2f} s |", flush=True)
 
 
 def camera(chosen: argparse.Namespace) -> None:
