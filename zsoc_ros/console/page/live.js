@@ -1,20 +1,21 @@
 // From a node: its picture with the boxes, its targets, and sending the robot.
 
-const PICTURE_GAP_MS = 150;
+const PICTURE_GAP_MS = 200, PICTURE_REST_RATIO = 4;
 let shownTargets, isWatching = false;
 
-/** Each picture is asked for after the last has come, so a slow link only gets fewer of them. */
+/** Each picture is asked for after the last has come, so a busy robot or a slow link gives fewer. */
 async function watch() {
   if (isWatching) return;
   isWatching = true;
   let after = "";
   while (!$("live").hidden && !document.hidden) {
-    const { camera = "" } = route();
+    const { camera = "" } = route(), started = Date.now();
     const chosen = overview.cameras.includes(camera) ? camera : overview.cameras[0];
     const reply = await call("live", { camera: chosen, after }).catch((error) => ({ fault: error.message }));
     showPicture(reply);
     after = reply.key ?? "";
-    await pause(reply.fault ? 5 * PICTURE_GAP_MS : PICTURE_GAP_MS);
+    const rest = Math.min(PICTURE_REST_RATIO * (Date.now() - started), 10 * PICTURE_GAP_MS);
+    await pause(Math.max(rest, reply.fault ? 5 * PICTURE_GAP_MS : PICTURE_GAP_MS));
   }
   isWatching = false;
 }

@@ -120,7 +120,7 @@ class FloorMap {
 
   /** All is kept in view until the user moves the map. */
   #refit() {
-    const points = [this.#plan.corners ?? [], ...Object.values(this.rooms)].flat();
+    const points = [this.#plan.corners ?? [], this.#plan.path, ...Object.values(this.rooms)].flat();
     points.push(...this.markers.map((it) => it.at));
     if (!this.#isMoved && !this.draft && points.length && this.canvas.clientWidth) {
       const [low, high] = extent(points);
