@@ -89,6 +89,13 @@ def test_what_is_gone_stays_gone_with_its_picture_and_its_time(finder, drive):
     assert len([*finder.memory().file.objects.pictures(int(mug.id))]) == 1
 
 
+def test_a_thing_is_gone_with_all_that_was_around_it(finder, drive):
+    board = Block((3.1, 0.5, 0.6), (0.2, 1.5, 1.2), (120, 120, 0))
+    drive([board, Block((2.995, 0.5, 0.5), (0.01, 0.25, 0.25), "mug")], *THERE)
+    drive([], *AWAY, *AGAIN)
+    assert not only(finder.recall("mug")).present
+
+
 def test_a_large_thing_is_gone(finder, drive):
     drive([Block((3.3, 0, 0.6), (0.8, 1.0, 1.0), "mug")], (0, 0, 0), (-0.5, 0.8, -0.2), (2, 0, 0))
     drive([], *AWAY, (0, 0, 0))

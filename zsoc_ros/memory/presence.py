@@ -79,25 +79,27 @@ def _look(template: Template, view: View) -> _Look:
         return _Look()
     then, now = template.around.colours[is_open], view.colours[view.cells(around.pixels[is_open])]
     gain = float((np.median(now) + 1) / (np.median(then) + 1))
-    found, found_around = (_best_share(it, gain, view) for it in (template.own, template.around))
+    found, taken = _best_shares(template.own, gain, view)
+    found_around, _ = _best_shares(template.around, gain, view)
 
     middle = template.own.points.mean(axis=0)
     before, after = unit(np.array([template.camera, view.at.position]) - middle)
     is_seen_through = own.is_missing[own.is_known].mean() >= _FOUND
     # A flat thing leaves no gap in the depth, so all else must be as it was.
     is_alike = before @ after >= _SAME_SIDE_COSINE and found_around >= _IN_VIEW
-    is_clear = (
-        found < _CHANCE
-        and own.is_known.mean() >= _IN_VIEW
-        and own.is_hidden.mean() <= _HIDDEN
-        and 1 / _MOST_GAIN < gain < _MOST_GAIN
-        and (is_alike or (is_seen_through and found_around >= _CHANCE))
-    )
+    is_empty = is_alike or (is_seen_through and found_around >= _CHANCE)
+    is_empty &= found < _CHANCE and 1 / _MOST_GAIN < gain < _MOST_GAIN
+    # What it stood on may have gone with it, as a trolley does with its cup.
+    is_empty |= taken <= _HIDDEN
+    is_clear = is_empty and own.is_known.mean() >= _IN_VIEW and own.is_hidden.mean() <= _HIDDEN
     return _Look(found, found_around, bool(is_clear))
 
 
-def _best_share(patch: Patch, gain: float, view: View) -> float:
-    """Return the share of the points that have their colour and depth, at the best shift."""
+def _best_shares(patch: Patch, gain: float, view: View) -> tuple[float, float]:
+    """Return two shares of the points, each at its best shift.
+
+    The first have their colour and depth. The second are not seen through by a wide margin.
+    """
     lens, ahead = view.at.lens, moved(patch.points, np.linalg.inv(view.at.pose))
     pixels = lens.pixels(ahead)
     is_in = np.isfinite(pixels[:, 0])
@@ -110,4 +112,6 @@ def _best_share(patch: Patch, gain: float, view: View) -> float:
         (columns + steps[:, None]).clip(0, lens.depth_size[0] - 1),
     )
     is_alike = np.abs(view.colours[cells] - colours).max(axis=-1) < _OTHER_COLOUR
-    return float((is_alike & ~(np.abs(view.depth_m[cells] - z_m) > SLACK_M)).mean(axis=-1).max())
+    behind_m = view.depth_m[cells] - z_m
+    is_found, is_taken = is_alike & ~(np.abs(behind_m) > SLACK_M), ~(behind_m > SLACK_M)
+    return float(is_found.mean(axis=-1).max()), float(is_taken.mean(axis=-1).max())

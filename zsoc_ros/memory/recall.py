@@ -1,7 +1,7 @@
 """One asking of the memory. It is arithmetic over every object, and needs no write."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
 
 import numpy as np
@@ -12,10 +12,10 @@ from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.frames import NS_PER_S
 from zsoc_ros.core.targets import AnyTarget, Target
 from zsoc_ros.decision.verdicts import compete
-from zsoc_ros.geometry.approach import Approach, NoApproachError, Penalty, Planner, Sought
+from zsoc_ros.geometry.approach import Approach
 from zsoc_ros.geometry.positions import Point, as_point
-from zsoc_ros.geometry.seen_floor import DepthView
 from zsoc_ros.memory.answers import Answer, Change, Changes, Question, RememberedObject
+from zsoc_ros.memory.approaches import Approaches
 from zsoc_ros.memory.changes import Event, events, not_seen_again
 from zsoc_ros.memory.corrections import Said
 from zsoc_ros.memory.file import MemoryFile
@@ -26,10 +26,7 @@ from zsoc_ros.memory.object_table import AFTER, BEFORE, Models
 from zsoc_ros.memory.pictures import close_up, scene
 from zsoc_ros.memory.relations import has_relations
 from zsoc_ros.memory.scoring import Candidate, Judge, Scorer
-from zsoc_ros.memory.views import Viewpoint
 
-# For an approach pose: so many views of the object, and as many from around it, one to a spot.
-_FLOOR_VIEWS, _SPOT_M, _AROUND_M = 8, 0.5, 8.0
 _PATROL_NS = 3600 * NS_PER_S
 _MERITS: dict[Choice, Callable[[np.ndarray, np.ndarray, Point], float]] = {
     "nearest": lambda position, _, point: -math.dist(position, point),
@@ -48,40 +45,6 @@ _Entry = tuple[Candidate, str, Candidate | None]
 def can_be_recalled(target: AnyTarget) -> bool:
     """Left and right mean nothing without a camera."""
     return _choice(target) in (None, *_MERITS)
-
-
-class Approaches:
-    """Plans where to stand, from the views around an object. `note` is told why it could not."""
-
-    def __init__(self, file: MemoryFile, planner: Planner, note: Callable[[str], None]) -> None:
-        self._file, self._planner, self._note = file, planner, note
-        self._depths: dict[int, DepthView] = {}
-
-    def plan(
-        self, known: np.void, standoff_m: float, robot: Point, penalty: Penalty | None = None
-    ) -> Approach | None:
-        found, position = self._file.objects.get(int(known["id"])), as_point(known["position"])
-        if found is None:
-            return None
-        near = self._file.viewpoints_near(position, _AROUND_M)
-        around = [at for at in near if at.epoch == known["epoch"]]
-        showing = [at for at in around if at.id in found.sightings["view"]]
-        chosen = {at.id: at for it in (showing, around) for at in _nearest(it, position)}
-        views = self._depths_of(sorted(chosen.values(), key=lambda at: at.time_ns))
-        sought = Sought(position, as_point(known["size"]), found.sightings["camera"], penalty)
-        try:
-            return self._planner.approach(sought, standoff_m, robot, views)
-        except NoApproachError as error:
-            self._note(f"object {found.id} has no approach pose: {error}")
-            return None
-
-    def _depths_of(self, viewpoints: Iterable[Viewpoint]) -> Iterator[DepthView]:
-        self._depths = dict([*self._depths.items()][-4 * _FLOOR_VIEWS :])
-        for at in viewpoints:
-            if at.id not in self._depths and (view := self._file.view(at)):
-                self._depths[at.id] = DepthView(view.frame.geometry, at.lens.size)
-            if at.id in self._depths:
-                yield self._depths[at.id]
 
 
 class Recall:
@@ -286,14 +249,6 @@ def _unless_claimed(
         it._replace(is_sure=False) if claims.get(it.id, 0) > it.score and not it.is_taught else it
         for it in found[target]
     ]
-
-
-def _nearest(viewpoints: Sequence[Viewpoint], position: Point) -> list[Viewpoint]:
-    """Of those that share a spot and a direction, the last one tells how things stand."""
-    spots = {
-        tuple(np.round([*at.position[:2] / _SPOT_M, *at.pose[:2, 2]])): at for at in viewpoints
-    }
-    return sorted(spots.values(), key=lambda at: math.dist(at.position, position))[:_FLOOR_VIEWS]
 
 
 def _choice(target: AnyTarget | None) -> Choice | None:

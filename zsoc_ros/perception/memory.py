@@ -15,13 +15,14 @@ from zsoc_ros.geometry.approach import Planner
 from zsoc_ros.geometry.free_space import Footprint
 from zsoc_ros.geometry.positions import Point
 from zsoc_ros.memory.answers import Answer, Changes, Question
+from zsoc_ros.memory.approaches import Approaches
 from zsoc_ros.memory.corrections import Correction, Corrections, Said, correct
 from zsoc_ros.memory.file import MemoryFile
 from zsoc_ros.memory.keeper import Keeper
 from zsoc_ros.memory.names import Names
 from zsoc_ros.memory.object_table import Models
 from zsoc_ros.memory.pictures import scene
-from zsoc_ros.memory.recall import Approaches, Recall
+from zsoc_ros.memory.recall import Recall
 from zsoc_ros.memory.scoring import Judge, Scorer
 from zsoc_ros.memory.sightings import Detectors
 from zsoc_ros.memory.updating import Updater

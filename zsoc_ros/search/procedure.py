@@ -20,8 +20,8 @@ from zsoc_ros.core.targets import AnyTarget, Target, TargetRequest
 from zsoc_ros.geometry.approach import Approach, Planner
 from zsoc_ros.geometry.positions import Point
 from zsoc_ros.memory.answers import Question, RememberedObject
+from zsoc_ros.memory.approaches import Approaches
 from zsoc_ros.memory.names import usual_size_m
-from zsoc_ros.memory.recall import Approaches
 from zsoc_ros.perception.finder import Finder
 from zsoc_ros.search.looks import Lead, Looks, is_other_side
 from zsoc_ros.search.places import Coverage, Floor
