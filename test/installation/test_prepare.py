@@ -125,6 +125,7 @@ def test_a_copy_that_went_wrong_is_named_and_never_blessed(own_model):
     assert [each.status for each in findings_of(checks.model_files, own_model)] == ["ok"]
 
 
+@pytest.mark.needs_weights
 def test_retrained_weights_of_the_same_name_are_not_passed_over(own_model, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     settings = Settings(**vars(own_model) | {"detector": "best.pt"})

@@ -66,6 +66,7 @@ def test_another_models_vectors_are_made_once_and_mended_if_damaged(tmp_path):
         assert texts_embedded() > 10_000
 
 
+@pytest.mark.needs_weights
 def test_the_negatives_command(zsoc):
     status, out, err = zsoc("negatives", "Coffee_Mug", "--negative-count", "4", "--json")
     reply = json.loads(out)

@@ -6,6 +6,7 @@ from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.papers.thresholds.benchmark.trunk import Trunk
 
 
+@pytest.mark.needs_weights
 def test_the_real_resnet_tells_pictures_apart_and_runs_once_on_each(monkeypatch):
     trunk = Trunk("timm/resnet50.a1_in1k", Settings(device="cpu"))
     photos = [data.chelsea(), data.chelsea()[:, ::-1], data.coffee()]
