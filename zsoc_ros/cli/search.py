@@ -15,6 +15,7 @@ from zsoc_ros.core.arrays import Rgb
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.frames import Geometry
 from zsoc_ros.core.results import Decision, Result, SeenObject, nearest_miss, on_boxes, why_missed
+from zsoc_ros.geometry.positions import Point
 from zsoc_ros.perception.finder import Finder
 from zsoc_ros.settings import Settings, publishes_whole_frame
 from zsoc_ros.sources.bags.rgbd import BagRgbd, DepthTopics, open_rgbd
@@ -23,9 +24,9 @@ from zsoc_ros.sources.pictures import read_picture
 from zsoc_ros.sources.recordings import Recording, Selection, Shot
 from zsoc_ros.sources.times import Episode, Episodes, clock
 from zsoc_ros.support.drawing import annotate
-from zsoc_ros.tracking.identity import apart
 
 _MOST_PLACES = 5
+_SAME_PLACE_M, _LARGE_M = 0.1, 1.2
 
 log = logging.getLogger(__name__)
 
@@ -224,5 +225,14 @@ def _is_one(a: SeenObject, b: SeenObject) -> bool:
         and a.size
         and b.position
         and b.size
-        and apart(a.position, a.size, b.position, b.size) <= 1
+        and _share_a_place(a.position, a.size, b.position, b.size)
+    )
+
+
+def _share_a_place(position: Point, size: Point, other: Point, its: Point) -> bool:
+    """The middle of either box lies in the other. For the two ends of a table, nearly so."""
+    is_large = min(max(size), max(its)) > _LARGE_M
+    return all(
+        abs(a - b) <= _SAME_PLACE_M + max(sides) / 2 + is_large * min(sides) / 4
+        for a, b, *sides in zip(position, other, size, its, strict=True)
     )

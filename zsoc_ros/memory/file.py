@@ -125,6 +125,9 @@ class MemoryFile:
             log.warning("View %d of %s is damaged, and is left out", at.id, self.path)
             return None
 
+    def view_of(self, key: int) -> View | None:
+        return self.view(at) if (at := self.viewpoint(key)) else None
+
     def gists(self) -> dict[int, bytes]:
         return dict(self.db.read("SELECT id, gist FROM views WHERE gist NOT NULL"))
 
@@ -278,7 +281,7 @@ class MemoryFile:
                 if self._meta()["format_version"] == 1:
                     # It stored no cap. This leaves room for the objects that its views hold.
                     cap_mb = max(USUAL_CAP_MB, 2 * math.ceil(self.db.used_bytes() / 1e6))
-                    migrate_from_1(self)
+                    migrate_from_1(self.db, self.view_of)
                     for row in {"format_version": FORMAT_VERSION, "max_mb": cap_mb}.items():
                         self.db.write("REPLACE INTO meta VALUES (?, ?)", *row)
         except ZsocError as error:

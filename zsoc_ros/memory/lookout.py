@@ -59,7 +59,7 @@ def look_back(file: MemoryFile, view: View, seen: Sequence[MapObject]) -> None:
     `view` has given each of them its clearest crop, so it has the last word.
     """
     around, jumps = file.viewpoints_near(view.at.position, _AROUND_M), file.jumps()
-    loaded = cache(lambda key: (at := file.viewpoint(key)) and file.view(at))
+    loaded = cache(file.view_of)
     for found in seen:
         known, first_ns = found.summary(), found.history[0]["time_ns"]
         place = known["position"]

@@ -6,9 +6,9 @@ that the scans find at its place, as two parts of a thing do.
 """
 
 import json
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -19,18 +19,14 @@ from zsoc_ros.memory import object_table
 from zsoc_ros.memory.database import Database
 from zsoc_ros.memory.objects import MapObject
 from zsoc_ros.memory.sightings import Crop, sighting
-from zsoc_ros.memory.views import is_a_date
-
-if TYPE_CHECKING:
-    from zsoc_ros.memory.file import MemoryFile
+from zsoc_ros.memory.views import View, is_a_date
 
 _BOXES_TRIED = 40
 _BOX = [("box", "<f4", 4), ("place", "<f4", 3), ("width_m", "<f4"), ("view", "<i8")]
 
 
-def migrate_from_1(file: "MemoryFile") -> None:
-    """Within a transaction."""
-    db = file.db
+def migrate_from_1(db: Database, view_of: Callable[[int], View | None]) -> None:
+    """Within a transaction. `view_of` loads a view by its id."""
     rows = db.read("SELECT id, label, position, size, first_seen_ns FROM objects")
     spent = db.read("SELECT ifnull(max(seq), 0) FROM sqlite_sequence WHERE name = 'objects'")[0][0]
     boxes = _stored_boxes(db)
@@ -49,11 +45,11 @@ def migrate_from_1(file: "MemoryFile") -> None:
         with suppress(*object_table.DAMAGE):
             place = np.array(json.loads(position)), np.array(json.loads(size))
             # An object was lost with its last view, and only its row stayed.
-            if (found := _as_it_was_boxed(file, boxes, *place)) is None:
+            if (found := _as_it_was_boxed(cache(view_of), boxes, *place)) is None:
                 continue
             found.id, found.history["stamp_ns"] = key, first_ns
             db.write("INSERT INTO objects (id, recalled_as) VALUES (?, ?)", key, label)
-            file.objects.put(found)
+            object_table.ObjectTable(db).put(found)
 
 
 def _stored_boxes(db: Database) -> np.ndarray:
@@ -72,12 +68,12 @@ def _stored_boxes(db: Database) -> np.ndarray:
 
 
 def _as_it_was_boxed(
-    file: "MemoryFile", boxes: np.ndarray, position: Doubles, size: Doubles
+    view_of: Callable[[int], View | None], boxes: np.ndarray, position: Doubles, size: Doubles
 ) -> MapObject | None:
     """The row has only an extent, so take the boxes that give most nearly that one."""
     rough_m = np.linalg.norm(boxes["place"] - position, axis=1)
     rough_m += np.abs(boxes["width_m"] - np.sqrt(size[2] * size[:2].max())) / 2
-    seen, view_of = [], cache(lambda key: (at := file.viewpoint(key)) and file.view(at))
+    seen = []
     for row in boxes[np.argsort(rough_m)[:_BOXES_TRIED]]:
         if view := view_of(int(row["view"])):
             box = view.frame.from_upright(Proposal(Box(*row["box"].tolist()), None, 0)).box
