@@ -41,13 +41,13 @@ def robot(chain, *more):
 def test_it_is_found_by_any_name_and_is_not_an_arms_base(name):
     position, base = robot(f"odom {name} {'mast' if name == 'chassis' else 'arm_base_link'}")
     assert position == pytest.approx((2, 0, 0))
-    assert base == ([0, 1, -1.25], False)
+    assert base == ([0, 1, -1.25], False, [0, 0, 1])
 
 
 def test_a_footprint_is_on_the_floor_whether_it_is_over_or_under_the_base_link():
     assert robot("odom r1/base_footprint r1/base_link")[1].is_on_floor
     foot = rgbd.transforms(0, "base_link", "base_footprint", (0, 0, -0.3), Rotation.identity())
-    assert robot("odom base_link", foot)[1] == ([0, 1.3, -0.25], True)
+    assert robot("odom base_link", foot)[1] == ([0, 1.3, -0.25], True, [0, 0, 1])
 
 
 @pytest.mark.parametrize("chain", ["", "odom camera_link"])
