@@ -2,6 +2,7 @@ import os
 import pty
 import subprocess
 import sys
+from contextlib import suppress
 
 
 def test_results_reach_their_file_while_a_terminal_shows_the_bar():
@@ -18,6 +19,10 @@ def test_results_reach_their_file_while_a_terminal_shows_the_bar():
         check=True,
     )
     assert done.stdout == b"a\nb\n"
-    assert b"Letters" in os.read(screen, 10_000)
-    os.close(screen)
     os.close(terminal)
+    shown = b""
+    with suppress(OSError):  # It comes in pieces, and a closed terminal ends with an error.
+        while piece := os.read(screen, 10_000):
+            shown += piece
+    os.close(screen)
+    assert b"Letters" in shown

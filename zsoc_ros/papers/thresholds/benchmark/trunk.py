@@ -36,7 +36,7 @@ class Trunk:
         self.fingerprint = fingerprint(folder / _WEIGHTS, config)
         self._prepare = timm.data.create_transform(**config)
         self._network = Batcher(model.eval().to(self._place), pads=False)
-        self._cache = Cache(settings, ["thresholds/benchmark/trunk.py"])
+        self._cache = Cache(settings, ["papers/thresholds/benchmark/trunk.py"])
 
     def embed_files(self, contents: Sequence[bytes], decode: Callable[[bytes], Rgb]) -> Floats:
         return self.embed_photos([decode(content) for content in contents])
