@@ -86,3 +86,10 @@ def test_a_way_goes_round_a_wall():
     floor = Floor(space((7, 0, 7.1, 3)), (6, 1))
     assert floor.path_m((4, 1)) == pytest.approx(2, abs=0.3)
     assert 5 < floor.path_m((8, 1)) < 6.5
+
+
+def test_it_stands_on_no_flat_thing_that_the_memory_knows():
+    x, y, _ = hall().next_place().pose
+    coverage = hall()
+    coverage.keep_off(np.array([(x, y, 0.01), (50, 50, 0.01)]))
+    assert math.dist(coverage.next_place().pose[:2], (x, y)) > 0.4

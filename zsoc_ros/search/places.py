@@ -112,7 +112,8 @@ class Coverage:
         # Nothing on top of what is higher than the camera can be seen.
         self._is_wall = (tops >= camera.z) | ~(is_shown | floor.is_free | floor.is_obstacle)
         self._is_unseen_obstacle = floor.is_obstacle & ~is_shown
-        self._is_solid = tops > floor_z + _FURNITURE_M
+        self._furniture_z = floor_z + _FURNITURE_M
+        self._is_solid = tops > self._furniture_z
         is_furniture = self._is_solid & ~self._is_wall
         usual_z = min(floor_z + _USUAL_TOP_M, camera.z)
         self._z = np.select([is_furniture, floor.is_free], [tops, floor_z], usual_z)
@@ -126,6 +127,13 @@ class Coverage:
         """Leave out all that lies outside these corners of the map."""
         corners = np.floor(self._floor.cells(polygon)).astype(np.int32)
         self._worth *= cv2.fillPoly(np.zeros(self._worth.shape, np.uint8), [corners], (1,))
+
+    def keep_off(self, things: Doubles) -> None:
+        """Stand on none of these, one to a row. A plate is too flat for the depth to show it."""
+        cells = self._floor.cells(things)
+        is_under = at(self._floor.is_free, cells) & (things[:, 2] < self._furniture_z)
+        columns, rows = cells[is_under].astype(np.intp).T
+        self._is_solid[rows, columns] = True
 
     def strike_off(self, pose: Approach) -> None:
         """What a place was chosen for counts as seen, even if it turned out to be hidden."""

@@ -268,6 +268,8 @@ class Search:
         size_m = usual_size_m(target.thing) if isinstance(target, Target) else math.nan
         size_m = _USUAL_SIZE_M if math.isnan(size_m) else size_m
         coverage = Coverage(around.floor, camera, size_m, self._looks.seen(around.robot))
+        known = self._memory.file.objects.summaries()
+        coverage.keep_off(known["position"][known["state"]["present"] & (known["span_m"] > 0)])
         if target.room:
             rooms = self._finder.rooms
             coverage.keep_to(rooms.polygons[rooms.checked(target.room)])
