@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from support.fakes import fake_finder, scene
-from support.pinning import missing, public_shape, recorded
+from support.pinning import json_shape, missing, recorded
 
 from zsoc_ros import Settings
 from zsoc_ros.core.targets import TargetRequest
@@ -114,4 +114,4 @@ def test_a_report_has_only_keys_that_are_still_written(name):
     # Nothing here reads a report again, so it is users' programs that must open old and new alike.
     report = json.loads((V1 / "reports" / f"{name}.json").read_text())
     assert report["format_version"] == 1
-    assert list(missing(public_shape(name, report), recorded(f"json/{name}"))) == []
+    assert list(missing(json_shape(report), recorded(f"json/{name}"))) == []

@@ -5,14 +5,12 @@ Gains are appended to the record as one more YAML document, so no line of it eve
 """
 
 import os
-import re
 from functools import reduce
 from pathlib import Path
 
 import yaml
 
 RECORDS = Path(__file__).parents[1] / "compatibility" / "interface"
-MANUAL = Path(__file__).parents[2] / "docs"
 RECORD_COMMAND = (
     "RECORD_INTERFACE=1 ./run python -m pytest test/compatibility test/cli/test_speed.py"
 )
@@ -65,19 +63,10 @@ def check(name, description):
 
 
 def check_json(name, *documents):
-    check(f"json/{name}", public_shape(name, *documents))
+    check(f"json/{name}", json_shape(*documents))
 
 
-def public_shape(name, *documents):
-    """Only the keys that the manual shows are public. One that was recorded stays so."""
-    manual = "".join(page.read_text() for page in MANUAL.glob("*.md"))
-    shown = set(re.findall(r"\w+", " ".join(re.findall(r"`[^`\n]+`", manual))))
-    record, shape = recorded(f"json/{name}"), _json_shape(*documents)
-    public = [path for path in shape if path in record or shown >= set(re.findall(r"\w+", path))]
-    return {path: shape[path] for path in public}
-
-
-def _json_shape(*documents):
+def json_shape(*documents):
     """Map each key's path to the types that it has in `documents`, null aside."""
     shape = {}
 

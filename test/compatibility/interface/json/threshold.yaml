@@ -1,2 +1,4 @@
 distance: [number]
+estimated_tnr: [number]
+estimated_tpr: [number]
 method: [string]
