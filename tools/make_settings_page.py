@@ -14,15 +14,12 @@ INTRODUCTION = """\
 Each setting is a ROS parameter, a flag (`--min-score`, `--no-guard`) and a keyword of `Settings`.
 `--config FILE` reads the node's own parameter file, and flags win over it.
 
-A *live* setting can be changed with `ros2 param set`: it takes effect or is refused. The others are
-read-only once the node has started. A *node* setting has no flag. A bad value stops the start with
-its cause. An unknown name is an error for `zsoc`, and a warning for the node, whose file may serve
-other nodes too.
+A *live* setting can be changed with `ros2 param set`, and the others are read-only. A *node*
+setting has no flag. A bad value stops the start. An unknown name is an error for `zsoc`, and a
+warning for the node, whose file may serve other nodes too.
 
-`--config` takes the sections that ROS would give the node, wildcards included. The node is the one
-named `zsoc`, or else the one whose parameters are mostly these settings. The sections that are left
-out are logged. A file that sets up two robots, or has a key outside `ros__parameters`, is refused.
-A flat file of `name: value` lines works too.
+`--config` takes the sections that ROS would give the node named `zsoc`, or else the one whose
+parameters are mostly these settings. A flat file of `name: value` lines works too.
 
 | Setting | Default | Values | | Meaning |
 |---|---|---|---|---|"""
