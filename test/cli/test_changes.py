@@ -34,8 +34,8 @@ def patrols(tmp_path_factory):
     bags = write_bag(folder / "monday", monday), write_bag(folder / "tuesday", tuesday)
     with pytest.MonkeyPatch.context() as patch:
         for name, model in (("detector", BlobDetector()), ("encoder", ColourEncoder())):
-            patch.setattr(f"zsoc_ros.perception.finder.load_{name}", lambda _, it=model: it)
-        patch.setattr("zsoc_ros.perception.finder.load_open_detector", lambda _: None)
+            patch.setattr(f"zsoc_ros.perception.engine.load_{name}", lambda _, it=model: it)
+        patch.setattr("zsoc_ros.perception.engine.load_open_detector", lambda _: None)
         words = "find", *bags, *DEPTH, *PLAIN, "--memory-file", folder / "memory.db"
         assert main([*map(str, words)]) == 0
         yield folder

@@ -19,9 +19,9 @@ TAUGHT = "--example shown/a.png shown/b.png --name part --distance 0.5"
 def run(zsoc, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     models = use_fake_models(monkeypatch.setattr, tmp_path)
-    monkeypatch.setattr("zsoc_ros.perception.finder.load_detector", lambda _: models.detector)
-    monkeypatch.setattr("zsoc_ros.perception.finder.load_open_detector", lambda _: None)
-    monkeypatch.setattr("zsoc_ros.perception.finder.load_encoder", lambda _: models.encoder)
+    monkeypatch.setattr("zsoc_ros.perception.engine.load_detector", lambda _: models.detector)
+    monkeypatch.setattr("zsoc_ros.perception.engine.load_open_detector", lambda _: None)
+    monkeypatch.setattr("zsoc_ros.perception.engine.load_encoder", lambda _: models.encoder)
     Path("shown").mkdir()
     for name, box in (("a", (60, 40, 100, 80)), ("b", (5, 5, 30, 30))):
         Image.fromarray(scene(("mug", box))).save(f"shown/{name}.png")

@@ -28,9 +28,9 @@ INTERVALS = [
 
 @pytest.fixture
 def find(zsoc, monkeypatch, tmp_path):
-    monkeypatch.setattr("zsoc_ros.perception.finder.load_detector", lambda _: BlobDetector())
-    monkeypatch.setattr("zsoc_ros.perception.finder.load_open_detector", lambda _: None)
-    monkeypatch.setattr("zsoc_ros.perception.finder.load_encoder", lambda _: ColourEncoder())
+    monkeypatch.setattr("zsoc_ros.perception.engine.load_detector", lambda _: BlobDetector())
+    monkeypatch.setattr("zsoc_ros.perception.engine.load_open_detector", lambda _: None)
+    monkeypatch.setattr("zsoc_ros.perception.engine.load_encoder", lambda _: ColourEncoder())
     monkeypatch.chdir(tmp_path)
     Image.fromarray(MUG).save("mug.png")
     write_bag("run", filmed(FILM))

@@ -27,8 +27,8 @@ def bag(tmp_path_factory):
 def _fake_models(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     for name, model in (("detector", BlobDetector()), ("encoder", ColourEncoder())):
-        monkeypatch.setattr(f"zsoc_ros.perception.finder.load_{name}", lambda _, it=model: it)
-    monkeypatch.setattr("zsoc_ros.perception.finder.load_open_detector", lambda _: None)
+        monkeypatch.setattr(f"zsoc_ros.perception.engine.load_{name}", lambda _, it=model: it)
+    monkeypatch.setattr("zsoc_ros.perception.engine.load_open_detector", lambda _: None)
 
 
 @pytest.fixture

@@ -30,9 +30,9 @@ MUG, APPLE = scene(("mug", BOX)), scene(("apple", BOX))
 def run(zsoc, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     models = use_fake_models(monkeypatch.setattr, tmp_path)
-    monkeypatch.setattr("zsoc_ros.perception.finder.load_detector", lambda _: models.detector)
-    monkeypatch.setattr("zsoc_ros.perception.finder.load_open_detector", lambda _: None)
-    monkeypatch.setattr("zsoc_ros.perception.finder.load_encoder", lambda _: models.encoder)
+    monkeypatch.setattr("zsoc_ros.perception.engine.load_detector", lambda _: models.detector)
+    monkeypatch.setattr("zsoc_ros.perception.engine.load_open_detector", lambda _: None)
+    monkeypatch.setattr("zsoc_ros.perception.engine.load_encoder", lambda _: models.encoder)
     detect = models.detector.detect
     part = Proposal(Box(22, 42, 42, 62), "part", 0.1)
     models.detector.detect = lambda rgb: [*detect(rgb), part] if rgb.any() else []

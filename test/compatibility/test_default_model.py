@@ -64,7 +64,7 @@ def test_a_calibration_keeps_its_model(monkeypatch, caplog):
     encoder = ColourEncoder()
     encoder.fingerprint, asked = EARLIER_FINGERPRINT, []
     monkeypatch.setattr(
-        "zsoc_ros.perception.finder.load_encoder", lambda it: asked.append(it.model) or encoder
+        "zsoc_ros.perception.engine.load_encoder", lambda it: asked.append(it.model) or encoder
     )
     finder = Finder(settings := Settings(calibration=CALIBRATION, detector="none"))
     finder.retune(settings)

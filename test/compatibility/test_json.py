@@ -37,8 +37,8 @@ def pin(zsoc, tmp_path, monkeypatch):
 def flags(monkeypatch, tmp_path):
     """For a bag called run, with fake networks."""
     models = use_fake_models(monkeypatch.setattr, tmp_path)
-    monkeypatch.setattr("zsoc_ros.perception.finder.load_detector", lambda _: models.detector)
-    monkeypatch.setattr("zsoc_ros.perception.finder.load_open_detector", lambda _: None)
+    monkeypatch.setattr("zsoc_ros.perception.engine.load_detector", lambda _: models.detector)
+    monkeypatch.setattr("zsoc_ros.perception.engine.load_open_detector", lambda _: None)
     for module in ("perception.finder", "models.encoders.encoder"):
         monkeypatch.setattr(f"zsoc_ros.{module}.load_encoder", lambda _: models.encoder)
     write_bag(tmp_path / "run", filmed(FILM))

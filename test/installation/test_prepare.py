@@ -77,7 +77,7 @@ def own_model(tmp_path, monkeypatch):
     settings = Settings(model=folder, detector="none", model_dir=tmp_path / "desk")
     encoder = ColourEncoder()
     encoder.fingerprint = find_checkpoint(settings).fingerprint
-    monkeypatch.setattr("zsoc_ros.perception.finder.load_encoder", lambda _: encoder)
+    monkeypatch.setattr("zsoc_ros.perception.engine.load_encoder", lambda _: encoder)
     return settings
 
 
@@ -104,7 +104,7 @@ def test_another_models_vectors_calibration_and_negatives_go_along(own_model, tm
 def test_download_only_loads_nothing_and_a_missing_calibration_is_named(
     own_model, zsoc, monkeypatch
 ):
-    monkeypatch.delattr("zsoc_ros.perception.finder.load_encoder")
+    monkeypatch.delattr("zsoc_ros.perception.engine.load_encoder")
     options = ["--model", own_model.model, "--detector", "none", "--model-dir", own_model.model_dir]
     status, out, err = zsoc("prepare", "--download-only", *options)
     assert status == 0 and "zsoc prepare --offline" in out

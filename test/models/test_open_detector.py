@@ -135,7 +135,7 @@ def test_the_default_one_is_never_left_out_unasked(tmp_path, monkeypatch, settin
         raise ConnectionError("there is no network")
 
     monkeypatch.setattr("zsoc_ros.models.hub._download", download)
-    monkeypatch.setattr("zsoc_ros.perception.finder.load_detector", lambda _: BlobDetector())
+    monkeypatch.setattr("zsoc_ros.perception.engine.load_detector", lambda _: BlobDetector())
     for name, content in files.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(content)

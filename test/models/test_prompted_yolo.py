@@ -55,7 +55,7 @@ def test_the_targets_become_its_prompts(weights, monkeypatch):
     asked = []
     tower = SimpleNamespace(embed_texts=lambda texts: asked.extend(texts) or embed_texts(texts))
     monkeypatch.setattr(prompted_yolo, "load_encoder", lambda _: tower)
-    monkeypatch.setattr("zsoc_ros.perception.finder.load_open_detector", pytest.fail)
+    monkeypatch.setattr("zsoc_ros.perception.engine.load_open_detector", pytest.fail)
     finder = Finder(settings_for(weights), encoder=ColourEncoder())
 
     def boxes_for(*labels):

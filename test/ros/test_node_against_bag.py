@@ -45,9 +45,9 @@ def decided_live(node, frames):
 def replay(zsoc, capsys, monkeypatch, tmp_path):
     def replay(frames, encoder, detector, *flags):
         capsys.readouterr()
-        monkeypatch.setattr("zsoc_ros.perception.finder.load_encoder", lambda _: encoder)
-        monkeypatch.setattr("zsoc_ros.perception.finder.load_detector", lambda _: detector)
-        monkeypatch.setattr("zsoc_ros.perception.finder.load_open_detector", lambda _: None)
+        monkeypatch.setattr("zsoc_ros.perception.engine.load_encoder", lambda _: encoder)
+        monkeypatch.setattr("zsoc_ros.perception.engine.load_detector", lambda _: detector)
+        monkeypatch.setattr("zsoc_ros.perception.engine.load_open_detector", lambda _: None)
         _, out, _ = zsoc("find", write_bag(tmp_path / "run", filmed(frames)), "--json", *flags)
         return [json.loads(line) for line in out.splitlines()]
 

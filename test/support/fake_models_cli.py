@@ -40,13 +40,13 @@ def load_detector(_settings):
 
 
 def run():
-    import zsoc_ros.perception.finder
+    import zsoc_ros.perception.engine
     from support.fakes import ColourEncoder
     from zsoc_ros.cli.main import main
 
-    zsoc_ros.perception.finder.load_detector = load_detector
-    zsoc_ros.perception.finder.load_encoder = lambda _settings: ColourEncoder()
-    zsoc_ros.perception.finder.load_open_detector = lambda _settings: None
+    zsoc_ros.perception.engine.load_detector = load_detector
+    zsoc_ros.perception.engine.load_encoder = lambda _settings: ColourEncoder()
+    zsoc_ros.perception.engine.load_open_detector = lambda _settings: None
     os.fsync = lambda _file: reach("write")
     if limit := int(os.environ.get("FILE_BYTES", 0)):
         resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))

@@ -20,7 +20,7 @@ from pathlib import Path
 
 sys.path[0] = str(Path(__file__).parents[1])
 
-import zsoc_ros.perception.finder
+import zsoc_ros.perception.engine
 import zsoc_ros.ros.inputs.costmap
 import zsoc_ros.ros.loader
 import zsoc_ros.ros.node
@@ -82,10 +82,10 @@ def load_encoder(settings):
     return encoder
 
 
-real_load_detector = zsoc_ros.perception.finder.load_detector
-zsoc_ros.perception.finder.load_open_detector = lambda _settings: None
-zsoc_ros.perception.finder.load_encoder = load_encoder
-zsoc_ros.perception.finder.load_detector = lambda settings: (
+real_load_detector = zsoc_ros.perception.engine.load_detector
+zsoc_ros.perception.engine.load_open_detector = lambda _settings: None
+zsoc_ros.perception.engine.load_encoder = load_encoder
+zsoc_ros.perception.engine.load_detector = lambda settings: (
     SteeredDetector() if settings.detector.endswith(".pt") else real_load_detector(settings)
 )
 real_tick = zsoc_ros.ros.node.ZsocNode._tick

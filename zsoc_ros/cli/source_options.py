@@ -73,7 +73,7 @@ def targets_from(arguments: argparse.Namespace) -> tuple[Settings, list[AnyReque
     `--target` and `--example` replace the parameter file's targets, and `--negatives` go with
     each `--target`.
     """
-    from zsoc_ros.perception.finder import starting_requests
+    from zsoc_ros.perception.engine import starting_requests
 
     settings, flags = settings_from(arguments), given_flags(arguments)
     bare = replace(settings, target="", negatives=(), targets_file="")

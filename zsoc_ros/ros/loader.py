@@ -16,7 +16,8 @@ from zsoc_ros.core.errors import ZsocError, describe
 from zsoc_ros.core.targets import AnyRequest, Targets
 from zsoc_ros.models.runtimes import release_memory
 from zsoc_ros.perception.default_model import with_model
-from zsoc_ros.perception.finder import Finder, starting_requests
+from zsoc_ros.perception.engine import starting_requests
+from zsoc_ros.perception.finder import Finder
 from zsoc_ros.perception.memory import check_memory_file
 from zsoc_ros.ros.parameters import LiveSettings
 from zsoc_ros.ros.process import following_steps

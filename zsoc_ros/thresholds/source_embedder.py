@@ -12,7 +12,8 @@ from zsoc_ros.core.arrays import Floats
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.frames import Frame
 from zsoc_ros.models.encoders.caching_encoder import CachingEncoder
-from zsoc_ros.perception.finder import Finder, for_observing
+from zsoc_ros.perception.engine import for_observing
+from zsoc_ros.perception.finder import Finder
 from zsoc_ros.settings import Settings, quarter_turns
 from zsoc_ros.sources.discovery import SourceFile, decoded_frames, open_recording
 from zsoc_ros.sources.embedding import BATCH_SIZE, embed_readable, in_batches

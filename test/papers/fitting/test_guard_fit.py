@@ -42,8 +42,8 @@ def picture(name, side=40):
 @pytest.fixture
 def calibrate(zsoc, monkeypatch, tmp_path):
     use_encoder(ShadeEncoder(), monkeypatch.setattr)
-    monkeypatch.setattr("zsoc_ros.perception.finder.load_detector", lambda _: BlobDetector())
-    monkeypatch.setattr("zsoc_ros.perception.finder.load_open_detector", lambda _: None)
+    monkeypatch.setattr("zsoc_ros.perception.engine.load_detector", lambda _: BlobDetector())
+    monkeypatch.setattr("zsoc_ros.perception.engine.load_open_detector", lambda _: None)
     photos, file = class_folders(tmp_path / "fit", SHADES), tmp_path / "calibration.json"
 
     def run(*flags):
@@ -82,8 +82,8 @@ def test_scenes_teach_it_what_the_detectors_class_is_worth(calibrate, tmp_path, 
             name = "pug" if rgb.max() == SHADES["pug"][0] else "kettle"
             return [replace(each, detector_class=name) for each in super().detect(rgb)]
 
-    monkeypatch.setattr("zsoc_ros.perception.finder.load_detector", lambda _: Knowing())
-    monkeypatch.setattr("zsoc_ros.perception.finder.load_open_detector", lambda _: None)
+    monkeypatch.setattr("zsoc_ros.perception.engine.load_detector", lambda _: Knowing())
+    monkeypatch.setattr("zsoc_ros.perception.engine.load_open_detector", lambda _: None)
     scenes = tmp_path / "scenes"
     for folder in ("images", "labels"):
         (scenes / folder).mkdir(parents=True)

@@ -69,9 +69,9 @@ def use_fakes():
 
     models = use_fake_models(patch, Path(tempfile.mkdtemp(dir=NOTES)))
     patch("zsoc_ros.models.detectors.caching_detectors.load_detector", load_detector)
-    patch("zsoc_ros.perception.finder.load_detector", load_detector)
-    patch("zsoc_ros.perception.finder.load_encoder", lambda _: models.encoder)
-    patch("zsoc_ros.perception.finder.load_open_detector", lambda _: None)
+    patch("zsoc_ros.perception.engine.load_detector", load_detector)
+    patch("zsoc_ros.perception.engine.load_encoder", lambda _: models.encoder)
+    patch("zsoc_ros.perception.engine.load_open_detector", lambda _: None)
 
 
 sys.addaudithook(watch)

@@ -19,7 +19,8 @@ from zsoc_ros.core.targets import AnyRequest, open_queries
 from zsoc_ros.models.detectors.detector import load_detector
 from zsoc_ros.models.detectors.open_detector import load_open_detector
 from zsoc_ros.models.encoders.encoder import load_encoder
-from zsoc_ros.perception.finder import Finder, for_observing
+from zsoc_ros.perception.engine import for_observing
+from zsoc_ros.perception.finder import Finder
 from zsoc_ros.perception.stream import STAGES, Stream
 from zsoc_ros.settings import DECLARATIONS, Settings, quarter_turns
 from zsoc_ros.sources.bags.rgbd import DepthTopics, open_rgbd

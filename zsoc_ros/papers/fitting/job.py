@@ -24,7 +24,8 @@ from zsoc_ros.papers.fitting.training_pairs import ObservedScene, observe_scenes
 from zsoc_ros.papers.one_class.experiment import similarities
 from zsoc_ros.papers.one_class.report import versions
 from zsoc_ros.papers.one_class.tasks import Sampler, f1_by_threshold
-from zsoc_ros.perception.finder import Finder, for_observing
+from zsoc_ros.perception.engine import for_observing
+from zsoc_ros.perception.finder import Finder
 from zsoc_ros.settings import Settings
 
 PLATEAU_DEPTH = 0.5

@@ -111,7 +111,7 @@ def _recordings(values: Mapping[str, Any]) -> Job:
     def run() -> int:
         from zsoc_ros.evaluation.recordings.job import exit_status, run_evaluation
         from zsoc_ros.evaluation.recordings.tables import as_text
-        from zsoc_ros.perception.finder import starting_requests
+        from zsoc_ros.perception.engine import starting_requests
 
         report = run_evaluation(options, settings, starting_requests(settings))
         log.info("Results:\n%s", as_text(report.document))
