@@ -77,6 +77,21 @@ goods:
   0.27: [chips can, juice carton, soda bottle, beer bottle, oil bottle, bleach bottle, shoe box]
   0.35: [pizza box, laundry powder box, bag of pet food]
 
+# Those of the things that most homes or offices have in plain view. An inventory prefers them.
+common: [key, charger, apple, orange, banana, lemon, tomato, onion, potato, egg, light switch,
+  power outlet, mug, cup, drinking glass, computer mouse, sponge, wallet, toilet paper, candle,
+  soda can, jar, marker, bowl, cell phone, pen, pencil, eyeglasses, spoon, fork, knife, scissors,
+  screwdriver, door handle, soap dispenser, computer cable, toy, remote control, toothbrush,
+  plastic container, shampoo bottle, headphones, sock, bottle, water bottle, spray bottle, plate,
+  book, notebook, kettle, tissue box, faucet, paper towel roll, shoe, cooking pot, frying pan,
+  toaster, vase, clock, sheet of paper, magazine, speaker, power strip, laptop, coffee maker,
+  cutting board, basket, handbag, plastic bag, keyboard, backpack, cardboard box, printer, cushion,
+  desk lamp, table lamp, trash can, microwave, picture frame, ceiling lamp, bag, monitor, pillow,
+  potted plant, stool, nightstand, side table, towel, sink, shirt, chair, toilet, oven, stove,
+  washing machine, painting, mirror, jacket, armchair, office chair, tv, coffee table, radiator,
+  cabinet, chest of drawers, table, desk, shelf, blanket, person, refrigerator, dining table,
+  bookcase, floor lamp, rug, sofa, bed, wardrobe, door, curtain]
+
 # A box that shows one of these holds no object of its own.
 surroundings: [wall, floor, ceiling, wooden floor, tiled floor, carpet, tiled wall, brick wall, window,
   window blinds, corner of a room, doorway, corridor, room, kitchen, stairs, pillar, railing, baseboard,

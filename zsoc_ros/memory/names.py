@@ -19,7 +19,8 @@ from zsoc_ros.targets.wordnet import wordnet
 
 # The things of one name differ in size by about this factor.
 _USUAL_SPREAD = 1.5
-_LOOK_WEIGHT, _SIZE_WEIGHT = 0.5, 1.5
+# In log-odds. To the networks a mug looks much like a bucket, and a plate like a frisbee.
+_LOOK_WEIGHT, _SIZE_WEIGHT, _UNCOMMON = 0.5, 3.0, 1.5
 
 
 class Names:
@@ -57,9 +58,9 @@ class Names:
         if queries is not None and batch.looks.size:
             logits += _LOOK_WEIGHT * batch.looks @ queries.T
         sizes_m = np.array([*everyday().sizes_m.values(), *everyday().goods_m.values()])
-        logits[:, : len(sizes_m)] -= _SIZE_WEIGHT * odd_size(
-            batch.known["length_m"][:, None], sizes_m
-        )
+        odd = odd_size(batch.known["length_m"][:, None], sizes_m)
+        is_uncommon = np.array([it not in everyday().common for it in self.words])
+        logits[:, : len(self.words)] -= _SIZE_WEIGHT * odd + _UNCOMMON * is_uncommon
         return logits
 
     @cached_property

@@ -23,6 +23,7 @@ class Everyday(NamedTuple):
     """Each thing's name, with the usual length of its longest side."""
     goods_m: Mapping[str, float]
     """The same for packaged goods, which an inventory tells apart."""
+    common: frozenset[str]
     surroundings: tuple[str, ...]
     """Walls, floors and parts of other things."""
 
@@ -34,7 +35,7 @@ def everyday() -> Everyday:
         {name: size for size, things in names[part].items() for name in things}
         for part in ("things", "goods")
     )
-    return Everyday(sizes_m, goods_m, tuple(names["surroundings"]))
+    return Everyday(sizes_m, goods_m, frozenset(names["common"]), tuple(names["surroundings"]))
 
 
 def everyday_queries(detector: Scanner, settings: Settings, names: Sequence[str] = ()) -> Floats:
