@@ -10,6 +10,8 @@ from support.fakes import BlobScanner, fake_finder, scene
 from support.patrols import AGAIN, APPLE, AWAY, DAY_NS, MUG, OTHER_MUG, THERE, jumped, only
 from support.room import Block, thing
 
+from zsoc_ros.memory.answers import Question
+
 
 @pytest.fixture(params=["with the open detector", "without"])
 def scanner(request):
@@ -140,3 +142,12 @@ def test_a_sharp_frame_takes_the_place_of_a_blurred_one(finder, drive):
     drive.sense = lambda *exact: exact
     drive([MUG], (0.55, 0, 0.05))
     assert only(finder.memory().file.viewpoints()).stamp_ns == drive.stamp_ns
+
+
+def test_a_larger_thing_of_like_looks_that_hides_it_does_not_take_it_over(finder, drive):
+    small = thing("mug", 3, 0.5, 0.12)
+    drive([small], *THERE)
+    before = only(finder.recall("mug"))
+    drive([small, thing("mug", 2.9, 0.5, 0.29)], *AWAY, *THERE)
+    hidden = only(finder.memory().recall([], Question(id=before.id)))
+    assert (hidden.present, hidden.size) == (True, before.size)

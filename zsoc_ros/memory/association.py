@@ -21,6 +21,8 @@ OTHER_EMBEDDING = 0.35
 """The same for CLIP's."""
 OTHER_SIZE = 1.1
 """The logarithm of the ratio at which sizes alone do."""
+# The same for a box that is larger than the object. Its clearer crops would take the object over.
+_LARGER_THING = 0.8
 # In radians: what a bearing may be off by, and how far it may turn between two views.
 _BEARING_ERROR, _OTHER_BEARING = 0.04, 0.7
 _NEAREST_M, FARTHEST_M = 0.5, 15.0
@@ -92,8 +94,8 @@ def place_costs(sighting: np.void, shown_m: Floats, there: Expected) -> Doubles:
         apart_m = np.linalg.norm(apart, axis=1)
         growth = np.log(span_m / spans_m)
         # What the picture's edge cuts may be any smaller than the whole.
-        growth = growth.clip(0) + growth.clip(max=0) / (3 if sighting["is_cut"] else 1)
-        costs = (gap_m / slack_m) ** 2 + (growth / OTHER_SIZE) ** 2
+        shrinking = growth.clip(max=0) / (3 if sighting["is_cut"] else 1) / OTHER_SIZE
+        costs = (gap_m / slack_m) ** 2 + shrinking**2 + (growth.clip(0) / _LARGER_THING) ** 2
         # Of two that fit, the nearer.
         costs += (apart_m / (np.maximum(span_m, spans_m) + slack_m) / 2) ** 2
         is_loose = there.is_carried & ~(apart_m < _RATTLE_M + _BEARING_ERROR * range_m)
