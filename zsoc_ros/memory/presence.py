@@ -1,10 +1,13 @@
-"""Whether a view in which an object was not boxed shows that it is gone.
+"""Objects against the views that do not box them. A later one may show that an object is gone, and
+an earlier one that it is new.
 
-The object's crop is sought all around where it should be, since the poses are a little off. It is
-gone if its place is in clear view, and it is nowhere there.
+The object's crop is sought all around where it should be, since the poses are a little off. Its
+place is empty if that is in clear view, and it is nowhere there.
 """
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -12,20 +15,26 @@ from numpy.typing import NDArray
 
 from zsoc_ros.core.arrays import Doubles, Floats, unit
 from zsoc_ros.core.boxes import Box
+from zsoc_ros.core.frames import NS_PER_S
 from zsoc_ros.geometry.depth import moved
-from zsoc_ros.memory.objects import SLACK_M
-from zsoc_ros.memory.views import View
+from zsoc_ros.memory.association import Expected
+from zsoc_ros.memory.file import MemoryFile
+from zsoc_ros.memory.object_table import AFTER, BEFORE, Picture
+from zsoc_ros.memory.objects import SLACK_M, MapObject
+from zsoc_ros.memory.sightings import sighting
+from zsoc_ros.memory.views import View, Viewpoint
 
-LEAST_CELLS = 5
-"""Of the depth, across an object. Anything smaller is too far away to tell."""
+RANGE_M = 6.0
+_EARLIER_VIEWS, _AROUND_M = 3, 2.0
+_VISIT_NS = 60 * NS_PER_S
+# Of the depth, across an object. Anything smaller is too far away to tell.
+_LEAST_CELLS = 5
 _MOST_POINTS, _MOST_STEPS = 64, 12
-# Shares of the points: that must be in view, that may be hidden, and that say "this is it".
-_IN_VIEW, _HIDDEN, _FOUND = 0.8, 0.2, 0.5
-# So many can match by chance. More than that is a trace of the object, or of its surroundings.
-_CHANCE = 1 / 3
+# Shares of a patch's points. More than can match by chance is a trace of the object.
+_NEARLY_ALL, _FOUND, _CHANCE = 0.8, 0.5, 1 / 3
 # In levels of 255, once the light is allowed for; and how much the light may have changed.
 _OTHER_COLOUR, _MOST_GAIN = 25, 2.0
-# From farther round, a thing that is still there may look like another.
+# From farther round, a thing that is still there may look like another, or be seen edge-on.
 _SAME_SIDE_COSINE = 0.85
 
 
@@ -51,13 +60,104 @@ class Template(NamedTuple):
         # A box's corners show what is behind the object, which stays when it goes.
         is_own = has_depth & lens.cells_in(box.grown(-box.width / 6, -box.height / 6))
         is_around = has_depth & ~lens.cells_in(box)
-        if min(is_own.sum(), is_around.sum()) < LEAST_CELLS:
+        if min(is_own.sum(), is_around.sum()) < _LEAST_CELLS:
             return None
         is_own &= part.depth_m <= np.median(part.depth_m[is_own]) + SLACK_M / 4
         return cls(patch(is_own), patch(is_around), moved(part.at.position, correction))
 
 
-def look(templates: Sequence[Template], view: View) -> Literal["there", "empty", "unclear"]:
+def look_for_gone(
+    file: MemoryFile, at: Viewpoint, there: Expected, view: View | None = None
+) -> None:
+    """Mark the objects that this view shows to be gone."""
+    known, table = there.known, file.objects
+    is_news = (known["last"]["time_ns"] < at.time_ns) & (
+        known["state"]["present"] | (known["state"]["time_ns"] > at.time_ns)
+    )
+    is_asked = is_news & _is_legible(at, there.places, known["span_m"])
+    if not is_asked.any() or (view := view or file.view(at)) is None:
+        return
+    # The pictures are slow to load, and most of what lies ahead is behind a wall.
+    nearest = there.places - unit(there.places - at.position) * known["length_m"][:, None]
+    is_asked &= ~view.compare(np.nan_to_num(nearest)).is_hidden
+    for key in np.unique(known["id"][is_asked]).tolist():
+        own = there.rows(known["id"] == key)
+        if not (pictures := list(table.pictures(key))):
+            continue
+        picture = max(pictures, key=lambda it: _likeness(it.part.at, at, own.places[0]))
+        templates = list(_templates(file, picture, own))
+        if _verdict(templates, view) == "empty" and (found := table.get(key)):
+            found.miss(at)
+            table.put(found)
+            table.put_empty(found, AFTER, view, _box(templates, view))
+
+
+def look_back(file: MemoryFile, view: View, seen: Sequence[MapObject]) -> None:
+    """Find out whether the places of objects were empty before they were first seen.
+
+    `view` has given each of them its clearest crop, so it has the last word.
+    """
+    around, jumps = file.viewpoints_near(view.at.position, _AROUND_M), file.jumps()
+    loaded = cache(file.view_of)
+    for found in seen:
+        known, first_ns = found.summary(), found.history[0]["time_ns"]
+        place = known["position"]
+        earlier = [
+            at
+            for at in around
+            if at.time_ns < first_ns and _is_legible(at, place[None], known["span_m"])[0]
+        ]
+        # On this visit it may have been there already, and only lacked a box.
+        earlier = [at for at in earlier if at.time_ns < first_ns - _VISIT_NS] or earlier
+        earlier.sort(key=lambda at: math.dist(at.position, view.at.position))
+        empty = None
+        for before in filter(None, (loaded(at.id) for at in earlier[:_EARLIER_VIEWS])):
+            part = view.part(found.crops[0].box)
+            corrections = jumps.corrections(view.at.epoch, before.at.epoch)
+            templates = list(filter(None, (Template.of(*part, it) for it in corrections)))
+            if (shown := _verdict(templates, before)) == "there":
+                file.objects.drop_empty(found, BEFORE)
+                break
+            if shown == "empty" and not empty:
+                empty = before, _box(templates, before)
+        else:
+            if empty:
+                file.objects.put_empty(found, BEFORE, *empty)
+
+
+def _is_legible(at: Viewpoint, places: Doubles, spans_m: np.ndarray) -> NDArray[np.bool_]:
+    ahead = moved(places, np.linalg.inv(at.pose))
+    is_large = spans_m * at.lens.cells_at_1_m >= _LEAST_CELLS * ahead[:, 2]
+    is_in_view = np.isfinite(at.lens.pixels(np.nan_to_num(ahead))[:, 0])
+    return np.asarray(is_large & is_in_view & (ahead[:, 2] < RANGE_M))
+
+
+def _templates(file: MemoryFile, picture: Picture, own: Expected) -> Iterator[Template]:
+    """The crop may be from before a jump of the map, or from before the object was nudged."""
+    part, known = picture.part, own.known[0]
+    (row,) = sighting(part, picture.box)
+    if np.isnan(row["position"][0]):
+        return
+    corrections = file.jumps().corrections(part.at.epoch, int(known["epoch"]))
+    offsets = known["position"] - corrections[:, :3] @ np.append(row["position"], 1)
+    nearest = np.linalg.norm(offsets, axis=1).argmin()
+    for correction in own.corrections:
+        if template := Template.of(part, picture.box, correction @ corrections[nearest]):
+            yield template
+
+
+def _box(templates: Sequence[Template], view: View) -> Box:
+    pixels = np.concatenate([view.compare(it.own.points).pixels for it in templates])
+    box = Box(*np.nanmin(pixels, axis=0), *np.nanmax(pixels, axis=0))
+    return box.grown(box.width / 4 + 2, box.height / 4 + 2)
+
+
+def _likeness(then: Viewpoint, now: Viewpoint, place: Doubles) -> float:
+    a, b = unit(np.array([then.position, now.position]) - place)
+    return float(a @ b)
+
+
+def _verdict(templates: Sequence[Template], view: View) -> Literal["there", "empty", "unclear"]:
     """There is a template for each place where jumps of the map may have left the object."""
     looks = [_look(it, view) for it in templates]
     if any(it.own >= _FOUND for it in looks):
@@ -74,35 +174,33 @@ class _Look(NamedTuple):
 
 def _look(template: Template, view: View) -> _Look:
     own, around = view.compare(template.own.points), view.compare(template.around.points)
-    is_open = around.is_known & ~around.is_hidden
-    if not (own.is_known.any() and is_open.any()):
+    if not own.is_known.any():
         return _Look()
-    then, now = template.around.colours[is_open], view.colours[view.cells(around.pixels[is_open])]
-    gain = float((np.median(now) + 1) / (np.median(then) + 1))
-    found, taken = _best_shares(template.own, gain, view)
-    found_around, _ = _best_shares(template.around, gain, view)
+    # What it stood on may have gone with it, and then tells nothing of the light.
+    stayed = around.is_known & ~around.is_hidden & ~around.is_missing
+    then, now = template.around.colours[stayed], view.colours[view.cells(around.pixels[stayed])]
+    gain = float((np.median(now) + 1) / (np.median(then) + 1)) if stayed.any() else 1.0
+    found, found_around = (_best_share(it, gain, view) for it in (template.own, template.around))
 
     middle = template.own.points.mean(axis=0)
     before, after = unit(np.array([template.camera, view.at.position]) - middle)
-    is_seen_through = own.is_missing[own.is_known].mean() >= _FOUND
-    # A flat thing leaves no gap in the depth, so all else must be as it was.
-    is_alike = before @ after >= _SAME_SIDE_COSINE and found_around >= _IN_VIEW
-    is_empty = is_alike or (is_seen_through and found_around >= _CHANCE)
+    gap = own.is_missing[own.is_known].mean()
+    if before @ after >= _SAME_SIDE_COSINE:
+        # A flat thing leaves no gap in the depth, so all else must be as it was.
+        is_empty = gap >= _FOUND or found_around >= _NEARLY_ALL
+    else:
+        is_empty = gap >= _NEARLY_ALL
     is_empty &= found < _CHANCE and 1 / _MOST_GAIN < gain < _MOST_GAIN
-    # What it stood on may have gone with it, as a trolley does with its cup.
-    is_empty |= taken <= _HIDDEN
-    is_clear = is_empty and own.is_known.mean() >= _IN_VIEW and own.is_hidden.mean() <= _HIDDEN
-    return _Look(found, found_around, bool(is_clear))
+    is_in_view = own.is_known.mean() >= _NEARLY_ALL and (~own.is_hidden).mean() >= _NEARLY_ALL
+    return _Look(found, found_around, bool(is_empty and is_in_view))
 
 
-def _best_shares(patch: Patch, gain: float, view: View) -> tuple[float, float]:
-    """Return two shares of the points, each at its best shift.
-
-    The first have their colour and depth. The second are not seen through by a wide margin.
-    """
+def _best_share(patch: Patch, gain: float, view: View) -> float:
+    """Return the share of the points that have their colour and depth, at the best shift."""
     lens, ahead = view.at.lens, moved(patch.points, np.linalg.inv(view.at.pose))
     pixels = lens.pixels(ahead)
-    is_in = np.isfinite(pixels[:, 0])
+    if not (is_in := np.isfinite(pixels[:, 0])).any():
+        return 0.0
     z_m, colours = ahead[is_in, 2], (gain * patch.colours[is_in]).clip(0, 255)
     reach = round(SLACK_M * lens.cells_at_1_m / np.median(z_m))
     steps = np.unique(np.linspace(-reach, reach, 2 * _MOST_STEPS + 1).round().astype(int))
@@ -112,6 +210,5 @@ def _best_shares(patch: Patch, gain: float, view: View) -> tuple[float, float]:
         (columns + steps[:, None]).clip(0, lens.depth_size[0] - 1),
     )
     is_alike = np.abs(view.colours[cells] - colours).max(axis=-1) < _OTHER_COLOUR
-    behind_m = view.depth_m[cells] - z_m
-    is_found, is_taken = is_alike & ~(np.abs(behind_m) > SLACK_M), ~(behind_m > SLACK_M)
-    return float(is_found.mean(axis=-1).max()), float(is_taken.mean(axis=-1).max())
+    is_found = is_alike & ~(np.abs(view.depth_m[cells] - z_m) > SLACK_M)
+    return float(is_found.mean(axis=-1).max())

@@ -8,7 +8,7 @@ import numpy as np
 from zsoc_ros.core.arrays import Doubles, Floats, unit
 from zsoc_ros.core.boxes import Box
 from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.memory import association, lookout
+from zsoc_ros.memory import association, presence
 from zsoc_ros.memory.association import Expected
 from zsoc_ros.memory.file import MemoryFile
 from zsoc_ros.memory.object_table import Models
@@ -155,17 +155,17 @@ class Updater:
             clearer += [found] * (found.crops[0] is crop)
         seen += self._carry_on(view, there.rows(~np.isin(ids, seen) & there.is_carried))
         missed = ~np.isin(ids, seen) & ~there.is_carried
-        lookout.look_for_gone(self._file, at, there.rows(missed), view)
-        lookout.look_back(self._file, view, clearer)
+        presence.look_for_gone(self._file, at, there.rows(missed), view)
+        presence.look_back(self._file, view, clearer)
         state = there.known["state"]
         is_long_gone = missed & ~state["present"] & (state["time_ns"] < at.time_ns - DAY_NS)
         self._table.drop_spare_crops(ids[is_long_gone].tolist())
         # A bag that is added late tells of objects that later views have already looked for.
-        for later in self._file.viewpoints_near(at.position, 2 * lookout.RANGE_M) if seen else ():
+        for later in self._file.viewpoints_near(at.position, 2 * presence.RANGE_M) if seen else ():
             if later.time_ns > at.time_ns and later.id < at.id:
                 (now,) = self._table.batches(self._models, seen)
                 then = association.expected(now.known, later, self._file.jumps(), [])
-                lookout.look_for_gone(self._file, later, then)
+                presence.look_for_gone(self._file, later, then)
 
     def _carry_on(self, view: View, there: Expected) -> list[int]:
         """What is known to ride on the robot needs no box, as long as the depth shows it."""
