@@ -141,3 +141,21 @@ def test_a_clock_that_starts_again_goes_on_from_the_last_visit(reopen):
         False,
         True,
     )
+
+
+@pytest.mark.parametrize("wrong_frames", [1, len(THERE)], ids=["one frame", "a whole run"])
+def test_a_clock_that_was_far_ahead_disorders_no_later_run(reopen, wrong_frames):
+    drive, century_ns = Drive(reopen().stream()), 36_500 * DAY_NS
+    start_ns = drive.stamp_ns
+    drive.stamp_ns += century_ns
+    drive([MUG], *THERE[:wrong_frames])
+    drive.stamp_ns -= century_ns
+    drive([MUG], *THERE[wrong_frames:])
+    for day, blocks in ((1, [APPLE]), (2, [APPLE]), (3, [MUG])):
+        drive = Drive((finder := reopen()).stream())
+        drive.stamp_ns += day * DAY_NS
+        drive(blocks, *THERE)
+        assert only(finder.recall("mug")).present == (MUG in blocks)
+    changes = finder.changes(start_ns + 3 * DAY_NS - 1)
+    assert sorted(it.kind for it in changes) == ["appeared", "gone"]
+    assert not finder.changes(start_ns + 4 * DAY_NS)

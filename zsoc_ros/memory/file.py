@@ -2,6 +2,7 @@
 
 import logging
 import math
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -89,9 +90,15 @@ class MemoryFile:
         )
 
     def time_of(self, stamp_ns: int) -> int:
-        """A stamp that is no date is taken to be of the clock's latest run."""
-        at = None if is_a_date(stamp_ns) else self.latest()
-        return stamp_ns + (at.time_ns - at.stamp_ns if at and not is_a_date(at.stamp_ns) else 0)
+        """A stamp that cannot be taken at its word is taken to be of the clock's latest run."""
+        at = None if self.trusts(stamp_ns) else self.latest()
+        is_alike = at and is_a_date(at.stamp_ns) == is_a_date(stamp_ns)
+        return stamp_ns + (at.time_ns - at.stamp_ns if at and is_alike else 0)
+
+    def trusts(self, stamp_ns: int) -> bool:
+        """Only a date has a place among the views, and only while none of them lies ahead."""
+        latest = self.latest()
+        return is_a_date(stamp_ns) and not (latest and latest.time_ns > time.time_ns())
 
     def before(self, at: Viewpoint) -> list[Viewpoint]:
         """Return the last views that were added before it, by a camera that is mounted alike."""

@@ -98,14 +98,15 @@ class Keeper:
     def _time_of(self, stamp_ns: int) -> int:
         """A run that starts at a date is taken at its word, as an old bag must be.
 
-        A clock that counts from its start, or that jumps back, goes on from the latest view.
+        A clock that counts from its start, jumps back or was ahead goes on from the latest view.
         """
         last_ns, self._stamp_ns = self._stamp_ns, stamp_ns
-        is_trusted = is_a_date(stamp_ns)
-        if last_ns is not None:  # A driver may repeat a stamp, or swap two.
-            is_trusted = stamp_ns > last_ns - _LATEST_FRAME_NS * is_trusted
+        if last_ns is None:
+            is_trusted = self._file.trusts(stamp_ns)
+        else:  # A driver may repeat a stamp, or swap two.
+            is_trusted = stamp_ns > last_ns - _LATEST_FRAME_NS * is_a_date(stamp_ns)
         if not is_trusted and (latest := self._file.latest()):
-            self._offset_ns = max(latest.time_ns + 1 - stamp_ns, 0)
+            self._offset_ns = max(latest.time_ns + 1, self._file.time_of(stamp_ns)) - stamp_ns
         return stamp_ns + self._offset_ns
 
     def _take_all_back(self) -> None:
