@@ -28,7 +28,10 @@ from zsoc_ros.evaluation.speed import timing
 from zsoc_ros.models.encoders.encoder import load_encoder
 from zsoc_ros.perception.stream import STAGES
 
-CLIPS = {"Tuned on": ("kitchen", "house1", "house2"), "Held out": ("lounge", "house11", "house12")}
+CLIPS = {
+    "Tuned on": ("kitchen", "house1", "house2", "house11", "house12"),
+    "Held out": ("house31", "house32", "lounge"),
+}
 # Every so many frames are scored. The baseline's wrong boxes need every crop, so those are rarer.
 SCORED_EVERY, COMPLETE_EVERY = 2, 30
 

@@ -151,12 +151,12 @@ def test_a_box_that_fills_the_frame_is_embedded_afresh_for_a_goal(camera):
         assert not processed.observations.reused_boxes
 
 
-def test_a_doubtful_box_that_waits_does_not_hold_up_a_sure_one(camera):
+def test_a_box_that_waits_for_its_crop_does_not_hold_up_a_sure_one(camera):
     sure = Observation(Proposal(Box(*MUG), "mug", 0.9), camera.finder.targets.items[0].vector)
-    for logit, expected in ((-3.3, "accepted"), (0.0, "pending")):
-        part = Proposal(Box(205, 105, 220, 120), None, 0.1, Source.OPEN, open_logits={"mug": logit})
-        seen = Observations(WIDTH, HEIGHT, 0, (sure, Observation(part, None)))
-        assert camera.finder.decide(seen, camera.finder.targets).objects[0].best.reason == expected
+    part = Proposal(Box(205, 105, 220, 120), None, 0.5, Source.OPEN, open_logits={"mug": 0.0})
+    seen = Observations(WIDTH, HEIGHT, 0, (sure, Observation(part, None)))
+    objects = camera.finder.decide(seen, camera.finder.targets).objects
+    assert [it.best.reason for it in objects] == ["accepted", "pending"]
 
 
 def blurred(rgb):

@@ -226,19 +226,6 @@ def test_a_turning_camera_is_no_cut():
     assert (after.is_cut_from(before), other.is_cut_from(before)) == (False, True)
 
 
-def test_an_accept_waits_with_the_box_that_it_may_be_part_of():
-    finder = Camera().finder
-    parts = [
-        (Box(0, 0, 99, 99), "person"),
-        (Box(9, 9, 40, 40), "cup"),
-        (Box(120, 0, 150, 30), "cup"),
-    ]
-    mug = finder.targets.items[0].vector
-    items = map(Observation, [Proposal(*part, 0.9) for part in parts], [None, mug, mug])
-    result = finder.decide(Observations(160, 120, 0, tuple(items)), finder.targets)
-    assert reasons(result) == ["pending", "pending", "accepted"]
-
-
 def test_the_whole_frame_loses_its_embedding_when_something_in_it_goes():
     stream = fake_finder().stream()
     unboxed = scene(("mug", BOX)) // 2

@@ -292,9 +292,9 @@ def _taught(scores: dict[Observation, Score], lesson: Lesson | None) -> dict[Obs
 
 
 def _fused(history: Sequence[Sequence[Score]]) -> Floats:
-    """A track keeps only its clearest crops, and they count alike."""
+    """The two best crops count: a poor look loses no object, and a fluke does not stand alone."""
     logits = [[(score.logit, score.everyday_odds) for score in crop] for crop in history]
-    return np.asarray(np.mean(logits, axis=0), np.float32)
+    return np.asarray(np.sort(logits, axis=0)[-2:].mean(axis=0), np.float32)
 
 
 def _cosine(distance: float) -> float:

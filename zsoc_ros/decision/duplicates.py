@@ -1,7 +1,7 @@
 """Whether two boxes of one frame show one object."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from zsoc_ros.core.boxes import Box, iou, nested, shared_area
@@ -62,12 +62,6 @@ def duplicates(candidates: Sequence[Candidate], *, by_class: bool) -> list[int]:
     if any(box.accepted for box in kept):
         rows += [row for row, it in enumerate(candidates) if it.accepted and row not in boxes]
     return rows
-
-
-def may_be_duplicate(proposal: Proposal, unscored: Iterable[Proposal]) -> bool:
-    """Tell whether `proposal` would be a duplicate if one of `unscored` scored far better."""
-    own = Candidate(proposal, 0.0)
-    return any(_repeats(own, Candidate(other, math.inf), by_class=True) for other in unscored)
 
 
 def _rank(candidate: Candidate) -> tuple[bool, bool, float]:

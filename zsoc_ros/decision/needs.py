@@ -8,7 +8,7 @@ from zsoc_ros.core.targets import AnyTarget, Target, open_queries
 from zsoc_ros.targets.wordnet import wordnet
 
 # Few of the open detector's boxes under this are accepted, so they can wait.
-LIKELY_OPEN_LOGIT = -2.4
+_LIKELY_OPEN_LOGIT = -2.4
 
 
 class Needs:
@@ -31,7 +31,7 @@ class Needs:
     def __call__(self, proposal: Proposal) -> Need:
         if not (logits := proposal.open_logits.values()):
             return self._by_class(proposal)
-        by_logit = Need.URGENT if max(logits) >= LIKELY_OPEN_LOGIT else Need.SPARE
+        by_logit = Need.URGENT if max(logits) >= _LIKELY_OPEN_LOGIT else Need.SPARE
         return (
             by_logit if proposal.source is Source.OPEN else max(by_logit, self._by_class(proposal))
         )

@@ -27,8 +27,7 @@ from zsoc_ros.core.results import (
 )
 from zsoc_ros.core.targets import AnyTarget, ExampleTarget, Target
 from zsoc_ros.decision.conditions import appearance, broader_class, holds, unmet_contrast
-from zsoc_ros.decision.duplicates import Candidate, duplicates, may_be_duplicate
-from zsoc_ros.decision.needs import LIKELY_OPEN_LOGIT
+from zsoc_ros.decision.duplicates import Candidate, duplicates
 from zsoc_ros.targets.wordnet import wordnet
 
 # A box that is rejected above this score is a near miss, and its reason says what stopped it.
@@ -103,13 +102,9 @@ class Verdicts:
             for item in self._duplicates(target, decisions, scores):
                 decisions[item] = replace(decisions[item], reason="duplicate")
         unscored = [item for item in items if item not in scores]
-        waiting = [it.proposal for it in unscored if _is_awaited(it, target)]
         pending, skipped = (_unjudged(target, it, min_score) for it in (PENDING, SKIPPED))
         for item in _accepted(decisions):
-            # An accept waits for the embedding of a confident box that it may be a part of.
-            if may_be_duplicate(item.proposal, waiting):
-                decisions[item] = pending
-            elif unmet := [it for it in target.relations if not holds(it, item, self._upright)]:
+            if unmet := [it for it in target.relations if not holds(it, item, self._upright)]:
                 decisions[item] = replace(decisions[item], reason="relation", rival=unmet[0].denial)
         return decisions | {item: skipped if item.is_skipped else pending for item in unscored}
 
@@ -238,13 +233,6 @@ def _is_related(found: Proposal, target: AnyTarget) -> bool:
 @lru_cache(maxsize=4096)
 def _are_related(a: str, b: str) -> bool:
     return wordnet().are_related(a, b)
-
-
-def _is_awaited(item: Observation, target: AnyTarget) -> bool:
-    """A doubtful box may wait long for its crop, and must not hold up a sure one."""
-    if item.source is Source.OPEN:
-        return item.proposal.open_logits[target.label] >= LIKELY_OPEN_LOGIT
-    return not (item.is_skipped or item.proposal.is_fallback)
 
 
 def _is_likely(found: Proposal, target: Target) -> bool:

@@ -27,8 +27,6 @@ class Pace(NamedTuple):
 # Each is a little under a round figure, so that jitter in the stamps does not cost a frame.
 _QUICK = Pace(still_s=0.49, changed_s=0.03, moving_s=0.24)
 _SLOW = Pace(still_s=1.99, changed_s=0.49, moving_s=0.49)
-# However quickly the camera turns, nothing may pass through the picture unseen.
-_MOST_SHIFT = 0.4
 # A frame that is a whole interval old must be sharper by this factor, since it shows less.
 _STALENESS = 2.0
 # A scan that takes longer is waited for, so that the watchdog notices if it hangs.
@@ -50,7 +48,7 @@ class _Turn:
         self._pace = pace
         self._question: object = None
         self._last: Step | None = None
-        self._waited_s = self._shift = 0.0
+        self._waited_s, self._has_moved = 0.0, False
         self._best: tuple[Step, float, list[Motion]] | None = None
 
     def key_frame(
@@ -60,11 +58,11 @@ class _Turn:
         if step.motion is None or self._last is None or question != self._question:
             key, since, progress = step, list[Motion](), 1.0
         else:
-            # A long gap earns no more than one key frame's share, or the gaps would stay long.
-            self._shift += share * min(step.motion.shift, _MOST_SHIFT)
+            self._has_moved |= step.is_moving
             interval_s = self._interval_s(step)
+            # A long gap earns no more than one key frame's share, or the gaps would stay long.
             self._waited_s += share * min(step.gap_s, interval_s)
-            progress = max(self._waited_s / interval_s, self._shift / _MOST_SHIFT)
+            progress = self._waited_s / interval_s
             key, then, since = self._best or (step, progress, [])
             since = [*since, step.motion]
             handicap = _STALENESS ** min(progress - then, 2)
@@ -74,12 +72,12 @@ class _Turn:
         if progress < 1 or not is_free:
             return None
         self._last, self._question, self._best = step, question, None
-        self._waited_s = self._shift = 0.0
+        self._waited_s, self._has_moved = 0.0, False
         return key, since
 
     def _interval_s(self, step: Step) -> float:
         # Without a clock, a slow camera could not be told from a quick one.
-        if self._shift and step.is_timed:
+        if self._has_moved and step.is_timed:
             return self._pace.moving_s
         is_still = self._last and step.thumbnail.is_still_since(self._last.thumbnail)
         return self._pace.still_s if is_still else self._pace.changed_s

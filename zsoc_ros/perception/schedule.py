@@ -28,7 +28,7 @@ class Crops(NamedTuple):
 class _Wish(NamedTuple):
     track: Track
     priority: float
-    is_urgent: bool
+    need: Need
 
 
 class Schedule:
@@ -57,7 +57,8 @@ class Schedule:
     ) -> Crops:
         """`needs` has the tracks in view. The best for each label of `confirming` is cropped."""
         earned = share * step.gap_s * self._crop_count * _SPARE_CROPS_HZ
-        self._spare_crops = min(self._spare_crops + earned, self._crop_count)
+        most_spare = 2 * self._crop_count
+        self._spare_crops = min(self._spare_crops + earned, most_spare)
         self._crops = min(max(self._crops, 0) + share * self._crop_count, self._crop_count)
         tracks = self._in_turn(camera, list(needs))
         own = [_wish(track, needs[track], step) for track in tracks if track.offer]
@@ -66,11 +67,13 @@ class Schedule:
         wishes = [it for each in self._wishes.values() for it in each if it.track.offer]
 
         first = [track for label in confirming if (track := _to_confirm(label, tracks, step))]
-        for track, priority, is_urgent in sorted(wishes, key=lambda it: -it.priority):
-            is_paid_for = len(first) + 1 <= self._crops and (is_urgent or self._spare_crops >= 1)
+        # What no target seems to want gets only the crops that could not be saved up.
+        least_spare = {Need.URGENT: 0, Need.SPARE: 1, Need.NONE: most_spare}
+        for track, priority, need in sorted(wishes, key=lambda it: -it.priority):
+            is_paid_for = len(first) + 1 <= self._crops and self._spare_crops >= least_spare[need]
             if priority >= 1 and is_paid_for and track not in first:
                 first.append(track)
-                self._spare_crops -= not is_urgent
+                self._spare_crops -= need < Need.URGENT
         self._crops -= len(first)
         self._last[camera] = first, self._last[camera][1]
         # With nothing to go on, a frame is a still picture.
@@ -104,16 +107,16 @@ def _wish(track: Track, need: Need, step: Step) -> _Wish:
     age_s = step.now_s - track.looked_s
     if track.is_waiting and need is Need.URGENT:
         # It counts as one whose look has faded already.
-        return _Wish(track, (age_s + MEMORY_S) / _SOONEST_S, is_urgent=True)
+        return _Wish(track, (age_s + MEMORY_S) / _SOONEST_S, need)
     if need is Need.NONE:
-        # A camera that stands has the time to check on what the detector may have misnamed.
-        is_due = track.is_waiting and not step.is_moving
-        return _Wish(track, is_due * age_s / _LATEST_S, is_urgent=False)
+        # The detector may have misnamed it, above all if it is unsure.
+        chance = track.is_waiting * (1 - track.proposal.confidence)
+        return _Wish(track, age_s * chance / _SOONEST_S, need)
     # The score of a blurred or small view says little about a clear one's.
     margin = (1 - track.gain) ** 2 * min(map(abs, track.margins.values()), default=1)
     chance = max(track.change, track.gain) / (1 + margin**2)
     priority = age_s * (chance / _SOONEST_S + 1 / _LATEST_S)
-    return _Wish(track, priority, is_urgent=False)
+    return _Wish(track, priority, Need.SPARE)
 
 
 def _to_confirm(label: str, tracks: list[Track], step: Step) -> Track | None:

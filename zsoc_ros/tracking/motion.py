@@ -41,8 +41,8 @@ class Motion:
     residuals: Doubles = field(default_factory=lambda: np.empty((0, 2)))
     """How far each of `points` has moved beyond that."""
     spacing_px: float = 0.0
-    shift: float = 0.0
-    """How far the camera has moved the picture, as a share of its size. 0 if still or unknown."""
+    is_moving: bool = False
+    """The camera is known to have moved the picture."""
     is_known: bool = True
 
     def carry(self, boxes: Sequence[Box], are_seen: Sequence[bool] | bool = True) -> list[Box]:
@@ -81,7 +81,7 @@ class Step:
 
     @property
     def is_moving(self) -> bool:
-        return bool(self.motion and self.motion.shift)
+        return bool(self.motion and self.motion.is_moving)
 
     @cached_property
     def sharpness(self) -> float:
@@ -152,9 +152,8 @@ def _fitted(starts: Doubles, ends: Doubles, size: tuple[int, int], pixel: float)
         )
         if camera is not None and agree.sum() >= least / 2:
             moved = starts @ camera[:, :2].T + camera[:, 2]
-            is_still = np.median(np.abs(ends - starts).max(axis=1)) < _STILL_PX * pixel
-            shift = 0.0 if is_still else float((np.abs(moved - starts) / size).mean(axis=0).sum())
-            return Motion(np.asarray(camera, float), starts, ends - moved, spacing_px, shift)
+            is_moving = bool(np.median(np.abs(ends - starts).max(axis=1)) >= _STILL_PX * pixel)
+            return Motion(np.asarray(camera, float), starts, ends - moved, spacing_px, is_moving)
     return Motion(np.eye(2, 3), starts, ends - starts, spacing_px, is_known=False)
 
 

@@ -16,7 +16,7 @@ from zsoc_ros.tracking.matching import assign, overlaps
 from zsoc_ros.tracking.motion import Motion, Step
 from zsoc_ros.tracking.track import MEMORY_S, Sighting, Track
 
-_LEAST_IOU, _TWIN_COST = 0.4, 0.3
+_LEAST_IOU = 0.4
 _LOST_S = 1.0
 _KNOWN_PLACES = 500
 
@@ -80,9 +80,9 @@ class Tracker:
             track.box = box
             track.is_shown = track.find(step)
             seen.append(track)
-        # A track that fits a box well, and lost it to another, follows the same object twice.
+        # A track that fits a box, and lost it to another, follows the same object twice.
         fits = zip(self._tracks, costs.min(axis=0, initial=1), strict=False)
-        missed = [track for track, cost in fits if track not in seen and cost > _TWIN_COST]
+        missed = [track for track, cost in fits if track not in seen and cost >= 1]
         for track in missed:
             if scan.is_complete or not _needs_open_detector(track.proposal):
                 track.is_missed = True
