@@ -14,7 +14,7 @@ from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.frames import Frame
 from zsoc_ros.core.results import Result
 
-_SIDE_PX, _GAP_S = 800, 0.2
+_SIDE_PX, _GAP_S = 800, 0.5
 _WATCHED_S, _STALE_S = 3.0, 5.0
 
 
@@ -44,7 +44,7 @@ class Preview:
         self._decided = _Shot(time.monotonic(), lambda: frame, result)
 
     def latest(self, *, is_looking: bool) -> Reply:
-        """However many watch, at most five pictures a second are encoded."""
+        """However many watch, at most two pictures a second are encoded."""
         with self._lock:
             self._asked_s = now_s = time.monotonic()
             shots = (self._decided, self._image) if is_looking else (self._image,)

@@ -1,6 +1,7 @@
 // From a node: its picture with the boxes, its targets, and sending the robot.
 
-const PICTURE_GAP_MS = 200, PICTURE_REST_RATIO = 4;
+// Each picture costs a browser five times what it costs the node, and they may share a processor.
+const PICTURE_GAP_MS = 500, LONGEST_GAP_MS = 2000, PICTURE_REST_RATIO = 4;
 let shownTargets, isWatching = false;
 
 /** Each picture is asked for after the last has come, so a busy robot or a slow link gives fewer. */
@@ -14,8 +15,8 @@ async function watch() {
     const reply = await call("live", { camera: chosen, after }).catch((error) => ({ fault: error.message }));
     showPicture(reply);
     after = reply.key ?? "";
-    const rest = Math.min(PICTURE_REST_RATIO * (Date.now() - started), 10 * PICTURE_GAP_MS);
-    await pause(Math.max(rest, reply.fault ? 5 * PICTURE_GAP_MS : PICTURE_GAP_MS));
+    const rest = Math.max(PICTURE_REST_RATIO * (Date.now() - started), PICTURE_GAP_MS);
+    await pause(Math.min(rest, LONGEST_GAP_MS));
   }
   isWatching = false;
 }
