@@ -5,6 +5,7 @@ import ast
 import importlib
 import inspect
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -26,7 +27,8 @@ MEMBERS = {
     "a target": "label negatives source min_score",
     "a taught target": "label distance min_score",
     "Result": "objects accepted width height stamp_ns revision",
-    "an object": "box localized detector_class id decisions label score position size",
+    "an object": "box localized detector_class id decisions label score position size "
+    "remembered_id",
     "a box": "x0 y0 x1 y1",
     "a decision": "label accepted reason score min_score similarity similarity_threshold rival",
     "a remembered object": "id label score position size first_seen_ns last_seen_ns present "
@@ -68,6 +70,7 @@ def test_python(tmp_path):
     (drive := Drive(remembering.stream()))([thing("mug", 3, 0)], (0, 0, 0))
     (remembered,) = answer = remembering.recall("mug")
     since_ns, approach = drive.stamp_ns, remembered.approach
+    seen = replace(seen, remembered_id=remembered.id)
     drive([], (0.5, 0, 0), (1, 0, 0))
     (change,) = changes = remembering.changes(since_ns)
     examples = (

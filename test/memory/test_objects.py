@@ -8,7 +8,7 @@ import pytest
 from support import room
 from support.fakes import BlobScanner, fake_finder, scene
 from support.patrols import AGAIN, APPLE, AWAY, DAY_NS, MUG, OTHER_MUG, THERE, jumped, only
-from support.room import Block, thing
+from support.room import Block, Drive, thing
 
 from zsoc_ros.memory.answers import Question
 
@@ -151,3 +151,16 @@ def test_a_larger_thing_of_like_looks_that_hides_it_does_not_take_it_over(finder
     drive([small, thing("mug", 2.9, 0.5, 0.29)], *AWAY, *THERE)
     hidden = only(finder.memory().recall([], Question(id=before.id)))
     assert (hidden.present, hidden.size) == (True, before.size)
+
+
+def test_a_live_box_says_which_remembered_object_it_is(finder, drive, reopen):
+    twins, new = [thing("mug", 3, 0.2), thing("mug", 3, -0.2)], thing("mug", 3, 0.9)
+    drive(twins, *THERE)
+    left, right = sorted(finder.recall("mug"), key=lambda it: -it.position[1])
+    (later := reopen()).set_target("mug")
+    drive = Drive(later.stream())
+    drive.stamp_ns += DAY_NS
+    drive.map_error = jumped(0, 0.1, 0)
+    seen = sorted(drive([*twins, new], THERE[0]).accepted, key=lambda it: it.box.x0)
+    assert [it.to_json()["remembered_id"] for it in seen] == [None, left.id, right.id]
+    assert not {it.id for it in seen} & {left.id, right.id}

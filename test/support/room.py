@@ -65,11 +65,15 @@ class Drive:
         """What the sensor makes of the exact pictures."""
 
     def __call__(self, blocks, *robots, light=1.0):
+        """Return the last frame's result."""
+        result = None
         for robot in robots:
             rgb, depth_m = self.sense(*render(blocks, robot))
             pose, self.stamp_ns = self.map_error @ camera_pose(*robot), self.stamp_ns + 10**9
             rgb = (rgb * light).astype(np.uint8)
-            self.stream.update(rgb, self.stamp_ns, depth=depth_m, camera=INTRINSICS, pose=pose)
+            geometry = {"depth": depth_m, "camera": INTRINSICS, "pose": pose}
+            result = self.stream.update(rgb, self.stamp_ns, **geometry)
+        return result
 
 
 def recorded(blocks, robots, depth_factor=1, start_ns=EPOCH_NS):

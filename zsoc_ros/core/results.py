@@ -70,6 +70,8 @@ class SeenObject:
     size: tuple[float, float, float] | None = None
     """In metres, along the axes of the position's frame."""
     outline: Outline | None = field(default=None, repr=False)
+    remembered_id: str | None = None
+    """In a stream with a memory: the id under which a recall of its label gives it."""
 
     @property
     def best(self) -> Decision:
@@ -88,6 +90,7 @@ class SeenObject:
         return {
             "box": [round(edge, 2) for edge in self.box],
             "id": self.id,
+            "remembered_id": self.remembered_id,
             "detector_class": self.detector_class,
             "localized": self.localized,
             "position": self.position and [round(axis, 4) for axis in self.position],

@@ -87,10 +87,11 @@ class Finder(Engine):
 
     def stream(self) -> Stream:
         """Start on one camera's frames. With a `memory_file`, what they show is kept there."""
-        remember = None
-        if self.settings.memory_file:
-            remember = self.memory(creates=True).recorder()
-        return Stream(self, self._sources, self._encoder, self._following(), remember)
+        if not self.settings.memory_file:
+            return self.stream_with_ids(None)
+        memory = self.memory(creates=True)
+        own = self._following(), memory.recorder(), memory.recogniser()
+        return Stream(self, self._sources, self._encoder, *own)
 
     def recall(
         self,

@@ -4,17 +4,18 @@ import logging
 from collections.abc import Callable, Iterable
 from contextlib import closing
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 
 from zsoc_ros.core.arrays import Rgb
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.frames import Frame
-from zsoc_ros.core.targets import AnyTarget
+from zsoc_ros.core.results import Result
+from zsoc_ros.core.targets import AnyTarget, Targets
 from zsoc_ros.geometry.approach import Planner
 from zsoc_ros.geometry.free_space import Footprint
 from zsoc_ros.geometry.positions import Point
-from zsoc_ros.memory.answers import Answer, Changes, Question
+from zsoc_ros.memory.answers import Answer, Changes, Question, RememberedObject
 from zsoc_ros.memory.approaches import Approaches
 from zsoc_ros.memory.corrections import Correction, Corrections, Said, correct
 from zsoc_ros.memory.file import MemoryFile
@@ -22,7 +23,8 @@ from zsoc_ros.memory.keeper import Keeper
 from zsoc_ros.memory.names import Names
 from zsoc_ros.memory.object_table import Models
 from zsoc_ros.memory.pictures import scene
-from zsoc_ros.memory.recall import Recall
+from zsoc_ros.memory.recall import Recall, can_be_recalled
+from zsoc_ros.memory.recognition import recognised
 from zsoc_ros.memory.scoring import Judge, Scorer
 from zsoc_ros.memory.sightings import Detectors
 from zsoc_ros.memory.updating import Updater
@@ -146,6 +148,26 @@ class Memory:
         approaches = Approaches(self.file, planner, note)
         asking = Recall(*self._about(), question, approaches, robot, with_pictures=with_pictures)
         return asking.answer([self._judge.for_memory(it) for it in targets])
+
+    def present(self, targets: Targets) -> list[RememberedObject]:
+        """For the standing targets. One that a map cannot answer must not fail the others."""
+        rooms = self._judge.rooms
+        own = [
+            it for it in targets if can_be_recalled(it) and (not it.room or rooms.named(it.room))
+        ]
+        answer = self.recall(own, Question(), with_pictures=False) if own else ()
+        return [it for it in answer if it.present]
+
+    def recogniser(self) -> Callable[[Result, Targets], Result]:
+        """Return what gives one camera's boxes their remembered ids."""
+        present = lru_cache(maxsize=1)(lambda targets, _version: self.present(targets))
+
+        def recognise(result: Result, targets: Targets) -> Result:
+            if not any(it.position for it in result.accepted):
+                return result
+            return recognised(result, present(targets, self.file.db.version))
+
+        return recognise
 
     def changes(
         self,

@@ -140,8 +140,9 @@ class Stream:
         encoder: CropEncoder,
         following: Following | None,
         remember: Callable[[Frame], None] | None = None,
+        recognise: Callable[[Result, Targets], Result] = lambda result, _: result,
     ) -> None:
-        self._search, self._sources = search, sources
+        self._search, self._sources, self._recognise = search, sources, recognise
         self._encoder, self._following, self._remember = encoder, following, remember
         self._given, self._flow, self._key_frames = GivenGeometry(), Flow(), KeyFrames()
         self._sought: Sought = ()
@@ -187,7 +188,8 @@ class Stream:
             processed = Processed(search, seen, work, following.tracker if following else None)
             processed.result = processed.decided(targets)
             if not live:
-                processed.result = processed.located(targets, frame.geometry)
+                located = processed.located(targets, frame.geometry)
+                processed.result = self._recognise(located, targets)
             if following:
                 if live and frame.geometry.depth_m is None:
                     frame = replace(frame, geometry=live.geometry())

@@ -20,11 +20,8 @@ from visualization_msgs.msg import MarkerArray
 
 from zsoc_ros.core.errors import ZsocError, describe
 from zsoc_ros.core.frames import Frame
-from zsoc_ros.core.targets import AnyTarget
 from zsoc_ros.geometry.positions import Point, as_point
-from zsoc_ros.memory.answers import Question, RememberedObject
 from zsoc_ros.memory.keeper import Keeper
-from zsoc_ros.memory.recall import can_be_recalled
 from zsoc_ros.perception.finder import Finder
 from zsoc_ros.ros import messages
 from zsoc_ros.ros.loader import FinderLoader
@@ -195,18 +192,9 @@ class Remembering:
 
     def _publish(self, finder: Finder | None) -> None:
         started_s = time.monotonic()
-        objects: list[RememberedObject] = []
-        if finder and (targets := _answerable(finder)):
-            answer = finder.memory().recall(targets, Question(), with_pictures=False)
-            objects = [each for each in answer if each.present]
+        objects = finder.memory().present(finder.targets) if finder else []
         header = Header(stamp=self._node.get_clock().now().to_msg(), frame_id=self._frame_id)
         placed = messages.remembered_3d(objects, header)
         self._objects.publish(placed)
         self._markers.publish(messages.markers(placed, are_remembered=True))
         self._rested_s = time.monotonic() + _REST_RATIO * (time.monotonic() - started_s)
-
-
-def _answerable(finder: Finder) -> list[AnyTarget]:
-    """A target whose room has been removed must not fail the others."""
-    targets = (it for it in finder.targets if not it.room or finder.rooms.named(it.room))
-    return list(filter(can_be_recalled, targets))

@@ -136,3 +136,6 @@ a list of changes:
 a remembered object:
   name: str
   room: str
+---
+an object:
+  remembered_id: str

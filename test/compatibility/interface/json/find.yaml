@@ -25,3 +25,5 @@ time_s: [number]
 width: [number]
 ---
 topic: [string]
+---
+objects[].remembered_id: []
