@@ -26,7 +26,7 @@ from zsoc_ros.settings import Settings
 from zsoc_ros.workers.options import Workers
 
 if TYPE_CHECKING:
-    from zsoc_ros.cli.search import Search, Task
+    from zsoc_ros.cli.finding import FindJob, Task
     from zsoc_ros.perception.finder import Finder
 
 log = logging.getLogger(__name__)
@@ -50,8 +50,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from zsoc_ros.cli.finding import FindJob, Task
     from zsoc_ros.cli.outputs import plan_outputs
-    from zsoc_ros.cli.search import Search, Task
     from zsoc_ros.perception.memory import check_memory_file
     from zsoc_ros.sources.discovery import check_options, discover
 
@@ -77,14 +77,14 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.out:
         outputs = plan_outputs(sources, arguments.out, len(cameras), overwrite=arguments.overwrite)
     check_memory_file(settings)
-    search = Search(cameras, selection, as_json=arguments.json)
+    job = FindJob(cameras, selection, as_json=arguments.json)
     tasks = [Task(source, outputs.get(source.path)) for source in sources]
     if workers:
         is_one_file = arguments.out in outputs.values()
         folder = arguments.out.parent if is_one_file else arguments.out
-        faults = _search_on_workers(search, tasks, settings, requests, workers, folder)
+        faults = _search_on_workers(job, tasks, settings, requests, workers, folder)
     else:
-        faults = _search_here(search, tasks, settings, requests)
+        faults = _search_here(job, tasks, settings, requests)
     failures = 0
     with closing(faults):
         for fault in faults:
@@ -98,7 +98,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _search_here(
-    search: "Search", tasks: list["Task"], settings: Settings, requests: list[AnyRequest]
+    job: "FindJob", tasks: list["Task"], settings: Settings, requests: list[AnyRequest]
 ) -> Generator[ZsocError, None, None]:
     """Yield what is wrong with each source that is skipped."""
     finder = cache(partial(load_finder, settings, requests))
@@ -107,7 +107,7 @@ def _search_here(
         finder()
     for task in tasks:
         try:
-            search.run(settings, finder, task)
+            job.run(settings, finder, task)
         except ZsocError as error:
             yield error
     if settings.memory_file:
@@ -119,7 +119,7 @@ def _search_here(
 
 
 def _search_on_workers(
-    search: "Search",
+    job: "FindJob",
     tasks: list["Task"],
     settings: Settings,
     requests: list[AnyRequest],
@@ -131,7 +131,7 @@ def _search_on_workers(
 
     with open_pool(workers, settings, len(tasks)) as pool:
         finder = load_finder(settings, requests)
-        start = partial(_start_worker, search, finder.targets, finder.fingerprint)
+        start = partial(_start_worker, job, finder.targets, finder.fingerprint)
         del finder
         release_memory()
         items = [(task.source.path, task) for task in tasks]
@@ -139,11 +139,11 @@ def _search_on_workers(
 
 
 def _start_worker(
-    search: "Search", targets: Targets, fingerprint: str, settings: Settings
+    job: "FindJob", targets: Targets, fingerprint: str, settings: Settings
 ) -> Callable[["Task"], None]:
     finder = load_finder(settings, [])
     finder.adopt(targets, fingerprint)
-    return partial(search.run, settings, lambda: finder)
+    return partial(job.run, settings, lambda: finder)
 
 
 def load_finder(settings: Settings, requests: list[AnyRequest]) -> "Finder":

@@ -37,7 +37,7 @@ class Task(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Search:
+class FindJob:
     """What holds for every source."""
 
     cameras: Mapping[str | None, DepthTopics | None]
@@ -62,7 +62,7 @@ class Search:
                 about = recordings, self.selection, publishes_whole_frame(settings)
                 writers = stack.enter_context(frame_writers(out, *about))
             cameras = [
-                _CameraSearch(finder, *parts, is_alone=len(recordings) == 1, as_json=self.as_json)
+                _CameraJob(finder, *parts, is_alone=len(recordings) == 1, as_json=self.as_json)
                 for parts in zip(recordings, rgbds, writers, strict=True)
             ]
             faults = self._take_turns(cameras)
@@ -72,11 +72,11 @@ class Search:
         if faults:
             raise ZsocError(f"{'; '.join(map(str, faults))}; its other cameras were searched")
 
-    def _take_turns(self, cameras: Sequence["_CameraSearch"]) -> list[ZsocError]:
+    def _take_turns(self, cameras: Sequence["_CameraJob"]) -> list[ZsocError]:
         """Go by the time of recording, as the memory needs. Return why cameras ended early."""
         faults: list[ZsocError] = []
 
-        def frames(camera: _CameraSearch) -> Iterator[tuple[_CameraSearch, Shot, Rgb]]:
+        def frames(camera: _CameraJob) -> Iterator[tuple[_CameraJob, Shot, Rgb]]:
             has_bar = camera is cameras[0]
             try:
                 for shot, rgb in decoded_frames(camera.recording, self.selection, has_bar=has_bar):
@@ -91,7 +91,7 @@ class Search:
         return faults
 
 
-class _CameraSearch:
+class _CameraJob:
     """One topic's tracks, depth and output."""
 
     def __init__(
