@@ -6,9 +6,10 @@ from dataclasses import fields
 from typing import Any
 
 from zsoc_ros.cli.options import ENCODER_SETTINGS, add_settings, settings_from
+from zsoc_ros.papers.benchmarks import choose_options, run_benchmark
 from zsoc_ros.papers.one_class.options import DESCRIPTIONS, Options
 from zsoc_ros.papers.thresholds.benchmark import options as thresholds
-from zsoc_ros.settings import DECLARATIONS, Settings
+from zsoc_ros.settings import DECLARATIONS
 
 _SETTINGS = (
     *ENCODER_SETTINGS,
@@ -71,23 +72,7 @@ def _given(arguments: argparse.Namespace) -> dict[str, Any]:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    given, settings = _given(arguments), settings_from(arguments)
-    if thresholds.is_asked_for(given):
-        return _run_thresholds(thresholds.Options(**given), settings, as_json=arguments.json)
-    options = Options(**given)
-
-    from zsoc_ros.papers.one_class.job import run_benchmark
-    from zsoc_ros.papers.one_class.report import as_text
-
-    report = run_benchmark(options, settings)
-    print(json.dumps(report.document) if arguments.json else as_text(report))
-    return 0
-
-
-def _run_thresholds(options: thresholds.Options, settings: Settings, *, as_json: bool) -> int:
-    from zsoc_ros.papers.thresholds.benchmark.job import run_benchmark
-    from zsoc_ros.papers.thresholds.benchmark.report import as_text
-
-    report = run_benchmark(options, settings)
-    print(json.dumps(report.document) if as_json else as_text(report))
+    settings = settings_from(arguments)
+    results = run_benchmark(choose_options(_given(arguments)), settings)
+    print(json.dumps(results.document) if arguments.json else results.text)
     return 0

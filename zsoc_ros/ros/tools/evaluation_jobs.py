@@ -9,6 +9,7 @@ from typing import Any
 from zsoc_ros.core.declarations import Declaration
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.evaluation.recordings import options as recordings
+from zsoc_ros.papers.benchmarks import choose_options, run_benchmark
 from zsoc_ros.papers.one_class import options as benchmark
 from zsoc_ros.papers.thresholds.benchmark import options as thresholds
 from zsoc_ros.settings import DECLARATIONS, Settings
@@ -62,26 +63,10 @@ def _benchmark(values: Mapping[str, Any]) -> Job:
     read = {name: _option(default, values[name]) for name, default in _OF_BENCHMARK.items()}
     given = {name: each for name, each in read.items() if each not in (_OF_BENCHMARK[name], ("",))}
     settings = _settings({name: values[name] for name in DECLARATIONS.keys() - DESCRIPTIONS})
-    if thresholds.is_asked_for(given):
-        return _thresholds(thresholds.Options(**given), settings)
-    options = benchmark.Options(**given)
+    options = choose_options(given)
 
     def run() -> int:
-        from zsoc_ros.papers.one_class.job import run_benchmark
-        from zsoc_ros.papers.one_class.report import as_text
-
-        log.info("Results:\n%s", as_text(run_benchmark(options, settings)))
-        return 0
-
-    return run
-
-
-def _thresholds(options: thresholds.Options, settings: Settings) -> Job:
-    def run() -> int:
-        from zsoc_ros.papers.thresholds.benchmark.job import run_benchmark
-        from zsoc_ros.papers.thresholds.benchmark.report import as_text
-
-        log.info("Results:\n%s", as_text(run_benchmark(options, settings)))
+        log.info("Results:\n%s", run_benchmark(options, settings).text)
         return 0
 
     return run

@@ -11,7 +11,7 @@ from sklearn.cluster import DBSCAN, OPTICS, KMeans, SpectralClustering
 from sklearn.isotonic import IsotonicRegression
 from sklearn.linear_model import LogisticRegression
 
-from zsoc_ros.core.arrays import Floats, Indices
+from zsoc_ros.core.arrays import Doubles, Floats, Indices
 from zsoc_ros.papers.thresholds.benchmark.options import (
     CLUSTERINGS,
     HILANDER,
@@ -20,7 +20,7 @@ from zsoc_ros.papers.thresholds.benchmark.options import (
 )
 from zsoc_ros.papers.thresholds.labelled import LabelledVectors, joined, true_curves
 from zsoc_ros.thresholds import CLUSTERS, NEIGHBOURS, OPENGCN
-from zsoc_ros.thresholds.curves import Curves, Doubles, PairCounts, distances, mae_comb
+from zsoc_ros.thresholds.curves import Curves, PairCounts, distances, mae_comb
 from zsoc_ros.thresholds.estimate import Estimator
 from zsoc_ros.thresholds.weights_file import Tensors, ThresholdWeights
 

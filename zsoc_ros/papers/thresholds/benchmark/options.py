@@ -82,12 +82,3 @@ class Options:
         for name in (*self.datasets, *self.unseen) if self.trunk else ():
             if is_embeddings_file(Path(name).expanduser()):
                 raise ZsocError(f"a trunk embeds pictures, and {name} has only vectors")
-
-
-def is_asked_for(given: dict[str, Any]) -> bool:
-    """Tell which benchmark the options that were set belong to, and refuse a mix."""
-    if not given.keys() & DESCRIPTIONS:
-        return False
-    if strays := sorted(given.keys() - Options.__dataclass_fields__):
-        raise ZsocError(f"{strays[0]} is not for the benchmark of thresholds; leave it out")
-    return True
