@@ -16,7 +16,7 @@ from pathlib import Path
 
 from zsoc_ros import Finder, Settings
 from zsoc_ros.core.targets import TargetRequest
-from zsoc_ros.evaluation.speed.job import measure_speed, print_report
+from zsoc_ros.evaluation.speed.job import as_text, measure_speed
 from zsoc_ros.evaluation.speed.timing import Footage
 from zsoc_ros.models.detectors.detector import load_detector
 from zsoc_ros.models.encoders.encoder import load_encoder
@@ -45,7 +45,7 @@ def stills(data: Path, settings: Settings, sample_size: int) -> None:
         "Default settings": {},
     }.items():
         print(title)
-        print_report(measure_speed(replace(settings, **extras), footage, sample_size))
+        print(as_text(measure_speed(replace(settings, **extras), footage, sample_size)))
 
 
 def label_changes(clip: Footage, settings: Settings) -> None:
@@ -111,7 +111,7 @@ def main() -> None:
         for name, label in CLIPS.items()
     ]
     if "video" in arguments.only:
-        print_report(measure_speed(settings, clips, arguments.sample))
+        print(as_text(measure_speed(settings, clips, arguments.sample)))
     if "stills" in arguments.only:
         stills(arguments.data, settings, arguments.sample)
     if "label" in arguments.only:

@@ -4,12 +4,10 @@ import cv2
 from support.pictures import COFFEE
 from support.pinning import check_json
 
-from zsoc_ros.evaluation.speed.job import print_report
+from zsoc_ros.evaluation.speed.job import as_text
 
 
-def test_three_approaches_are_timed_and_compared(
-    zsoc, real_encoder, yolo_weights, tmp_path, capsys
-):
+def test_three_approaches_are_timed_and_compared(zsoc, real_encoder, yolo_weights, tmp_path):
     bgr, path = cv2.imread(str(COFFEE)), tmp_path / "table.avi"
     video = cv2.VideoWriter(str(path), cv2.VideoWriter_fourcc(*"MJPG"), 30, bgr.shape[1::-1])
     for _ in range(4):
@@ -24,8 +22,7 @@ def test_three_approaches_are_timed_and_compared(
     assert [source[name]["frames"] for name in report["peak_memory_mb"]] == [4, 1, 3]
     assert (source["product"]["crops_per_frame"], source["plain"]["crops_per_frame"]) == (0.25, 2)
     assert list(source["product"]["latency_ms"]) == ["detect", "track", "embed", "decide", "frame"]
-    print_report(report)
-    assert "x detector alone" in capsys.readouterr().out
+    assert "x detector alone" in as_text(report)
 
 
 def test_an_empty_sample_is_refused(zsoc):

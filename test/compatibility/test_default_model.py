@@ -17,6 +17,7 @@ from zsoc_ros.perception.default_model import with_model
 from zsoc_ros.settings import DEFAULT_MODEL, EARLIER_MODEL
 from zsoc_ros.sources.pictures import read_picture
 from zsoc_ros.sources.user_files import read_targets
+from zsoc_ros.support import folders
 from zsoc_ros.targets.examples import ExampleTargetMaker
 from zsoc_ros.targets.lexicon import Lexicon
 from zsoc_ros.targets.saved import SavedTargets, taught_under
@@ -76,7 +77,7 @@ def test_a_calibration_keeps_its_model(monkeypatch, caplog):
 
 @pytest.mark.parametrize(
     ("file", "path_of"),
-    [(CALIBRATION, calibration.default_path), (THRESHOLDS, weights_file.default_path)],
+    [(CALIBRATION, calibration.default_path), (THRESHOLDS, folders.threshold_weights)],
 )
 def test_what_was_fitted_keeps_its_model_until_it_is_fitted_again(
     file, path_of, tmp_path, monkeypatch

@@ -15,9 +15,10 @@ from zsoc_ros.core.arrays import unit
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.models.fingerprints import DEFAULT_FINGERPRINT
 from zsoc_ros.papers.thresholds.labelled import true_curves
+from zsoc_ros.support.folders import threshold_weights
 from zsoc_ros.thresholds import DEFAULT, ESTIMATORS
 from zsoc_ros.thresholds.estimate import choose_estimator
-from zsoc_ros.thresholds.weights_file import SHIPPED_DIR, ThresholdWeights, default_path
+from zsoc_ros.thresholds.weights_file import SHIPPED_DIR, ThresholdWeights
 
 SHIPPED = SHIPPED_DIR / f"{DEFAULT_FINGERPRINT}.safetensors"
 clouds = partial(clusters.clouds, size=768)
@@ -74,7 +75,9 @@ def test_memory_does_not_grow_with_the_pairs(monkeypatch, tmp_path):
     monkeypatch.setattr("zsoc_ros.thresholds.estimate._MOST_SAMPLES", 1)
     vectors = clouds(100, 1000, size=32).vectors
     settings = Settings(model_dir=str(tmp_path))
-    replace(ThresholdWeights.load(SHIPPED), axes=None).save(default_path(SHIPPED.stem, settings))
+    replace(ThresholdWeights.load(SHIPPED), axes=None).save(
+        threshold_weights(SHIPPED.stem, settings)
+    )
     tracemalloc.start()
     estimate(vectors, settings=settings)
     peak = tracemalloc.get_traced_memory()[1]
@@ -99,7 +102,7 @@ def test_another_model_never_gets_the_shipped_weights(tmp_path, caplog):
     with pytest.raises(ZsocError, match="has no threshold weights"):
         estimate(vectors, fingerprint="other", method="opengcn")
     (tmp_path / "thresholds").mkdir()
-    shutil.copy(SHIPPED, default_path("other", settings))
+    shutil.copy(SHIPPED, threshold_weights("other", settings))
     with pytest.raises(ZsocError, match="is for other weights"):
         estimate(vectors, fingerprint="other", settings=settings)
 
@@ -112,7 +115,7 @@ def test_the_shipped_weights_are_small_and_saw_no_test_set():
 
 def test_a_bad_file_of_weights_is_refused(tmp_path):
     settings = Settings(model_dir=str(tmp_path))
-    path, weights = default_path(SHIPPED.stem, settings), ThresholdWeights.load(SHIPPED)
+    path, weights = threshold_weights(SHIPPED.stem, settings), ThresholdWeights.load(SHIPPED)
 
     def with_mean(mean):
         replace(weights, networks={DEFAULT: weights.networks[DEFAULT] | {"mean": mean}}).save(path)

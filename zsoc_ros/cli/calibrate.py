@@ -9,6 +9,7 @@ from zsoc_ros.cli.options import ENCODER_SETTINGS, add_settings, settings_from
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.papers.one_class.options import DESCRIPTIONS, Options
 from zsoc_ros.settings import DECLARATIONS, Settings
+from zsoc_ros.support import folders
 from zsoc_ros.support.files import check_writable
 
 
@@ -77,7 +78,6 @@ def run(arguments: argparse.Namespace) -> int:
 def _fit_thresholds(options: Options, settings: Settings, *, as_json: bool) -> int:
     from zsoc_ros.papers.thresholds.labelled import read_vector_datasets
     from zsoc_ros.papers.thresholds.training.trainer import fit_threshold_weights
-    from zsoc_ros.thresholds.weights_file import default_path
 
     out = _writable(options.out) if options.out else None
     datasets = read_vector_datasets(options.datasets, settings)
@@ -86,7 +86,7 @@ def _fit_thresholds(options: Options, settings: Settings, *, as_json: bool) -> i
             f"{options.datasets[0]} does not say which model made it; add a fingerprint to it: "
             "any name of letters and digits"
         )
-    found_at = default_path(datasets[0].fingerprint, settings)
+    found_at = folders.threshold_weights(datasets[0].fingerprint, settings)
     path = out or _writable(found_at)
     weights = fit_threshold_weights(datasets, settings, options.seed)
     weights.save(path)

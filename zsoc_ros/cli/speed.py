@@ -35,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from zsoc_ros.evaluation.speed.job import measure_speed, print_report
+    from zsoc_ros.evaluation.speed.job import as_text, measure_speed
     from zsoc_ros.evaluation.speed.timing import footage_of
     from zsoc_ros.sources.discovery import check_options, discover
 
@@ -48,8 +48,5 @@ def run(arguments: argparse.Namespace) -> int:
     depth_topics = depth_topics_from(arguments, sources)
     footage = footage_of(sources, requests, arguments.topic, selection, depth_topics)
     report = measure_speed(settings, footage, arguments.sample)
-    if arguments.json:
-        print(json.dumps(report))
-    else:
-        print_report(report)
+    print(json.dumps(report) if arguments.json else as_text(report))
     return 0

@@ -1,7 +1,6 @@
 """Fills `model_dir` with all that a start needs, and records digests that reveal a bad copy."""
 
 import filecmp
-import hashlib
 import logging
 import shutil
 from collections.abc import Iterator
@@ -17,9 +16,15 @@ from zsoc_ros.models.encoders.checkpoint import find_checkpoint
 from zsoc_ros.models.openvino.store import sweep_drafts
 from zsoc_ros.settings import Settings
 from zsoc_ros.support import folders
-from zsoc_ros.support.files import atomic_path, check_writable, read_json, sweep_tree, write_json
+from zsoc_ros.support.files import (
+    atomic_path,
+    check_writable,
+    read_json,
+    sha256,
+    sweep_tree,
+    write_json,
+)
 from zsoc_ros.support.folders import MANIFEST
-from zsoc_ros.thresholds import weights_file
 
 FORMAT_VERSION = 1
 # Only what can be made again. Calibrations and the like are the user's to change.
@@ -67,7 +72,7 @@ def _gather_detector(settings: Settings, folder: Path) -> None:
 
 
 def _gather_calibration(fingerprint: str, settings: Settings, folder: Path) -> bool:
-    for path_of in (calibration.default_path, weights_file.default_path):
+    for path_of in (calibration.default_path, folders.threshold_weights):
         # Where zsoc calibrate wrote it, if that ran without model_dir.
         usual = path_of(fingerprint, replace(settings, model_dir=""))
         wanted = path_of(fingerprint, settings)
@@ -110,7 +115,7 @@ def _warn_if_outside(folder: Path, setting: str, path: Path) -> None:
 
 def write_manifest(folder: Path) -> None:
     digests = {
-        path.relative_to(folder).as_posix(): _sha256(path) for path in _prepared_files(folder)
+        path.relative_to(folder).as_posix(): sha256(path) for path in _prepared_files(folder)
     }
     write_json(folder / MANIFEST, {"sha256": digests}, format_version=FORMAT_VERSION)
 
@@ -133,7 +138,7 @@ def refuse_damaged(folder: Path) -> None:
     digests = read_manifest(folder)
     for path in _prepared_files(folder):
         expected = digests.get(path.relative_to(folder).as_posix())
-        if expected and _sha256(path) != expected:
+        if expected and sha256(path) != expected:
             raise ZsocError(
                 f"{path} is not as it was prepared; copy it again, or delete it and run "
                 "zsoc prepare"
@@ -148,14 +153,3 @@ def _prepared_files(folder: Path) -> Iterator[Path]:
         is_hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
         if path.is_file() and not is_hidden and path.suffix != ".lock":
             yield path
-
-
-def _sha256(path: Path) -> str:
-    digest = hashlib.sha256()
-    try:
-        with path.open("rb") as file:
-            while chunk := file.read(1 << 20):
-                digest.update(chunk)
-    except OSError as error:
-        raise ZsocError(f"cannot read {path}: {error.strerror}") from error
-    return digest.hexdigest()

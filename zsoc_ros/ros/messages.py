@@ -162,7 +162,7 @@ def remembered(found: answers.RememberedObject, frame_id: str) -> RememberedObje
         last_seen=header.stamp,
         present=found.present,
         gone_at=_time(found.gone_at_ns or 0),
-        picture=_jpeg(found.picture, header),
+        picture=jpeg(found.picture, header),
     )
     if found.position and found.size:
         message.has_pose, message.size = True, _vector(found.size)
@@ -181,12 +181,12 @@ def change(told: answers.Change, frame_id: str) -> Change:
         kind=told.kind,
         at=_time(told.at_ns),
         object=remembered(told.object, frame_id),
-        before=_jpeg(told.before, header),
-        after=_jpeg(told.after, header),
+        before=jpeg(told.before, header),
+        after=jpeg(told.after, header),
     )
 
 
-def _jpeg(rgb: Rgb | None, header: Header) -> CompressedImage:
+def jpeg(rgb: Rgb | None, header: Header) -> CompressedImage:
     if rgb is None:
         return CompressedImage()
     message = CompressedImage(header=header, format="bgr8; jpeg compressed bgr8")

@@ -1,13 +1,11 @@
 """What the node publishes: results, targets, the debug image and diagnostics."""
 
-import array
 import logging
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-import cv2
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
@@ -35,7 +33,6 @@ _OVERRIDABLE = QoSOverridingOptions(
     ]
 )
 
-_JPEG_OPTIONS = (cv2.IMWRITE_JPEG_QUALITY, 85)
 
 _WARNING_REPEAT_S = 30.0
 _WARNING_GAP_S = 5.0
@@ -103,10 +100,7 @@ class DebugImage:
         if wants_raw:
             self._raw.publish(messages.image(drawn, header))
         if wants_compressed:
-            _, jpeg = cv2.imencode(".jpg", cv2.cvtColor(drawn, cv2.COLOR_RGB2BGR), _JPEG_OPTIONS)
-            message = CompressedImage(header=header, format="bgr8; jpeg compressed bgr8")
-            message.data = array.array("B", jpeg.tobytes())
-            self._compressed.publish(message)
+            self._compressed.publish(messages.jpeg(drawn, header))
 
 
 class Problem(NamedTuple):

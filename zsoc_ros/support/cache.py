@@ -5,21 +5,19 @@ import hashlib
 import logging
 import sqlite3
 import zlib
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing, suppress
 from importlib import metadata
 from pathlib import Path
 from typing import TypeVar
 
-from zsoc_ros.core.errors import ZsocError, first_line
+from zsoc_ros.core.errors import first_line
 from zsoc_ros.settings import Settings
 from zsoc_ros.support import folders
-from zsoc_ros.support.progress import progress
 
 Value = TypeVar("Value")
 # sqlite's words for faults that are the machine's. Python 3.10 does not give their codes.
 _NOT_DAMAGE = ("locked", "is full", "unable to open", "readonly", "disk I/O", "interrupted")
-_BLOCK_BYTES = 1 << 20
 PACKAGE_DIR = Path(__file__).parents[1]
 # A new release of one of these may decode, resize, detect or track a little differently.
 _LIBRARIES = (
@@ -126,29 +124,3 @@ def _used_bytes(database: sqlite3.Connection) -> int:
         for name in ("page_count", "freelist_count", "page_size")
     )
     return int((pages - free) * size)
-
-
-def files_key(files: Iterable[Path], cache: Cache) -> bytes:
-    """Identify files by content. One that has not been touched since is not read again."""
-    digests = []
-    for file in files:
-        try:
-            facts = file.stat()
-            marks = facts.st_ino, facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns
-            key = content_key("file", bytes(file.resolve()), str(marks))
-            if not (digest := cache.get([key]).get(key)):
-                digest = _digest(file, facts.st_size)
-                cache.put({key: digest})
-        except OSError as error:
-            raise ZsocError(f"cannot read {file}: {error.strerror}") from error
-        digests.append(digest)
-    return content_key(*digests)
-
-
-def _digest(file: Path, size: int) -> bytes:
-    digest = hashlib.sha256()
-    with file.open("rb") as content:
-        blocks = iter(lambda: content.read(_BLOCK_BYTES), b"")
-        for block in progress(blocks, f"Reading {file.name}", size // _BLOCK_BYTES + 1):
-            digest.update(block)
-    return digest.digest()

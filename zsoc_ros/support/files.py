@@ -2,6 +2,7 @@
 
 import codecs
 import fcntl
+import hashlib
 import json
 import os
 import re
@@ -82,6 +83,17 @@ def read_bytes(path: Path, *, max_bytes: int) -> bytes:
     if max(size, len(raw)) > max_bytes:
         raise ZsocError(f"{path} is over {max_bytes // 1_000_000} MB; is it the right file?")
     return raw
+
+
+def sha256(path: Path) -> str:
+    digest = hashlib.sha256()
+    try:
+        with path.open("rb") as file:
+            while block := file.read(1 << 20):
+                digest.update(block)
+    except OSError as error:
+        raise ZsocError(f"cannot read {path}: {error.strerror}") from error
+    return digest.hexdigest()
 
 
 def read_text(path: Path, *, max_bytes: int = MAX_TEXT_BYTES) -> str:

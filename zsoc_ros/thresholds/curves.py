@@ -5,9 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from zsoc_ros.core.arrays import Floats, Indices
-
-Doubles = NDArray[np.float64]
+from zsoc_ros.core.arrays import Doubles, Floats, Indices
 
 STEP = 0.01
 GRID: Doubles = np.linspace(0, 2, 201)

@@ -70,15 +70,11 @@ class ThresholdWeights:
             raise ZsocError(f"{path} is damaged ({first_line(error)}); {REMEDY}") from error
 
 
-def default_path(fingerprint: str, settings: Settings) -> Path:
-    return folders.threshold_weights(fingerprint, settings)
-
-
 def find_threshold_weights(fingerprint: str, settings: Settings) -> ThresholdWeights | None:
     """Return the user's weights for this model, else the shipped ones, and never another's."""
     if not fingerprint.isalnum():  # It may come from a user's file, and becomes a file's name.
         return None
-    own = default_path(fingerprint, settings)
+    own = folders.threshold_weights(fingerprint, settings)
     path = own if own.exists() else SHIPPED_DIR / own.name
     if not path.exists():
         return None

@@ -1,4 +1,4 @@
-"""Runs the approaches one after another, sums them up, and prints the tables."""
+"""Runs the approaches one after another, sums them up, and draws the tables."""
 
 import logging
 import multiprocessing
@@ -15,9 +15,6 @@ from statistics import geometric_mean
 from typing import Any, TypeVar
 
 import numpy as np
-from rich import box
-from rich.console import Console
-from rich.markup import escape
 from rich.table import Table
 
 from zsoc_ros.core.errors import ZsocError
@@ -31,6 +28,7 @@ from zsoc_ros.evaluation.speed.timing import (
     run_product,
     spread,
 )
+from zsoc_ros.evaluation.text import render, table
 from zsoc_ros.perception.finder import Finder
 from zsoc_ros.settings import Settings
 
@@ -141,29 +139,33 @@ def _processor() -> str:
     return name.strip("\t :") or platform.machine()
 
 
-def print_report(report: dict[str, Any]) -> None:
-    console = Console(highlight=False, width=max(Console().width, 140))
-    console.print(escape(f"{report['processor']}, {report['cores']} cores, {report['runtime']}"))
+def as_text(report: dict[str, Any]) -> str:
+    parts: list[str | Table] = [
+        f"{report['processor']}, {report['cores']} cores, {report['runtime']}"
+    ]
     for source in report["sources"]:
-        console.print(_table(source))
         agreement = source["agreement"]
-        console.print(
+        parts += [
+            f"\n{source['source']} (stages in ms: median / 99th percentile)",
+            _table(source),
             f"Of {agreement['accepted']} sampled accepts, {agreement['differing']} differ from the "
-            f"float32 reference, {agreement['lasting']} for more than {BRIEF_FRAMES} frames\n"
-        )
+            f"float32 reference, {agreement['lasting']} for more than {BRIEF_FRAMES} frames",
+        ]
     ratios = (f"{ratio:.2f}x {_NAMES[name]}" for name, ratio in report["speedup"].items())
     memory = (f"{_NAMES[name]} {mb:.0f} MB" for name, mb in report["peak_memory_mb"].items())
-    console.print(f"Speed: {', '.join(ratios)}")
-    console.print(f"Peak memory: {', '.join(memory)}")
-    console.print(f"Warm start to the first result: {report['first_result_s']:.1f} s")
+    parts += [
+        f"\nSpeed: {', '.join(ratios)}",
+        f"Peak memory: {', '.join(memory)}",
+        f"Warm start to the first result: {report['first_result_s']:.1f} s",
+    ]
+    return render(parts)
 
 
 def _table(source: dict[str, Any]) -> Table:
-    title = escape(f"{source['source']} (stages in ms: median / 99th percentile)")
-    table = Table("", "timed", "frames/s", "crops/frame", *_STAGES, title=title, box=box.SIMPLE)
+    rows = []
     for name, row in ((name, source[key]) for key, name in _NAMES.items() if key in source):
         latencies = map(row["latency_ms"].get, _STAGES)
         stages = (f"{it['median']:.1f} / {it['p99']:.1f}" if it else "" for it in latencies)
         figures = str(row["frames"]), f"{row['rate_hz']:.1f}", f"{row['crops_per_frame']:.2f}"
-        table.add_row(name, *figures, *stages)
-    return table
+        rows.append([name, *figures, *stages])
+    return table(["", "timed", "frames/s", "crops/frame", *_STAGES], rows)

@@ -25,7 +25,8 @@ from zsoc_ros.models.detectors.owl_checkpoint import OwlCheckpoint
 from zsoc_ros.models.runtimes import runtime_name
 from zsoc_ros.models.stored_outputs import StoredOutputs, Usage, loading_late
 from zsoc_ros.settings import Settings, takes_boxes_from_topic
-from zsoc_ros.support.cache import Cache, content_key, files_key
+from zsoc_ros.support.cache import Cache, content_key
+from zsoc_ros.support.files import sha256
 
 _CODE = ("models/detectors", "models/openvino", "core/frames.py")
 
@@ -35,7 +36,7 @@ class CachingDetector:
         self._settings, self._cache = settings, Cache(settings, _CODE)
         self._boxes = StoredOutputs(settings, _CODE, usage)
         self.files = _detector_files(settings)
-        self.fingerprint = files_key(self.files, self._cache)
+        self.fingerprint = content_key(*map(sha256, self.files))
         bearing = runtime_name(settings), settings.detector_confidence, settings.faint_boxes
         self._boxes_key = content_key("boxes", self.fingerprint, str(bearing))
 

@@ -1,6 +1,5 @@
 """Ultralytics' detection weights in OpenVINO."""
 
-import hashlib
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -10,11 +9,11 @@ import numpy as np
 
 from zsoc_ros.core.arrays import Floats, Rgb
 from zsoc_ros.core.boxes import Box
-from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.frames import Proposal
 from zsoc_ros.models.openvino.network import Network
 from zsoc_ros.models.openvino.store import Facts, converted
 from zsoc_ros.settings import Settings
+from zsoc_ros.support.files import sha256
 
 # As in Ultralytics, so that both runtimes give the same boxes.
 _PADDING = (114, 114, 114)
@@ -34,10 +33,7 @@ class OpenVinoYolo:
     @classmethod
     def load(cls, weights: Path, confidence: float, settings: Settings) -> "OpenVinoYolo | None":
         """Return None for weights that give more than boxes, which Ultralytics must run."""
-        try:
-            name = f"yolo-{hashlib.sha256(weights.read_bytes()).hexdigest()[:16]}"
-        except OSError as error:
-            raise ZsocError(f"cannot read the detector {weights}: {error.strerror}") from error
+        name = f"yolo-{sha256(weights)[:16]}"
         with converted(name, partial(_convert, weights, settings), settings) as (folder, facts):
             if not facts:
                 return None

@@ -1,7 +1,8 @@
 """Reads a file from its first byte on, for where rosbags cannot use its index.
 
 That is a recording that was cut short, or an MCAP file that holds anything but ROS 2 messages.
-Each scanner yields what is whole, and raises at the first thing that is not.
+Each scanner yields what is whole, and raises at the first thing that is not. The `mcap` library
+would lose every message of the chunk in which a file ends, and unpacks a chunk of any size.
 """
 
 import io
