@@ -25,12 +25,13 @@ from zsoc_ros.sources.recordings import Selection
 def test_ros_reads_a_written_message_as_the_one_that_the_node_publishes():
     finder = fake_finder(target="mug", negatives="apple")
     result = finder.find(scene(("mug", (10, 10, 31, 40)), ("apple", (90, 50, 120, 90))))
-    written = writer.accepted_message(writer.header(5 * 10**9 + 7, "camera"), result)
+    written = writer.results().accepted(result, writer.header(5 * 10**9 + 7, "camera"))
     content = bytes(standard_types().serialize_cdr(written, DETECTIONS))
     header = Header(frame_id="camera")
     header.stamp.sec, header.stamp.nanosec = 5, 7
     assert len(written.detections) == 1
-    assert deserialize_message(content, Detection2DArray) == messages.accepted(result, header)
+    published = messages.results.accepted(result, header)
+    assert deserialize_message(content, Detection2DArray) == published
 
 
 def decided_live(node, frames):

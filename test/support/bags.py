@@ -15,7 +15,7 @@ from support.fakes import scene
 from zsoc_ros.core.boxes import Box
 from zsoc_ros.core.results import Decision, Result, SeenObject
 from zsoc_ros.sources.bags.schemas import standard_types
-from zsoc_ros.sources.bags.writer import accepted_message, header, new
+from zsoc_ros.sources.bags.writer import header, new, results
 from zsoc_ros.sources.topics import COMPRESSED_IMAGE, IMAGE, TRANSPORT_TYPES
 
 EPOCH_NS = 1_700_000_000 * 10**9
@@ -74,7 +74,7 @@ def true_boxes(objects, stamp_ns):
         SeenObject(Box(*box), (Decision(label, "accepted", 1, 0, 0, 0, ""),), id="".join(name))
         for label, box, *name in objects
     )
-    return accepted_message(header(stamp_ns, "camera"), Result(0, 0, stamp_ns, 0, seen))
+    return results().accepted(Result(0, 0, stamp_ns, 0, seen), header(stamp_ns, "camera"))
 
 
 def filmed(frames, topic="/image", make=image, step_ns=STEP_NS):

@@ -3,7 +3,6 @@
 import itertools
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
 from fractions import Fraction
 from functools import partial
 from pathlib import Path
@@ -35,7 +34,7 @@ _CODECS = {
 _BITS_A_PIXEL = 1.0
 _PICTURE_SUFFIXES = (".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp")
 _BAG_SUFFIXES = (".mcap", ".db3")
-_VIDEO_RATES_HZ = (0.1, 120.0)
+_SLOWEST_HZ, _FASTEST_HZ = 0.1, 120.0
 _FRAME_FILES = "[0-9]*_[0-9]*s.jpg"
 
 
@@ -136,9 +135,7 @@ def _into_folder(folder: Path) -> Iterator[FrameWriter]:
 @contextmanager
 def _into_video(path: Path, rate_hz: float) -> Iterator[FrameWriter]:
     """The first frame sets the video's size."""
-    rate = Fraction(min(max(rate_hz, _VIDEO_RATES_HZ[0]), _VIDEO_RATES_HZ[1])).limit_denominator(
-        100
-    )
+    rate = Fraction(min(max(rate_hz, _SLOWEST_HZ), _FASTEST_HZ)).limit_denominator(100)
     numbers = itertools.count()
 
     def write(_shot: Shot, rgb: Rgb, result: Result, _frame_id: str | None) -> None:
@@ -174,9 +171,7 @@ def _into_bag(
     if shot.message and camera.topic != bags.DRAWN_TOPIC:
         bag.write("/" + camera.topic.lstrip("/"), time_ns, shot.message)
     write(bags.DRAWN_TOPIC, bags.jpeg_message(header, annotate(rgb, result)))
-    if not has_whole_frame:
-        result = replace(result, objects=tuple(it for it in result.objects if it.localized))
-    write(bags.ACCEPTED_TOPIC, bags.accepted_message(header, result))
+    write(bags.ACCEPTED_TOPIC, bags.results().accepted(result, header, has_whole_frame))
     if frame_id is not None:
-        placed = bags.accepted_3d_message(bags.header(shot.stamp_ns, frame_id), result)
+        placed = bags.results().accepted_3d(result, bags.header(shot.stamp_ns, frame_id))
         write(bags.ACCEPTED_3D_TOPIC, placed)

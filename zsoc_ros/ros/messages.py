@@ -1,34 +1,28 @@
 """Results, positions and targets as ROS messages."""
 
 import array
-import math
 from collections.abc import Iterator, Sequence
 
+import geometry_msgs.msg
+import vision_msgs.msg
 from builtin_interfaces.msg import Duration, Time
-from geometry_msgs.msg import Point, Pose, PoseStamped, Quaternion, Vector3
+from geometry_msgs.msg import PoseStamped, Vector3
 from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import ColorRGBA, Header
-from vision_msgs.msg import (
-    BoundingBox2D,
-    BoundingBox3D,
-    Detection2D,
-    Detection2DArray,
-    Detection3D,
-    Detection3DArray,
-    ObjectHypothesisWithPose,
-)
+from vision_msgs.msg import Detection3DArray
 from visualization_msgs.msg import Marker, MarkerArray
 
 from zsoc_ros.core.arrays import Rgb
-from zsoc_ros.core.boxes import Box
 from zsoc_ros.core.frames import NS_PER_S
-from zsoc_ros.core.results import Result, SeenObject
+from zsoc_ros.core.results import Result
 from zsoc_ros.core.targets import AnyTarget, ExampleTarget, Targets
-from zsoc_ros.geometry import positions
 from zsoc_ros.geometry.approach import Approach
 from zsoc_ros.memory import answers
 from zsoc_ros.memory.views import as_jpeg
 from zsoc_ros.msg import Change, Decision, DecisionArray, RememberedObject, Target, TargetArray
+from zsoc_ros.sources.result_messages import ResultMessages
+
+results = ResultMessages(geometry_msgs.msg, vision_msgs.msg)
 
 # Longer than a slow machine's frame, yet nothing is left in view once the node idles.
 _MARKER_LIFE_S = 5
@@ -44,42 +38,11 @@ def image(rgb: Rgb, header: Header) -> Image:
     return message
 
 
-def bounding_box(box: Box) -> BoundingBox2D:
-    message = BoundingBox2D(size_x=float(box.width), size_y=float(box.height))
-    message.center.position.x, message.center.position.y = map(float, box.center)
-    return message
-
-
-def hypotheses(seen: SeenObject) -> list[ObjectHypothesisWithPose]:
-    """One for each label that accepted the object, the surest first."""
-    ranked = sorted(seen.decisions, key=lambda decision: -decision.score)
-    return [_hypothesis(each.label, each.score) for each in ranked if each.accepted]
-
-
-def _hypothesis(label: str, score: float) -> ObjectHypothesisWithPose:
-    result = ObjectHypothesisWithPose()
-    result.hypothesis.class_id, result.hypothesis.score = label, score
-    return result
-
-
-def detection(seen: SeenObject, header: Header) -> Detection2D:
-    return Detection2D(
-        header=header, results=hypotheses(seen), bbox=bounding_box(seen.box), id=seen.id or ""
-    )
-
-
-def accepted(result: Result, header: Header, has_whole_frame: bool = False) -> Detection2DArray:
-    detections = [
-        detection(it, header) for it in result.accepted if it.localized or has_whole_frame
-    ]
-    return Detection2DArray(header=header, detections=detections)
-
-
 def decisions(result: Result, header: Header) -> DecisionArray:
     message = DecisionArray(header=header, revision=result.revision)
     for seen in result.objects:
         about_the_box = {
-            "bbox": bounding_box(seen.box),
+            "bbox": results.bounding_box(seen.box),
             "id": seen.id or "",
             "detector_class": seen.detector_class or "",
             "localized": seen.localized,
@@ -107,45 +70,18 @@ def _target(target: AnyTarget) -> Target:
     return message
 
 
-def pose(position: positions.Point, yaw: float = 0.0) -> Pose:
-    x, y, z = position
-    upright = Quaternion(z=math.sin(yaw / 2), w=math.cos(yaw / 2))
-    return Pose(position=Point(x=x, y=y, z=z), orientation=upright)
-
-
 def approach_pose(approach: Approach, header: Header) -> PoseStamped:
-    return PoseStamped(header=header, pose=pose((approach.x, approach.y, 0.0), approach.yaw))
-
-
-def accepted_3d(result: Result, header: Header) -> Detection3DArray:
-    detections = [
-        _detection_3d(header, seen.id or "", hypotheses(seen), seen.position, seen.size)
-        for seen in result.accepted
-        if seen.position and seen.size
-    ]
-    return Detection3DArray(header=header, detections=detections)
+    pose = results.pose((approach.x, approach.y, 0.0), approach.yaw)
+    return PoseStamped(header=header, pose=pose)
 
 
 def remembered_3d(found: Sequence[answers.RememberedObject], header: Header) -> Detection3DArray:
     detections = [
-        _detection_3d(header, it.id, [_hypothesis(it.label, it.score)], it.position, it.size)
+        results.detection_3d(header, it.id, [(it.label, it.score)], it.position, it.size)
         for it in found
         if it.position and it.size
     ]
     return Detection3DArray(header=header, detections=detections)
-
-
-def _detection_3d(
-    header: Header,
-    name: str,
-    results: list[ObjectHypothesisWithPose],
-    position: positions.Point,
-    size: positions.Point,
-) -> Detection3D:
-    for each in results:
-        each.pose.pose = pose(position)
-    bbox = BoundingBox3D(center=pose(position), size=_vector(size))
-    return Detection3D(header=header, results=results, bbox=bbox, id=name)
 
 
 def remembered(found: answers.RememberedObject, frame_id: str) -> RememberedObject:
@@ -165,10 +101,11 @@ def remembered(found: answers.RememberedObject, frame_id: str) -> RememberedObje
         picture=jpeg(found.picture, header),
     )
     if found.position and found.size:
-        message.has_pose, message.size = True, _vector(found.size)
-        message.pose = PoseStamped(header=placed, pose=pose(found.position))
+        message.has_pose = True
+        message.size.x, message.size.y, message.size.z = found.size
+        message.pose = PoseStamped(header=placed, pose=results.pose(found.position))
     if found.moved_from:
-        message.has_moved, message.moved_from = True, pose(found.moved_from).position
+        message.has_moved, message.moved_from = True, results.pose(found.moved_from).position
     if found.approach:
         message.has_approach_pose = True
         message.approach_pose = approach_pose(found.approach, placed)
@@ -192,11 +129,6 @@ def jpeg(rgb: Rgb | None, header: Header) -> CompressedImage:
     message = CompressedImage(header=header, format="bgr8; jpeg compressed bgr8")
     message.data = array.array("B", as_jpeg(rgb))
     return message
-
-
-def _vector(values: positions.Point) -> Vector3:
-    x, y, z = values
-    return Vector3(x=x, y=y, z=z)
 
 
 def _time(stamp_ns: int) -> Time:

@@ -72,11 +72,11 @@ class CameraOutputs:
         self._has_whole_frame = publishes_whole_frame(settings_at_start(node))
 
     def publish_result(self, result: Result, header: Header) -> None:
-        self._accepted.publish(messages.accepted(result, header, self._has_whole_frame))
+        self._accepted.publish(messages.results.accepted(result, header, self._has_whole_frame))
         self._decisions.publish(messages.decisions(result, header))
 
     def publish_positions(self, result: Result, header: Header) -> None:
-        placed = messages.accepted_3d(result, header)
+        placed = messages.results.accepted_3d(result, header)
         self._accepted_3d.publish(placed)
         if self._markers.get_subscription_count():
             self._markers.publish(messages.markers(placed))

@@ -285,13 +285,14 @@ class FindAction:
 
 def _found(find: Find, standoff_m: float, planner: Planner) -> Any:
     seen, located, header = find
-    result = GoalResult(error_code=GoalResult.FOUND, detection=messages.detection(seen, header))
+    detection = messages.results.detection(seen, header)
+    result = GoalResult(error_code=GoalResult.FOUND, detection=detection)
     if seen.position is None:
         result.error_msg = f"no pose: {located.fault or 'the object has no valid depth'}"
         return result
     placed = Header(stamp=header.stamp, frame_id=located.frame_id)
     result.has_pose = True
-    result.pose = PoseStamped(header=placed, pose=messages.pose(seen.position))
+    result.pose = PoseStamped(header=placed, pose=messages.results.pose(seen.position))
     if (pose := located.geometry.pose) is None or seen.size is None:
         return result
     view = DepthView(located.geometry, (located.result.width, located.result.height))

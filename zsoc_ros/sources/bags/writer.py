@@ -4,7 +4,9 @@ import io
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -14,8 +16,8 @@ from rosbags.rosbag2 import StoragePlugin, Writer
 
 from zsoc_ros.core.arrays import Rgb
 from zsoc_ros.core.frames import NS_PER_S
-from zsoc_ros.core.results import Result, SeenObject
-from zsoc_ros.sources.bags.schemas import DETECTIONS, standard_types
+from zsoc_ros.sources.bags.schemas import standard_types
+from zsoc_ros.sources.result_messages import ResultMessages
 from zsoc_ros.sources.topics import COMPRESSED_IMAGE
 from zsoc_ros.support.files import atomic_path
 
@@ -74,42 +76,12 @@ def jpeg_message(image_header: Any, rgb: Rgb) -> Any:
     return new(COMPRESSED_IMAGE, image_header, "bgr8; jpeg compressed bgr8", data)
 
 
-def accepted_message(image_header: Any, result: Result) -> Any:
-    """Return what the node publishes on ~/accepted."""
-    return new(DETECTIONS, image_header, [_detection(image_header, it) for it in result.accepted])
+@cache
+def results() -> ResultMessages:
+    return ResultMessages(_classes("geometry_msgs"), _classes("vision_msgs"))
 
 
-def accepted_3d_message(placed_header: Any, result: Result) -> Any:
-    """Return what the node publishes on ~/accepted_3d."""
-    detections = []
-    for seen in result.accepted:
-        if seen.position and seen.size:
-            pose, size = _pose(seen.position), new("geometry_msgs/msg/Vector3", *seen.size)
-            box = new("vision_msgs/msg/BoundingBox3D", pose, size)
-            fields = placed_header, _hypotheses(seen, pose), box, seen.id or ""
-            detections.append(new("vision_msgs/msg/Detection3D", *fields))
-    return new("vision_msgs/msg/Detection3DArray", placed_header, detections)
-
-
-def _detection(image_header: Any, seen: SeenObject) -> Any:
-    center = new("vision_msgs/msg/Pose2D", new("vision_msgs/msg/Point2D", *seen.box.center), 0.0)
-    box = new("vision_msgs/msg/BoundingBox2D", center, seen.box.width, seen.box.height)
-    hypotheses = _hypotheses(seen, _pose((0.0, 0.0, 0.0)))
-    return new("vision_msgs/msg/Detection2D", image_header, hypotheses, box, seen.id or "")
-
-
-def _pose(position: tuple[float, float, float]) -> Any:
-    upright = new("geometry_msgs/msg/Quaternion", 0.0, 0.0, 0.0, 1.0)
-    return new("geometry_msgs/msg/Pose", new("geometry_msgs/msg/Point", *position), upright)
-
-
-def _hypotheses(seen: SeenObject, pose: Any) -> list[Any]:
-    return [
-        new(
-            "vision_msgs/msg/ObjectHypothesisWithPose",
-            new("vision_msgs/msg/ObjectHypothesis", decision.label, decision.score),
-            new("geometry_msgs/msg/PoseWithCovariance", pose, np.zeros(36)),
-        )
-        for decision in sorted(seen.decisions, key=lambda decision: -decision.score)
-        if decision.accepted
-    ]
+def _classes(package: str) -> SimpleNamespace:
+    prefix, types = f"{package}/msg/", standard_types().types
+    own = {name.removeprefix(prefix): types[name] for name in types if name.startswith(prefix)}
+    return SimpleNamespace(**own)
