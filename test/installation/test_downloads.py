@@ -145,7 +145,7 @@ def test_what_a_killed_prepare_leaves_is_gone_after_the_next(server, tmp_path):
         was_downloading = server.is_stalled.wait(120)
         run.kill()
     assert was_downloading and list(folder.rglob("*.incomplete"))
-    (folder / "openvino/clip-1.draft").mkdir(parents=True)
+    (folder / "openvino/.zsoc-scratch-killed/clip-1").mkdir(parents=True)
     server.may_send.set()
     prepare(
         Settings(model="hf-hub:some/clip", detector="none", model_dir=folder), download_only=True
@@ -155,4 +155,4 @@ def test_what_a_killed_prepare_leaves_is_gone_after_the_next(server, tmp_path):
         "open_clip_model.safetensors",
         "revision.txt",
     ]
-    assert not list(folder.rglob("*.draft"))
+    assert not list(folder.rglob(".zsoc-scratch-*"))

@@ -145,8 +145,8 @@ def test_conversion_happens_once_and_again_after_damage(tmp_path, damage):
 
 
 def test_what_a_killed_conversion_left_is_cleared(tmp_path):
-    (tmp_path / "openvino/net-1.draft").mkdir(parents=True)
-    (tmp_path / "openvino/net-1.draft/half.bin").touch()
+    (tmp_path / "openvino/.zsoc-scratch-killed/net-1").mkdir(parents=True)
+    (tmp_path / "openvino/.zsoc-scratch-killed/net-1/half.bin").touch()
     Store(cache_dir=tmp_path).read()
     assert not list(tmp_path.rglob("half.bin"))
 

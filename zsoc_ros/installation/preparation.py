@@ -13,7 +13,6 @@ from zsoc_ros.models.detectors.detector import find_detector_files
 from zsoc_ros.models.detectors.open_detector import find_open_detector
 from zsoc_ros.models.detectors.yolo_weights import PUBLISHED_NAME
 from zsoc_ros.models.encoders.checkpoint import find_checkpoint
-from zsoc_ros.models.openvino.store import sweep_drafts
 from zsoc_ros.settings import Settings
 from zsoc_ros.support import folders
 from zsoc_ros.support.files import (
@@ -38,7 +37,8 @@ def prepare(settings: Settings, *, download_only: bool) -> Path:
     folder = folders.model_dir(settings).absolute()
     check_writable(folder)
     refuse_damaged(folder)
-    _remove_leftovers(folder)
+    # The part files of a run that was killed would be copied to the robot.
+    sweep_tree(folder)
     # What a start would put in the cache goes into the folder, where a start also looks.
     settings = replace(settings, model_dir=str(folder), cache_dir=str(folder))
     # The detector first: it is small, and so its failure comes early.
@@ -53,12 +53,6 @@ def prepare(settings: Settings, *, download_only: bool) -> Path:
         _start_once(settings if is_calibrated else replace(settings, fixed_threshold=0.0))
     write_manifest(folder)
     return folder
-
-
-def _remove_leftovers(folder: Path) -> None:
-    """The part files of a run that was killed would be copied to the robot."""
-    sweep_tree(folder)
-    sweep_drafts(folder)
 
 
 def _gather_detector(settings: Settings, folder: Path) -> None:

@@ -1,6 +1,5 @@
 """From the `detector` setting to Ultralytics weights on disk."""
 
-import hashlib
 import logging
 import math
 import re
@@ -11,7 +10,7 @@ from pathlib import Path
 from zsoc_ros.core.errors import ZsocError, first_line
 from zsoc_ros.settings import Settings
 from zsoc_ros.support import folders
-from zsoc_ros.support.files import atomic_path
+from zsoc_ros.support.files import atomic_path, sha256
 from zsoc_ros.support.progress import progress
 
 RELEASE_URL = "https://github.com/ultralytics/assets/releases/download/v8.4.0"
@@ -58,16 +57,13 @@ def _download(url: str, path: Path) -> str:
     log.info("Downloading %s", url)
     try:
         with urllib.request.urlopen(url, timeout=_TIMEOUT_S) as reply, atomic_path(path) as draft:
-            digest = hashlib.sha256()
             chunks = iter(lambda: reply.read(_CHUNK_BYTES), b"")
             count = math.ceil(reply.length / _CHUNK_BYTES) if reply.length else None
             with draft.open("wb") as file:
-                for chunk in progress(chunks, f"Downloading {path.name}, in MB", count):
-                    file.write(chunk)
-                    digest.update(chunk)
+                file.writelines(progress(chunks, f"Downloading {path.name}, in MB", count))
             if reply.length:
                 raise ZsocError("the download was cut short")
-            if path.name in SHA256 and digest.hexdigest() != SHA256[path.name]:
+            if path.name in SHA256 and sha256(draft) != SHA256[path.name]:
                 raise ZsocError("what came has another SHA-256 than the published weights")
     except (OSError, HTTPException, ZsocError) as error:
         return first_line(error)

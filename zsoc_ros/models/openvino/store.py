@@ -14,7 +14,7 @@ from zsoc_ros.core.errors import ZsocError, first_line
 from zsoc_ros.models.runtimes import release_memory
 from zsoc_ros.settings import Settings
 from zsoc_ros.support import folders
-from zsoc_ros.support.files import check_writable, read_json, write_json
+from zsoc_ros.support.files import check_writable, read_json, scratch_folder, write_json
 
 Facts = dict[str, Any]
 Convert = Callable[[Path], Facts]
@@ -48,7 +48,6 @@ def converted(name: str, convert: Convert, settings: Settings) -> Iterator[tuple
 
 
 def _made(folder: Path, convert: Convert) -> Facts:
-    draft = folder.with_suffix(".draft")
     try:
         with folder.with_suffix(".lock").open("w") as lock:
             _acquire(lock.fileno())
@@ -56,29 +55,18 @@ def _made(folder: Path, convert: Convert) -> Facts:
                 return facts
             if folder.exists():
                 log.warning("Rebuilding the damaged %s", folder)
-            try:
-                shutil.rmtree(draft, ignore_errors=True)  # Left by a process that was killed.
-                draft.mkdir()
+            with scratch_folder(folder.parent) as scratch:
+                (draft := scratch / folder.name).mkdir()
                 facts = convert(draft)
                 checksums = {path.name: _checksum(path) for path in draft.iterdir()}
                 content = {"facts": facts, "checksums": checksums}
                 write_json(draft / _MANIFEST, content, format_version=1)
                 shutil.rmtree(folder, ignore_errors=True)
                 draft.rename(folder)
-            finally:
-                shutil.rmtree(draft, ignore_errors=True)
     except OSError as error:
         raise ZsocError(f"cannot write {folder}: {error.strerror or first_line(error)}") from error
     release_memory()
     return facts
-
-
-def sweep_drafts(root: Path) -> None:
-    """Remove the conversions that killed processes left unfinished."""
-    for draft in root.glob("openvino/*.draft"):
-        with suppress(OSError), draft.with_suffix(".lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            shutil.rmtree(draft)
 
 
 def _acquire(lock: int) -> None:
