@@ -6,7 +6,8 @@ from pathlib import Path
 
 from zsoc_ros.cli.options import add_settings
 from zsoc_ros.cli.source_options import (
-    add_source_options,
+    add_frame_options,
+    add_target_options,
     add_worker_options,
     selection_from,
     targets_from,
@@ -20,7 +21,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "sources", nargs="+", type=Path, metavar="SOURCE", help=DESCRIPTIONS["sources"]
     )
     parser.add_argument("--truth", default="", metavar="FILE|TOPIC", help=DESCRIPTIONS["truth"])
-    add_source_options(parser)
+    add_target_options(parser)
+    add_frame_options(parser)
     parser.add_argument("--json", action="store_true", help="Print one JSON object.")
     parser.add_argument("--out", type=Path, metavar="FOLDER", help=DESCRIPTIONS["out"])
     parser.add_argument(

@@ -11,7 +11,7 @@ from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.labels import plain
 from zsoc_ros.core.targets import AnyRequest, TargetRequest
 from zsoc_ros.evaluation.recordings.options import DESCRIPTIONS
-from zsoc_ros.settings import Settings
+from zsoc_ros.settings import Settings, without_targets
 from zsoc_ros.sources.pictures import read_examples
 from zsoc_ros.sources.recordings import Selection
 from zsoc_ros.sources.times import parse_time
@@ -22,11 +22,6 @@ if TYPE_CHECKING:
     from zsoc_ros.sources.discovery import SourceFile
 
 NO_TOPIC = "none"
-
-
-def add_source_options(parser: argparse.ArgumentParser) -> None:
-    add_target_options(parser)
-    add_frame_options(parser)
 
 
 def add_target_options(parser: argparse.ArgumentParser) -> None:
@@ -76,7 +71,7 @@ def targets_from(arguments: argparse.Namespace) -> tuple[Settings, list[AnyReque
     from zsoc_ros.perception.engine import starting_requests
 
     settings, flags = settings_from(arguments), given_flags(arguments)
-    bare = replace(settings, target="", negatives=(), targets_file="")
+    bare = without_targets(settings)
     taught, labels = _taught(arguments), arguments.target or []
     if not labels and not taught:
         return bare, starting_requests(settings)
@@ -118,28 +113,18 @@ def add_depth_options(parser: argparse.ArgumentParser, *, several_cameras: bool 
         group.add_argument(flag, action=action, metavar="TOPIC", help=words + more)
 
 
-def depth_topics_from(
-    arguments: argparse.Namespace, sources: Sequence["SourceFile"]
-) -> "DepthTopics | None":
-    from zsoc_ros.sources.bags.rgbd import DepthTopics
-
-    depth, info = arguments.depth_topic, arguments.info_topic
-    _check_depth(arguments, sources, bool(depth), bool(info))
-    return DepthTopics(depth, info) if depth else None
-
-
 def cameras_from(
     arguments: argparse.Namespace, sources: Sequence["SourceFile"]
 ) -> dict[str | None, "DepthTopics | None"]:
     """Return each image topic with its depth. The topic None is the bag's only camera."""
     from zsoc_ros.sources.bags.rgbd import DepthTopics
 
-    topics = arguments.topic or [""]
+    topics = _listed(arguments.topic) or [""]
     names = [topic.strip("/") for topic in topics]
     if len(set(names)) < len(names) or (len(names) > 1 and not all(names)):
         raise ZsocError("each --topic must name another image topic")
 
-    def for_each_topic(flag: str, given: list[str] | None) -> list[str | None]:
+    def for_each_topic(flag: str, given: list[str]) -> list[str | None]:
         if given and len(given) != len(topics):
             raise ZsocError(
                 f"give one {flag} for each --topic, in the same order; "
@@ -147,22 +132,20 @@ def cameras_from(
             )
         return [None if it in ("", NO_TOPIC) else it for it in given or [""] * len(topics)]
 
-    depths = for_each_topic("--depth-topic", arguments.depth_topic)
-    infos = for_each_topic("--info-topic", arguments.info_topic)
-    _check_depth(arguments, sources, any(depths), any(infos))
+    depths = for_each_topic("--depth-topic", _listed(arguments.depth_topic))
+    infos = for_each_topic("--info-topic", _listed(arguments.info_topic))
+    if not any(depths) and (any(infos) or given_flags(arguments).get("target_frame")):
+        raise ZsocError("positions need depth; add --depth-topic")
+    if any(depths) and all(source.kind != "bag" for source in sources):
+        raise ZsocError("a depth topic is given, but no source is a bag; leave it out")
     return {
         topic or None: DepthTopics(depth, info) if depth else None
         for topic, depth, info in zip(topics, depths, infos, strict=True)
     }
 
 
-def _check_depth(
-    arguments: argparse.Namespace, sources: Sequence["SourceFile"], has_depth: bool, has_info: bool
-) -> None:
-    if not has_depth and (has_info or given_flags(arguments).get("target_frame")):
-        raise ZsocError("positions need depth; add --depth-topic")
-    if has_depth and all(source.kind != "bag" for source in sources):
-        raise ZsocError("a depth topic is given, but no source is a bag; leave it out")
+def _listed(given: str | list[str] | None) -> list[str]:
+    return [given] if isinstance(given, str) else given or []
 
 
 def add_worker_options(parser: argparse.ArgumentParser) -> None:

@@ -7,8 +7,9 @@ from pathlib import Path
 from zsoc_ros.cli.options import add_settings
 from zsoc_ros.cli.source_options import (
     add_depth_options,
-    add_source_options,
-    depth_topics_from,
+    add_frame_options,
+    add_target_options,
+    cameras_from,
     selection_from,
     targets_from,
 )
@@ -20,7 +21,8 @@ _USUAL_TARGET = "person"
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("sources", nargs="+", type=Path, metavar="SOURCE")
-    add_source_options(parser)
+    add_target_options(parser)
+    add_frame_options(parser)
     add_depth_options(parser)
     parser.add_argument(
         "--sample",
@@ -45,8 +47,8 @@ def run(arguments: argparse.Namespace) -> int:
     sources, selection = discover(arguments.sources), selection_from(arguments, settings)
     check_options(sources, arguments.topic, selection)
     requests = requests or [TargetRequest.checked(_USUAL_TARGET, settings.negatives)]
-    depth_topics = depth_topics_from(arguments, sources)
-    footage = footage_of(sources, requests, arguments.topic, selection, depth_topics)
+    ((topic, depth_topics),) = cameras_from(arguments, sources).items()
+    footage = footage_of(sources, requests, topic, selection, depth_topics)
     report = measure_speed(settings, footage, arguments.sample)
     print(json.dumps(report) if arguments.json else as_text(report))
     return 0

@@ -2,7 +2,7 @@
 
 import io
 import sys
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
 from rich import box
 from rich.console import Console
@@ -22,10 +22,11 @@ def render(parts: Iterable[str | Table]) -> str:
     return rendered if is_unicode else rendered.translate(_IN_ASCII)
 
 
-def table(headings: list[str], rows: list[list[str]]) -> Table:
-    drawn = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+def table(headings: list[str], rows: list[list[str]], texts: Container[str] = ()) -> Table:
+    """The first column and those in `texts` hold words, and the others figures."""
+    drawn = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for index, heading in enumerate(headings):
-        drawn.add_column(heading, justify="right" if index else "left")
+        drawn.add_column(heading, justify="right" if index and heading not in texts else "left")
     for row in rows:
         drawn.add_row(*row)
     return drawn

@@ -2,10 +2,9 @@
 
 from typing import Any
 
-from rich import box
 from rich.table import Table
 
-from zsoc_ros.evaluation.text import render
+from zsoc_ros.evaluation.text import render, table
 
 Document = dict[str, Any]
 Rows = list[list[str]]
@@ -78,17 +77,8 @@ def without_recommendation(document: Document) -> list[str]:
 
 
 def budget_rows(document: Document) -> Rows:
-    rows = [
-        [
-            "Target",
-            "Budget a minute",
-            "Absent, min",
-            "min_score",
-            "90% interval",
-            "False tracks",
-            "Why",
-        ]
-    ]
+    headings = "Budget a minute", "Absent, min", "min_score", "90% interval", "False tracks"
+    rows = [["Target", *headings, "Why"]]
     for target in document["targets"]:
         if budget := target["budget"]:
             rate, minutes = f"{budget['false_per_minute']:g}", _cell(budget["minutes"])
@@ -124,11 +114,5 @@ def _cell(value: float | None) -> str:
 
 
 def _table(headings: list[str], rows: Rows) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for index, heading in enumerate(headings):
-        is_text = not index or heading == "Why"
-        # Two lines keep the table within a terminal.
-        table.add_column("\n".join(heading.rsplit(" ", 1)), justify="left" if is_text else "right")
-    for row in rows:
-        table.add_row(*row)
-    return table
+    # Two lines keep the table within a terminal.
+    return table(["\n".join(it.rsplit(" ", 1)) for it in headings], rows, texts=["Why"])
