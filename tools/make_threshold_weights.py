@@ -8,9 +8,9 @@ for. Only the axes are the model's own.
 
 from zsoc_ros.models.encoders.caching_encoder import CachingEncoder
 from zsoc_ros.models.fingerprints import EARLIER_FINGERPRINT
+from zsoc_ros.papers.thresholds.labelled import word_axes
 from zsoc_ros.settings import DEFAULT_MODEL, Settings
 from zsoc_ros.targets.lexicon import Lexicon
-from zsoc_ros.thresholds.features import word_axes
 from zsoc_ros.thresholds.weights_file import SHIPPED_DIR, ThresholdWeights
 
 

@@ -5,8 +5,8 @@ from sklearn.metrics import silhouette_score
 from support.clusters import clouds
 
 from zsoc_ros.papers.thresholds.benchmark.report import scores
-from zsoc_ros.papers.thresholds.labelled import true_curves
-from zsoc_ros.thresholds.curves import GRID, Curves, distances, mae_comb
+from zsoc_ros.papers.thresholds.labelled import mae_comb, true_curves
+from zsoc_ros.thresholds.curves import GRID, Curves, distances
 from zsoc_ros.thresholds.features import Hierarchy
 
 

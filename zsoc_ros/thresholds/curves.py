@@ -59,12 +59,6 @@ class PairCounts:
         return Curves(_share_below(self.same), 1 - _share_below(self.other))
 
 
-def mae_comb(estimated: Curves, true: Curves) -> float:
-    """The paper's MAE_comb: half the area between the TPR curves and between the TNR curves."""
-    errors = np.abs(estimated.tpr - true.tpr) + np.abs(estimated.tnr - true.tnr)
-    return float((np.diff(GRID) * (errors[1:] + errors[:-1])).sum() / 4)
-
-
 def _share_below(counts: Doubles) -> Doubles:
     below = np.concatenate([[0.0], np.cumsum(counts)])
     return np.asarray(below / below[-1] if below[-1] > 0 else below)

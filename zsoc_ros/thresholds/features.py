@@ -21,15 +21,6 @@ _RANK_SCALES = (3, 10, 30)
 _CUTS = 20
 
 
-def word_axes(words: Floats) -> Floats:
-    """Return the top quarter of the principal axes of the nouns' embeddings, as columns.
-
-    Along them pictures differ more by what they show, and less by pose, light and background.
-    """
-    _, directions = np.linalg.eigh(np.cov(words.T))
-    return np.asarray(directions[:, -max(len(directions) // 4, 1) :], dtype=np.float32)
-
-
 class SampleFeatures:
     """Ranks, shared neighbours and clusterings of a sample, as inputs for the networks."""
 

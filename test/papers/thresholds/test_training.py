@@ -3,12 +3,11 @@ import pytest
 import torch
 from support.clusters import clouds, train_briefly
 
-from zsoc_ros.papers.thresholds.labelled import split_for_training, true_curves
+from zsoc_ros.papers.thresholds.labelled import mae_comb, split_for_training, true_curves
 from zsoc_ros.papers.thresholds.training import batches
 from zsoc_ros.papers.thresholds.training.batches import mixture
 from zsoc_ros.papers.thresholds.training.networks import balanced_loss, curve_loss
 from zsoc_ros.papers.thresholds.training.trainer import Trainer
-from zsoc_ros.thresholds.curves import mae_comb
 from zsoc_ros.thresholds.estimate import LEARNED, curves_from
 from zsoc_ros.thresholds.features import SAMPLE_SIZE, SampleFeatures
 from zsoc_ros.thresholds.opengcn import GRAPH_SIZE, OpenGcn

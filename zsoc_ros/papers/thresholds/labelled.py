@@ -18,9 +18,8 @@ from zsoc_ros.papers.datasets.published import read_dataset
 from zsoc_ros.settings import Settings
 from zsoc_ros.sources.embedding import PictureEncoder
 from zsoc_ros.targets.lexicon import Lexicon
-from zsoc_ros.thresholds.curves import Curves, PairCounts
+from zsoc_ros.thresholds.curves import GRID, Curves, PairCounts
 from zsoc_ros.thresholds.embeddings_file import Embeddings, is_embeddings_file
-from zsoc_ros.thresholds.features import word_axes
 from zsoc_ros.thresholds.weights_file import find_threshold_weights
 
 LEAST_CLASSES = 8
@@ -150,3 +149,18 @@ def _embed(dataset: Dataset, encoder: PictureEncoder) -> VectorDataset:
     labels = np.unique(["/".join(each.leaf) for each in samples], return_inverse=True)[1]
     labelled, paths = LabelledVectors(data.images, labels), [each.path for each in samples]
     return VectorDataset(dataset.name, labelled, data.digest, encoder.fingerprint, paths)
+
+
+def mae_comb(estimated: Curves, true: Curves) -> float:
+    """The paper's MAE_comb: half the area between the TPR curves and between the TNR curves."""
+    errors = np.abs(estimated.tpr - true.tpr) + np.abs(estimated.tnr - true.tnr)
+    return float((np.diff(GRID) * (errors[1:] + errors[:-1])).sum() / 4)
+
+
+def word_axes(words: Floats) -> Floats:
+    """Return the top quarter of the principal axes of the nouns' embeddings, as columns.
+
+    Along them pictures differ more by what they show, and less by pose, light and background.
+    """
+    _, directions = np.linalg.eigh(np.cov(words.T))
+    return np.asarray(directions[:, -max(len(directions) // 4, 1) :], dtype=np.float32)

@@ -3,8 +3,7 @@ from support.clusters import clouds
 
 from zsoc_ros.papers.thresholds.benchmark.methods import CLUSTERING_OF, PseudoLabeller, calibrated
 from zsoc_ros.papers.thresholds.benchmark.options import CLUSTERINGS, CURVE_CALIBRATIONS
-from zsoc_ros.papers.thresholds.labelled import true_curves
-from zsoc_ros.thresholds.curves import mae_comb
+from zsoc_ros.papers.thresholds.labelled import mae_comb, true_curves
 
 
 @pytest.mark.parametrize("name", CURVE_CALIBRATIONS)

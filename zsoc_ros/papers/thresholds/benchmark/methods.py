@@ -18,9 +18,9 @@ from zsoc_ros.papers.thresholds.benchmark.options import (
     JOINT,
     TRAINING_CURVE,
 )
-from zsoc_ros.papers.thresholds.labelled import LabelledVectors, joined, true_curves
+from zsoc_ros.papers.thresholds.labelled import LabelledVectors, joined, mae_comb, true_curves
 from zsoc_ros.thresholds import CLUSTERS, NEIGHBOURS, OPENGCN
-from zsoc_ros.thresholds.curves import Curves, PairCounts, distances, mae_comb
+from zsoc_ros.thresholds.curves import Curves, PairCounts, distances
 from zsoc_ros.thresholds.estimate import Estimator
 from zsoc_ros.thresholds.weights_file import Tensors, ThresholdWeights
 

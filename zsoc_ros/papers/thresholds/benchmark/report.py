@@ -15,10 +15,10 @@ from zsoc_ros.papers.thresholds.benchmark.options import (
     SHIPPED,
     Options,
 )
-from zsoc_ros.papers.thresholds.labelled import VectorDataset
+from zsoc_ros.papers.thresholds.labelled import VectorDataset, mae_comb
 from zsoc_ros.support.files import write_json
 from zsoc_ros.thresholds import DEFAULT, ESTIMATORS
-from zsoc_ros.thresholds.curves import GRID, STEP, Curves, mae_comb
+from zsoc_ros.thresholds.curves import GRID, STEP, Curves
 
 FORMAT_VERSION = 1
 Record = dict[str, Any]
