@@ -15,7 +15,7 @@ from zsoc_ros.core.labels import checked_min_score, clean_label, clean_negatives
 
 MAX_EXAMPLES = 20
 LEAST_SIDE_PX = 16
-VIEWS = ("frame", "crop", "subject")
+FRAMINGS = ("frame", "crop", "subject")
 """Of one example: as a whole frame is embedded, as a box's crop is, and its main object alone."""
 
 
@@ -67,7 +67,7 @@ class ExampleTarget:
 
     label: str
     vectors: Floats
-    """Examples x `VIEWS` x the embedding's length."""
+    """Examples x `FRAMINGS` x the embedding's length."""
     distance: float
     min_score: float | None
     note: str

@@ -21,7 +21,7 @@ from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.frames import Observation, Observations, Proposal
 from zsoc_ros.core.results import Decision, Result, SeenObject
 from zsoc_ros.core.targets import (
-    VIEWS,
+    FRAMINGS,
     AnyTarget,
     ExampleTarget,
     Target,
@@ -175,7 +175,7 @@ class Decider:
         # A like background brings a crop near too, but then other words describe it.
         is_near = np.logical_and(localized, distances < _OTHER_WORDS_FARTHER * target.distance)
         if self.is_guarded and is_near.any():
-            examples = target.vectors[:, VIEWS.index("crop")]
+            examples = target.vectors[:, FRAMINGS.index("crop")]
             is_near[is_near] = self._vocabulary.agreement(images[is_near], examples) < _SAME_WORDS
             distances[is_near] *= _OTHER_WORDS_FARTHER
         logits = _LOGIT_AT_THE_DISTANCE + _DISTANCE_STEEPNESS * (1 - distances / target.distance)

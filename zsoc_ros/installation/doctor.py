@@ -18,7 +18,7 @@ Check = Callable[[Settings], Iterable[Finding]]
 """May raise ZsocError in place of yielding a failure."""
 
 # A check is skipped if one that it needs has failed, since it would only repeat that failure.
-_NEEDS = {
+_RESTS_ON = {
     "Calibration": ("Models",),
     "Start": ("Packages", "PyTorch", "GPU", "OpenVINO", "Models", "Calibration"),
     "GPU": ("PyTorch",),
@@ -52,7 +52,7 @@ def run_checks(
     process = _CheckProcess()
     try:
         for name, check in by_name.items():
-            if causes := [failed[each] for each in _NEEDS.get(name, ()) if each in failed]:
+            if causes := [failed[each] for each in _RESTS_ON.get(name, ()) if each in failed]:
                 failed[name] = causes[0]
                 yield name, Finding("skip", f"mend {causes[0]} first")
                 continue

@@ -9,7 +9,7 @@ import numpy as np
 from zsoc_ros.core.arrays import Floats, Rgb
 from zsoc_ros.core.boxes import Region, crop_region
 from zsoc_ros.core.frames import Proposal, inside_frame
-from zsoc_ros.core.targets import VIEWS, ExampleRequest, ExampleTarget, distances_to_each
+from zsoc_ros.core.targets import FRAMINGS, ExampleRequest, ExampleTarget, distances_to_each
 from zsoc_ros.models.detectors.detector import Detector
 from zsoc_ros.models.detectors.open_detector import OpenDetector, Scanner
 from zsoc_ros.models.encoders.encoder import Encoder
@@ -36,8 +36,8 @@ class ExampleTargetMaker:
         subjects = [self._subject(rgb) for rgb in request.pictures]
         vectors = np.stack(
             [
-                *map(self._views, request.pictures, subjects),
-                *(np.stack([crop] * len(VIEWS)) for crop in request.crops),
+                *map(self._framings, request.pictures, subjects),
+                *(np.stack([crop] * len(FRAMINGS)) for crop in request.crops),
             ]
         )
         distance = request.distance or default_distance(self._encoder.fingerprint, _spread(vectors))
@@ -69,7 +69,7 @@ class ExampleTargetMaker:
         height, width = rgb.shape[:2]
         return subject_of(inside_frame(self._detector.detect(rgb), width, height), width, height)
 
-    def _views(self, rgb: Rgb, subject: Proposal | None) -> Floats:
+    def _framings(self, rgb: Rgb, subject: Proposal | None) -> Floats:
         height, width = rgb.shape[:2]
         whole = Region(0, 0, width, height)
         regions = [whole, crop_region(subject.box, width, height)] if subject else [whole]

@@ -14,7 +14,7 @@ import numpy as np
 from zsoc_ros.core.arrays import Floats
 from zsoc_ros.core.errors import ZsocError, describe
 from zsoc_ros.core.targets import (
-    VIEWS,
+    FRAMINGS,
     AnyRequest,
     AnyTarget,
     ExampleRequest,
@@ -115,7 +115,7 @@ def _entry(target: AnyTarget) -> dict[str, Any]:
 def _target(entry: dict[str, Any], maker: TargetMaker) -> AnyTarget:
     label, source, min_score = entry["label"], entry["source"], entry["min_score"]
     if source == ExampleTarget.source:
-        examples = [_views(text, maker.lexicon.vectors.shape[1]) for text in entry["examples"]]
+        examples = [_framings(text, maker.lexicon.vectors.shape[1]) for text in entry["examples"]]
         asked = ExampleRequest.checked(label, (), entry["distance"], min_score, crops=examples)
         if not asked.distance:
             raise ValueError(f"'{label}' has no distance")
@@ -138,8 +138,8 @@ def _with_query(target: ExampleTarget, entry: dict[str, Any], fingerprint: str) 
     return replace(target, open_queries=query[None], open_fingerprint=fingerprint)
 
 
-def _views(text: str, length: int) -> Floats:
-    views = np.frombuffer(base64.b64decode(text), dtype="<f4").reshape(len(VIEWS), length)
-    if not np.allclose(np.linalg.norm(views.astype(float), axis=1), 1, atol=0.01):
+def _framings(text: str, length: int) -> Floats:
+    framings = np.frombuffer(base64.b64decode(text), dtype="<f4").reshape(len(FRAMINGS), length)
+    if not np.allclose(np.linalg.norm(framings.astype(float), axis=1), 1, atol=0.01):
         raise ValueError("an example is not of unit vectors")
-    return views.astype(np.float32)
+    return framings.astype(np.float32)

@@ -25,7 +25,7 @@ class Embeddings:
     vectors: Floats
     paths: list[str] | None = None
     groups: list[str] | None = None
-    """Equal for the views of one object."""
+    """Equal for the crops of one object."""
     labels: list[str] | None = None
     fingerprint: str = ""
     """Of the model, or empty if it is not known."""

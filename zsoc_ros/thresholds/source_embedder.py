@@ -22,10 +22,10 @@ from zsoc_ros.sources.recordings import Selection
 from zsoc_ros.support.progress import progress
 from zsoc_ros.thresholds.embeddings_file import Embeddings
 
-_VIEWS_A_TRACK = 4
+_CROPS_A_TRACK = 4
 
 Row = tuple[Path, str, Floats]
-"""The file, what tells the object from the file's others, and one view of it."""
+"""The file, what tells the object from the file's others, and one embedding of it."""
 
 log = logging.getLogger(__name__)
 
@@ -83,8 +83,8 @@ class SourceEmbedder:
                 for each in stream.process(shot.frame(rgb, self._settings)).observations.items:
                     if each.embedding is not None:
                         tracks[each.proposal.id or ""].add(each.embedding)
-        for name, views in tracks.items():
-            yield from ((path, name, vector) for vector in views.kept)
+        for name, samples in tracks.items():
+            yield from ((path, name, vector) for vector in samples.kept)
 
     def _loaded(self) -> Finder:
         self._finder = self._finder or Finder(replace(self._settings, open_detector="none"))
@@ -105,6 +105,6 @@ class _TrackSamples:
             return
         if self._count % self._stride == 0:
             self.kept.append(vector)
-        if len(self.kept) > _VIEWS_A_TRACK:
+        if len(self.kept) > _CROPS_A_TRACK:
             self.kept, self._stride = self.kept[::2], 2 * self._stride
         self._last, self._count = vector, self._count + 1
