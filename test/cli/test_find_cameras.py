@@ -47,10 +47,10 @@ def bag(tmp_path_factory):
 @pytest.fixture
 def loads(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
-    loads, finder = [], "zsoc_ros.perception.finder"
-    monkeypatch.setattr(f"{finder}.load_detector", lambda _: loads.append(1) or BlobDetector())
-    monkeypatch.setattr(f"{finder}.load_encoder", lambda _: ColourEncoder())
-    monkeypatch.setattr(f"{finder}.load_open_detector", lambda _: None)
+    loads, engine = [], "zsoc_ros.perception.engine"
+    monkeypatch.setattr(f"{engine}.load_detector", lambda _: loads.append(1) or BlobDetector())
+    monkeypatch.setattr(f"{engine}.load_encoder", lambda _: ColourEncoder())
+    monkeypatch.setattr(f"{engine}.load_open_detector", lambda _: None)
     return loads
 
 

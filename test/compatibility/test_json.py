@@ -39,7 +39,7 @@ def flags(monkeypatch, tmp_path):
     models = use_fake_models(monkeypatch.setattr, tmp_path)
     monkeypatch.setattr("zsoc_ros.perception.engine.load_detector", lambda _: models.detector)
     monkeypatch.setattr("zsoc_ros.perception.engine.load_open_detector", lambda _: None)
-    for module in ("perception.finder", "models.encoders.encoder"):
+    for module in ("perception.engine", "models.encoders.encoder"):
         monkeypatch.setattr(f"zsoc_ros.{module}.load_encoder", lambda _: models.encoder)
     write_bag(tmp_path / "run", filmed(FILM))
     return models.flags
