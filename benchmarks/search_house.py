@@ -31,6 +31,7 @@ class Outcome(NamedTuple):
     trail: list[Pose]
     goals: list[Pose]
     checked: list[str]
+    timings: tuple[tuple[str, float], ...] = ()
 
 
 class World:
@@ -104,6 +105,7 @@ class World:
             "spl": shortest_m / max(driven_m, shortest_m, 1e-9) if is_reached else 0.0,
             "driven_m": round(driven_m, 1),
             "collisions": self._collisions(outcome),
+            **dict(outcome.timings),
             "checked": outcome.checked,
         }
 

@@ -19,6 +19,8 @@ from zsoc_ros.search.procedure import Event, Search, Verdict
 # The networks get a frame this often on the way. A robot's own keep more, and fall behind.
 _FRAME_EVERY_M = 2.0
 _SPEED_M_S, _STOP_S = 0.4, 5.0
+# Through ROS, the renderer shares the cores with the nodes.
+_BETWEEN_FRAMES_S = 0.5
 _PATROL_NS, _DAY_NS = 1_700_000_000 * NS_PER_S, 86_400 * NS_PER_S
 
 
@@ -75,14 +77,9 @@ class Robot:
 
 def search(world: World, finder: Finder, episode: Episode, most_m: float) -> Outcome:
     """What the search node does, but for ROS."""
-    robot, target = (
-        Robot(world, finder, episode.start),
-        finder.target_for(TargetRequest(episode.label)),
-    )
-    own, events = (
-        Search(finder, target, Question(), lambda: robot.planner, robot.look),
-        iter([Event.START]),
-    )
+    robot, events = Robot(world, finder, episode.start), iter([Event.START])
+    target = finder.target_for(TargetRequest(episode.label))
+    own = Search(finder, target, Question(), lambda: robot.planner, robot.look)
     while True:
         verdict, _, stop = own.advise(next(events), robot.position)
         if verdict == Verdict.GO and robot.driven_m + stop.path_m <= most_m:
@@ -118,15 +115,25 @@ def through_ros(world: World, settings, episode: Episode, most_m: float) -> Outc
     """The real nodes as processes, and the simulated robot, in the clock's own time."""
     from support.searching import searching
 
+    from zsoc_ros.ros.search_node import PARAMETERS
+
     names = "memory_file", "detector", "threads", "robot_radius_m"
     own = replace(settings, memory_file=str(settings.memory_file))
     robot = world.map, episode.start, world.sense, world.house.k, world.mount, _SPEED_M_S
-    with searching(robot, real=True, **{it: getattr(own, it) for it in names}) as rig:
+    given = {it: getattr(own, it) for it in names}
+    with searching(robot, real=True, node_timeout_s=PARAMETERS["node_timeout_s"][0], **given) as rig:
         goal = rig.send(label=episode.label, max_distance_m=most_m, timeout_s=0.0)
+        moving_s = [time.monotonic()]
         while not goal.reply.done():
             rig.robot.film()
-            time.sleep(0.5)
+            time.sleep(_BETWEEN_FRAMES_S)
+            moving_s += [time.monotonic()] * (rig.robot.is_driving or goal.reply.done())
+        timings = (
+            ("acknowledged_ms", round(1000 * goal.acknowledged_s, 1)),
+            ("longest_stop_s", round(np.diff(moving_s).max(initial=0), 1)),
+            ("took_s", round(moving_s[-1] - moving_s[0])),
+        )
         result = goal.reply.result().result
         at, checked = result.object.pose.pose.position, [*result.checked, result.error_msg]
         position = None if result.error_code else (at.x, at.y, at.z)
-        return Outcome(position, rig.robot.trail, rig.robot.goals, checked)
+        return Outcome(position, rig.robot.trail, rig.robot.goals, checked, timings)

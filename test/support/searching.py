@@ -1,13 +1,15 @@
 """The zsoc node and the search node as processes, with a simulated robot and a client."""
 
+import os
 import signal
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 from rclpy.action import ActionClient
 from zsoc_ros.action import GoToObject
+from zsoc_ros.ros.transport import publishing_large_images
 
 from support.nodes import ROOT, on_executor, running_node, wait_until
 from support.robot import OWN_TF
@@ -19,9 +21,13 @@ class Goal:
         self.feedback, self._rig, node = [], rig, rig.node.client
         # From another thread, rclpy's action client drops a reply that comes before it is noted.
         request = GoToObject.Goal(**fields), lambda it: self.feedback.append(it.feedback)
-        sent = on_executor(node, rig.client.send_goal_async, *request)
-        wait_until(sent.done, "the goal's acknowledgement")
-        self._handle = sent.result()
+
+        async def send():
+            sent_s = time.monotonic()
+            handle = await rig.client.send_goal_async(*request)
+            return handle, time.monotonic() - sent_s
+
+        self._handle, self.acknowledged_s = on_executor(node, send)
         self.reply = on_executor(node, self._handle.get_result_async)
 
     def cancel(self):
@@ -51,7 +57,12 @@ class Rig:
 @contextmanager
 def searching(robot, *, node_timeout_s=30.0, **parameters):
     """`robot` is all that a SimulatedRobot takes but its node. The machine may be slow."""
-    with running_node(target_frame="map", ros_args=OWN_TF, **parameters) as node:
+    environment = os.environ.copy()
+    with ExitStack() as stack:
+        # Without the profile, each picture overwrites the depth and the tf that went before it.
+        with publishing_large_images():
+            options = {"target_frame": "map", "ros_args": OWN_TF, "env": environment}
+            node = stack.enter_context(running_node(**options, **parameters))
         command = [sys.executable, ROOT / "scripts" / "search_node", "--ros-args"]
         command += ["-r", f"__ns:={node.namespace}", "-p", f"node_timeout_s:={node_timeout_s}"]
         with subprocess.Popen(command) as process:

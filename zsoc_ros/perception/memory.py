@@ -122,6 +122,17 @@ class Memory:
         waiting = self.file.objects.unembedded(self.models.encoder)
         return [partial(self._updater.embed, key) for key in waiting]
 
+    def steps_for(self, views: range) -> list[Callable[[], None]]:
+        """Return the next steps until what the views with these ids show is in the answers."""
+        if waiting := [at for at in self.file.unscanned() if at.id in views]:
+            return [partial(self._updater.scan, at) for at in waiting]
+        if not (views and (keys := self.file.objects.unembedded(self.models.encoder))):
+            return []
+        known = self.file.objects.summaries()
+        last = known["last"]["view"]
+        shown = known["id"][(views.start <= last) & (last < views.stop)].tolist()
+        return [partial(self._updater.embed, key) for key in sorted({*keys} & {*shown})]
+
     def catch_up(self, *, scans: bool = True) -> None:
         for name, pending in (
             ("Views", self.scans if scans else list),

@@ -38,14 +38,14 @@ class Drive:
     has_ended: bool = False
     failure: str = ""
     """Why it has ended elsewhere than at its pose."""
-    is_taken_over: bool = False
-    """Someone else has cancelled it, or has sent Nav2 another goal."""
 
 
 class Navigator:
     def __init__(self, node: Node) -> None:
         self.name = node.resolve_topic_name("navigate_to_pose")
         self.driven_m = 0.0
+        self.takeover_count = 0
+        """It grows when someone else cancels a drive, or sends Nav2 a goal."""
         self._client = ActionClient(node, NavigateToPose, self.name)
         # By its id, a goal can be cancelled though Nav2's acknowledgement is late or lost.
         self._cancel = node.create_client(CancelGoal, f"{self.name}/_action/cancel_goal")
@@ -104,10 +104,8 @@ class Navigator:
     def _on_acknowledgement(self, drive: Drive, sent: Any) -> None:
         drive.is_acknowledged, handle = True, sent.result()
         if not handle.accepted:
-            drive.has_ended, drive.failure = (
-                True,
-                "Nav2 refused the goal, as it does while inactive",
-            )
+            drive.has_ended = True
+            drive.failure = "Nav2 refused the goal, as it does while inactive"
             return
         handle.get_result_async().add_done_callback(partial(self._on_result, drive))
         if drive.stopped_s < math.inf:
@@ -115,7 +113,7 @@ class Navigator:
 
     def _on_result(self, drive: Drive, done: Any) -> None:
         drive.has_ended, status, result = True, done.result().status, done.result().result
-        drive.is_taken_over |= status == GoalStatus.STATUS_CANCELED and drive.stopped_s == math.inf
+        self.takeover_count += status == GoalStatus.STATUS_CANCELED and drive.stopped_s == math.inf
         if status != GoalStatus.STATUS_SUCCEEDED:
             # Humble's result is empty.
             said = getattr(result, "error_msg", "") or getattr(result, "error_code", "")
@@ -131,9 +129,7 @@ class Navigator:
         """Nav2 aborts a goal that another pre-empts, just as one that has failed."""
         statuses = {bytes(it.goal_info.goal_id.uuid): it.status for it in message.status_list}
         new = {it for key, it in statuses.items() if key not in self._known}
+        self.takeover_count += bool(new & {GoalStatus.STATUS_ACCEPTED, GoalStatus.STATUS_EXECUTING})
         self._known = {*statuses}
-        if drive := self._drive:
-            self._known.add(bytes(drive.id.uuid))
-            drive.is_taken_over |= bool(
-                new & {GoalStatus.STATUS_ACCEPTED, GoalStatus.STATUS_EXECUTING}
-            )
+        if self._drive:
+            self._known.add(bytes(self._drive.id.uuid))

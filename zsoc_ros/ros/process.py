@@ -44,7 +44,9 @@ def run_node(node_class: str, *, status_on_signal: int = 0) -> NoReturn:
     """
     # The handlers come before the slow imports, and SimpleQueue is safe to use inside one.
     statuses: SimpleQueue[int] = SimpleQueue()
-    for number in (signal.SIGINT, signal.SIGTERM):
+    # A terminal that closes must not leave a robot driving. nohup ignores that signal.
+    hangup = [signal.SIGHUP] * (signal.getsignal(signal.SIGHUP) != signal.SIG_IGN)
+    for number in (signal.SIGINT, signal.SIGTERM, *hangup):
         signal.signal(number, lambda *_: statuses.put(status_on_signal))
     use_one_heap()
 

@@ -35,7 +35,7 @@ PARAMETERS = {
 _TICK_S, _BEAT_S = 0.05, 0.25
 # Between two questions, while the robot drives and while it stands.
 _WATCHING_S, _WAITING_S = 1.0, 0.2
-# Nodes find each other in the first. A first question may wait for an LLM, and a long way's views.
+# Nodes find each other in the first. A first question may wait for an LLM.
 _STARTING_S, _ANSWERING_S = 10.0, 90.0
 _LEAVING_S, _LAST_WORDS_S = 3.0, 0.3
 _MOST_FAILURES_IN_A_ROW = 8
@@ -61,10 +61,8 @@ class Perception:
         if not is_needed:
             self._asked_s = self._heard_s = -math.inf
         elif time.monotonic() > self._asked_s + pause_s and self._get_state.service_is_ready():
-            self._asked_s, self._beat = (
-                time.monotonic(),
-                self._get_state.call_async(GetState.Request()),
-            )
+            self._asked_s = time.monotonic()
+            self._beat = self._get_state.call_async(GetState.Request())
             self._beat.add_done_callback(self._on_state)
 
     @property
@@ -98,6 +96,7 @@ class Errand:
         """It waits for Nav2 to finish the last one."""
         self._drive: Drive | None = None
         self._failure_count, self._has_arrived = 0, False
+        self._takeover_count = navigator.takeover_count
 
     def end(self, code: int, cause: str = "") -> None:
         """The first outcome stands."""
@@ -125,7 +124,7 @@ class Errand:
             self.end(Result.NO_PERCEPTION, fault)
         elif not is_ready and is_due:
             self.end(Result.NO_NAVIGATION, f"nothing serves {self._navigator.name}; start Nav2")
-        elif self._drive and self._drive.is_taken_over:
+        elif self._navigator.takeover_count > self._takeover_count:
             self.end(Result.PREEMPTED, "someone else has cancelled Nav2's goal, or sent it another")
         elif 0 < goal.timeout_s < spent_s:
             self.end(Result.TIMEOUT, f"not found in {goal.timeout_s:g} s; raise timeout_s")
@@ -142,11 +141,8 @@ class Errand:
 
     def _step(self) -> None:
         if self._question and self._question.done():
-            reply, self._question, self._answered_s = (
-                self._question.result(),
-                None,
-                time.monotonic(),
-            )
+            reply, self._question = self._question.result(), None
+            self._answered_s = time.monotonic()
             self._on_reply(reply)
         elif self._destination:
             if self._navigator.is_idle:
@@ -156,14 +152,12 @@ class Errand:
             self._ask()
 
     def _ask(self) -> None:
-        drive, event = self._drive, Ask.START
-        if drive:
-            event = (
-                Ask.DRIVING if not drive.has_ended else Ask.FAILED if drive.failure else Ask.ARRIVED
-            )
-        if time.monotonic() > self._answered_s + (
-            _WATCHING_S if event == Ask.DRIVING else _WAITING_S
-        ):
+        drive, event, pause_s = self._drive, Ask.START, _WAITING_S
+        if drive and drive.has_ended:
+            event = Ask.FAILED if drive.failure else Ask.ARRIVED
+        elif drive:
+            event, pause_s = Ask.DRIVING, _WATCHING_S
+        if time.monotonic() > self._answered_s + pause_s:
             self._request.event, self._asked_s = event, time.monotonic()
             self._question = self._perception.next_place.call_async(self._request)
 
@@ -196,13 +190,10 @@ class Errand:
         if self._drive and self._request.event == Ask.FAILED:
             self._failure_count += 1
             log.warning("%s", self._drive.failure)
-            if self._failure_count >= _MOST_FAILURES_IN_A_ROW or (
-                is_last and not self._has_arrived
-            ):
-                cause = (
-                    f"{self._failure_count} places in a row were not reached: {self._drive.failure}"
-                )
-                self.end(Result.NO_NAVIGATION, cause)
+            has_never_arrived = is_last and not self._has_arrived
+            if self._failure_count >= _MOST_FAILURES_IN_A_ROW or has_never_arrived:
+                cause = f"{self._failure_count} places in a row were not reached"
+                self.end(Result.NO_NAVIGATION, f"{cause}: {self._drive.failure}")
         elif self._request.event == Ask.ARRIVED:
             self._failure_count, self._has_arrived = 0, True
 

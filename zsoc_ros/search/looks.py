@@ -1,7 +1,7 @@
 """What a search reads from the memory's views: what they have shown, from where, and when."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -54,12 +54,19 @@ def is_other_side(
 class Looks:
     def __init__(self, file: MemoryFile) -> None:
         self._file = file
-        self._before_search = self._before_stop = file.last_view_id()
+        self._before_stop = file.last_view_id()
+        self.earlier = range(self._before_stop + 1)
+        """The ids of the views from before the search."""
         self._points: dict[int, Doubles] = {}
 
-    def begin(self) -> None:
-        """The robot has stopped, and the views from now on are of this stop."""
+    def take(self, look: Callable[[], None]) -> range:
+        """The robot has stopped. Return the ids of its views, and of a sharper one to come."""
         self._before_stop = self._file.last_view_id()
+        look()
+        return range(self._before_stop + 1, self._file.last_view_id() + 2)
+
+    def newest(self) -> range:
+        return range(last := self._file.last_view_id(), last + 1)
 
     def is_from(self, place: Sequence[float], reach_m: float) -> bool:
         """Tell whether the robot stands there."""
@@ -80,34 +87,33 @@ class Looks:
 
     def sides(self, lead: Lead, reach_m: float) -> list[float]:
         """Return the sides from which its place has been in clear view, and that near."""
-        position, sides = np.array([lead.position]), list[float]()
+        position, sides, unscanned = np.array([lead.position]), list[float](), self._unscanned()
         for at in self._file.viewpoints_near(lead.position, reach_m):
             side = lead.side_of(at.position)
             is_near = math.dist(at.position[:2], lead.position[:2]) < reach_m
-            is_since = at.stamp_ns >= lead.object.first_seen_ns or at.id > self._before_search
-            if (
-                is_near
-                and is_since
-                and is_other_side(side, sides, _AS_COUNTED)
-                and (view := self._file.view(at))
-            ):
+            is_since = at.stamp_ns >= lead.object.first_seen_ns or at.id not in self.earlier
+            is_new = at.id not in unscanned and is_other_side(side, sides, _AS_COUNTED)
+            if is_near and is_since and is_new and (view := self._file.view(at)):
                 shown = view.compare(position - unit(position - at.position) * lead.length_m / 2)
-                sides += (
-                    [side] if np.isfinite(shown.pixels).all() and not shown.is_hidden[0] else []
-                )
+                if np.isfinite(shown.pixels).all() and not shown.is_hidden[0]:
+                    sides.append(side)
         return sides
 
     def seen(self, robot: Sequence[float]) -> Iterator[Seen]:
         """This search's own views, and the nearest of the earlier ones."""
-        views = self._file.viewpoints()
-        earlier = [it for it in views if it.id <= self._before_search]
+        views, unscanned = self._file.viewpoints(), self._unscanned()
+        earlier = [it for it in views if it.id in self.earlier]
         earlier.sort(key=lambda it: math.dist(it.position, robot))
-        own = [it for it in views if it.id > self._before_search]
+        own = [it for it in views if it.id not in self.earlier and it.id not in unscanned]
         for some, trust in ((own, 1), (earlier[:_MOST_EARLIER_VIEWS], _TRUST_IN_EARLIER)):
             for at in some:
                 points = self._points_of(at)
                 fading = 0.5 ** ((views[-1].time_ns - at.time_ns) / _HALF_LIFE_NS)
                 yield Seen(points, np.hypot(*(points - at.position)[:, :2].T), trust * fading)
+
+    def _unscanned(self) -> set[int]:
+        """Nothing has been sought in these yet."""
+        return {it.id for it in self._file.unscanned()}
 
     def _points_of(self, at: Viewpoint) -> Doubles:
         """One to a cube. What hangs well above the camera hides nothing."""

@@ -13,6 +13,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from zsoc_ros.core.arrays import Doubles
 from zsoc_ros.core.errors import ZsocError
@@ -22,6 +23,7 @@ from zsoc_ros.geometry.positions import Point
 from zsoc_ros.memory.answers import Question, RememberedObject
 from zsoc_ros.memory.approaches import Approaches
 from zsoc_ros.memory.names import usual_size_m
+from zsoc_ros.memory.object_table import ObjectTable
 from zsoc_ros.perception.finder import Finder
 from zsoc_ros.search.looks import Lead, Looks, is_other_side
 from zsoc_ros.search.places import Coverage, Floor
@@ -37,6 +39,8 @@ _ARRIVED_M, _AS_CLOSE_M = 0.6, 0.3
 _VISIT_M = 5.0
 # What a metre of driving is worth, in metres off the standoff.
 _WAY_WEIGHT = 0.15
+# A flat thing is in neither the costmap nor the depth. It bars no pose, since it may be a stain.
+_HALF_A_PLATE_M, _ON_A_THING_M = 0.15, 2.0
 _USUAL_SIZE_M = 0.15
 
 
@@ -68,12 +72,16 @@ class Advice(NamedTuple):
     stop: Stop | None = None
 
 
+_WAIT = Advice(Verdict.CARRY_ON, "waiting until the views are scanned")
+
+
 @dataclass
 class _Around:
     """The robot's place and the costmap, at the time of one advice."""
 
     planner: Planner
     robot: Point
+    objects: ObjectTable
 
     @cached_property
     def floor(self) -> Floor | None:
@@ -81,6 +89,13 @@ class _Around:
         if floor and not np.isfinite(floor.paths_m).any():
             raise CannotSearchError("the robot is not in the costmap's free space")
         return floor
+
+    @cached_property
+    def things(self) -> Doubles:
+        """The places of the memory's objects that are lower than the camera, one to a row."""
+        known = self.objects.summaries()
+        is_there = known["state"]["present"] & (known["span_m"] > 0)
+        return np.asarray(known["position"][is_there & (known["position"][:, 2] < self.robot[2])])
 
     def path_m(self, point: Sequence[float]) -> float:
         return self.floor.path_m(point) if self.floor else math.dist(point[:2], self.robot[:2])
@@ -102,6 +117,8 @@ class Search:
         """Each place that was tried, and what came of it."""
         self.best: RememberedObject | None = None
         """What was found, or else the best guess."""
+        self.awaited = range(0)
+        """The ids of the views that it waits for. A driving robot outruns the networks."""
         self._finder, self._memory = finder, finder.memory()
         self._target, self._question, self._planner, self._look = target, question, planner, look
         self._looks, self._is_looking = Looks(self._memory.file), False
@@ -119,7 +136,7 @@ class Search:
 
     def advise(self, event: Event, robot: Point) -> Advice:
         """After CARRY_ON, tell it the same again. Raises CannotSearchError."""
-        around = _Around(self._planner(), robot)
+        around = _Around(self._planner(), robot, self._memory.file.objects)
         if around.planner.refusal:
             raise CannotSearchError(around.planner.refusal)
         if self._question.point is None:  # "The nearest mug" must not change on the way.
@@ -127,11 +144,9 @@ class Search:
         if event == Event.DRIVING:
             return self._watch(around)
         if event != Event.FAILED and not self._is_looking:
-            self._looks.begin()
-            self._look()
-            self._is_looking = True
-        if self._is_looking and self._memory.file.has_work(self._memory.models.encoder):
-            return Advice(Verdict.CARRY_ON, "waiting until the latest views are worked on")
+            self.awaited, self._is_looking = self._looks.take(self._look), True
+        if self._is_looking and self._memory.steps_for(self.awaited):
+            return _WAIT
         self._is_looking = False
         self._recall()
         if stop := self._stop:
@@ -142,6 +157,9 @@ class Search:
         self._stop = self._to_a_lead(self._leads, around) or self._explore(around)
         if self._stop:
             return Advice(Verdict.GO, self._stop.reason, self._stop)
+        if self._memory.steps_for(self._looks.earlier):
+            self.awaited, self._is_looking = self._looks.earlier, True
+            return _WAIT
         return Advice(Verdict.EXHAUSTED, "; ".join(["no place is left to try", *self._notes[-3:]]))
 
     def _recall(self) -> None:
@@ -169,6 +187,9 @@ class Search:
 
     def _watch(self, around: _Around) -> Advice:
         """Turn aside for a better kind of lead. What seems gone from afar still gets a look."""
+        if self._memory.steps_for(self.awaited):
+            return Advice(Verdict.CARRY_ON)
+        self.awaited = self._looks.newest()
         self._recall()
         lead = self._stop.lead if self._stop else None
         now = self._now(lead) if lead else None
@@ -242,9 +263,10 @@ class Search:
 
         def penalty(places: Doubles) -> Doubles:
             ways_m = around.floor.paths_to(places) if around.floor else 0
-            return np.where(
-                is_other_side(lead.side_of(places), sides), _WAY_WEIGHT * ways_m, np.inf
-            )
+            gaps_m = KDTree(around.things[:, :2]).query(places)[0]
+            is_on_a_thing = gaps_m < around.planner.footprint.radius_m + _HALF_A_PLATE_M
+            costs_m = _WAY_WEIGHT * ways_m + _ON_A_THING_M * is_on_a_thing
+            return np.where(is_other_side(lead.side_of(places), sides), costs_m, np.inf)
 
         if (found := self._memory.file.objects.get(int(lead.id))) is None:
             return None
@@ -268,8 +290,7 @@ class Search:
         size_m = usual_size_m(target.thing) if isinstance(target, Target) else math.nan
         size_m = _USUAL_SIZE_M if math.isnan(size_m) else size_m
         coverage = Coverage(around.floor, camera, size_m, self._looks.seen(around.robot))
-        known = self._memory.file.objects.summaries()
-        coverage.keep_off(known["position"][known["state"]["present"] & (known["span_m"] > 0)])
+        coverage.keep_off(around.things)
         if target.room:
             rooms = self._finder.rooms
             coverage.keep_to(rooms.polygons[rooms.checked(target.room)])

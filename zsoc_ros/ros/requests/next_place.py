@@ -47,11 +47,8 @@ class NextPlaceService:
             try:
                 return self._advise(request, finder, stop)
             except CannotSearchError as error:
-                return {
-                    "success": False,
-                    "error_code": Recall.Response.FAILED,
-                    "message": str(error),
-                }
+                code = Recall.Response.FAILED
+                return {"success": False, "error_code": code, "message": str(error)}
 
         return NextPlace.Response(**await self._answer(work))
 
@@ -64,6 +61,7 @@ class NextPlaceService:
             self._search, self._search_id = self._start(request, finder, stop), request.search_id
         search, frame = self._search, finder.memory().file.frame
         verdict, reason, place = search.advise(Event(request.event), self._robot(request.event))
+        self._remembering.awaited = search.awaited
         fields = {"advice": int(verdict), "message": reason, "checked": search.checked}
         if search.best and verdict != Verdict.CARRY_ON:
             # The pose is the one that was driven to, and a best guess needs none.
