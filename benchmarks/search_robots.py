@@ -121,7 +121,9 @@ def through_ros(world: World, settings, episode: Episode, most_m: float) -> Outc
     own = replace(settings, memory_file=str(settings.memory_file))
     robot = world.map, episode.start, world.sense, world.house.k, world.mount, _SPEED_M_S
     given = {it: getattr(own, it) for it in names}
-    with searching(robot, real=True, node_timeout_s=PARAMETERS["node_timeout_s"][0], **given) as rig:
+    with searching(
+        robot, real=True, node_timeout_s=PARAMETERS["node_timeout_s"][0], **given
+    ) as rig:
         goal = rig.send(label=episode.label, max_distance_m=most_m, timeout_s=0.0)
         moving_s = [time.monotonic()]
         while not goal.reply.done():

@@ -115,12 +115,16 @@ def test_it_keeps_to_its_limits(rig):
     assert (result.error_code, rig.robot.is_driving) == (Result.TIMEOUT, False)
 
 
-def test_it_gives_way_to_an_operator(rig):
-    goal, node, place = under_way(rig), rig.node.client, PoseStamped()
+@pytest.mark.parametrize("has_set_off", [True, False])
+def test_it_gives_way_to_an_operator(rig, has_set_off):
+    rig.robot.speed_m_s, node, place = CRAWL_M_S, rig.node.client, PoseStamped()
+    # Without a frame it stays at its first look.
+    goal = under_way(rig) if has_set_off else rig.send(label="mug")
     place.header.frame_id, place.pose.position.x = "map", -1.0
     client = on_executor(node, ActionClient, node, NavigateToPose, "navigate_to_pose")
     wait_until(client.server_is_ready)
     on_executor(node, client.send_goal_async, NavigateToPose.Goal(pose=place))
+    wait_until(goal.reply.done)
     assert goal.result().error_code == Result.PREEMPTED
     assert (rig.robot.is_driving, rig.robot.goals[-1]) == (True, (-1, 0, 0))
     rig.robot.speed_m_s = FAST_M_S
@@ -202,3 +206,10 @@ def test_it_stops_when_the_zsoc_node_is_deactivated_or_hangs_or_at_ctrl_c(tmp_pa
         rig.search_process.send_signal(signal.SIGINT)
         assert (goal.result().error_code, rig.robot.is_driving) == (Result.SHUT_DOWN, False)
         assert rig.search_process.wait(60) == 0
+
+
+def test_it_stops_when_its_terminal_is_closed(tmp_path):
+    with in_the_room(tmp_path, [MUG]) as rig:
+        goal = under_way(rig)
+        rig.search_process.send_signal(signal.SIGHUP)
+        assert (goal.result().error_code, rig.robot.is_driving) == (Result.SHUT_DOWN, False)

@@ -93,3 +93,15 @@ def test_it_stands_on_no_flat_thing_that_the_memory_knows():
     coverage = hall()
     coverage.keep_off(np.array([(x, y, 0.01), (50, 50, 0.01)]))
     assert math.dist(coverage.next_place().pose[:2], (x, y)) > 0.4
+
+
+def test_it_looks_first_where_small_things_have_stood():
+    for box in (LEFT, RIGHT):
+        (coverage := hall()).favour(np.array([(box[0] + 0.5, 2.0, 0.75)]))
+        assert faces(coverage.next_place().pose, box)
+
+
+def test_a_thing_in_a_tall_shelf_shows_that_the_shelf_is_worth_a_look():
+    coverage = hall(seen(LEFT, 1.2), seen(RIGHT, 0.7, 1))
+    coverage.favour(np.array([(2.3, 2.0, 0.8), (6.0, 1.0, 0.02)]))
+    assert faces(coverage.next_place().pose, LEFT)

@@ -3,11 +3,13 @@
 import math
 
 import pytest
+from scipy.special import expit, logit
 from support.driving import room_map
-from support.fakes import fake_finder
+from support.fakes import ColourEncoder, fake_finder
 from support.nodes import fake_calibration
 from support.room import INTRINSICS, camera_pose, render, thing
 
+from zsoc_ros.core.arrays import unit
 from zsoc_ros.core.frames import NS_PER_S, Frame, Geometry
 from zsoc_ros.core.targets import TargetRequest
 from zsoc_ros.geometry.approach import Planner
@@ -15,17 +17,27 @@ from zsoc_ros.geometry.cameras import Camera
 from zsoc_ros.geometry.free_space import Footprint, FreeSpace
 from zsoc_ros.memory.answers import Question
 from zsoc_ros.search.procedure import Event, Search, Verdict
+from zsoc_ros.sources.made_up import Block
 
 MUG, OTHER_MUG, START = thing("mug", 4, 0.3), thing("mug", 3.5, 2.9), (0.0, 0.0, 0.0)
 FOOTPRINT = Footprint(0.3)
 ROOMS = "north: [[-2, 1.5], [6, 1.5], [6, 3.5], [-2, 3.5]]"
 
 
+class Encoder(ColourEncoder):
+    blur = 0.0
+    """How far a picture's embedding is off its colour's."""
+
+    def embed_photos(self, photos):
+        return unit(super().embed_photos(photos) + self.blur * self._direction("blur"))
+
+
 class Robot:
     def __init__(self, folder, blocks, *, has_costmap=True):
         (rooms := folder / "rooms.yaml").write_text(ROOMS)
         files = {"memory_file": folder / "memory.db", "rooms_file": str(rooms)}
-        self.finder = fake_finder(guard=True, calibration=str(fake_calibration(folder)), **files)
+        self.encoder, calibration = Encoder(), str(fake_calibration(folder))
+        self.finder = fake_finder(self.encoder, guard=True, calibration=calibration, **files)
         self.blocks, self.pose, self._stamp_ns, floor = blocks, START, 0, room_map()
         space = FreeSpace.of_costmap(floor.costs, floor.cell_m, (*floor.origin, 0), FOOTPRINT)
         self._planner = Planner(FOOTPRINT, space if has_costmap else None)
@@ -36,18 +48,23 @@ class Robot:
         self._stamp_ns += 20 * NS_PER_S
         geometry = Geometry(depth_m, Camera(INTRINSICS), camera_pose(*self.pose))
         self._keeper.offer(Frame(rgb, self._stamp_ns, geometry), is_wanted=True)
-        self.finder.memory().catch_up()
 
     def search(self, label="", key="", min_score=None, *, explores=True):
         """Return the last advice and the search."""
         request = label and TargetRequest.checked(label, ["pear"], min_score)
         target = self.finder.target_for(request) if request else None
         search = Search(self.finder, target, Question(id=key), lambda: self._planner, self.look)
-        advice = search.advise(Event.START, (*self.pose[:2], 0.5))
+        advice = self.report(search, Event.START)
         while advice.verdict == Verdict.GO and (explores or advice.stop.lead):
             self.pose = advice.stop.pose
-            advice = search.advise(Event.ARRIVED, (*self.pose[:2], 0.5))
+            advice = self.report(search, Event.ARRIVED)
         return advice, search
+
+    def report(self, search, event):
+        """As in the node, but that no view is worked on unless the search waits for it."""
+        while (advice := search.advise(event, (*self.pose[:2], 0.5))).verdict == Verdict.CARRY_ON:
+            self.finder.memory().steps_for(search.awaited)[0]()
+        return advice
 
 
 def test_an_id_is_followed_to_where_the_object_was_moved(tmp_path):
@@ -86,3 +103,67 @@ def test_a_maybe_that_has_had_its_looks_is_not_visited_again(tmp_path):
 def test_without_a_costmap_it_tries_only_what_it_remembers(tmp_path, label, verdict, reason):
     advice, _ = Robot(tmp_path, [MUG], has_costmap=False).search(label)
     assert (advice.verdict, reason in advice.reason) == (verdict, True)
+
+
+def test_a_stop_waits_for_no_earlier_view_but_giving_up_does(tmp_path):
+    robot = Robot(tmp_path, [MUG], has_costmap=False)
+    robot.look()
+    assert robot.search("mug")[0].verdict == Verdict.FOUND
+    assert [it.id for it in robot.finder.memory().file.unscanned()] == [1]
+
+    robot.blocks, robot.pose = [MUG, thing("apple", 4, -0.6)], START
+    robot.look()
+    robot.pose = 0.0, 0.0, math.pi
+    assert robot.search("apple")[0].verdict == Verdict.FOUND
+
+
+def test_on_the_way_it_watches_the_newest_view_and_turns_aside(tmp_path):
+    robot = Robot(tmp_path, [MUG])
+    robot.pose = 0.0, 0.0, math.pi
+    advice, search = robot.search("mug", explores=False)
+    assert (advice.verdict, advice.stop.lead) == (Verdict.GO, None)
+    for robot.pose in ((0.0, 0.0, 2.0), (0.0, 0.0, -2.0), (0.0, 0.0, -1.5), START):
+        robot.look()
+    advice = robot.report(search, Event.DRIVING)
+    assert advice.reason.startswith("turning aside: mug")
+    assert len(robot.finder.memory().file.unscanned()) == 2
+
+
+def test_a_maybe_that_looks_like_the_missing_object_is_found(tmp_path):
+    robot = Robot(tmp_path, [MUG])
+    min_score = float(expit(logit(robot.search("mug")[1].best.score) - 0.2))
+    robot.blocks, robot.pose, robot.encoder.blur = [OTHER_MUG], (0.0, 0.0, math.pi), 0.4
+    advice, search = robot.search("mug", min_score=min_score)
+    assert advice.verdict == Verdict.FOUND
+    assert math.dist(search.best.position, OTHER_MUG.centre) < 0.2
+    by_name = robot.finder.target_for(TargetRequest.checked("mug", ["pear"], min_score))
+    assert search.best.id in [
+        it.id for it in robot.finder.memory().recall([by_name], Question()).maybe
+    ]
+
+
+def test_an_id_is_not_followed_to_another_of_its_kind(tmp_path):
+    robot = Robot(tmp_path, [MUG], has_costmap=False)
+    key = robot.search("mug")[1].best.id
+    robot.blocks, robot.pose, robot.encoder.blur = [thing("mug", 4, -0.6)], START, 0.75
+    assert robot.search("mug")[0].verdict == Verdict.FOUND
+    assert robot.search(key=key)[0].verdict == Verdict.EXHAUSTED
+
+
+def test_it_does_not_stand_on_a_flat_thing_to_look_at_another(tmp_path):
+    (other := tmp_path / "other").mkdir()
+    usual = Robot(other, [MUG]).search("mug")[0].stop.pose
+    plate = Block((usual.x, usual.y, 0.02), (0.25, 0.25, 0.04), "apple")
+    robot = Robot(tmp_path, [MUG, plate])
+    robot.pose = 1.0, 0.0, 0.0
+    advice, _ = robot.search("mug")
+    assert advice.verdict == Verdict.FOUND
+    assert math.dist(advice.stop.pose[:2], usual[:2]) > 0.4
+
+
+def test_a_new_find_that_is_unlike_the_missing_object_comes_last(tmp_path):
+    robot = Robot(tmp_path, [MUG], has_costmap=False)
+    min_score = float(expit(logit(robot.search("mug")[1].best.score) - 2.5))
+    robot.blocks, robot.pose, robot.encoder.blur = [thing("mug", 4, -0.6)], START, 0.75
+    advice, search = robot.search("mug", min_score=min_score)
+    assert (advice.verdict, search.checked[0].endswith("is too low")) == (Verdict.FOUND, True)

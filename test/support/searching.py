@@ -9,11 +9,11 @@ from contextlib import ExitStack, contextmanager
 
 from rclpy.action import ActionClient
 from zsoc_ros.action import GoToObject
-from zsoc_ros.ros.transport import publishing_large_images
 
 from support.nodes import ROOT, on_executor, running_node, wait_until
 from support.robot import OWN_TF
 from support.simulation import SimulatedRobot
+from zsoc_ros.ros.transport import publishing_large_images
 
 
 class Goal:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,10 +10,9 @@ from zsoc_ros.core.arrays import Doubles, unit
 from zsoc_ros.core.frames import NS_PER_S
 from zsoc_ros.geometry.depth import moved
 from zsoc_ros.geometry.field_of_view import FieldOfView
-from zsoc_ros.geometry.positions import Point
-from zsoc_ros.memory.answers import RememberedObject
 from zsoc_ros.memory.file import MemoryFile
 from zsoc_ros.memory.views import Viewpoint
+from zsoc_ros.search.leads import Lead
 from zsoc_ros.search.places import Seen
 
 # Even a minute after a view, the thing may have been put there.
@@ -22,26 +20,6 @@ _TRUST_IN_EARLIER, _HALF_LIFE_NS = 0.7, 86_400 * NS_PER_S
 _MOST_EARLIER_VIEWS, _RANGE_M, _CUBE_M = 500, 5.0, 0.1
 # A look is planned so far round from the others, and counts though the robot stops a little off.
 _OTHER_SIDE, _AS_COUNTED = math.radians(35), math.radians(25)
-
-
-class Lead(NamedTuple):
-    """A remembered object that is, or may be, what is sought."""
-
-    object: RememberedObject
-    position: Point
-    length_m: float
-    is_sure: bool
-
-    @property
-    def id(self) -> str:
-        return self.object.id
-
-    def side_of(self, places: Sequence[float] | Doubles) -> Any:
-        """Return the bearing from it to a place, or to each row."""
-        return np.angle((np.asarray(places)[..., :2] - self.position[:2]) @ (1, 1j))
-
-    def __str__(self) -> str:
-        return f"{self.object.label} {self.id} at [{self.position[0]:.1f}, {self.position[1]:.1f}]"
 
 
 def is_other_side(

@@ -21,7 +21,7 @@ from zsoc_ros.geometry.free_space import Cells, FreeSpace, at
 
 _CELL_M, _RAYS, _HEADINGS = 0.25, 96, 16
 # What a square metre is worth. An obstacle that no view has shown may be a table or a wall.
-_ON_FURNITURE, _ON_UNSEEN_OBSTACLE, _ELSEWHERE = 1.0, 0.4, 0.15
+_BESIDE_A_THING, _ON_FURNITURE, _ON_UNSEEN_OBSTACLE, _ELSEWHERE = 3.0, 1.0, 0.4, 0.15
 _FURNITURE_M, _USUAL_TOP_M, _USUAL_DEPTH_M = 0.12, 0.7, 0.75
 # An object of this many pixels is noticed one time in two.
 _HALF_NOTICED_PX, _HALF_NOTICED_M = 32, (2.0, 4.0)
@@ -122,6 +122,16 @@ class Coverage:
             [_ON_FURNITURE, _ON_UNSEEN_OBSTACLE],
             _ELSEWHERE,
         )
+
+    def favour(self, things: Doubles) -> None:
+        """Things are put where these have stood, one to a row. That also reveals a shelf."""
+        things = things[things[:, 2] > self._furniture_z]
+        around = np.indices((3, 3)).reshape(2, -1).T - 1
+        cells = self._floor.cells(things)[:, None] + around
+        is_raised = at(self._is_solid, cells)
+        columns, rows = cells[is_raised].astype(np.intp).T
+        self._worth[rows, columns] = _BESIDE_A_THING
+        self._z[rows, columns] = things[np.nonzero(is_raised)[0], 2]
 
     def keep_to(self, polygon: Doubles) -> None:
         """Leave out all that lies outside these corners of the map."""

@@ -7,7 +7,7 @@ search learns is there for the next one, and only what was tried on this one is 
 import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
 from typing import NamedTuple
@@ -17,7 +17,7 @@ from scipy.spatial import KDTree
 
 from zsoc_ros.core.arrays import Doubles
 from zsoc_ros.core.errors import ZsocError
-from zsoc_ros.core.targets import AnyTarget, Target, TargetRequest
+from zsoc_ros.core.targets import AnyTarget, Target
 from zsoc_ros.geometry.approach import Approach, Planner
 from zsoc_ros.geometry.positions import Point
 from zsoc_ros.memory.answers import Question, RememberedObject
@@ -25,11 +25,10 @@ from zsoc_ros.memory.approaches import Approaches
 from zsoc_ros.memory.names import usual_size_m
 from zsoc_ros.memory.object_table import ObjectTable
 from zsoc_ros.perception.finder import Finder
-from zsoc_ros.search.looks import Lead, Looks, is_other_side
+from zsoc_ros.search.leads import CERTAIN, Lead, Leads
+from zsoc_ros.search.looks import Looks, is_other_side
 from zsoc_ros.search.places import Coverage, Floor
 
-# Under this score, an object that the memory is sure of still gets a second look.
-_CERTAIN = 0.98
 # A maybe gets one close look, and one more for each of these scores that it has.
 _WORTH_A_LOOK = 0.5, 0.8
 _MOST_TRIES = 3
@@ -41,7 +40,7 @@ _VISIT_M = 5.0
 _WAY_WEIGHT = 0.15
 # A flat thing is in neither the costmap nor the depth. It bars no pose, since it may be a stain.
 _HALF_A_PLATE_M, _ON_A_THING_M = 0.15, 2.0
-_USUAL_SIZE_M = 0.15
+_USUAL_SIZE_M, _SMALL_M = 0.15, 0.3
 
 
 class CannotSearchError(ZsocError):
@@ -92,10 +91,20 @@ class _Around:
 
     @cached_property
     def things(self) -> Doubles:
-        """The places of the memory's objects that are lower than the camera, one to a row."""
+        """The places of the memory's objects, one to a row."""
+        return np.asarray(self._known["position"][self._known["state"]["present"]])
+
+    @cached_property
+    def spots(self) -> Doubles:
+        """Where small things stand, or have stood."""
+        is_small = (self._known["length_m"] < _SMALL_M) & (self._known["count"] > 1)
+        return np.asarray(self._known["position"][is_small])
+
+    @cached_property
+    def _known(self) -> np.ndarray:
+        """Those with a place that is lower than the camera."""
         known = self.objects.summaries()
-        is_there = known["state"]["present"] & (known["span_m"] > 0)
-        return np.asarray(known["position"][is_there & (known["position"][:, 2] < self.robot[2])])
+        return np.asarray(known[(known["span_m"] > 0) & (known["position"][:, 2] < self.robot[2])])
 
     def path_m(self, point: Sequence[float]) -> float:
         return self.floor.path_m(point) if self.floor else math.dist(point[:2], self.robot[:2])
@@ -115,15 +124,13 @@ class Search:
         """Without a `target` it is for the question's id. `look` has the present frame kept."""
         self.checked: list[str] = []
         """Each place that was tried, and what came of it."""
-        self.best: RememberedObject | None = None
-        """What was found, or else the best guess."""
         self.awaited = range(0)
         """The ids of the views that it waits for. A driving robot outruns the networks."""
         self._finder, self._memory = finder, finder.memory()
-        self._target, self._question, self._planner, self._look = target, question, planner, look
+        self._standoff_m, self._planner, self._look = question.standoff_m, planner, look
         self._looks, self._is_looking = Looks(self._memory.file), False
-        self._was_at: Point | None = None
-        """The place of an object that was asked for by its id, and has gone."""
+        self._leads = Leads(finder, target, question, self._looks.earlier)
+        self._found: Lead | None = None
         self._stop: Stop | None = None
         self._explored: list[Approach] = []
         self._tried: dict[str, list[float]] = defaultdict(list)
@@ -131,16 +138,20 @@ class Search:
         self._dropped: set[tuple[str, bool]] = set()
         """Ids, with whether the memory was sure then. A maybe that becomes sure counts anew."""
         self._notes: list[str] = []
-        self._leads: list[Lead] = []
-        self._recall()  # It refuses a bad question before anything is looked at.
+        self._leads.recall()  # It refuses a bad question before anything is looked at.
+
+    @property
+    def best(self) -> RememberedObject | None:
+        """What was found, or else the best guess."""
+        best = self._found or max(self._leads.all, key=lambda it: it.object.score, default=None)
+        return best and best.object
 
     def advise(self, event: Event, robot: Point) -> Advice:
         """After CARRY_ON, tell it the same again. Raises CannotSearchError."""
         around = _Around(self._planner(), robot, self._memory.file.objects)
         if around.planner.refusal:
             raise CannotSearchError(around.planner.refusal)
-        if self._question.point is None:  # "The nearest mug" must not change on the way.
-            self._question = replace(self._question, point=robot)
+        self._leads.measure_from(robot)
         if event == Event.DRIVING:
             return self._watch(around)
         if event != Event.FAILED and not self._is_looking:
@@ -148,13 +159,14 @@ class Search:
         if self._is_looking and self._memory.steps_for(self.awaited):
             return _WAIT
         self._is_looking = False
-        self._recall()
+        self._leads.recall()
         if stop := self._stop:
             is_there = event == Event.ARRIVED and self._looks.is_from(stop.pose, _ARRIVED_M)
             if found := self._settle(stop, is_there, around):
-                self.best = found.object
+                self._found = found
                 return Advice(Verdict.FOUND, f"at {found}", stop)
-        self._stop = self._to_a_lead(self._leads, around) or self._explore(around)
+        self._stop = self._to_a_lead(self._leads.all, around) or self._explore(around)
+        self._stop = self._stop or self._to_a_doubted_lead(around)
         if self._stop:
             return Advice(Verdict.GO, self._stop.reason, self._stop)
         if self._memory.steps_for(self._looks.earlier):
@@ -162,42 +174,19 @@ class Search:
             return _WAIT
         return Advice(Verdict.EXHAUSTED, "; ".join(["no place is left to try", *self._notes[-3:]]))
 
-    def _recall(self) -> None:
-        memory, key = self._memory, self._question.id
-        answer = memory.recall([], Question(id=key)) if key and not self._was_at else None
-        for gone in (it for it in answer or () if not it.present):
-            self._was_at = gone.position
-            self._target = self._target or self._finder.target_for(TargetRequest(gone.name))
-        if self._target and (answer is None or self._was_at):
-            answer = memory.recall([self._target], replace(self._question, id=""))
-        assert answer is not None
-        self._leads = [
-            Lead(it, it.position, max(it.size), is_sure)
-            for objects, is_sure in ((answer, True), (answer.maybe, False))
-            for it in objects
-            if it.present and it.position and it.size and self._is_asked_for(it)
-        ]
-        self.best = max((it.object for it in self._leads), key=lambda it: it.score, default=None)
-
-    def _is_asked_for(self, found: RememberedObject) -> bool:
-        """An object that was moved has a new id, and the memory tells where it came from."""
-        then, now = self._was_at, found.moved_from
-        is_moved = bool(then and now and math.dist(then, now) < _AS_CLOSE_M)
-        return self._question.id in ("", found.id) or is_moved
-
     def _watch(self, around: _Around) -> Advice:
         """Turn aside for a better kind of lead. What seems gone from afar still gets a look."""
         if self._memory.steps_for(self.awaited):
             return Advice(Verdict.CARRY_ON)
         self.awaited = self._looks.newest()
-        self._recall()
+        self._leads.recall()
         lead = self._stop.lead if self._stop else None
-        now = self._now(lead) if lead else None
+        now = self._leads.now(lead) if lead else None
         is_best = now and now.is_sure
-        better = [it for it in self._leads if not lead or (it.is_sure and not is_best)]
+        better = [it for it in self._leads.all if not lead or (it.is_sure and not is_best)]
         if stop := self._to_a_lead(better, around):
             if lead and not now:
-                self.checked.append(f"{lead}: {self._why_not(lead)}")
+                self.checked.append(f"{lead}: {self._leads.why_not(lead)}")
             self._stop = stop
             return Advice(Verdict.GO, f"turning aside: {stop.reason}", stop)
         return Advice(Verdict.CARRY_ON)
@@ -209,18 +198,20 @@ class Search:
             where = f"the view from [{stop.pose.x:.1f}, {stop.pose.y:.1f}]"
             self.checked.append(f"{where}: {'looked' if is_there else 'not reached'}")
             return None
-        lead, found = self._now(stop.lead) or stop.lead, None
+        lead, found = self._leads.now(stop.lead) or stop.lead, None
         self._tried[lead.id] = [*self._tried[stop.lead.id], lead.side_of(stop.pose)]
+        self._leads.unshown.discard(lead.id)
         score = f"a score of {lead.object.score:.2f}"
         if not is_there:
             outcome = "not reached"
         elif lead is stop.lead:
-            outcome = self._why_not(lead)
+            outcome = self._leads.why_not(lead)
         elif not self._looks.has_shown(lead):
             outcome = "not seen from there"
+            self._leads.unshown.add(lead.id)
         elif not lead.is_sure:
             outcome = f"{score} is too low"
-        elif lead.object.score < _CERTAIN and self._can_look_again(lead, stop, around):
+        elif lead.object.score < CERTAIN and self._can_look_again(lead, stop, around):
             outcome = f"{score} leaves doubt"
         else:
             outcome, found = f"found, with {score}", lead
@@ -245,12 +236,15 @@ class Search:
             self._dropped.add((lead.id, lead.is_sure))
         return None
 
+    def _to_a_doubted_lead(self, around: _Around) -> Stop | None:
+        for key in self._leads.stop_doubting():
+            self._tried.pop(key, None)
+        return self._to_a_lead(self._leads.all, around)
+
     def _next_pose(self, lead: Lead, around: _Around) -> Approach | None:
         """A maybe that has had its close looks, on whichever search or patrol, gets no more."""
-        tried, looks = (
-            self._tried[lead.id],
-            1 + sum(lead.object.score >= it for it in _WORTH_A_LOOK),
-        )
+        tried = self._tried[lead.id]
+        looks = 1 + sum(lead.object.score >= it for it in _WORTH_A_LOOK)
         if len(tried) >= (_MOST_TRIES if lead.is_sure else looks):
             return None
         pose = self._pose(lead, tried, around)
@@ -274,13 +268,13 @@ class Search:
         known["position"], known["size"] = lead.position, lead.object.size
         note = self._notes.append if lead.is_sure and not sides else lambda _: None
         approaches = Approaches(self._memory.file, around.planner, note)
-        return approaches.plan(known, self._question.standoff_m, around.robot, penalty)
+        return approaches.plan(known, self._standoff_m, around.robot, penalty)
 
     def _close_sides(self, lead: Lead, pose: Approach) -> list[float]:
         return self._looks.sides(lead, math.dist(pose[:2], lead.position[:2]) + _AS_CLOSE_M)
 
     def _explore(self, around: _Around) -> Stop | None:
-        if (target := self._target) is None or (self._question.id and not self._was_at):
+        if (target := self._leads.sought) is None:
             return None
         if around.floor is None:
             self._notes.append("give the zsoc node a costmap, and the search also explores")
@@ -291,6 +285,8 @@ class Search:
         size_m = _USUAL_SIZE_M if math.isnan(size_m) else size_m
         coverage = Coverage(around.floor, camera, size_m, self._looks.seen(around.robot))
         coverage.keep_off(around.things)
+        if size_m <= _SMALL_M:
+            coverage.favour(around.spots)
         if target.room:
             rooms = self._finder.rooms
             coverage.keep_to(rooms.polygons[rooms.checked(target.room)])
@@ -298,16 +294,3 @@ class Search:
             coverage.strike_off(pose)
         place = coverage.next_place()
         return place and Stop(*place, "exploring what has been seen least well or longest ago")
-
-    def _now(self, lead: Lead) -> Lead | None:
-        """A closer look may have made it a part of another, which then answers for it."""
-
-        def off_m(it: Lead) -> float:
-            return -1 if it.id == lead.id else math.dist(it.position, lead.position)
-
-        nearest = min(self._leads, key=off_m, default=None)
-        return nearest if nearest and off_m(nearest) < lead.length_m / 2 else None
-
-    def _why_not(self, lead: Lead) -> str:
-        found = self._memory.file.objects.get(int(lead.id))
-        return "it is something else" if found and found.is_present else "it is gone"

@@ -1,0 +1,166 @@
+"""The objects that a search may go to: the memory's answers and maybes.
+
+Once the object has gone missing, its own crops say more than its name about which one it is now.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import expit, logit
+
+from zsoc_ros.core.arrays import Doubles
+from zsoc_ros.core.targets import AnyTarget, TargetRequest
+from zsoc_ros.geometry.positions import Point
+from zsoc_ros.memory.answers import Question, RememberedObject
+from zsoc_ros.memory.objects import SLACK_M
+from zsoc_ros.memory.scoring import MAYBE_SCORE
+from zsoc_ros.perception.finder import Finder
+from zsoc_ros.perception.memory import Memory
+
+CERTAIN = 0.98
+"""Under this score, even an object that the memory is sure of leaves some doubt."""
+# An object that is no nearer than this to the missing one may be any thing of that colour.
+_LEAST_COSINE = 0.85
+_LOGITS_PER_COSINE, _LIMITS, _UNLIKE = 50, (-1.5, 3.0), -1.0
+_SAME_PLACE_M = 0.3
+
+
+class Lead(NamedTuple):
+    """A remembered object that is, or may be, what is sought."""
+
+    object: RememberedObject
+    position: Point
+    length_m: float
+    is_sure: bool
+
+    @property
+    def id(self) -> str:
+        return self.object.id
+
+    def side_of(self, places: Sequence[float] | Doubles) -> Any:
+        """Return the bearing from it to a place, or to each row."""
+        return np.angle((np.asarray(places)[..., :2] - self.position[:2]) @ (1, 1j))
+
+    def __str__(self) -> str:
+        return f"{self.object.label} {self.id} at [{self.position[0]:.1f}, {self.position[1]:.1f}]"
+
+
+class Leads:
+    def __init__(
+        self, finder: Finder, target: AnyTarget | None, question: Question, earlier: range
+    ) -> None:
+        """`earlier` has the ids of the views from before the search."""
+        self.all: list[Lead] = []
+        self.unshown: set[str] = set()
+        """The ids that their last close look lacked. A flat thing is seldom seen to be gone."""
+        self._finder, self._memory, self._earlier = finder, finder.memory(), earlier
+        self._target, self._question = target, question
+        self._was_at: Point | None = None
+        """The place of an object that was asked for by its id, and has gone."""
+        self._is_doubting = True
+        """What is unlike the missing object loses by it."""
+
+    @property
+    def sought(self) -> AnyTarget | None:
+        """What to explore for. An id needs none while its object is in its place."""
+        return self._target if self._was_at or not self._question.id else None
+
+    def measure_from(self, robot: Point) -> None:
+        """Only the first call counts, since "the nearest mug" must not change on the way."""
+        self._question = replace(self._question, point=self._question.point or robot)
+
+    def recall(self) -> None:
+        memory, key = self._memory, self._question.id
+        answer = memory.recall([], Question(id=key)) if key and not self._was_at else None
+        for gone in (it for it in answer or () if not it.present):
+            self._was_at = gone.position
+            self._target = self._target or self._finder.target_for(TargetRequest(gone.name))
+        if self.sought:
+            answer = memory.recall([self.sought], replace(self._question, id=""))
+        assert answer is not None
+        leads = [
+            Lead(it, it.position, max(it.size), is_sure)
+            for objects, is_sure in ((answer, True), (answer.maybe, False))
+            for it in objects
+            if it.present and it.position and it.size
+        ]
+        gains = likeness(memory, self._missing(answer), [int(it.id) for it in leads]).tolist()
+        pairs = (it for it in zip(leads, gains, strict=True) if self._is_asked_for(*it))
+        self.all = [it for pair in pairs if (it := self._weighed(*pair))]
+
+    def stop_doubting(self) -> set[str]:
+        """The missing one is nowhere, so another of its kind will do. Return the ids of those."""
+        sure, self._is_doubting = {it.id for it in self.all if it.is_sure}, False
+        self.recall()
+        return {it.id for it in self.all if it.is_sure} - sure
+
+    def now(self, lead: Lead) -> Lead | None:
+        """A closer look may have made it a part of another, which then answers for it."""
+
+        def off_m(it: Lead) -> float:
+            return -1 if it.id == lead.id else math.dist(it.position, lead.position)
+
+        nearest = min(self.all, key=off_m, default=None)
+        return nearest if nearest and off_m(nearest) < lead.length_m / 2 else None
+
+    def why_not(self, lead: Lead) -> str:
+        found = self._memory.file.objects.get(int(lead.id))
+        return "it is something else" if found and found.is_present else "it is gone"
+
+    def _missing(self, sure: list[RememberedObject]) -> list[int]:
+        """Of the objects that are not where they were, the surest and those beyond doubt."""
+        if self._question.id:
+            return [int(self._question.id)] if self._was_at else []
+        lost = [it for it in sure if not it.present or it.id in self.unshown]
+        least = min(max((it.score for it in lost), default=1), CERTAIN)
+        return [int(it.id) for it in lost if it.score >= least]
+
+    def _is_asked_for(self, lead: Lead, gain: float) -> bool:
+        """An object that was moved has a new id, and the memory tells where it came from."""
+        then, now = self._was_at, lead.object.moved_from
+        is_moved = bool(then and now and math.dist(then, now) < _SAME_PLACE_M and gain > _UNLIKE)
+        return self._question.id in ("", lead.id) or is_moved
+
+    def _weighed(self, lead: Lead, gain: float) -> Lead | None:
+        """An earlier sure answer is another of the kind, and a new glimpse always gets a look."""
+        if not (self._target and gain and (found := self._memory.file.objects.get(int(lead.id)))):
+            return lead
+        is_earlier = int(found.history[0]["view"]) in self._earlier
+        if gain < 0 and ((lead.is_sure and is_earlier) or not self._is_doubting):
+            return lead
+        score = float(expit(logit(lead.object.score) + gain))
+        min_score = self._finder.min_score(self._target)
+        has_crossed = (score >= min_score) != (lead.object.score >= min_score)
+        is_sure = score >= min_score if has_crossed else lead.is_sure
+        is_kept = is_sure or score >= MAYBE_SCORE or not is_earlier
+        weighed = lead._replace(object=replace(lead.object, score=score), is_sure=is_sure)
+        return weighed if is_kept else None
+
+
+def likeness(memory: Memory, missing: Sequence[int], ids: Sequence[int]) -> Doubles:
+    """Return the log-odds that each of the `ids` gains by looking like one of the `missing`.
+
+    As in the paper's rule, it is weighed against the nearest negative: here, of all other objects.
+    """
+    if not (missing and ids):
+        return np.zeros(len(ids))
+    table, asked = memory.file.objects, [*missing, *ids]
+    own = {
+        int(known["id"]): (known["position"], embedding)
+        for batch in table.batches(memory.models, asked)
+        for known, embedding in zip(batch.known, batch.embeddings, strict=True)
+    }
+    if not own.keys() >= {*asked}:  # One has just been forgotten.
+        return np.zeros(len(ids))
+    places, embeddings = map(np.array, zip(*(own[it] for it in asked), strict=True))
+    count, rivals = len(missing), np.full(len(ids), _LEAST_COSINE)
+    for batch in (it for it in table.batches(memory.models) if it.embeddings.size):
+        # What shares a place with either of the two is a part of it, or its double.
+        is_near = np.linalg.norm(batch.known["position"] - places[:, None], axis=2) < SLACK_M
+        is_rival = np.isfinite(batch.known["span_m"]) & ~is_near[:count].any(0) & ~is_near[count:]
+        rivals = np.maximum(rivals, (is_rival * (embeddings[count:] @ batch.embeddings.T)).max(1))
+    margins = (embeddings[count:] @ embeddings[:count].T).max(axis=1) - rivals
+    return np.where(np.isin(ids, missing), 0, (_LOGITS_PER_COSINE * margins).clip(*_LIMITS))
