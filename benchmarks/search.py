@@ -85,7 +85,8 @@ def run(arguments: argparse.Namespace, scratch: Path) -> Iterator[dict]:
     lots = []
     for seed in seeds:
         first, later = (World(*modules, assets, seed, day) for day in (0, search_house.LATER_DAY))
-        if not (patrolled := kept / f"s{seed}-day0.db").exists():
+        patrolled = kept / f"s{seed}-day0.db"
+        if not patrolled.exists() and {*arguments.only} != {"empty"}:
             shutil.move(patrol(first, scratch / f"patrol{seed}", open_finder), patrolled)
         lots.append(search_house.episodes(first, later))
     in_turn = chain.from_iterable(map(next, cycle(lots)))

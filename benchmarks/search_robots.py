@@ -1,6 +1,7 @@
 """Three ways to run an episode: the search by itself, the released example, and the ROS nodes."""
 
 import math
+import sys
 import time
 from dataclasses import replace
 
@@ -14,7 +15,7 @@ from zsoc_ros.geometry.approach import Planner
 from zsoc_ros.geometry.cameras import Camera
 from zsoc_ros.geometry.free_space import Footprint, FreeSpace
 from zsoc_ros.memory.answers import Question
-from zsoc_ros.search.procedure import Event, Search, Verdict
+from zsoc_ros.search.procedure import Advice, Event, Search, Verdict
 
 # The networks get a frame this often on the way. A robot's own keep more, and fall behind.
 _FRAME_EVERY_M = 2.0
@@ -29,8 +30,7 @@ class Robot:
 
     def __init__(self, world: World, finder: Finder, start: Pose) -> None:
         self.trail, self.goals, self.driven_m = [start], [], 0.0
-        self._world, self._memory = world, finder.memory(creates=True)
-        self._keeper = self._memory.keeper()
+        self._world, self._keeper = world, finder.memory(creates=True).keeper()
         self._stamp_ns = _PATROL_NS + world.house.day * _DAY_NS + 3600 * NS_PER_S
         floor, footprint = world.map, Footprint(ROBOT_RADIUS_M)
         space = FreeSpace.of_costmap(floor.costs, floor.cell_m, (*floor.origin, 0), footprint)
@@ -48,7 +48,7 @@ class Robot:
 
     def look(self) -> None:
         self._stamp_ns += round(_STOP_S * NS_PER_S)
-        self._remember(self.trail[-1], is_wanted=True)
+        self._keeper.offer(self.frame(self.trail[-1]), is_wanted=True)
 
     def drive(self, goal: Pose, *, watches: bool = True):
         """Yield how it goes, at each frame and at the end."""
@@ -63,16 +63,10 @@ class Robot:
             self.driven_m, unseen_m = self.driven_m + step_m, unseen_m + step_m
             self._stamp_ns += round(step_m / _SPEED_M_S * NS_PER_S)
             if watches and unseen_m >= _FRAME_EVERY_M and count < len(route):
-                self._remember(pose, is_wanted=False)
+                self._keeper.offer(self.frame(pose))
                 unseen_m = 0.0
                 yield Event.DRIVING
         yield Event.ARRIVED
-
-    def _remember(self, pose: Pose, *, is_wanted: bool) -> None:
-        self._keeper.offer(self.frame(pose), is_wanted=is_wanted)
-        for pending in (self._memory.scans, self._memory.embeddings):
-            for step in pending():
-                step()
 
 
 def search(world: World, finder: Finder, episode: Episode, most_m: float) -> Outcome:
@@ -80,8 +74,18 @@ def search(world: World, finder: Finder, episode: Episode, most_m: float) -> Out
     robot, events = Robot(world, finder, episode.start), iter([Event.START])
     target = finder.target_for(TargetRequest(episode.label))
     own = Search(finder, target, Question(), lambda: robot.planner, robot.look)
+
+    def report(event: Event) -> Advice:
+        """Every view is scanned, but the crops that the search does not wait for are left."""
+        while steps := own.steps(range(sys.maxsize)):
+            for step in steps:
+                step()
+        advice = own.advise(event, robot.position)
+        must_wait = advice.verdict == Verdict.CARRY_ON and event != Event.DRIVING
+        return report(event) if must_wait else advice
+
     while True:
-        verdict, _, stop = own.advise(next(events), robot.position)
+        verdict, _, stop = report(next(events))
         if verdict == Verdict.GO and robot.driven_m + stop.path_m <= most_m:
             events = robot.drive(stop.pose)
         elif verdict != Verdict.CARRY_ON:

@@ -63,7 +63,7 @@ class Robot:
     def report(self, search, event):
         """As in the node, but that no view is worked on unless the search waits for it."""
         while (advice := search.advise(event, (*self.pose[:2], 0.5))).verdict == Verdict.CARRY_ON:
-            self.finder.memory().steps_for(search.awaited)[0]()
+            search.steps()[0]()
         return advice
 
 

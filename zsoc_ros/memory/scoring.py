@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import logsumexp
 
 from zsoc_ros.core.arrays import Floats, Indices, sigmoid
@@ -39,6 +40,8 @@ WEIGHTS = {
 BEHIND_WEIGHT, MOST_BEHIND = -0.85, 3.0
 """What it counts to lie behind the label's best object, in log-odds. Look-alikes mostly do."""
 _AT_ONCE = 48
+# Where the open detector says less than this, crops seldom make even a maybe of an object.
+_RULED_OUT_LOGIT = -5.0
 _LIKE_SIZE = OTHER_SIZE / 2
 # An answer that was given before the file was upgraded stays one: this is a score of 0.91.
 _RECALLED_LOGIT = 2.3
@@ -123,6 +126,13 @@ class Scorer:
                 break
             found += passed
         return found
+
+    def may_fit(self, batch: Batch) -> NDArray[np.bool_]:
+        """Mark the objects that may answer once their crops are embedded."""
+        if not (self._is_weighed and batch.looks.size) or self._lesson or self._target.relations:
+            return np.ones(len(batch.known), bool)
+        is_open = ~batch.looks.any(axis=1) | (self._open_logits(batch) > _RULED_OUT_LOGIT)
+        return np.asarray(is_open | [self._is_own_class(it) for it in batch.classes])
 
     def may_be_one(self, a: Candidate, b: Candidate) -> bool:
         """What a person has judged apart stays apart.

@@ -1,11 +1,13 @@
 """A memory's file, with the models that fill it and answer from it."""
 
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import cached_property, lru_cache, partial
 from pathlib import Path
+
+import numpy as np
 
 from zsoc_ros.core.arrays import Rgb
 from zsoc_ros.core.errors import ZsocError
@@ -122,16 +124,20 @@ class Memory:
         waiting = self.file.objects.unembedded(self.models.encoder)
         return [partial(self._updater.embed, key) for key in waiting]
 
-    def steps_for(self, views: range) -> list[Callable[[], None]]:
-        """Return the next steps until what the views with these ids show is in the answers."""
+    def steps_for(
+        self, views: range, target: AnyTarget | None, ids: Sequence[int]
+    ) -> list[Callable[[], None]]:
+        """Return the next steps until these views count for the target, and for those objects."""
         if waiting := [at for at in self.file.unscanned() if at.id in views]:
             return [partial(self._updater.scan, at) for at in waiting]
         if not (views and (keys := self.file.objects.unembedded(self.models.encoder))):
             return []
-        known = self.file.objects.summaries()
-        last = known["last"]["view"]
-        shown = known["id"][(views.start <= last) & (last < views.stop)].tolist()
-        return [partial(self._updater.embed, key) for key in sorted({*keys} & {*shown})]
+        scorer, needed = target and self.scorer(self._judge.for_memory(target)), []
+        for batch in self.file.objects.batches(self.models, keys):
+            own, last = batch.known["id"], batch.known["last"]["view"]
+            fits = np.isin(own, ids) | (scorer.may_fit(batch) if scorer else True)
+            needed += own[fits & (views.start <= last) & (last < views.stop)].tolist()
+        return [partial(self._updater.embed, key) for key in needed]
 
     def catch_up(self, *, scans: bool = True) -> None:
         for name, pending in (

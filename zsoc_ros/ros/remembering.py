@@ -45,8 +45,8 @@ class Remembering:
         self.is_on = bool(settings.memory_file)
         self.robot: Point | None = None
         """Where a camera last was."""
-        self.awaited = range(0)
-        """The ids of the views that a search waits for. They are worked on first."""
+        self.first_steps: Callable[[], list[Callable[[], None]]] = list
+        """Returns the work that a search waits for."""
         self._node, self._loader = node, loader
         self._frame_id = frame_name(settings.target_frame)
         self._objects = create_output(node, Detection3DArray, "~/objects", latched=True)
@@ -187,7 +187,7 @@ class Remembering:
         self._view_count, self._unscanned_count = memory.file.view_count(), len(scans)
         self._unembedded_count = len(embeddings)
         # One of each, so that a robot that outruns the scans still gets answers.
-        for step in memory.steps_for(self.awaited)[:1] or (*scans[:1], *embeddings[:1]):
+        for step in self.first_steps()[:1] or (*scans[:1], *embeddings[:1]):
             if not self._is_wanted:
                 step()
         return bool(scans or embeddings)

@@ -4,7 +4,7 @@ Once the object has gone missing, its own crops say more than its name about whi
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -62,6 +62,7 @@ class Leads:
         """The place of an object that was asked for by its id, and has gone."""
         self._is_doubting = True
         """What is unlike the missing object loses by it."""
+        self._sure_at_first: set[str] | None = None
 
     @property
     def sought(self) -> AnyTarget | None:
@@ -81,6 +82,8 @@ class Leads:
         if self.sought:
             answer = memory.recall([self.sought], replace(self._question, id=""))
         assert answer is not None
+        if self._sure_at_first is None:
+            self._sure_at_first = {it.id for it in answer}
         leads = [
             Lead(it, it.position, max(it.size), is_sure)
             for objects, is_sure in ((answer, True), (answer.maybe, False))
@@ -90,6 +93,10 @@ class Leads:
         gains = likeness(memory, self._missing(answer), [int(it.id) for it in leads]).tolist()
         pairs = (it for it in zip(leads, gains, strict=True) if self._is_asked_for(*it))
         self.all = [it for pair in pairs if (it := self._weighed(*pair))]
+
+    def steps_for(self, views: range) -> list[Callable[[], None]]:
+        """Most things in a view are plainly something else, and their crops can wait."""
+        return self._memory.steps_for(views, self._target, [int(it.id) for it in self.all])
 
     def stop_doubting(self) -> set[str]:
         """The missing one is nowhere, so another of its kind will do. Return the ids of those."""
@@ -125,12 +132,12 @@ class Leads:
         return self._question.id in ("", lead.id) or is_moved
 
     def _weighed(self, lead: Lead, gain: float) -> Lead | None:
-        """An earlier sure answer is another of the kind, and a new glimpse always gets a look."""
+        """What was sure beside it is another of the kind, and a new glimpse always gets a look."""
         if not (self._target and gain and (found := self._memory.file.objects.get(int(lead.id)))):
             return lead
-        is_earlier = int(found.history[0]["view"]) in self._earlier
-        if gain < 0 and ((lead.is_sure and is_earlier) or not self._is_doubting):
+        if gain < 0 and (lead.id in (self._sure_at_first or ()) or not self._is_doubting):
             return lead
+        is_earlier = int(found.history[0]["view"]) in self._earlier
         score = float(expit(logit(lead.object.score) + gain))
         min_score = self._finder.min_score(self._target)
         has_crossed = (score >= min_score) != (lead.object.score >= min_score)

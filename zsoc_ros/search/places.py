@@ -13,11 +13,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import dijkstra
+from scipy.spatial import KDTree
 
 from zsoc_ros.core.arrays import Doubles
 from zsoc_ros.geometry.approach import Approach
 from zsoc_ros.geometry.field_of_view import FieldOfView
-from zsoc_ros.geometry.free_space import Cells, FreeSpace, at
+from zsoc_ros.geometry.free_space import Cells, Footprint, FreeSpace, at
 
 _CELL_M, _RAYS, _HEADINGS = 0.25, 96, 16
 # What a square metre is worth. An obstacle that no view has shown may be a table or a wall.
@@ -29,6 +30,8 @@ _LEAST_GAIN_M2 = 0.08
 # To stop and look takes as long as to drive this far.
 _STOP_M = 3.0
 _STANDS_AT_ONCE, _ROOM_TO_SPARE_M = 600, 0.1
+# Half a plate, and what its place may be off by.
+_AROUND_A_THING_M = 0.2
 
 
 class Seen(NamedTuple):
@@ -122,6 +125,8 @@ class Coverage:
             [_ON_FURNITURE, _ON_UNSEEN_OBSTACLE],
             _ELSEWHERE,
         )
+        stands = floor.stands()
+        self._stands = stands[~self._is_near_a_solid(stands)]
 
     def favour(self, things: Doubles) -> None:
         """Things are put where these have stood, one to a row. That also reveals a shelf."""
@@ -140,10 +145,9 @@ class Coverage:
 
     def keep_off(self, things: Doubles) -> None:
         """Stand on none of these, one to a row. A plate is too flat for the depth to show it."""
-        cells = self._floor.cells(things)
-        is_under = at(self._floor.is_free, cells) & (things[:, 2] < self._furniture_z)
-        columns, rows = cells[is_under].astype(np.intp).T
-        self._is_solid[rows, columns] = True
+        low = things[things[:, 2] < self._furniture_z]
+        is_on_one = touches(low, self._floor.metres(self._stands), self._floor.space.footprint)
+        self._stands = self._stands[~is_on_one]
 
     def strike_off(self, pose: Approach) -> None:
         """What a place was chosen for counts as seen, even if it turned out to be hidden."""
@@ -155,8 +159,7 @@ class Coverage:
 
     def next_place(self) -> Place | None:
         """Return None once all has been seen well."""
-        floor, stands = self._floor, self._floor.stands()
-        stands = stands[~self._is_near_a_solid(stands)]
+        floor, stands = self._floor, self._stands
         headings = np.arange(_HEADINGS) * math.tau / _HEADINGS
         areas_m2 = self._steps_m * floor.cell_m / 2 * math.tau / _RAYS
         for start in range(0, len(stands), _STANDS_AT_ONCE):
@@ -207,6 +210,12 @@ class Coverage:
         gaps_m = np.hypot(*(np.abs(around) - 0.5).clip(0).T) * self._floor.cell_m
         around = around[gaps_m < self._floor.space.footprint.radius_m]
         return np.asarray(at(self._is_solid & self._floor.is_free, stands[:, None] + around).any(1))
+
+
+def touches(things: Doubles, places: Doubles, footprint: Footprint) -> Cells:
+    """Mark the places at which the robot would stand on one of the things. Each is a row."""
+    gaps_m = KDTree(things[:, :2]).query(places)[0]
+    return np.asarray(gaps_m < footprint.radius_m + _AROUND_A_THING_M)
 
 
 def _middles(cells: Cells) -> Doubles:

@@ -13,7 +13,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from zsoc_ros.core.arrays import Doubles
 from zsoc_ros.core.errors import ZsocError
@@ -27,7 +26,7 @@ from zsoc_ros.memory.object_table import ObjectTable
 from zsoc_ros.perception.finder import Finder
 from zsoc_ros.search.leads import CERTAIN, Lead, Leads
 from zsoc_ros.search.looks import Looks, is_other_side
-from zsoc_ros.search.places import Coverage, Floor
+from zsoc_ros.search.places import Coverage, Floor, touches
 
 # A maybe gets one close look, and one more for each of these scores that it has.
 _WORTH_A_LOOK = 0.5, 0.8
@@ -38,8 +37,8 @@ _ARRIVED_M, _AS_CLOSE_M = 0.6, 0.3
 _VISIT_M = 5.0
 # What a metre of driving is worth, in metres off the standoff.
 _WAY_WEIGHT = 0.15
-# A flat thing is in neither the costmap nor the depth. It bars no pose, since it may be a stain.
-_HALF_A_PLATE_M, _ON_A_THING_M = 0.15, 2.0
+# What it costs to stand on a remembered thing. That bars no pose, since it may be a stain.
+_ON_A_THING_M = 2.0
 _USUAL_SIZE_M, _SMALL_M = 0.15, 0.3
 
 
@@ -124,7 +123,7 @@ class Search:
         """Without a `target` it is for the question's id. `look` has the present frame kept."""
         self.checked: list[str] = []
         """Each place that was tried, and what came of it."""
-        self.awaited = range(0)
+        self._awaited = range(0)
         """The ids of the views that it waits for. A driving robot outruns the networks."""
         self._finder, self._memory = finder, finder.memory()
         self._standoff_m, self._planner, self._look = question.standoff_m, planner, look
@@ -146,6 +145,10 @@ class Search:
         best = self._found or max(self._leads.all, key=lambda it: it.object.score, default=None)
         return best and best.object
 
+    def steps(self, views: range | None = None) -> list[Callable[[], None]]:
+        """Return the networks' next work on these views, or on those that it waits for."""
+        return self._leads.steps_for(self._awaited if views is None else views)
+
     def advise(self, event: Event, robot: Point) -> Advice:
         """After CARRY_ON, tell it the same again. Raises CannotSearchError."""
         around = _Around(self._planner(), robot, self._memory.file.objects)
@@ -155,8 +158,8 @@ class Search:
         if event == Event.DRIVING:
             return self._watch(around)
         if event != Event.FAILED and not self._is_looking:
-            self.awaited, self._is_looking = self._looks.take(self._look), True
-        if self._is_looking and self._memory.steps_for(self.awaited):
+            self._awaited, self._is_looking = self._looks.take(self._look), True
+        if self._is_looking and self.steps():
             return _WAIT
         self._is_looking = False
         self._leads.recall()
@@ -169,16 +172,16 @@ class Search:
         self._stop = self._stop or self._to_a_doubted_lead(around)
         if self._stop:
             return Advice(Verdict.GO, self._stop.reason, self._stop)
-        if self._memory.steps_for(self._looks.earlier):
-            self.awaited, self._is_looking = self._looks.earlier, True
+        if self.steps(self._looks.earlier):
+            self._awaited, self._is_looking = self._looks.earlier, True
             return _WAIT
         return Advice(Verdict.EXHAUSTED, "; ".join(["no place is left to try", *self._notes[-3:]]))
 
     def _watch(self, around: _Around) -> Advice:
         """Turn aside for a better kind of lead. What seems gone from afar still gets a look."""
-        if self._memory.steps_for(self.awaited):
+        if self.steps():
             return Advice(Verdict.CARRY_ON)
-        self.awaited = self._looks.newest()
+        self._awaited = self._looks.newest()
         self._leads.recall()
         lead = self._stop.lead if self._stop else None
         now = self._leads.now(lead) if lead else None
@@ -257,8 +260,7 @@ class Search:
 
         def penalty(places: Doubles) -> Doubles:
             ways_m = around.floor.paths_to(places) if around.floor else 0
-            gaps_m = KDTree(around.things[:, :2]).query(places)[0]
-            is_on_a_thing = gaps_m < around.planner.footprint.radius_m + _HALF_A_PLATE_M
+            is_on_a_thing = touches(around.things, places, around.planner.footprint)
             costs_m = _WAY_WEIGHT * ways_m + _ON_A_THING_M * is_on_a_thing
             return np.where(is_other_side(lead.side_of(places), sides), costs_m, np.inf)
 

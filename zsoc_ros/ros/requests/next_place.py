@@ -40,7 +40,7 @@ class NextPlaceService:
 
     def close(self) -> None:
         """A search holds the models."""
-        self._search = None
+        self._search, self._remembering.first_steps = None, list
 
     async def _on_request(self, request: Any, _response: Any) -> Any:
         def work(finder: Finder, stop: threading.Event) -> Fields:
@@ -59,9 +59,9 @@ class NextPlaceService:
             if request.event != Event.START:
                 raise CannotSearchError("another search has begun, or the node has started again")
             self._search, self._search_id = self._start(request, finder, stop), request.search_id
+            self._remembering.first_steps = self._search.steps
         search, frame = self._search, finder.memory().file.frame
         verdict, reason, place = search.advise(Event(request.event), self._robot(request.event))
-        self._remembering.awaited = search.awaited
         fields = {"advice": int(verdict), "message": reason, "checked": search.checked}
         if search.best and verdict != Verdict.CARRY_ON:
             # The pose is the one that was driven to, and a best guess needs none.
