@@ -58,6 +58,21 @@ def _own_folders(tmp_path_factory):
         (folder / "openvino").symlink_to(converted)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _fake_lexicons(_own_folders):
+    """Prepared once, or each test with a cache of its own would embed 10,000 nouns."""
+    from support.class_folders import PaintEncoder
+    from support.fakes import ColourEncoder
+
+    from zsoc_ros.targets import lexicon
+
+    words = [word.text for word in lexicon.wordnet().words]
+    vectors = lexicon.embed_words(ColourEncoder(), words)
+    folder = Path(os.environ["XDG_DATA_HOME"]) / "zsoc_ros/models/lexicon"
+    for encoder in (ColourEncoder(), PaintEncoder()):
+        lexicon.save_vectors(folder / lexicon.vectors_name(encoder, words), vectors)
+
+
 @pytest.fixture(autouse=True)
 def _plain_logging():
     """The command and the nodes set up the package's logging for the whole process."""

@@ -55,7 +55,7 @@ def test_the_parent_of_a_label_that_wordnet_lacks_is_no_negative(real_encoder, t
 def test_another_models_vectors_are_made_once_and_mended_if_damaged(tmp_path):
     def texts_embedded():
         encoder = ColourEncoder()
-        Lexicon(encoder, Settings(cache_dir=tmp_path)).load()
+        Lexicon(encoder, Settings(cache_dir=tmp_path, model_dir=tmp_path / "none")).load()
         return len(encoder.texts)
 
     assert texts_embedded() > 10_000
