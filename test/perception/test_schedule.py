@@ -1,5 +1,7 @@
 """Which boxes get a crop, and how cameras share the networks."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from support.fakes import ColourEncoder, NamingDetector, scene, wall
@@ -119,3 +121,17 @@ def test_old_verdicts_do_not_keep_a_newcomer_from_the_only_crop(tmp_path):
     rig.show(scene(*mugs), 6 * 10**9)
     (last,) = rig.show(scene(*mugs, ("mug", (60, 60, 90, 90))))
     assert len(last.result.accepted) == 10
+
+
+def test_a_moving_camera_spends_idle_crops_on_what_the_detector_may_have_misnamed(tmp_path):
+    rig = Rig(tmp_path, 1)
+    detect = rig.detector.detect
+    rig.detector.detect = lambda rgb: [
+        replace(it, detector_class="apple", confidence=0.4) if it.detector_class == "mug" else it
+        for it in detect(rgb)
+    ]
+    results = [rig.show(view(left), live=None)[0].result for left in range(0, 180, 2)]
+    reasons = [it.best.reason for each in results for it in each.objects if it.box.y0 > 90]
+    assert reasons[0] == "skipped"
+    assert reasons[-1] not in ("skipped", "pending")
+    assert sum(rig.encoder.crop_batches) <= 6

@@ -159,6 +159,19 @@ def test_a_box_that_waits_for_its_crop_does_not_hold_up_a_sure_one(camera):
     assert [it.best.reason for it in objects] == ["accepted", "pending"]
 
 
+def test_one_poor_look_loses_no_object_and_one_fluke_makes_none(camera):
+    target = camera.finder.targets.items[0]
+    good, poor = target.vector, camera.encoder.embed_texts(["apple"])[0]
+
+    def score(latest, *earlier):
+        item = Observation(Proposal(Box(*MUG), "mug", 0.9), latest, earlier)
+        seen = Observations(WIDTH, HEIGHT, 0, (item,))
+        return camera.finder.decide(seen, camera.finder.targets).objects[0].score
+
+    assert score(poor, good, good) == pytest.approx(score(good))
+    assert score(good, poor, poor) < 0.9 < score(good)
+
+
 def blurred(rgb):
     """As by a quick turn. The blobs keep their edges, so that the detector still boxes them."""
     return np.where(rgb.max(axis=2, keepdims=True) > 127, rgb, cv2.blur(rgb, (5, 5)))

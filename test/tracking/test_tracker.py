@@ -9,7 +9,7 @@ from support.pictures import BUS
 
 from zsoc_ros import ZsocError
 from zsoc_ros.core.boxes import Box
-from zsoc_ros.core.frames import Frame, Observation, Observations, Proposal
+from zsoc_ros.core.frames import Frame, Proposal
 from zsoc_ros.sources.pictures import read_picture
 from zsoc_ros.tracking.appearance import Thumbnail
 
