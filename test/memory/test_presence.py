@@ -159,3 +159,14 @@ def test_a_clock_that_was_far_ahead_disorders_no_later_run(reopen, wrong_frames)
     changes = finder.changes(start_ns + 3 * DAY_NS - 1)
     assert sorted(it.kind for it in changes) == ["appeared", "gone"]
     assert not finder.changes(start_ns + 4 * DAY_NS)
+
+
+def test_a_robot_that_boots_without_the_date_keeps_its_views_in_their_time(reopen):
+    for day in range(7):
+        drive = Drive((finder := reopen()).stream())
+        date_ns, drive.stamp_ns = drive.stamp_ns + day * DAY_NS, 0
+        drive([], AWAY[0])
+        drive.stamp_ns = date_ns
+        drive([MUG] * (day < 5), *((x + 0.03 * day, y, yaw) for x, y, yaw in THERE))
+    assert only(finder.changes(date_ns - 2 * DAY_NS + 10 * 10**9)).kind == "gone"
+    assert not finder.changes(date_ns)

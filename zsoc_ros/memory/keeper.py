@@ -101,8 +101,9 @@ class Keeper:
         A clock that counts from its start, jumps back or was ahead goes on from the latest view.
         """
         last_ns, self._stamp_ns = self._stamp_ns, stamp_ns
-        if last_ns is None:
-            is_trusted = self._file.trusts(stamp_ns)
+        # A robot without a battery for its clock learns the date some time after it has started.
+        if last_ns is None or is_a_date(last_ns) != is_a_date(stamp_ns):
+            is_trusted, self._offset_ns = self._file.trusts(stamp_ns), 0
         else:  # A driver may repeat a stamp, or swap two.
             is_trusted = stamp_ns > last_ns - _LATEST_FRAME_NS * is_a_date(stamp_ns)
         if not is_trusted and (latest := self._file.latest()):
