@@ -170,3 +170,13 @@ def test_a_robot_that_boots_without_the_date_keeps_its_views_in_their_time(reope
         drive([MUG] * (day < 5), *((x + 0.03 * day, y, yaw) for x, y, yaw in THERE))
     assert only(finder.changes(date_ns - 2 * DAY_NS + 10 * 10**9)).kind == "gone"
     assert not finder.changes(date_ns)
+
+
+def test_a_view_that_was_scanned_ahead_of_its_turn_still_has_the_last_word(finder, drive):
+    memory = finder.memory()
+    drive.stream._remember = memory.keeper().offer  # As on the node, the scans come later.
+    drive([MUG], THERE[0])
+    drive([], AGAIN[0])
+    for step in reversed(memory.scans()):
+        step()
+    assert not only(finder.recall("mug")).present

@@ -116,3 +116,11 @@ def test_an_inventory_names_what_is_there_under_the_ids_of_a_recall(finder, driv
     recalled = [it for label in ("mug", "apple", "cucumber") for it in finder.recall(label)]
     there = {it.id: it.label for it in recalled if it.present}
     assert ({it.id: it.label for it in finder.inventory()}, len(there)) == (there, 3)
+
+
+def test_the_work_for_some_views_includes_what_a_later_one_showed_too(finder, drive):
+    drive([MUG], *THERE)
+    memory, target = finder.memory(), finder.set_target("mug")
+    while steps := memory.steps_for(range(2), target, []):
+        steps[0]()
+    assert len(memory.recall([target], Question())) == 1

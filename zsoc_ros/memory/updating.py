@@ -160,9 +160,10 @@ class Updater:
         state = there.known["state"]
         is_long_gone = missed & ~state["present"] & (state["time_ns"] < at.time_ns - DAY_NS)
         self._table.drop_spare_crops(ids[is_long_gone].tolist())
-        # A bag that is added late tells of objects that later views have already looked for.
+        # Later views have had their turn if this bag is added late, or if a search waited for them.
+        waiting = {it.id for it in self._file.unscanned()}
         for later in self._file.viewpoints_near(at.position, 2 * presence.RANGE_M) if seen else ():
-            if later.time_ns > at.time_ns and later.id < at.id:
+            if later.time_ns > at.time_ns and later.id not in waiting:
                 (now,) = self._table.batches(self._models, seen)
                 then = association.expected(now.known, later, self._file.jumps(), [])
                 presence.look_for_gone(self._file, later, then)

@@ -134,9 +134,10 @@ class Memory:
             return []
         scorer, needed = target and self.scorer(self._judge.for_memory(target)), []
         for batch in self.file.objects.batches(self.models, keys):
-            own, last = batch.known["id"], batch.known["last"]["view"]
+            own, first, last = (batch.known[it] for it in ("id", "first", "last"))
             fits = np.isin(own, ids) | (scorer.may_fit(batch) if scorer else True)
-            needed += own[fits & (views.start <= last) & (last < views.stop)].tolist()
+            is_shown = (first["view"] < views.stop) & (views.start <= last["view"])
+            needed += own[fits & is_shown].tolist()
         return [partial(self._updater.embed, key) for key in needed]
 
     def catch_up(self, *, scans: bool = True) -> None:
