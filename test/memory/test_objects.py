@@ -164,3 +164,13 @@ def test_a_live_box_says_which_remembered_object_it_is(finder, drive, reopen):
     seen = sorted(drive([*twins, new], THERE[0]).accepted, key=lambda it: it.box.x0)
     assert [it.to_json()["remembered_id"] for it in seen] == [None, left.id, right.id]
     assert not {it.id for it in seen} & {left.id, right.id}
+
+
+def test_two_live_boxes_never_get_one_remembered_id(finder, drive):
+    own, new = thing("mug", 3, 0.1, 0.12), thing("mug", 3, -0.1, 0.12)
+    drive([own], *THERE)
+    key = only(finder.recall("mug")).id
+    for label in ("mug", "largest mug"):
+        finder.set_target(label, add=True)
+    seen = sorted(drive([own, new], (2, 0, 0)).accepted, key=lambda it: it.box.x0)
+    assert [it.remembered_id for it in seen] == [key, None]

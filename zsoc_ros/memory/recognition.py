@@ -12,10 +12,15 @@ from zsoc_ros.tracking.matching import assign
 
 
 def recognised(result: Result, answers: Sequence[RememberedObject]) -> Result:
-    costs = [[_cost(seen, it) for it in answers] for seen in result.objects]
-    matches = assign(np.reshape(costs, (len(result.objects), len(answers))))
+    """An object may answer several labels, and is still only one box."""
+    columns = {key: column for column, key in enumerate(dict.fromkeys(it.id for it in answers))}
+    costs = np.full((len(result.objects), len(columns)), np.inf)
+    for own, seen in zip(costs, result.objects, strict=True):
+        for answer in answers:
+            own[columns[answer.id]] = min(own[columns[answer.id]], _cost(seen, answer))
+    matches = assign(costs)
     objects = (
-        replace(seen, remembered_id=answers[matches[row]].id) if row in matches else seen
+        replace(seen, remembered_id=[*columns][matches[row]]) if row in matches else seen
         for row, seen in enumerate(result.objects)
     )
     return replace(result, objects=tuple(objects))
