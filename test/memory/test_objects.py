@@ -174,3 +174,13 @@ def test_two_live_boxes_never_get_one_remembered_id(finder, drive):
         finder.set_target(label, add=True)
     seen = sorted(drive([own, new], (2, 0, 0)).accepted, key=lambda it: it.box.x0)
     assert [it.remembered_id for it in seen] == [key, None]
+
+
+def test_a_gone_objects_id_does_not_pass_to_a_larger_one_that_takes_its_place(finder, drive):
+    drive([thing("mug", 3, 0.5, 0.12)], *THERE)
+    small = only(finder.recall("mug"))
+    for blocks, robots in (([], AGAIN), ([thing("mug", 3, 0.5, 0.36)], THERE)):
+        drive.stamp_ns += DAY_NS
+        drive(blocks, *robots)
+    found = [(it.id, it.present) for it in finder.recall("mug")]
+    assert found == [(only(finder.inventory()).id, True), (small.id, False)]

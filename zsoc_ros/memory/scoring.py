@@ -142,11 +142,11 @@ class Scorer:
         rulings = self._rulings
         if a.id in rulings and b.id in rulings:
             return self._is_rejected(a.id) and self._is_rejected(b.id)
+        is_unlike = abs(np.log(a.known["span_m"] / b.known["span_m"])) > _LIKE_SIZE
         for own, other in ((a, b), (b, a)):
             if self._is_rejected(own.id):
-                growth = abs(np.log(own.known["span_m"] / other.known["span_m"]))
-                return other.id <= rulings[own.id].newest and not growth > _LIKE_SIZE
-        return True
+                return other.id <= rulings[own.id].newest and not is_unlike
+        return not (is_unlike and (self._came_after(a, b) or self._came_after(b, a)))
 
     def settled(self, found: list[Candidate]) -> list[Candidate]:
         """Once all of the target's objects are known, each is held against the best one."""
@@ -176,6 +176,11 @@ class Scorer:
 
     def _is_rejected(self, key: int) -> bool:
         return key in self._rulings and not self._rulings[key].is_it
+
+    def _came_after(self, new: Candidate, old: Candidate) -> bool:
+        """Both places were seen empty in between, so the old one's id must not pass to it."""
+        is_later = old.known["state"]["time_ns"] < new.known["first"]["time_ns"]
+        return not old.is_present and is_later and new.id in self._table.arrivals()
 
     def _is_own_class(self, name: str | None) -> bool:
         thing = self._target.thing if isinstance(self._target, Target) else None
