@@ -196,3 +196,11 @@ def test_forgetting_erases_what_was_said(finder, drive, path):
     assert b"ttilie" not in on_disk(path)
     assert only(finder.recall("mug")).id == twin.id
     assert finder.recall("apple") == []
+
+
+def test_two_without_a_place_that_are_the_same_stay_one_maybe(finder, drive):
+    drive.sense = lambda rgb, depth_m: (rgb, np.where(rgb[..., 2] > 200, np.nan, depth_m))
+    drive([MUG, OTHER_MUG], THERE[0])
+    double, original = finder.recall("mug").maybe
+    say(finder, double, "same_as", original.id)
+    assert only(finder.recall("mug").maybe).id == original.id

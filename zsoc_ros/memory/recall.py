@@ -141,13 +141,16 @@ class Recall:
     def _linked(self, found: list[Candidate]) -> list[Candidate]:
         """Objects that a person has called the same fit alike, and are there only once."""
         by_id, doubles = {it.id: it for it in found}, {key for key, _ in self._said.links}
-        for best in sorted(found, key=lambda it: it.logit):
+        for best in sorted(found, key=lambda it: (it.is_placed, it.logit)):
             if len(same := self._said.same(best.id)) > 1:
                 members = [
                     best._replace(known=it.known, embedding=it.embedding, parts=())
                     for it in map(self._by_id, map(str, sorted(same, key=doubles.__contains__)))
                 ]
-                there = [it for it in members if it.is_present and it.is_placed]
+                there = [it for it in members if it.is_present]
+                there = [it for it in there if it.is_placed] or [
+                    it._replace(is_sure=False) for it in there
+                ]
                 # The original answers, unless only its double has been seen lately.
                 latest_ns = max((it.known["last"]["time_ns"] for it in there), default=0)
                 there = [
