@@ -10,6 +10,7 @@ from support.nodes import fake_calibration
 from support.room import INTRINSICS, camera_pose, render, thing
 
 from zsoc_ros.core.arrays import unit
+from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.frames import NS_PER_S, Frame, Geometry
 from zsoc_ros.core.targets import TargetRequest
 from zsoc_ros.geometry.approach import Planner
@@ -33,6 +34,9 @@ class Encoder(ColourEncoder):
 
 
 class Robot:
+    range_m = math.inf
+    """Of its depth."""
+
     def __init__(self, folder, blocks, *, has_costmap=True):
         (rooms := folder / "rooms.yaml").write_text(ROOMS)
         files = {"memory_file": folder / "memory.db", "rooms_file": str(rooms)}
@@ -40,21 +44,24 @@ class Robot:
         self.finder = fake_finder(self.encoder, guard=True, calibration=calibration, **files)
         self.blocks, self.pose, self._stamp_ns, floor = blocks, START, 0, room_map()
         space = FreeSpace.of_costmap(floor.costs, floor.cell_m, (*floor.origin, 0), FOOTPRINT)
-        self._planner = Planner(FOOTPRINT, space if has_costmap else None)
+        self.planner = Planner(FOOTPRINT, space if has_costmap else None)
         self._keeper = self.finder.memory(creates=True).keeper()
 
     def look(self):
         rgb, depth_m = render(self.blocks, self.pose)
+        depth_m[depth_m > self.range_m] = math.nan
         self._stamp_ns += 20 * NS_PER_S
         geometry = Geometry(depth_m, Camera(INTRINSICS), camera_pose(*self.pose))
         self._keeper.offer(Frame(rgb, self._stamp_ns, geometry), is_wanted=True)
 
-    def search(self, label="", key="", min_score=None, *, explores=True):
-        """Return the last advice and the search."""
+    def begin(self, label="", key="", min_score=None):
         request = label and TargetRequest.checked(label, ["pear"], min_score)
         target = self.finder.target_for(request) if request else None
-        search = Search(self.finder, target, Question(id=key), lambda: self._planner, self.look)
-        advice = self.report(search, Event.START)
+        return Search(self.finder, target, Question(id=key), lambda: self.planner, self.look)
+
+    def search(self, label="", key="", min_score=None, *, explores=True):
+        """Return the last advice and the search."""
+        advice = self.report(search := self.begin(label, key, min_score), Event.START)
         while advice.verdict == Verdict.GO and (explores or advice.stop.lead):
             self.pose = advice.stop.pose
             advice = self.report(search, Event.ARRIVED)
@@ -167,3 +174,48 @@ def test_a_new_find_that_is_unlike_the_missing_object_comes_last(tmp_path):
     robot.blocks, robot.pose, robot.encoder.blur = [thing("mug", 4, -0.6)], START, 0.75
     advice, search = robot.search("mug", min_score=min_score)
     assert (advice.verdict, search.checked[0].endswith("is too low")) == (Verdict.FOUND, True)
+
+
+def test_giving_up_waits_for_the_views_from_the_way(tmp_path):
+    robot = Robot(tmp_path, [MUG], has_costmap=False)
+    robot.search("mug")
+    robot.pose = START
+    stop = robot.report(search := robot.begin("mug"), Event.START).stop
+    robot.blocks, robot.pose = [OTHER_MUG], (1.0, 0.0, 0.9)
+    robot.look()
+    robot.pose = stop.pose
+    advice = robot.report(search, Event.ARRIVED)
+    assert advice.verdict == Verdict.GO
+    assert math.dist(advice.stop.lead.position, OTHER_MUG.centre) < 0.2
+
+
+def test_an_object_that_was_out_of_reach_is_tried_before_giving_up(tmp_path):
+    robot, floor = Robot(tmp_path, [MUG]), room_map()
+    whole, robot.pose = robot.planner, (-1.0, 0.0, 0.0)
+    robot.look()
+    floor.costs[:, 40:] = -1
+    space = FreeSpace.of_costmap(floor.costs, floor.cell_m, (*floor.origin, 0), FOOTPRINT)
+    robot.planner = Planner(FOOTPRINT, space)
+    advice = robot.report(search := robot.begin("mug"), Event.START)
+    assert advice.stop.lead is None
+    robot.planner = whole
+    while advice.verdict == Verdict.GO:
+        robot.pose = advice.stop.pose
+        advice = robot.report(search, Event.ARRIVED)
+    assert advice.verdict == Verdict.FOUND
+
+
+def test_an_id_without_a_place_is_refused_with_advice(tmp_path):
+    robot = Robot(tmp_path, [MUG])
+    robot.range_m = 3.0
+    robot.look()
+    (memory := robot.finder.memory()).catch_up()
+    (key,) = memory.file.objects.summaries()["id"]
+    with pytest.raises(ZsocError, match="has no place"):
+        robot.begin(key=str(key))
+
+
+def test_it_gives_each_hint_once(tmp_path):
+    robot = Robot(tmp_path, [MUG], has_costmap=False)
+    robot.look()
+    assert robot.search("apple")[0].reason.count("costmap") == 1

@@ -12,6 +12,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from zsoc_ros.core.arrays import Doubles
+from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.targets import AnyTarget, TargetRequest
 from zsoc_ros.geometry.positions import Point
 from zsoc_ros.memory.answers import Question, RememberedObject
@@ -76,6 +77,8 @@ class Leads:
     def recall(self) -> None:
         memory, key = self._memory, self._question.id
         answer = memory.recall([], Question(id=key)) if key and not self._was_at else None
+        if answer is not None and answer.maybe:
+            raise ZsocError(f"object {key} has no place, as no depth showed it; search by a label")
         for gone in (it for it in answer or () if not it.present):
             self._was_at = gone.position
             self._target = self._target or self._finder.target_for(TargetRequest(gone.name))

@@ -169,13 +169,14 @@ class Search:
                 self._found = found
                 return Advice(Verdict.FOUND, f"at {found}", stop)
         self._stop = self._to_a_lead(self._leads.all, around) or self._explore(around)
-        self._stop = self._stop or self._to_a_doubted_lead(around)
+        self._stop = self._stop or self._to_a_passed_lead(around)
         if self._stop:
             return Advice(Verdict.GO, self._stop.reason, self._stop)
-        if self.steps(self._looks.earlier):
-            self._awaited, self._is_looking = self._looks.earlier, True
+        if self.steps(so_far := range(self._awaited.stop)):
+            self._awaited, self._is_looking = so_far, True
             return _WAIT
-        return Advice(Verdict.EXHAUSTED, "; ".join(["no place is left to try", *self._notes[-3:]]))
+        notes = [*dict.fromkeys(self._notes)][-3:]
+        return Advice(Verdict.EXHAUSTED, "; ".join(["no place is left to try", *notes]))
 
     def _watch(self, around: _Around) -> Advice:
         """Turn aside for a better kind of lead. What seems gone from afar still gets a look."""
@@ -239,7 +240,9 @@ class Search:
             self._dropped.add((lead.id, lead.is_sure))
         return None
 
-    def _to_a_doubted_lead(self, around: _Around) -> Stop | None:
+    def _to_a_passed_lead(self, around: _Around) -> Stop | None:
+        """To one that was doubted, or that had no pose. A door may have opened since."""
+        self._dropped -= {(it.id, True) for it in self._leads.all if not self._tried[it.id]}
         for key in self._leads.stop_doubting():
             self._tried.pop(key, None)
         return self._to_a_lead(self._leads.all, around)
