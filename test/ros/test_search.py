@@ -21,6 +21,7 @@ from support.robot import xyz
 from support.room import thing
 from support.searching import searching
 from zsoc_ros.action import GoToObject
+from zsoc_ros.srv import NextPlace
 
 Result = GoToObject.Result
 MUG, MOVED, APPLE = thing("mug", 4, 0.3), thing("mug", 3.5, 2.9), thing("apple", 4, -0.6)
@@ -138,6 +139,23 @@ def test_it_stops_when_the_camera_does(rig):
     assert "no frame" in goal.result().error_msg
 
 
+def test_a_start_begins_a_new_search_though_its_id_is_the_last_ones(rig):
+    def start(label):
+        def reply():
+            asked = rig.node.start_call(NextPlace, "next_place", label=label)
+            rig.film_until(asked.done)
+            return asked.result().advice != NextPlace.Response.CARRY_ON and asked.result()
+
+        return wait_until(reply)
+
+    replies = [start(it) for it in ("mug", "mug", "apple")]
+    assert [(it.best.label, it.checked) for it in replies] == [
+        ("mug", []),
+        ("mug", []),
+        ("apple", []),
+    ]
+
+
 def test_an_agent_sends_the_robot_and_follows_it(rig):
     console = console_of(rig.node)
     assert console.tool("go_to_object", label="apple").structured_content["state"] == "searching"
@@ -213,3 +231,14 @@ def test_it_stops_when_its_terminal_is_closed(tmp_path):
         goal = under_way(rig)
         rig.search_process.send_signal(signal.SIGHUP)
         assert (goal.result().error_code, rig.robot.is_driving) == (Result.SHUT_DOWN, False)
+
+
+def test_it_says_why_its_views_cannot_be_scanned(tmp_path, monkeypatch):
+    monkeypatch.setenv("FAKE_MODELS", str(tmp_path))
+    with in_the_room(tmp_path, [MUG]) as rig:
+        (tmp_path / "fail_crops").write_text("out of memory")
+        result = rig.send(label="mug", timeout_s=15.0).result()
+        assert (result.error_code, rig.robot.goals) == (Result.NO_PERCEPTION, [])
+        assert result.error_msg == "the memory fails: out of memory"
+        (tmp_path / "fail_crops").unlink()
+        assert rig.send(label="mug").result().error_code == Result.FOUND

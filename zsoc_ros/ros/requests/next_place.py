@@ -7,7 +7,7 @@ from typing import Any
 
 from std_msgs.msg import Header
 
-from zsoc_ros.core.errors import ZsocError
+from zsoc_ros.core.errors import ZsocError, describe
 from zsoc_ros.core.targets import TargetRequest
 from zsoc_ros.memory.answers import Question
 from zsoc_ros.perception.finder import Finder
@@ -36,11 +36,13 @@ class NextPlaceService:
         self._answer, self._remembering, self._costmap = answer, remembering, costmap
         self._search: Search | None = None
         self._search_id = ""
+        self._waiting: Any = None
+        """The request that was told to wait. Its repeat begins no new search."""
         requests.serve(NextPlace, "~/next_place", self._on_request)
 
     def close(self) -> None:
         """A search holds the models."""
-        self._search, self._remembering.first_steps = None, list
+        self._search, self._waiting, self._remembering.first_steps = None, None, list
 
     async def _on_request(self, request: Any, _response: Any) -> Any:
         def work(finder: Finder, stop: threading.Event) -> Fields:
@@ -55,13 +57,17 @@ class NextPlaceService:
     def _advise(self, request: Any, finder: Finder, stop: threading.Event) -> Fields:
         if request.event not in list(Event):
             raise ZsocError(f"there is no event {request.event}")
-        if not (self._search and request.search_id == self._search_id):
-            if request.event != Event.START:
-                raise CannotSearchError("another search has begun, or the node has started again")
+        if request.event == Event.START and request != self._waiting:
             self._search, self._search_id = self._start(request, finder, stop), request.search_id
             self._remembering.first_steps = self._search.steps
         search, frame = self._search, finder.memory().file.frame
+        if not (search and request.search_id == self._search_id):
+            raise CannotSearchError("another search has begun, or the node has started again")
+        self._waiting = None
         verdict, reason, place = search.advise(Event(request.event), self._robot(request.event))
+        if verdict == Verdict.CARRY_ON and request.event != Event.DRIVING:
+            self._check_the_scanning(search)
+            self._waiting = request
         fields = {"advice": int(verdict), "message": reason, "checked": search.checked}
         if search.best and verdict != Verdict.CARRY_ON:
             # The pose is the one that was driven to, and a best guess needs none.
@@ -80,6 +86,16 @@ class NextPlaceService:
             wanted = TargetRequest.checked(request.label, request.negatives, request.min_score)
             target = finder.target_for(wanted, stop)
         return Search(finder, target, question, self._costmap.planner, self._look)
+
+    def _check_the_scanning(self, search: Search) -> None:
+        """A fault may have passed, so the step is tried again. If not, the wait would never end."""
+        if any(it.is_error for it in self._remembering.problems()):
+            try:
+                with self._remembering.for_a_request():
+                    for step in search.steps()[:1]:
+                        step()
+            except Exception as error:
+                raise CannotSearchError(f"the memory fails: {describe(error)}") from error
 
     def _look(self, timeout_s: float = _STANDING_S) -> None:
         if cause := self._remembering.look(timeout_s):
