@@ -2,6 +2,7 @@
 
 import math
 import resource
+import shutil
 import signal
 import sqlite3
 import subprocess
@@ -12,7 +13,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 from support import room
-from support.fakes import ColourEncoder, fake_finder, scene
+from support.fakes import BlobScanner, ColourEncoder, fake_finder, scene
+from support.nodes import fake_calibration
 from support.patrols import on_disk, views
 from support.room import Block, Drive, thing
 
@@ -252,3 +254,16 @@ def test_a_still_picture_is_never_kept(finder):
     rgb, depth_m = room.render([MUG], THERE[0])
     finder.find(rgb, depth=depth_m, camera=room.INTRINSICS, pose=room.camera_pose(*THERE[0]))
     assert views(finder) == []
+
+
+def test_an_answer_from_before_an_upgrade_stays_one_though_a_new_part_of_it_is_in_doubt(path):
+    shutil.copy(Path(__file__).parents[1] / "compatibility/stored/v1/memory.db", path)
+    guarded = {"guard": True, "calibration": str(fake_calibration(path.parent))}
+    finder = fake_finder(scanner=BlobScanner(), memory_file=path, **guarded)
+    (memory := finder.memory()).catch_up()
+    scorer = memory.scorer(finder.for_memory(finder.set_target("apple")))
+    (batch,) = memory.file.objects.batches(memory.models, [2])
+    (old,) = scorer.candidates(batch)
+    whole = old._replace(logit=2.5, doubt=1.0, parts=(99, old.id))
+    better = old._replace(logit=9.0, own_logit=9.0, parts=(98,))
+    assert [it.is_sure for it in scorer.settled([whole, better])] == [True, True]

@@ -116,6 +116,8 @@ class Scorer:
         self._least_score = min(MAYBE_SCORE, self._min_score)
         is_asked = isinstance(target, Target) and target.open_queries is not None
         self._is_weighed = is_asked and judge.is_guarded
+        self._recalled: set[int] = set()
+        """The candidates that were answers before the file was upgraded."""
 
     def candidates(self, batch: Batch) -> list[Candidate]:
         """The guard is slow, so it takes the likeliest first, until a whole lot of them fails."""
@@ -156,7 +158,8 @@ class Scorer:
             return found
         logits = np.array([it.logit for it in found])
         behind = (max(there) - logits).clip(0, MOST_BEHIND)
-        logits += BEHIND_WEIGHT * behind * [it.doubt for it in found]
+        is_new = [self._recalled.isdisjoint(it.parts) for it in found]
+        logits += BEHIND_WEIGHT * behind * [it.doubt for it in found] * is_new
         return [
             it._replace(logit=logit, is_sure=it.is_sure and score >= self._min_score)
             for it, logit, score in zip(
@@ -233,7 +236,7 @@ class Scorer:
             applies = batch.looks.any(axis=1) & ~is_named
             logits, own_doubts = np.where(applies, weighed, logits), applies * doubts(pieces)
         was_recalled = self._was_recalled(batch)
-        own_doubts[was_recalled] = 0
+        self._recalled.update(batch.known["id"][was_recalled].tolist())
         logits[was_recalled] = logits[was_recalled].clip(_RECALLED_LOGIT)
         taught = self._lesson.applied(logits, batch.samples) if self._lesson else logits
         numbers = taught.tolist(), logits.tolist(), own_doubts.tolist()
