@@ -13,6 +13,7 @@ from zsoc_ros.core.boxes import Box
 from zsoc_ros.core.frames import Proposal, Source
 from zsoc_ros.decision.evidence import (
     box_evidence,
+    doubt_of_likeness,
     everyday_odds,
     picture_evidence,
     strongest_rivals,
@@ -124,3 +125,9 @@ def test_each_piece_about_a_box():
         "class_against": [0, 1, 1, 1],
         "class_against_confidence": [0, 0.6, 0.1, 0],
     }
+
+
+def test_other_words_or_a_crowded_picture_count_against_an_example_and_nothing_for_it():
+    agreement, crowded = np.array([0.95, 0.8, 0.5, 0.8]), np.array([0.0, 2.0, 2.0, 5.0])
+    assert (doubt_of_likeness(agreement, crowded) > 0).tolist() == [False, False, True, True]
+    assert doubt_of_likeness(agreement, None).tolist() == pytest.approx([0, 0, 2.5, 0])

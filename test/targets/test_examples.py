@@ -120,7 +120,7 @@ def test_teaching_needs_no_detector_of_its_own():
 
 def test_a_default_distance_and_a_stray_example_are_warned_of(caplog):
     target = fake_finder().teach_target("thing", [APPLE, MUG, APPLE])
-    assert target.distance == 0.63
+    assert target.distance == 0.72
     assert fake_finder().teach_target("thing", [APPLE] * 3).distance == 0.6
     assert "zsoc threshold" in caplog.text
     assert target.note.endswith("example 2")

@@ -43,13 +43,14 @@ from zsoc_ros.targets.lexicon import Lexicon
 Query = tuple[AnyTarget, float]
 """A target, and the score that a box must reach."""
 
-# So the default min_score accepts exactly what is within the examples' distance, and another
-# one makes labels and examples stricter or looser together.
+# So the default min_score accepts nothing beyond the examples' distance, and another one makes
+# labels and examples stricter or looser together.
 _SCORE_AT_THE_DISTANCE: float = DECLARATIONS["min_score"].default
 _LOGIT_AT_THE_DISTANCE = math.log(_SCORE_AT_THE_DISTANCE / (1 - _SCORE_AT_THE_DISTANCE))
 # Gentle enough that no score rounds to 1 in a message's float32.
 _DISTANCE_STEEPNESS = 12.0
-_SAME_WORDS, _OTHER_WORDS_FARTHER = 0.64, 1.2
+# A box that is farther than this is not even a near miss, so nothing more is asked about it.
+_FAR_LOGIT = -2.0
 _CACHED_CROPS = 256
 
 log = logging.getLogger(__name__)
@@ -124,7 +125,7 @@ class Decider:
         if not len(images):
             return []
         if isinstance(target, ExampleTarget):
-            return self._by_examples(images, [True] * len(images), target)
+            return self._by_examples(images, target)
         if not self.is_guarded:
             return self._by_rule(images, target)
         return [score for (score,) in self._crops_by_guard(images, (target,))]
@@ -156,7 +157,7 @@ class Decider:
         images = np.array([item.embedding for item in items], dtype=np.float32)
         labels = tuple(target for target in targets if isinstance(target, Target))
         scores: dict[AnyTarget, list[Score]] = {
-            target: self._by_examples(images, [it.source.localized for it in items], target)
+            target: self._by_examples(images, target, [it.proposal for it in items])
             for target in targets
             if isinstance(target, ExampleTarget)
         }
@@ -167,18 +168,20 @@ class Decider:
         return {target: dict(zip(items, own, strict=True)) for target, own in scores.items()}
 
     def _by_examples(
-        self, images: Floats, localized: Sequence[bool], target: ExampleTarget
+        self, images: Floats, target: ExampleTarget, boxes: Sequence[Proposal] = ()
     ) -> list[Score]:
+        localized = [it.source.localized for it in boxes] or [True] * len(images)
         # The median is a vote of the pairs. The nearest example would multiply the false accepts,
         # and the examples' mean lies nearer to everything than they do.
         distances = np.median(distances_to_each(target.vectors, images, localized), axis=1)
-        # A like background brings a crop near too, but then other words describe it.
-        is_near = np.logical_and(localized, distances < _OTHER_WORDS_FARTHER * target.distance)
-        if self.is_guarded and is_near.any():
-            examples = target.vectors[:, FRAMINGS.index("crop")]
-            is_near[is_near] = self._vocabulary.agreement(images[is_near], examples) < _SAME_WORDS
-            distances[is_near] *= _OTHER_WORDS_FARTHER
         logits = _LOGIT_AT_THE_DISTANCE + _DISTANCE_STEEPNESS * (1 - distances / target.distance)
+        near = np.flatnonzero(np.logical_and(localized, logits > _FAR_LOGIT))
+        if self.is_guarded and near.size:
+            examples = target.vectors[:, FRAMINGS.index("crop")]
+            agreement = self._vocabulary.agreement(images[near], examples)
+            is_asked = boxes and target.open_queries is not None
+            crowded = OpenEvidence.of(boxes, target.label).crowding[near] if is_asked else None
+            logits[near] -= evidence.doubt_of_likeness(agreement, crowded)
         return [
             Score(logit, _cosine(distance), _cosine(target.distance), "", "distance")
             for logit, distance in zip(logits.tolist(), distances.tolist(), strict=True)

@@ -31,6 +31,9 @@ OPEN_WEIGHTS = {
 HOPELESS_LOGIT = -4.0
 """Under this the open detector has ruled a box out. It stands in where there is no word at all."""
 _USUAL_PICTURE_LOGIT = 1.0
+# What a true match of some examples usually has, and the log-odds for each unit that a box lacks.
+_USUAL_AGREEMENT, _AGREEMENT_WEIGHT = 0.75, 10.0
+_USUAL_CROWDING = 2.5
 
 
 def picture_evidence(top: TopWords, batch: LabelBatch, margins: Floats) -> dict[str, Floats]:
@@ -142,6 +145,16 @@ def open_evidence(
         "guard": guard,
         "everyday_odds": everyday,
     }
+
+
+def doubt_of_likeness(agreement: Floats, crowded: Floats | None) -> Floats:
+    """Return the log-odds against crops that lie near a target's examples.
+
+    A like background brings a crop near too. But then other words describe it, and the open
+    detector does not single it out. Neither speaks for a crop, so the distance stays a limit.
+    """
+    doubt = _AGREEMENT_WEIGHT * (_USUAL_AGREEMENT - agreement)
+    return np.maximum(doubt if crowded is None else doubt + crowded - _USUAL_CROWDING, 0)
 
 
 def needs_proposer(proposal: Proposal, thing: str) -> bool:

@@ -17,7 +17,7 @@ from zsoc_ros.models.fingerprints import DEFAULT_FINGERPRINT
 from zsoc_ros.targets.example_queries import example_query
 
 # For want of one from the robot's own images: the least and the widest.
-_DEFAULT_DISTANCES = 0.6, 0.63
+_DEFAULT_DISTANCES = 0.6, 0.72
 # SigLIP 2 puts the same crops this much nearer to one another than SigLIP does.
 _SCALES = {DEFAULT_FINGERPRINT: 0.93}
 _LEAST_SUBJECT_SHARE = 0.05
