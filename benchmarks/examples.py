@@ -25,7 +25,6 @@ from zsoc_ros.papers.datasets.class_folders import Node, read_class_folders
 from zsoc_ros.papers.datasets.embedding import embed_dataset
 from zsoc_ros.sources.pictures import read_picture
 from zsoc_ros.support.progress import progress
-from zsoc_ros.targets.examples import default_distance
 from zsoc_ros.thresholds.estimate import choose_estimator
 
 CLASS_COUNT, EXAMPLE_COUNT = 10, 3
@@ -82,7 +81,6 @@ def main() -> None:
     distances = {
         "--tpr 0.8": estimator.threshold(unlabelled, tpr=0.8).distance,
         "--tnr 0.99": estimator.threshold(unlabelled, tnr=0.99).distance,
-        "default": default_distance(encoder.fingerprint),
     }
 
     def as_cached(path: Path) -> Observations:
@@ -98,13 +96,12 @@ def main() -> None:
     seen = {it: list(map(observe, paths[it][EXAMPLE_COUNT:])) for it in progress(scored, "Classes")}
 
     headings = [f"Examples, {name} ({distance:.2f})" for name, distance in distances.items()]
-    headings += ["The first, with the siblings taught too", "Label alone"]
+    headings += ["The default distance", "The first, with the siblings taught too", "Label alone"]
     table, rows = Table("Class: TPR / FPR, %", *headings), {}
     taught = {
         leaf: finder.teach_target(
             data.dataset.labels[leaf],
             [read_picture(path) for path in paths[leaf][:EXAMPLE_COUNT]],
-            distance=distances["--tpr 0.8"],
         )
         for leaf in progress(scored, "Teaching")
     }
@@ -112,7 +109,11 @@ def main() -> None:
         label = data.dataset.labels[leaf]
         trials: list[list[AnyTarget]] = [
             *([replace(taught[leaf], distance=distance)] for distance in distances.values()),
-            [taught[each] for each in (leaf, *siblings(leaf, scored))],
+            [taught[leaf]],
+            [
+                replace(taught[each], distance=distances["--tpr 0.8"])
+                for each in (leaf, *siblings(leaf, scored))
+            ],
             [finder.set_target(label)],
         ]
         rows[label] = [rates(finder, targets, leaf, seen) for targets in trials]

@@ -130,4 +130,4 @@ def test_each_piece_about_a_box():
 def test_other_words_or_a_crowded_picture_count_against_an_example_and_nothing_for_it():
     agreement, crowded = np.array([0.95, 0.8, 0.5, 0.8]), np.array([0.0, 2.0, 2.0, 5.0])
     assert (doubt_of_likeness(agreement, crowded) > 0).tolist() == [False, False, True, True]
-    assert doubt_of_likeness(agreement, None).tolist() == pytest.approx([0, 0, 2.5, 0])
+    assert doubt_of_likeness(agreement, None).tolist() == pytest.approx([0, 0, 5, 0])

@@ -32,8 +32,8 @@ HOPELESS_LOGIT = -4.0
 """Under this the open detector has ruled a box out. It stands in where there is no word at all."""
 _USUAL_PICTURE_LOGIT = 1.0
 # What a true match of some examples usually has, and the log-odds for each unit that a box lacks.
-_USUAL_AGREEMENT, _AGREEMENT_WEIGHT = 0.75, 10.0
-_USUAL_CROWDING = 2.5
+_USUAL_AGREEMENT, _AGREEMENT_WEIGHT = 0.75, 20.0
+_USUAL_CROWDING, _CROWDING_WEIGHT = 2.5, 2.0
 
 
 def picture_evidence(top: TopWords, batch: LabelBatch, margins: Floats) -> dict[str, Floats]:
@@ -154,7 +154,9 @@ def doubt_of_likeness(agreement: Floats, crowded: Floats | None) -> Floats:
     detector does not single it out. Neither speaks for a crop, so the distance stays a limit.
     """
     doubt = _AGREEMENT_WEIGHT * (_USUAL_AGREEMENT - agreement)
-    return np.maximum(doubt if crowded is None else doubt + crowded - _USUAL_CROWDING, 0)
+    if crowded is not None:
+        doubt = doubt + _CROWDING_WEIGHT * (crowded - _USUAL_CROWDING)
+    return np.maximum(doubt, 0)
 
 
 def needs_proposer(proposal: Proposal, thing: str) -> bool:

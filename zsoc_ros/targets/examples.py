@@ -18,6 +18,8 @@ from zsoc_ros.targets.example_queries import example_query
 
 # For want of one from the robot's own images: the least and the widest.
 _DEFAULT_DISTANCES = 0.6, 0.72
+# At the examples' own spread, half of their kind would be missed.
+_BEYOND_THE_SPREAD = 1.1
 # SigLIP 2 puts the same crops this much nearer to one another than SigLIP does.
 _SCALES = {DEFAULT_FINGERPRINT: 0.93}
 _LEAST_SUBJECT_SHARE = 0.05
@@ -93,7 +95,7 @@ def subject_of(proposals: Iterable[Proposal], width: int, height: int) -> Propos
 def default_distance(fingerprint: str, spread: float = 0.0) -> float:
     """Examples that differ much from one another stand for a kind, whose members differ too."""
     least, widest = (it * _SCALES.get(fingerprint, 1.0) for it in _DEFAULT_DISTANCES)
-    return min(max(spread, least), widest)
+    return min(max(_BEYOND_THE_SPREAD * spread, least), widest)
 
 
 def _spread(vectors: Floats) -> float:
