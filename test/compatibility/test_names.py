@@ -40,7 +40,7 @@ MEMBERS = {
 }
 VALUES = {0: [], None: ["one value"], 3: ["three values"], "+": ["one value", "several values"]}
 VALUES["*"] = VALUES["+"]
-FOR_TESTS_ALONE = ("encoder", "detector")
+FOR_TESTS_ALONE = ("encoder", "detector", "open_detector")
 
 
 def member(value):

@@ -77,10 +77,6 @@ an object:
   size: tuple
 ---
 Finder:
-  __init__:
-    takes: [keyword open_detector=None]
----
-Finder:
   recall:
     requires: label
     takes: [1 label, 2 negatives=None, keyword min_score=None, keyword order='surest', keyword point=None,
