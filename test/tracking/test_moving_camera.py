@@ -14,7 +14,7 @@ from zsoc_ros.core.frames import Frame, Geometry, Observation, Observations, Pro
 from zsoc_ros.perception.stream import Live
 from zsoc_ros.tracking.appearance import Thumbnail, sharpness
 from zsoc_ros.tracking.motion import Flow, Motion, Step
-from zsoc_ros.tracking.track import Sighting, Track
+from zsoc_ros.tracking.track import Glimpse, Track
 
 STEP_NS = 33_000_000
 WIDTH, HEIGHT, DISTANCE_M, FOCAL_PX = 320, 240, 2.0, 400
@@ -191,15 +191,15 @@ def lone_track(**fields):
     """Return a track, and a function that shows it again at a time, so sharp, with these fields."""
     rgb = np.zeros((99, 99, 3), np.uint8)
 
-    def sighting(now_s, sharp=1.0, **fields):
+    def glimpse(now_s, sharp=1.0, **fields):
         step = Step(Frame(rgb), Thumbnail.of(rgb), now_s, motion=Motion())
         step.sharpness = sharp
-        return Sighting(step, Proposal(Box(9, 9, 60, 60), None, 0.5, **fields))
+        return Glimpse(step, Proposal(Box(9, 9, 60, 60), None, 0.5, **fields))
 
     def show(*arguments, is_complete=True, **fields):
-        track.see(sighting(*arguments, **fields), is_followed=True, is_complete=is_complete)
+        track.see(glimpse(*arguments, **fields), is_followed=True, is_complete=is_complete)
 
-    track = Track(sighting(0.0, **fields), iter("123"))
+    track = Track(glimpse(0.0, **fields), iter("123"))
     show(0.0, **fields)
     track.take(track.offer, np.ones(1, np.float32))
     return track, show
@@ -233,7 +233,7 @@ def test_looks_count_together_unless_one_is_far_clearer(sharp, crop_count):
 @pytest.mark.parametrize("margin", [1.0, -9.0])
 def test_a_small_find_that_the_flow_has_missed_is_sought_close_by(margin):
     before, after = (Step(Frame(it), Thumbnail.of(it)) for it in (ROOM, np.roll(ROOM, 12, axis=1)))
-    track = Track(Sighting(before, Proposal(Box(*MUG), "mug", 0.9)), iter("1"))
+    track = Track(Glimpse(before, Proposal(Box(*MUG), "mug", 0.9)), iter("1"))
     track.margins, after.now_s = {"mug": margin}, 0.1
     assert track.find(after) == (margin > 0)
     assert track.box.x0 == pytest.approx(MUG[0] + 12 * (margin > 0), abs=1.5)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from zsoc_ros.core.frames import Need
 from zsoc_ros.tracking.motion import Step
-from zsoc_ros.tracking.track import MEMORY_S, Sighting, Track
+from zsoc_ros.tracking.track import MEMORY_S, Glimpse, Track
 
 # How soon a changed box that is just at its min_score is embedded again, and any box at all.
 _SOONEST_S, _LATEST_S = 0.2, 5.0
@@ -124,8 +124,6 @@ def _to_confirm(label: str, tracks: list[Track], step: Step) -> Track | None:
     accepted = [track for track in tracks if label in track.accepted]
     if best := max(accepted, key=lambda track: track.margins[label], default=None):
         best.propose(
-            Sighting(
-                step, best.shown(step.frame.size), [it.shown(step.frame.size) for it in tracks]
-            )
+            Glimpse(step, best.shown(step.frame.size), [it.shown(step.frame.size) for it in tracks])
         )
     return best if best and best.offer else None

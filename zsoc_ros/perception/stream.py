@@ -39,7 +39,7 @@ from zsoc_ros.tracking.tracker import Tracker
 STAGES = ("detect", "track", "embed", "decide")
 
 
-class Search(Protocol):
+class Seeker(Protocol):
     """What may change between two frames. `Finder` is one."""
 
     @property
@@ -99,12 +99,12 @@ class Processed:
     """One frame's evidence. Any targets can be decided on it, unless they need other boxes."""
 
     def __init__(
-        self, search: Search, observations: Observations, work: Work, tracker: Tracker | None = None
+        self, seeker: Seeker, observations: Observations, work: Work, tracker: Tracker | None = None
     ) -> None:
         self.observations, self.work = observations, work
-        seen, self._search, self._tracker = observations, search, tracker
+        seen, self._seeker, self._tracker = observations, seeker, tracker
         self._decided: dict[Targets, Result] = {}
-        self.result = Result(seen.width, seen.height, seen.stamp_ns, search.targets.revision, ())
+        self.result = Result(seen.width, seen.height, seen.stamp_ns, seeker.targets.revision, ())
         """For a `Live` caller it has no positions, since the depth may be yet to come."""
 
     @property
@@ -115,7 +115,7 @@ class Processed:
     def decided(self, targets: Targets) -> Result:
         """Without positions, and so with nothing in any room."""
         if targets not in self._decided:
-            self._decided[targets] = self._search.decide(self.observations, targets)
+            self._decided[targets] = self._seeker.decide(self.observations, targets)
         return self._decided[targets]
 
     def located(self, targets: Targets, geometry: Geometry) -> Result:
@@ -123,8 +123,8 @@ class Processed:
             return locate(self.decided(targets), geometry)
         # A choice such as 'nearest' is among what is in the room, so all is decided again.
         seen = self.observations
-        where = RoomCheck(self._search.rooms, geometry, (seen.width, seen.height))
-        result = locate(self._search.decide(replace(seen, whereabouts=where), targets), geometry)
+        where = RoomCheck(self._seeker.rooms, geometry, (seen.width, seen.height))
+        result = locate(self._seeker.decide(replace(seen, whereabouts=where), targets), geometry)
         if self._tracker:
             self._tracker.learn_rooms(result)
         return result
@@ -135,14 +135,14 @@ class Stream:
 
     def __init__(
         self,
-        search: Search,
+        seeker: Seeker,
         sources: Sequence[BoxSource],
         encoder: CropEncoder,
         following: Following | None,
         remember: Callable[[Frame], None] | None = None,
         recognise: Callable[[Result, Targets], Result] = lambda result, _: result,
     ) -> None:
-        self._search, self._sources, self._recognise = search, sources, recognise
+        self._seeker, self._sources, self._recognise = seeker, sources, recognise
         self._encoder, self._following, self._remember = encoder, following, remember
         self._given, self._flow, self._key_frames = GivenGeometry(), Flow(), KeyFrames()
         self._sought: Sought = ()
@@ -164,12 +164,12 @@ class Stream:
         `confirming` with fresh crops. Fallback boxes are of use to the guard alone, so by default
         they come with it.
         """
-        search, following, work = self._search, self._following, Work()
-        fallbacks = search.is_guarded if fallbacks is None else fallbacks
+        seeker, following, work = self._seeker, self._following, Work()
+        fallbacks = seeker.is_guarded if fallbacks is None else fallbacks
         sources = [each for each in self._sources if fallbacks or not each.source.is_fallback]
         goals = tuple(confirming)
         further = (*later, *goals)
-        sought = (*(search.targets if targets is None else targets), *further)
+        sought = (*(seeker.targets if targets is None else targets), *further)
         try:
             if following:
                 items = self._follow(following, frame, sources, sought, goals, live, work)
@@ -184,8 +184,8 @@ class Stream:
         with work.timed("decide"):
             seen = Observations(*frame.size, frame.stamp_ns, items, labels, frame.quarter_turns)
             # Read this late so that a target that was set during the slow steps counts already.
-            targets = search.targets if targets is None else targets
-            processed = Processed(search, seen, work, following.tracker if following else None)
+            targets = seeker.targets if targets is None else targets
+            processed = Processed(seeker, seen, work, following.tracker if following else None)
             processed.result = processed.decided(targets)
             if not live:
                 located = processed.located(targets, frame.geometry)
@@ -228,7 +228,7 @@ class Stream:
         with work.timed("detect"):
             scans = self._key_frames.scans(step, sources, sought, share, is_overtaken)
         with work.timed("track"):
-            self._in_view, need = tracker.update(step, scans), self._search.needs(sought)
+            self._in_view, need = tracker.update(step, scans), self._seeker.needs(sought)
             needs = {track: track.need(need(track.proposal)) for track in self._in_view}
             is_new, self._sought = sought != self._sought, sought
             crops = schedule.crops(self, step, needs, share, labels, is_new_question=is_new)
@@ -254,8 +254,8 @@ class Stream:
         for frame in dict.fromkeys(it.step.frame for it in offers.values()):
             own = {track: it for track, it in offers.items() if it.step.frame is frame}
             embeddings = self._embed(frame, [it.proposal for it in own.values()])
-            for (track, sighting), embedding in zip(own.items(), embeddings, strict=True):
-                track.take(sighting, embedding)
+            for (track, glimpse), embedding in zip(own.items(), embeddings, strict=True):
+                track.take(glimpse, embedding)
         return len(offers)
 
     def _embed(self, frame: Frame, proposals: list[Proposal]) -> list[Floats]:
@@ -285,7 +285,7 @@ class Stream:
         pose: ArrayLike | None,
     ) -> Result:
         """Check what a program hands over."""
-        rgb, settings = checked_rgb(rgb), self._search.settings
+        rgb, settings = checked_rgb(rgb), self._seeker.settings
         geometry = self._given.checked(rgb, stamp_ns, depth, camera, pose, settings)
         if self._remember and (depth is None or pose is None):
             raise ZsocError("with a memory_file, each frame needs its depth, camera and pose")
@@ -299,6 +299,6 @@ class Stream:
         """Remember the frame, if there is a memory, and look for what is sought, if anything is."""
         if remember := live.remember if live else self._remember:
             remember(frame)
-        if self._search.targets or goals:
+        if self._seeker.targets or goals:
             return self.process(frame, confirming=goals, live=live)
-        return Processed(self._search, Observations(*frame.size, frame.stamp_ns, ()), Work())
+        return Processed(self._seeker, Observations(*frame.size, frame.stamp_ns, ()), Work())

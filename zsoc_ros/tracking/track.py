@@ -25,7 +25,7 @@ MEMORY_S = 2.0
 _NEAR_MISS = 2.0
 
 
-class Sighting(NamedTuple):
+class Glimpse(NamedTuple):
     """A box in a frame, which may yet be cropped."""
 
     step: Step
@@ -39,7 +39,7 @@ class Sighting(NamedTuple):
 
 
 class Look(NamedTuple):
-    """A sighting that was embedded."""
+    """A glimpse that was embedded."""
 
     embedding: Floats
     time_s: float
@@ -52,8 +52,8 @@ class Look(NamedTuple):
 class Track:
     """Times are on the stream's clock."""
 
-    def __init__(self, sighting: Sighting, ids: Iterator[str]) -> None:
-        step, found, _ = sighting
+    def __init__(self, glimpse: Glimpse, ids: Iterator[str]) -> None:
+        step, found, _ = glimpse
         self.id, self._ids = next(ids) if found.source.localized else None, ids
         self.box = found.box
         """Where it should be now, whether it is in view or not."""
@@ -62,7 +62,7 @@ class Track:
         self.is_shown, self.is_missed, self.is_doubted = True, False, False
         self.seen_s = self.shown_s = self.looked_s = step.now_s
         """When it was last detected, last in view, and last embedded or else new."""
-        self.offer: Sighting | None = None
+        self.offer: Glimpse | None = None
         """What to crop next."""
         self.margins: dict[str, float] = {}
         """By how much, in log-odds, it last passed each label's `min_score`."""
@@ -120,9 +120,9 @@ class Track:
             self.box = near
         return is_found
 
-    def see(self, sighting: Sighting, *, is_followed: bool, is_complete: bool) -> None:
+    def see(self, glimpse: Glimpse, *, is_followed: bool, is_complete: bool) -> None:
         """Take a detector's box. The flow vouches for one that `is_followed`."""
-        step, found, _ = sighting
+        step, found, _ = glimpse
         last, self._appearance = self._appearance, Appearance(step.frame.rgb, found.box)
         was_doubted = self.is_doubted
         if found.source.localized:
@@ -143,26 +143,26 @@ class Track:
             if step.now_s - time_s <= MEMORY_S or was_complete > is_complete
         ]
         self.proposal = _best_of([word for *_, word in self._words])
-        if self.offer is None or self._is_clearer(sighting, self.offer):
-            self.propose(sighting)
+        if self.offer is None or self._is_clearer(glimpse, self.offer):
+            self.propose(glimpse)
 
     def doubt_if_changed(self, step: Step) -> None:
         """For a whole frame, of which any small part may be what CLIP saw."""
         if self._looks:
             self.is_doubted = not step.thumbnail.is_still_since(self._looks[0].thumbnail)
-        self.propose(Sighting(step, self._found))
+        self.propose(Glimpse(step, self._found))
 
-    def propose(self, sighting: Sighting) -> None:
+    def propose(self, glimpse: Glimpse) -> None:
         """Offer it for a crop, if that would count."""
-        now_s = sighting.step.now_s
+        now_s = glimpse.step.now_s
         if self.is_waiting or all(
-            it.time_s != now_s and sighting.clarity >= _LEAST_CLARITY * _faded(it, now_s)
+            it.time_s != now_s and glimpse.clarity >= _LEAST_CLARITY * _faded(it, now_s)
             for it in self._looks
         ):
-            self.offer = sighting
+            self.offer = glimpse
 
-    def take(self, sighting: Sighting, embedding: Floats) -> None:
-        (step, found, beside), clarity = sighting, sighting.clarity
+    def take(self, glimpse: Glimpse, embedding: Floats) -> None:
+        (step, found, beside), clarity = glimpse, glimpse.clarity
         alike = [it for it in self._looks if it.embedding @ embedding >= _SAME_OBJECT_COSINE]
         if self.is_doubted:
             # It may be another object, and then nothing that was known of the last one holds.
@@ -209,7 +209,7 @@ class Track:
         then = self._appearance.part(inside, box)
         return Appearance(frame.rgb, inside).change(then) <= _OTHER_CHANGE
 
-    def _is_clearer(self, new: Sighting, old: Sighting) -> bool:
+    def _is_clearer(self, new: Glimpse, old: Glimpse) -> bool:
         return new.clarity >= old.clarity * _fading(new.step.now_s - old.step.now_s)
 
 

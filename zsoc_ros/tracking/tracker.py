@@ -1,4 +1,4 @@
-"""Follows one camera's objects, so that an object is embedded and not every sighting of it."""
+"""Follows one camera's objects, so that an object is embedded and not every glimpse of it."""
 
 import itertools
 from collections import defaultdict
@@ -14,7 +14,7 @@ from zsoc_ros.core.results import NO_POSITION, OTHER_TARGET, UNJUDGED, Decision,
 from zsoc_ros.settings import Settings, takes_boxes_from_topic
 from zsoc_ros.tracking.matching import assign, overlaps
 from zsoc_ros.tracking.motion import Motion, Step
-from zsoc_ros.tracking.track import MEMORY_S, Sighting, Track
+from zsoc_ros.tracking.track import MEMORY_S, Glimpse, Track
 
 _LEAST_IOU = 0.4
 _LOST_S = 1.0
@@ -73,10 +73,10 @@ class Tracker:
         costs = _costs(scan.proposals, boxes, known, step.frame.size)
         rows, seen = assign(costs), []
         for row, (found, box) in enumerate(zip(scan.proposals, boxes, strict=True)):
-            sighting = Sighting(scan.key, found, scan.proposals)
-            track = known[rows[row]] if row in rows else Track(sighting, self._ids)
+            glimpse = Glimpse(scan.key, found, scan.proposals)
+            track = known[rows[row]] if row in rows else Track(glimpse, self._ids)
             is_followed = track.is_shown and step.is_moving
-            track.see(sighting, is_followed=is_followed, is_complete=scan.is_complete)
+            track.see(glimpse, is_followed=is_followed, is_complete=scan.is_complete)
             track.box = box
             track.is_shown = track.find(step)
             seen.append(track)
