@@ -15,6 +15,7 @@ from zsoc_ros.perception.stream import Live
 from zsoc_ros.tracking.appearance import Thumbnail, sharpness
 from zsoc_ros.tracking.motion import Flow, Motion, Step
 from zsoc_ros.tracking.track import Glimpse, Track
+from zsoc_ros.tracking.tracker import Scan, Tracker
 
 STEP_NS = 33_000_000
 WIDTH, HEIGHT, DISTANCE_M, FOCAL_PX = 320, 240, 2.0, 400
@@ -237,3 +238,13 @@ def test_a_small_find_that_the_flow_has_missed_is_sought_close_by(margin):
     track.margins, after.now_s = {"mug": margin}, 0.1
     assert track.find(after) == (margin > 0)
     assert track.box.x0 == pytest.approx(MUG[0] + 12 * (margin > 0), abs=1.5)
+
+
+def test_a_quick_scan_keeps_the_open_detectors_box_on_a_part_of_its_own():
+    person = Proposal(Box(50, 20, 150, 220), "person", 0.9)
+    jacket = Proposal(Box(50, 110, 150, 220), None, 0.5, Source.OPEN, open_logits={"jacket": 1.0})
+    tracker, flow = Tracker(iter("123")), Flow()
+    for number, boxes in enumerate([[person, jacket], [person], [person, jacket]]):
+        step = flow.step(Frame(ROOM.copy(), number * STEP_NS))
+        shown = tracker.update(step, [Scan(step, boxes, [], jacket in boxes)])
+        assert [it.id for it in shown] == ["1", "2"]

@@ -80,9 +80,14 @@ class Tracker:
             track.box = box
             track.is_shown = track.find(step)
             seen.append(track)
-        # A track that fits a box, and lost it to another, follows the same object twice.
-        fits = zip(self._tracks, costs.min(axis=0, initial=1), strict=False)
-        missed = [track for track, cost in fits if track not in seen and cost >= 1]
+        # A track that fits a box, and lost it to another, follows the same object twice. But only
+        # the open detector can tell that of its own boxes, such as a jacket on a person.
+        missed = [
+            track
+            for track, cost in zip(self._tracks, costs.min(axis=0, initial=1), strict=False)
+            if track not in seen
+            if cost >= 1 or (track.proposal.source is Source.OPEN and not scan.is_complete)
+        ]
         for track in missed:
             if scan.is_complete or not _needs_open_detector(track.proposal):
                 track.is_missed = True
