@@ -34,6 +34,13 @@ def test_a_flat_thing_is_gone_by_the_picture_alone(finder, drive):
     assert not only(finder.recall("mug")).present
 
 
+def test_a_gone_thing_is_not_found_in_a_surface_of_its_colour_beside_it(finder, drive):
+    panel, small = Block((3.0, 1.18, 0.6), (0.1, 1.0, 1.2), "mug"), thing("mug", 3.0, 0.5, 0.16)
+    drive([panel, small], *THERE)
+    drive([panel], *AWAY, *THERE)
+    assert [it.present for it in finder.recall("mug") if max(it.size) < 0.3] == [False]
+
+
 @pytest.mark.parametrize(
     ("blocks", "robots", "light"),
     [

@@ -179,10 +179,19 @@ def _look(template: Template, view: View) -> _Look:
     # What it stood on may have gone with it, and then tells nothing of the light.
     stayed = around.is_known & ~around.is_hidden & ~around.is_missing
     then, now = template.around.colours[stayed], view.colours[view.cells(around.pixels[stayed])]
-    gain = float((np.median(now) + 1) / (np.median(then) + 1)) if stayed.any() else 1.0
-    found, found_around = (_best_share(it, gain, view) for it in (template.own, template.around))
-
+    gain = float(np.median((now + 1) / (then + 1))) if stayed.any() else 1.0
     middle = template.own.points.mean(axis=0)
+    ahead_m = max((middle - view.at.position) @ view.at.pose[:3, 2], SLACK_M)
+    reach = round(SLACK_M * view.at.lens.cells_at_1_m / ahead_m)
+    steps = np.unique(np.linspace(-reach, reach, 2 * _MOST_STEPS + 1).round())
+    shares = _shares(template.own, gain, view, steps)
+    turned = _shares(template.around, gain, view, steps)
+    found_around = float(turned.max())
+    # The surroundings must fit at the same shift, or a white ball is found in a white wall. A turn
+    # of the pose shifts them as far as the object, and a step aside shifts what is farther less.
+    fits = np.maximum(turned, _shares(template.around, gain, view, steps, ahead_m))
+    found = float(shares[fits >= fits.max() - _CHANCE].max())
+
     before, after = unit(np.array([template.camera, view.at.position]) - middle)
     gap = own.is_missing[own.is_known].mean()
     if before @ after >= _SAME_SIDE_COSINE:
@@ -195,20 +204,22 @@ def _look(template: Template, view: View) -> _Look:
     return _Look(found, found_around, bool(is_empty and is_in_view))
 
 
-def _best_share(patch: Patch, gain: float, view: View) -> float:
-    """Return the share of the points that have their colour and depth, at the best shift."""
+def _shares(patch: Patch, gain: float, view: View, steps: Doubles, at_m: float = 0.0) -> Doubles:
+    """Return the share of the points that have their colour and depth, for each shift in cells.
+
+    With `at_m`, only the points at that depth shift by just so much.
+    """
     lens, ahead = view.at.lens, moved(patch.points, np.linalg.inv(view.at.pose))
     pixels = lens.pixels(ahead)
     if not (is_in := np.isfinite(pixels[:, 0])).any():
-        return 0.0
+        return np.zeros((len(steps), len(steps)))
     z_m, colours = ahead[is_in, 2], (gain * patch.colours[is_in]).clip(0, 255)
-    reach = round(SLACK_M * lens.cells_at_1_m / np.median(z_m))
-    steps = np.unique(np.linspace(-reach, reach, 2 * _MOST_STEPS + 1).round().astype(int))
     rows, columns = view.cells(pixels[is_in])
+    shifts = (steps[:, None] * (at_m / z_m if at_m else 1)).round().astype(int)
     cells = (
-        (rows + steps[:, None, None]).clip(0, lens.depth_size[1] - 1),
-        (columns + steps[:, None]).clip(0, lens.depth_size[0] - 1),
+        (rows + shifts[:, None]).clip(0, lens.depth_size[1] - 1),
+        (columns + shifts).clip(0, lens.depth_size[0] - 1),
     )
     is_alike = np.abs(view.colours[cells] - colours).max(axis=-1) < _OTHER_COLOUR
     is_found = is_alike & ~(np.abs(view.depth_m[cells] - z_m) > SLACK_M)
-    return float(is_found.mean(axis=-1).max())
+    return np.asarray(is_found.mean(axis=-1))
