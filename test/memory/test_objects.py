@@ -11,6 +11,8 @@ from support.patrols import AGAIN, APPLE, AWAY, DAY_NS, MUG, OTHER_MUG, THERE, j
 from support.room import Block, Drive, thing
 
 from zsoc_ros.memory.answers import Question
+from zsoc_ros.memory.objects import EVENT, MapObject
+from zsoc_ros.memory.sightings import SIGHTING
 
 
 @pytest.fixture(params=["with the open detector", "without"])
@@ -37,6 +39,15 @@ def test_a_long_thing_seen_in_parts_from_many_places_is_one(finder, drive):
     bench = Block((3, 0, 0.4), (0.5, 2.6, 0.5), "cucumber")
     drive([bench], (0, 0, 0), *((1.6, y, 0) for y in (-0.9, -0.45, 0, 0.45, 0.9)), (1, 2.4, -0.8))
     assert only(finder.recall("cucumber")).size[1] > 1.5
+
+
+def test_many_looks_from_one_spot_do_not_outvote_the_others():
+    rows = np.zeros(9, SIGHTING)
+    rows["angles"], rows["size"] = 0.2, 0.6
+    rows["camera"][:, 1] = [1, 2, 3, 4, 5, 0, 0, 0, 0]
+    rows["position"] = [(3, 0, 0)] * 5 + [(3, 0.7, 0)] * 4
+    found = MapObject(sightings=rows, history=np.zeros(1, EVENT))
+    assert found.summary()["position"] == pytest.approx((3, 0, 0), abs=0.01)
 
 
 def test_an_id_lasts_across_more_views_another_name_and_a_restart(finder, drive, path):

@@ -151,6 +151,9 @@ def _extent(sightings: np.ndarray) -> tuple[Doubles, Doubles, Doubles]:
         position = _crossing(sightings)
         sides_m = _sides_m(sightings, position)
         return position, np.full(3, np.sqrt(sides_m.prod())), sides_m
+    # A robot that turns on one spot repeats its mistakes, so each spot has one vote: its latest.
+    is_same_spot = np.linalg.norm(rows["camera"][:, None] - rows["camera"], axis=2) < SLACK_M
+    rows = rows[~np.triu(is_same_spot, 1).any(axis=1)]
     centres, halves = rows["position"], rows["size"] / 2
     # A person in front, or the wall behind a loose box, gives a sighting a place of its own.
     agrees = (np.abs(centres[:, None] - centres) <= halves[:, None] + halves + SLACK_M).all(axis=2)
