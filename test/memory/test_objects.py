@@ -6,10 +6,11 @@ import cv2
 import numpy as np
 import pytest
 from support import room
-from support.fakes import BlobScanner, fake_finder, scene
+from support.fakes import COLOURS, BlobScanner, ColourEncoder, fake_finder, scene
 from support.patrols import AGAIN, APPLE, AWAY, DAY_NS, MUG, OTHER_MUG, THERE, jumped, only
 from support.room import Block, Drive, thing
 
+from zsoc_ros.core.arrays import unit
 from zsoc_ros.memory.answers import Question
 from zsoc_ros.memory.objects import EVENT, MapObject
 from zsoc_ros.memory.sightings import SIGHTING
@@ -39,6 +40,26 @@ def test_a_long_thing_seen_in_parts_from_many_places_is_one(finder, drive):
     bench = Block((3, 0, 0.4), (0.5, 2.6, 0.5), "cucumber")
     drive([bench], (0, 0, 0), *((1.6, y, 0) for y in (-0.9, -0.45, 0, 0.45, 0.9)), (1, 2.4, -0.8))
     assert only(finder.recall("cucumber")).size[1] > 1.5
+
+
+@pytest.mark.parametrize(("tint", "is_same"), [(60, True), (220, False)], ids=["turned", "other"])
+def test_an_id_does_not_pass_to_a_like_thing_in_its_place(
+    finder, drive, monkeypatch, tint, is_same
+):
+    def blended(encoder, photos):
+        directions = encoder.embed_texts([f"a photo of a {it}" for it in COLOURS])
+        return unit(np.array([np.percentile(it, 90, axis=(0, 1)) for it in photos]) @ directions)
+
+    monkeypatch.setattr(ColourEncoder, "embed_photos", blended)
+    drive([MUG], *THERE)
+    finder.memory().catch_up()
+    (before,) = finder.memory().file.objects.summaries()["id"].tolist()
+    drive.stamp_ns += DAY_NS
+    drive([MUG._replace(paint=(tint, tint, 255))], *THERE)
+    finder.memory().catch_up()
+    known = finder.memory().file.objects.summaries()
+    assert (known["id"][known["state"]["present"]].tolist() == [before]) == is_same
+    assert known["state"]["present"].sum() == 1
 
 
 def test_many_looks_from_one_spot_do_not_outvote_the_others():

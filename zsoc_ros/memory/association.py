@@ -19,6 +19,8 @@ OTHER_LOOK = 0.5
 """One less the cosine at which looks alone part two things, for the open detector's vectors."""
 OTHER_EMBEDDING = 0.35
 """The same for CLIP's."""
+OTHER_THING = 0.12
+"""The same where nothing else, neither a label nor the picture of the place, says they are one."""
 OTHER_SIZE = 1.1
 """The logarithm of the ratio at which sizes alone do."""
 # The same for a box that is larger than the object. Its clearer crops would take the object over.

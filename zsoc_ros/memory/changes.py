@@ -8,15 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from zsoc_ros.memory.association import OTHER_THING
 from zsoc_ros.memory.corrections import Said
 from zsoc_ros.memory.identity import moves
 from zsoc_ros.memory.inventory import Inventory
 from zsoc_ros.memory.object_table import Models, ObjectTable
 from zsoc_ros.memory.objects import SLACK_M
 from zsoc_ros.memory.scoring import Candidate
-
-# One less the cosine that parts two things of which no label says that they are of one kind.
-_OTHER_THING = 0.12
 
 
 class Event(NamedTuple):
@@ -53,11 +51,11 @@ def events(
         return [it for it in inventory.listed(ids) if not _is_part_of(it, stayed, table, models)]
 
     gone, appeared = listed(went), listed(came)
-    origins = moves(gone, appeared, said.same, _OTHER_THING, in_order=False)
+    origins = moves(gone, appeared, said.same, OTHER_THING, in_order=False)
     # A thing may also be carried to a place that no earlier view shows.
     unexplained = _without(gone, origins)
     unproven = listed(first_seen) if unexplained else []
-    origins |= moves(unexplained, unproven, said.same, _OTHER_THING, in_order=False)
+    origins |= moves(unexplained, unproven, said.same, OTHER_THING, in_order=False)
     changes = [
         Event("moved" if it.id in origins else "appeared", told[it.id], it, origins.get(it.id))
         for it in (*appeared, *(it for it in unproven if it.id in origins))
@@ -88,7 +86,7 @@ def _is_part_of(found: Candidate, stayed: np.ndarray, table: ObjectTable, models
     is_near = np.linalg.norm(stayed["position"] - found.known["position"], axis=1) < reach_m
     batches = table.batches(models, stayed["id"][is_near]) if is_near.any() else ()
     return any(
-        (it.embeddings @ found.embedding).max() > 1 - _OTHER_THING
+        (it.embeddings @ found.embedding).max() > 1 - OTHER_THING
         for it in batches
         if it.embeddings.size
     )

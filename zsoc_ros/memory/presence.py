@@ -82,14 +82,24 @@ def look_for_gone(
     is_asked &= ~view.compare(np.nan_to_num(nearest)).is_hidden
     for key in np.unique(known["id"][is_asked]).tolist():
         own = there.rows(known["id"] == key)
-        if not (pictures := list(table.pictures(key))):
-            continue
-        picture = max(pictures, key=lambda it: _likeness(it.part.at, at, own.places[0]))
-        templates = list(_templates(file, picture, own))
+        templates = list(_templates(file, list(table.pictures(key)), own, at))
         if _verdict(templates, view) == "empty" and (found := table.get(key)):
             found.miss(at)
             table.put(found)
             table.put_empty(found, AFTER, view, _box(templates, view))
+
+
+def has_changed(file: MemoryFile, view: View, own: Expected) -> bool:
+    """Tell whether one object's place clearly lacks what an earlier visit saw there."""
+    at, known = view.at, own.known[0]
+    before_ns = at.time_ns - _VISIT_NS
+    is_earlier = known["first"]["time_ns"] < before_ns
+    if not (is_earlier and _is_legible(at, own.places, own.known["span_m"]).any()):
+        return False
+    earlier = [
+        it for it in file.objects.pictures(int(known["id"])) if it.part.at.time_ns < before_ns
+    ]
+    return _verdict(list(_templates(file, earlier, own, at)), view) == "empty"
 
 
 def look_back(file: MemoryFile, view: View, seen: Sequence[MapObject]) -> None:
@@ -132,8 +142,13 @@ def _is_legible(at: Viewpoint, places: Doubles, spans_m: np.ndarray) -> NDArray[
     return np.asarray(is_large & is_in_view & (ahead[:, 2] < RANGE_M))
 
 
-def _templates(file: MemoryFile, picture: Picture, own: Expected) -> Iterator[Template]:
-    """The crop may be from before a jump of the map, or from before the object was nudged."""
+def _templates(
+    file: MemoryFile, pictures: Sequence[Picture], own: Expected, at: Viewpoint
+) -> Iterator[Template]:
+    """Of the crop from the nearest side, which may be from before a jump or a nudge."""
+    if not pictures:
+        return
+    picture = max(pictures, key=lambda it: _likeness(it.part.at, at, own.places[0]))
     part, known = picture.part, own.known[0]
     (row,) = sighting(part, picture.box)
     if np.isnan(row["position"][0]):
@@ -195,8 +210,8 @@ def _look(template: Template, view: View) -> _Look:
     before, after = unit(np.array([template.camera, view.at.position]) - middle)
     gap = own.is_missing[own.is_known].mean()
     if before @ after >= _SAME_SIDE_COSINE:
-        # A flat thing leaves no gap in the depth, so all else must be as it was.
-        is_empty = gap >= _FOUND or found_around >= _NEARLY_ALL
+        # A flat thing leaves no gap in the depth, nor does one that another has replaced.
+        is_empty = max(gap, found_around) >= _FOUND
     else:
         is_empty = gap >= _NEARLY_ALL
     is_empty &= found < _CHANCE and 1 / _MOST_GAIN < gain < _MOST_GAIN

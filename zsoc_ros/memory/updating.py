@@ -83,8 +83,15 @@ class Updater:
             own[:] = association.place_costs(row, shown_m, there)
         ids = there.known["id"]
         for key, (look, embedding) in self._vectors(np.unique(ids[(costs < 1).any(axis=0)])):
-            for row in np.flatnonzero((costs[:, ids == key] < 1).any(axis=1)):
-                costs[row, ids == key] += self._unlike(crops[row], look, embedding) ** 2
+            is_own = ids == key
+            for row in np.flatnonzero((costs[:, is_own] < 1).any(axis=1)):
+                costs[row, is_own] += self._unlike(crops[row], look, embedding) ** 2
+            fitting = np.flatnonzero((costs[:, is_own] < 1).any(axis=1))
+            is_checked = fitting.size and embedding.any()
+            if is_checked and presence.has_changed(self._file, view, there.rows(is_own)):
+                # It was turned, or another thing has its place. Only CLIP can tell which.
+                cosines = np.array([self._embedding(view, crops[it]) for it in fitting]) @ embedding
+                costs[np.ix_(fitting[1 - cosines > association.OTHER_THING], is_own)] = np.inf
         return costs
 
     def _vectors(self, ids: np.ndarray) -> Iterator[tuple[int, tuple[Floats, Floats]]]:
@@ -111,10 +118,13 @@ class Updater:
             return float(1 - unit(crop.look) @ look) / association.OTHER_LOOK
         if not (embedding.any() and crop.picture):
             return _UNKNOWN_LOOK
+        cosine = float(self._embedding(crop.picture, crop) @ embedding)
+        return (1 - cosine) / association.OTHER_EMBEDDING
+
+    def _embedding(self, view: View, crop: Crop) -> Floats:
         if crop.embedding is None:
-            crop.embedding = self._embedded(crop.picture, crop.box)
-            crop.encoder = self._encoder.fingerprint
-        return float(1 - crop.embedding @ embedding) / association.OTHER_EMBEDDING
+            crop.embedding, crop.encoder = self._embedded(view, crop.box), self._encoder.fingerprint
+        return crop.embedding
 
     def _embedded(self, view: View, box: Box) -> Floats:
         frame = view.frame
