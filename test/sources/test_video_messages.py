@@ -1,6 +1,8 @@
 """A camera that was recorded as video gives the frames that it would have given raw."""
 
+import os
 import sqlite3
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
@@ -57,7 +59,11 @@ def is_like(rgb, truth):
     ],
 )
 def test_every_codec_in_every_message(kind, codec, encoder, tmp_path):
-    assert read(record(tmp_path, encoded(FRAMES, encoder), kind, codec)) == ([*range(10)], "")
+    # As root, SVT-AV1 gives its caller's thread real-time priority, which starves all later tests.
+    with ThreadPoolExecutor(1) as aside:
+        packets = aside.submit(encoded, FRAMES, encoder).result()
+    assert os.sched_getscheduler(0) != os.SCHED_FIFO
+    assert read(record(tmp_path, packets, kind, codec)) == ([*range(10)], "")
 
 
 def test_a_bag_of_humble_needs_no_definition(tmp_path):
