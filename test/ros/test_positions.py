@@ -110,8 +110,10 @@ def test_the_example_client_prints_the_pose(robot):
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as client:
         while client.poll() is None:
             at_stamp(robot.placed, robot.look(MUG, (1.0, 1.0, 0)))
-        lines = client.stdout.read().splitlines()
+        # Fast DDS may log to the same stream as it starts.
+        lines = client.stdout.read().splitlines()[-3:]
     assert client.returncode == 0
+    assert lines[0].startswith("mug 1.00 at pixel")
     assert lines[1].startswith("pose: x 3.00, y 1.00, z 0.40")
     place = re.match(r"approach: x (.+), y (.+), z 0.00", lines[2]).groups()
     # The floor a metre before the mug is under the picture, so it stays where its base is.
