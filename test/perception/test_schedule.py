@@ -130,7 +130,10 @@ def test_a_moving_camera_spends_idle_crops_on_what_the_detector_may_have_misname
         replace(it, detector_class="apple", confidence=0.4) if it.detector_class == "mug" else it
         for it in detect(rgb)
     ]
-    results = [rig.show(view(left), live=None)[0].result for left in range(0, 180, 2)]
+    results = [
+        rig.show(view(left), live=None)[0].result
+        for left in (*range(0, 180, 2), *range(180, 0, -2))
+    ]
     reasons = [it.best.reason for each in results for it in each.objects if it.box.y0 > 90]
     assert reasons[0] == "skipped"
     assert reasons[-1] not in ("skipped", "pending")

@@ -67,13 +67,13 @@ class Schedule:
         wishes = [it for each in self._wishes.values() for it in each if it.track.offer]
 
         first = [track for label in confirming if (track := _to_confirm(label, tracks, step))]
-        # What no target seems to want gets only the crops that could not be saved up.
-        least_spare = {Need.URGENT: 0, Need.SPARE: 1, Need.NONE: most_spare}
+        # What no target seems to want costs all that can be saved up, so it seldom gets a crop.
+        prices = {Need.URGENT: 0, Need.SPARE: 1, Need.NONE: most_spare}
         for track, priority, need in sorted(wishes, key=lambda it: -it.priority):
-            is_paid_for = len(first) + 1 <= self._crops and self._spare_crops >= least_spare[need]
+            is_paid_for = len(first) + 1 <= self._crops and self._spare_crops >= prices[need]
             if priority >= 1 and is_paid_for and track not in first:
                 first.append(track)
-                self._spare_crops -= need < Need.URGENT
+                self._spare_crops -= prices[need]
         self._crops -= len(first)
         self._last[camera] = first, self._last[camera][1]
         # With nothing to go on, a frame is a still picture.
