@@ -27,7 +27,7 @@ from support.pictures import BUS
 
 from zsoc_ros import Settings, ZsocError
 from zsoc_ros.core.arrays import sigmoid
-from zsoc_ros.core.boxes import Region, iou
+from zsoc_ros.core.boxes import Cutout, Region, iou
 from zsoc_ros.core.frames import Frame
 from zsoc_ros.models.detectors.detector import load_detector
 from zsoc_ros.models.detectors.open_detector import load_open_detector
@@ -61,8 +61,10 @@ def run(settings: Settings, repeats: int) -> Run:
     steps: dict[str, Callable] = {
         "Detector": detector.detect,
         "Open detector": lambda picture: owl.detect(picture, queries),
-        "2 crops": lambda picture: encoder.embed_crops(picture, REGIONS[:2]),
-        "16 crops": lambda picture: encoder.embed_crops(picture, [*REGIONS, whole]),
+        "2 crops": lambda picture: encoder.embed_crops([Cutout(picture, it) for it in REGIONS[:2]]),
+        "16 crops": lambda picture: encoder.embed_crops(
+            [Cutout(picture, it) for it in (*REGIONS, whole)]
+        ),
         "5 texts": lambda _: encoder.embed_texts(TEXTS),
     }
     answers, seconds = {}, {name: [] for name in steps}

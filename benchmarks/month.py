@@ -63,10 +63,10 @@ class World:
     def embed_texts(self, texts):
         return np.stack([self._direction(text) for text in texts])
 
-    def embed_crops(self, _rgb, regions):
+    def embed_crops(self, cutouts):
         """About half of them show the newest label."""
-        noise = unit(self._random.standard_normal((len(regions), len(self.wanted)), np.float32))
-        return unit(noise + self._random.integers(2, size=(len(regions), 1)) * self.wanted)
+        noise = unit(self._random.standard_normal((len(cutouts), len(self.wanted)), np.float32))
+        return unit(noise + self._random.integers(2, size=(len(cutouts), 1)) * self.wanted)
 
     @staticmethod
     def _direction(text: str) -> np.ndarray:

@@ -20,7 +20,7 @@ import numpy as np
 from stream_footage import WALK_LABELS, Clip, Truth, stretch, walk, walk_footage
 
 from zsoc_ros import Finder, Settings
-from zsoc_ros.core.boxes import Box, Region
+from zsoc_ros.core.boxes import Box, Cutout
 from zsoc_ros.core.frames import Frame, Geometry
 from zsoc_ros.core.results import Result, SeenObject
 from zsoc_ros.core.targets import TargetRequest, Targets
@@ -50,11 +50,13 @@ class SparingEncoder:
     def __getattr__(self, name: str) -> object:
         return getattr(self._encoder, name)
 
-    def embed_crops(self, rgb: np.ndarray, regions: Sequence[Region]) -> np.ndarray:
+    def embed_crops(self, cutouts: Sequence[Cutout]) -> np.ndarray:
         return np.stack(
             [
-                self._encoder.embed_crops(rgb, [it])[0] if self._matters(Box(*it)) else self._blank
-                for it in regions
+                self._encoder.embed_crops([it])[0]
+                if self._matters(Box(*it.region))
+                else self._blank
+                for it in cutouts
             ]
         )
 

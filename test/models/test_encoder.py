@@ -11,11 +11,12 @@ import pytest
 import torch
 from PIL import Image
 from support import weights
+from support.fakes import cutouts
 from support.pictures import CAT, COFFEE
 from support.tiny_clip import PREPROCESSING, TINY
 
 from zsoc_ros import Finder, Settings, ZsocError
-from zsoc_ros.core.boxes import Region
+from zsoc_ros.core.boxes import Cutout, Region
 from zsoc_ros.models import hub
 from zsoc_ros.models.calibration import DEFAULT_CALIBRATION, find_calibration
 from zsoc_ros.models.encoders.caching_encoder import CachingEncoder
@@ -64,16 +65,23 @@ def test_siglip_2_matches_its_own_implementation_in_any_case(reference_encoder, 
 
 def test_a_crop_is_the_same_alone_and_in_a_batch(reference_encoder):
     rgb, regions = read_picture(COFFEE), [Region(100, 0, 500, 400), Region(0, 0, 600, 3)]
-    together = reference_encoder.embed_crops(rgb, regions)
-    assert reference_encoder.embed_crops(rgb, regions[:1])[0] == pytest.approx(
+    together = reference_encoder.embed_crops(cutouts(rgb, regions))
+    assert reference_encoder.embed_crops(cutouts(rgb, regions[:1]))[0] == pytest.approx(
         together[0], abs=1e-5
     )
+
+
+def test_crops_of_several_images_share_a_batch(reference_encoder):
+    both = [Cutout(read_picture(it), Region(20, 10, 200, 150)) for it in (COFFEE, CAT)]
+    alone = np.concatenate([reference_encoder.embed_crops([it]) for it in both])
+    assert reference_encoder.embed_crops(both) == pytest.approx(alone, abs=1e-5)
+    assert alone[0] @ alone[1] < 0.9
 
 
 def test_a_small_crop_is_enlarged_as_a_photo_is(reference_encoder):
     rgb, region = read_picture(COFFEE), Region(300, 200, 340, 240)
     as_photo = reference_encoder.embed_photos([rgb[region.slices]])[0]
-    assert reference_encoder.embed_crops(rgb, [region])[0] @ as_photo > 0.999
+    assert reference_encoder.embed_crops(cutouts(rgb, [region]))[0] @ as_photo > 0.999
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
@@ -83,7 +91,7 @@ def test_half_precision_on_cuda_matches_the_reference(reference_encoder):
     regions = [Region(0, 0, 50 + 9 * at, 200) for at in range(5)]
     for embed in (
         lambda it: it.embed_photos([cat]),
-        lambda it: it.embed_crops(cat, regions),
+        lambda it: it.embed_crops(cutouts(cat, regions)),
         lambda it: it.embed_texts(["a cat", "a dog", "a mug"]),
     ):
         assert (embed(encoder) * embed(reference_encoder)).sum(axis=1).min() > 0.999
@@ -121,7 +129,9 @@ def test_the_ends_of_a_long_crop_count_though_the_model_crops_centres(tiny):
     marked[:, :20] = 255
     long = [Region(0, 0, 200, 20)]
     assert np.allclose(encoder.embed_photos([plain]), encoder.embed_photos([marked]))
-    assert not np.allclose(encoder.embed_crops(plain, long), encoder.embed_crops(marked, long))
+    assert not np.allclose(
+        encoder.embed_crops(cutouts(plain, long)), encoder.embed_crops(cutouts(marked, long))
+    )
 
 
 @pytest.mark.parametrize("runtime", ["torch", "openvino"])
@@ -135,7 +145,7 @@ def test_a_whole_frame_is_resized_as_in_training(tiny, tmp_path, mode, runtime):
     encoder = load_encoder(
         Settings(model=folder, cache_dir=tmp_path, device="cpu", runtime=runtime)
     )
-    ours = encoder.embed_crops(rgb, [Region(0, 0, 50, 50), Region(0, 0, 600, 150)])[1]
+    ours = encoder.embed_crops(cutouts(rgb, [Region(0, 0, 50, 50), Region(0, 0, 600, 150)]))[1]
 
     def cosine(resize_mode):
         prepare = open_clip.image_transform(32, False, resize_mode=resize_mode, **PREPROCESSING)
@@ -207,6 +217,6 @@ def test_a_threshold_belongs_to_one_model_and_template(tiny, real_encoder, real_
 def test_cached_vectors_need_no_model(tiny, tmp_path, monkeypatch):
     settings, cat = in_torch(model=tiny[1], cache_dir=tmp_path), read_picture(CAT)
     regions = [Region(0, 0, 50, 50), Region(9, 9, 99, 99)]
-    first = CachingEncoder(settings).embed_crops(cat, regions)
+    first = CachingEncoder(settings).embed_crops(cutouts(cat, regions))
     monkeypatch.delattr("zsoc_ros.models.encoders.caching_encoder.load_encoder")
-    assert (CachingEncoder(settings).embed_crops(cat, regions[::-1]) == first[::-1]).all()
+    assert (CachingEncoder(settings).embed_crops(cutouts(cat, regions[::-1])) == first[::-1]).all()

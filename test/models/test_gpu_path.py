@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import torch
 from support import weights
-from support.fakes import fake_finder, scene
+from support.fakes import cutouts, fake_finder, scene
 from support.pictures import BUS, COFFEE
 from support.tiny_owl import save_tiny_owl
 
@@ -65,7 +65,7 @@ def test_the_open_detector_squares_a_picture_on_the_device(as_on_a_gpu, tmp_path
 
 def test_half_precision_is_the_default_and_can_be_turned_off(as_on_a_gpu, small_models):
     rgb, regions = read_picture(COFFEE), [Region(0, 0, 90 + at, 200) for at in range(3)]
-    expected = load_encoder(small_models).embed_crops(rgb, regions)
+    expected = load_encoder(small_models).embed_crops(cutouts(rgb, regions))
     as_on_a_gpu()
     half = replace(small_models, half_precision=Settings().half_precision)
     for settings, bits in ((half, 16), (small_models, 32)):
@@ -73,7 +73,7 @@ def test_half_precision_is_the_default_and_can_be_turned_off(as_on_a_gpu, small_
         assert encoder.runtime == load_open_detector(settings).runtime == f"torch-float{bits}"
         # Ultralytics heeds this on a GPU alone.
         assert (load_detector(settings).predictor.args.quantize == 16) == (bits == 16)
-        assert (encoder.embed_crops(rgb, regions) * expected).sum(axis=1).min() > 0.999
+        assert (encoder.embed_crops(cutouts(rgb, regions)) * expected).sum(axis=1).min() > 0.999
 
 
 def test_three_networks_share_one_upload_which_goes_with_its_frame(
@@ -90,7 +90,7 @@ def test_three_networks_share_one_upload_which_goes_with_its_frame(
     monkeypatch.setattr(Device, "uploaded", counted)
     detector.detect(frame.upright)
     owl.scan(frame.upright)
-    encoder.embed_crops(frame.upright, [Region(0, 0, 50, 50)])
+    encoder.embed_crops(cutouts(frame.upright, [Region(0, 0, 50, 50)]))
     assert [each.data_ptr() for each in uploads] == [uploads[0].data_ptr()] * 3
     del frame, detector
     gc.collect()

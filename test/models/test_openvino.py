@@ -8,6 +8,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
+from support.fakes import cutouts
 from support.pictures import BUS, CAT, COFFEE
 
 from zsoc_ros import Settings, ZsocError
@@ -25,7 +26,7 @@ def least_cosine(ours, reference):
     return min(
         (embed(ours) * embed(reference)).sum(axis=1).min()
         for embed in (
-            lambda it: it.embed_crops(rgb, [*regions, Region(0, 0, 600, 400)]),
+            lambda it: it.embed_crops(cutouts(rgb, [*regions, Region(0, 0, 600, 400)])),
             lambda it: it.embed_photos([read_picture(CAT)]),
             lambda it: it.embed_texts(["a photo of a red mug", "a photo of a birman"]),
         )

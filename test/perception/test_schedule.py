@@ -76,6 +76,17 @@ def test_one_cameras_turn_embeds_what_waits_in_another(tmp_path):
     assert (len(last.result.accepted), last.work.crop_count) == (2, 0)
 
 
+def test_the_crops_of_two_cameras_make_one_batch(tmp_path):
+    rig, mugs = Rig(tmp_path, 2), [("mug", (10 + 30 * at, 9, 30 + 30 * at, 30)) for at in range(3)]
+    rig.show(scene())
+    crowded, other = rig.streams
+    assert len(crowded.process(Frame(scene(*mugs), 2 * STEP_NS)).result.accepted) == 2
+    rig.encoder.crop_batches.clear()
+    assert other.process(Frame(scene(mugs[0]), 2 * STEP_NS)).result.accepted
+    assert rig.encoder.crop_batches == [2]
+    assert len(crowded.process(Frame(scene(*mugs), 3 * STEP_NS)).result.accepted) == 3
+
+
 def test_a_goal_is_confirmed_between_a_busy_cameras_turns(tmp_path):
     rig = Rig(tmp_path, 4)
     for _ in range(3):

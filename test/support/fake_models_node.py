@@ -62,9 +62,9 @@ class SteeredEncoder(ColourEncoder):
         obey("texts")
         return super().embed_texts(texts)
 
-    def embed_crops(self, rgb, regions):
+    def embed_crops(self, cutouts):
         obey("crops")
-        return super().embed_crops(rgb, regions)
+        return super().embed_crops(cutouts)
 
 
 def note(event):

@@ -7,7 +7,7 @@ import numpy as np
 
 from zsoc_ros import Finder, Settings
 from zsoc_ros.core.arrays import unit
-from zsoc_ros.core.boxes import Box
+from zsoc_ros.core.boxes import Box, Cutout
 from zsoc_ros.core.frames import Frame, Proposal
 from zsoc_ros.models.detectors.open_detector import Scan
 
@@ -48,13 +48,17 @@ class ColourEncoder:
         labels = [list(COLOURS)[photo.mean(axis=(0, 1)).argmax()] for photo in photos]
         return np.stack([self._direction(f"a photo of a {label}") for label in labels])
 
-    def embed_crops(self, rgb, regions):
-        self.crop_batches.append(len(regions))
-        return self.embed_photos([rgb[region.slices] for region in regions])
+    def embed_crops(self, cutouts):
+        self.crop_batches.append(len(cutouts))
+        return self.embed_photos([it.pixels for it in cutouts])
 
     @staticmethod
     def _direction(text):
         return unit(np.random.default_rng(zlib.crc32(text.encode())).standard_normal(128))
+
+
+def cutouts(rgb, regions):
+    return [Cutout(rgb, it) for it in regions]
 
 
 class BlobDetector:

@@ -104,9 +104,9 @@ def test_a_taught_target_stands_beside_a_label_with_the_guard_off():
 
 def test_an_example_is_padded_as_a_crop_as_well_as_stretched_as_a_frame():
     class Spy(ColourEncoder):
-        def embed_crops(self, rgb, regions):
-            calls.extend(rgb[each.slices].shape == rgb.shape for each in regions)
-            return super().embed_crops(rgb, regions)
+        def embed_crops(self, cutouts):
+            calls.extend(it.is_whole for it in cutouts)
+            return super().embed_crops(cutouts)
 
     calls = []
     fake_finder(Spy(), BlobDetector()).teach_target("thing", APPLE, distance=0.4)

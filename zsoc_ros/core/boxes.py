@@ -3,6 +3,8 @@
 import math
 from typing import NamedTuple
 
+from zsoc_ros.core.arrays import Rgb
+
 # A crop shows little beyond its box, or CLIP would credit the box with its neighbours.
 _MARGIN_SHARE = 0.05
 _LEAST_MARGIN_PX = 5
@@ -50,6 +52,21 @@ class Region(NamedTuple):
     @property
     def slices(self) -> tuple[slice, slice]:
         return slice(self.y0, self.y1), slice(self.x0, self.x1)
+
+
+class Cutout(NamedTuple):
+    """A region with its image, which a GPU may hold already."""
+
+    rgb: Rgb
+    region: Region
+
+    @property
+    def pixels(self) -> Rgb:
+        return self.rgb[self.region.slices]
+
+    @property
+    def is_whole(self) -> bool:
+        return self.pixels.shape == self.rgb.shape
 
 
 def shared_area(a: Box, b: Box) -> float:

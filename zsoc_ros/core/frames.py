@@ -11,8 +11,8 @@ import numpy as np
 from zsoc_ros.core.arrays import Doubles, Floats, Rgb
 from zsoc_ros.core.boxes import (
     Box,
+    Cutout,
     Outline,
-    Region,
     clip_box,
     crop_region,
     turned_box,
@@ -147,9 +147,10 @@ class Frame:
         upright.flags.writeable = False
         return upright
 
-    def upright_crop(self, box: Box) -> Region:
+    def cutout(self, box: Box) -> Cutout:
+        """Return the box's crop, upright."""
         upright_box = turned_box(box, self.quarter_turns, *self.size)
-        return crop_region(upright_box, *self.upright.shape[1::-1])
+        return Cutout(self.upright, crop_region(upright_box, *self.upright.shape[1::-1]))
 
     def from_upright(self, found: Proposal) -> Proposal:
         """Bring what a network found in `upright` to the pixels of `rgb`."""

@@ -127,8 +127,7 @@ class Updater:
         return crop.embedding
 
     def _embedded(self, view: View, box: Box) -> Floats:
-        frame = view.frame
-        return np.asarray(self._encoder.embed_crops(frame.upright, [frame.upright_crop(box)])[0])
+        return np.asarray(self._encoder.embed_crops([view.frame.cutout(box)])[0])
 
     def _update(
         self,

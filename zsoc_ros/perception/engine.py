@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from zsoc_ros.core import rules
 from zsoc_ros.core.arrays import Floats
-from zsoc_ros.core.boxes import Region
+from zsoc_ros.core.boxes import Cutout, Region
 from zsoc_ros.core.declarations import AUTO
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.frames import Observation, Observations
@@ -243,7 +243,7 @@ class Engine:
         self.lexicon.load()
         if isinstance(self.open_detector, Scanner):
             everyday_queries(self.open_detector, self.settings)
-        self._encoder.embed_crops(np.zeros((8, 8, 3), dtype=np.uint8), [Region(0, 0, 8, 8)])
+        self._encoder.embed_crops([Cutout(np.zeros((8, 8, 3), np.uint8), Region(0, 0, 8, 8))])
 
     def _following(
         self, ids: Iterator[str] | None = None, schedule: Schedule | None = None

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Protocol
 from numpy.typing import ArrayLike
 
 from zsoc_ros.core.arrays import Floats, Rgb
+from zsoc_ros.core.boxes import Cutout
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.frames import (
     Frame,
@@ -203,7 +204,8 @@ class Stream:
         with work.timed("detect"):
             found = proposed(frame, sources, sought)
         with work.timed("embed"):
-            embeddings, work.crop_count = self._embed(frame, found), len(found)
+            embeddings = self._embed([frame.cutout(it.box) for it in found])
+            work.crop_count = len(found)
             return tuple(
                 Observation(it, embedding, borrowed_colours=borrowed_colours(frame.rgb, it, found))
                 for it, embedding in zip(found, embeddings, strict=True)
@@ -249,18 +251,15 @@ class Stream:
         return count
 
     def _embed_offers(self, tracks: list[Track]) -> int:
-        """Each is cut from its own key frame, and those of one frame make one batch."""
+        """They make one batch, though each is cut from its own key frame, of any camera."""
         offers = {track: track.offer for track in tracks if track.offer}
-        for frame in dict.fromkeys(it.step.frame for it in offers.values()):
-            own = {track: it for track, it in offers.items() if it.step.frame is frame}
-            embeddings = self._embed(frame, [it.proposal for it in own.values()])
-            for (track, glimpse), embedding in zip(own.items(), embeddings, strict=True):
-                track.take(glimpse, embedding)
+        cutouts = [it.step.frame.cutout(it.proposal.box) for it in offers.values()]
+        for (track, glimpse), embedding in zip(offers.items(), self._embed(cutouts), strict=True):
+            track.take(glimpse, embedding)
         return len(offers)
 
-    def _embed(self, frame: Frame, proposals: list[Proposal]) -> list[Floats]:
-        regions = [frame.upright_crop(proposal.box) for proposal in proposals]
-        return list(self._encoder.embed_crops(frame.upright, regions)) if regions else []
+    def _embed(self, cutouts: list[Cutout]) -> list[Floats]:
+        return list(self._encoder.embed_crops(cutouts)) if cutouts else []
 
     def update(
         self,

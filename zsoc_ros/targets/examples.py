@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from zsoc_ros.core.arrays import Floats, Rgb
-from zsoc_ros.core.boxes import Region, crop_region
+from zsoc_ros.core.boxes import Cutout, Region, crop_region
 from zsoc_ros.core.frames import Proposal, inside_frame
 from zsoc_ros.core.targets import FRAMINGS, ExampleRequest, ExampleTarget, distances_to_each
 from zsoc_ros.models.detectors.detector import Detector
@@ -75,10 +75,10 @@ class ExampleTargetMaker:
         height, width = rgb.shape[:2]
         whole = Region(0, 0, width, height)
         regions = [whole, crop_region(subject.box, width, height)] if subject else [whole]
-        (as_a_frame,) = self._encoder.embed_crops(rgb, [whole])
         # With a spare row, no region is the whole image, so each is padded as a box's crop is.
-        as_crops = self._encoder.embed_crops(np.pad(rgb, ((0, 1), (0, 0), (0, 0))), regions)
-        return np.stack([as_a_frame, as_crops[0], as_crops[-1]])
+        taller = np.pad(rgb, ((0, 1), (0, 0), (0, 0)))
+        crops = [Cutout(taller, it) for it in regions]
+        return self._encoder.embed_crops([Cutout(rgb, whole), *crops])[[0, 1, -1]]
 
 
 def subject_of(proposals: Iterable[Proposal], width: int, height: int) -> Proposal | None:

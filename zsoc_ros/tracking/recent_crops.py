@@ -33,7 +33,7 @@ class RecentCrops:
         }
         boxes = {it.proposal.id: it.proposal.box for it in observations.items if it.proposal.id}
         pictures = {
-            track: _small_copy(frame.upright[frame.upright_crop(box).slices])
+            track: _small_copy(frame.cutout(box).pixels)
             for track, box in boxes.items()
             if track not in in_view
         }

@@ -7,7 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 from zsoc_ros.core.arrays import Floats, Rgb
-from zsoc_ros.core.boxes import Region
+from zsoc_ros.core.boxes import Cutout
 from zsoc_ros.core.declarations import AUTO
 from zsoc_ros.models.encoders.checkpoint import find_checkpoint
 from zsoc_ros.models.encoders.encoder import Encoder, load_encoder
@@ -66,11 +66,10 @@ class CachingEncoder:
         keys = [self._pixel_key("photo", photo) for photo in photos]
         return self._recall(keys, photos, lambda missing: self._encoder.embed_photos(missing))
 
-    def embed_crops(self, rgb: Rgb, regions: Sequence[Region]) -> Floats:
-        crops = [rgb[region.slices] for region in regions]
-        keys = [self._pixel_key("frame" if c.shape == rgb.shape else "padded", c) for c in crops]
+    def embed_crops(self, cutouts: Sequence[Cutout]) -> Floats:
+        keys = [self._pixel_key("frame" if it.is_whole else "padded", it.pixels) for it in cutouts]
         return self._recall(
-            keys, regions, lambda missing: self._encoder.embed_crops(rgb, missing), self._crops
+            keys, cutouts, lambda missing: self._encoder.embed_crops(missing), self._crops
         )
 
     def embed_files(self, contents: Sequence[bytes], decode: Callable[[bytes], Rgb]) -> Floats:

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from zsoc_ros.core.arrays import Floats, Rgb
-from zsoc_ros.core.boxes import Region
+from zsoc_ros.core.boxes import Cutout
 from zsoc_ros.models.encoders.checkpoint import Checkpoint, find_checkpoint
 from zsoc_ros.models.runtimes import limit_threads, torch_as_fallback, uses_openvino
 from zsoc_ros.settings import Settings
 
 
 class CropEncoder(Protocol):
-    def embed_crops(self, rgb: Rgb, regions: Sequence[Region]) -> Floats:
-        """Pad each region to a square with grey. The whole image is prepared as a photo is."""
+    def embed_crops(self, cutouts: Sequence[Cutout]) -> Floats:
+        """Pad each to a square with grey. A whole image is prepared as a photo is."""
 
 
 class Encoder(CropEncoder, Protocol):

@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from zsoc_ros.core.arrays import Floats, Rgb, unit
-from zsoc_ros.core.boxes import Region
+from zsoc_ros.core.boxes import Cutout
 from zsoc_ros.models.encoders.checkpoint import Checkpoint
 from zsoc_ros.models.encoders.open_clip_models import GREY, Tokenizer, load_model, preprocessing_of
 from zsoc_ros.models.openvino.network import INT8_HINTS, RIGHT_OF_WAY, Network
@@ -44,11 +44,10 @@ class OpenVinoEncoder:
     def embed_photos(self, photos: Sequence[Rgb]) -> Floats:
         return self._embed(self._as_in_training(Image.fromarray(rgb)) for rgb in photos)
 
-    def embed_crops(self, rgb: Rgb, regions: Sequence[Region]) -> Floats:
-        crops = (Image.fromarray(rgb[region.slices]) for region in regions)
-        whole = rgb.shape[1::-1]
+    def embed_crops(self, cutouts: Sequence[Cutout]) -> Floats:
         return self._embed(
-            self._as_in_training(it) if it.size == whole else _squared(it) for it in crops
+            (self._as_in_training if it.is_whole else _squared)(Image.fromarray(it.pixels))
+            for it in cutouts
         )
 
     def _as_in_training(self, photo: Image.Image) -> Image.Image:

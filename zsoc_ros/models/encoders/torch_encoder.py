@@ -8,7 +8,7 @@ from PIL import Image
 from torch.nn import functional
 
 from zsoc_ros.core.arrays import Floats, Rgb, unit
-from zsoc_ros.core.boxes import Region
+from zsoc_ros.core.boxes import Cutout
 from zsoc_ros.models.devices import Batcher, choose_device, downloaded, resized
 from zsoc_ros.models.encoders.checkpoint import Checkpoint
 from zsoc_ros.models.encoders.open_clip_models import GREY, Tokenizer, load_model, preprocessing_of
@@ -56,19 +56,17 @@ class TorchEncoder:
 
     @naming_a_full_gpu()
     @torch.inference_mode()
-    def embed_crops(self, rgb: Rgb, regions: Sequence[Region]) -> Floats:
-        frame = self._device.uploaded(rgb)
-        crops = torch.cat([self._crop(frame, region) for region in regions])
-        pixels = (crops - self._mean) / self._std
-        for at, region in enumerate(regions):
-            if not self._stretches and rgb[region.slices].shape == rgb.shape:
-                pixels[at] = self._prepare_photo(Image.fromarray(rgb))
+    def embed_crops(self, cutouts: Sequence[Cutout]) -> Floats:
+        pixels = (torch.cat([self._crop(it) for it in cutouts]) - self._mean) / self._std
+        for at, cutout in enumerate(cutouts):
+            if cutout.is_whole and not self._stretches:
+                pixels[at] = self._prepare_photo(Image.fromarray(cutout.rgb))
         return unit(downloaded(self._images.run(pixels.to(self._device.dtype)), "the model"))
 
-    def _crop(self, frame: torch.Tensor, region: Region) -> torch.Tensor:
-        crop = frame[(..., *region.slices)]
+    def _crop(self, cutout: Cutout) -> torch.Tensor:
+        crop = self._device.uploaded(cutout.rgb)[(..., *cutout.region.slices)]
         height, width = crop.shape[2:]
-        if (height, width) != frame.shape[2:]:
+        if not cutout.is_whole:
             across, down = max(height - width, 0), max(width - height, 0)
             margins = across // 2, across - across // 2, down // 2, down - down // 2
             crop = functional.pad(crop, margins, value=GREY)
