@@ -15,7 +15,7 @@ from zsoc_ros.perception.stream import Live
 from zsoc_ros.tracking.appearance import Thumbnail, sharpness
 from zsoc_ros.tracking.motion import Flow, Motion, Step
 from zsoc_ros.tracking.track import Glimpse, Track
-from zsoc_ros.tracking.tracker import Scan, Tracker
+from zsoc_ros.tracking.tracker import KeyScan, Tracker
 
 STEP_NS = 33_000_000
 WIDTH, HEIGHT, DISTANCE_M, FOCAL_PX = 320, 240, 2.0, 400
@@ -246,5 +246,5 @@ def test_a_quick_scan_keeps_the_open_detectors_box_on_a_part_of_its_own():
     tracker, flow = Tracker(iter("123")), Flow()
     for number, boxes in enumerate([[person, jacket], [person], [person, jacket]]):
         step = flow.step(Frame(ROOM.copy(), number * STEP_NS))
-        shown = tracker.update(step, [Scan(step, boxes, [], jacket in boxes)])
+        shown = tracker.update(step, [KeyScan(step, boxes, [], jacket in boxes)])
         assert [it.id for it in shown] == ["1", "2"]

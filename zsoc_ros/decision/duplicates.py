@@ -12,7 +12,7 @@ _SOME_OF_IT, MOST_OF_IT = 0.2, 0.5
 _CLEAR_LEAD = 2.0
 
 
-class Candidate(NamedTuple):
+class ScoredBox(NamedTuple):
     """A box that has been scored for one target."""
 
     proposal: Proposal
@@ -48,10 +48,10 @@ def same_object(new: Proposal, found: Sequence[Proposal]) -> int | None:
     return overlaps.index(best) if best > SAME_OBJECT_IOU else None
 
 
-def duplicates(candidates: Sequence[Candidate], *, by_class: bool) -> list[int]:
+def duplicates(candidates: Sequence[ScoredBox], *, by_class: bool) -> list[int]:
     """Return the rows that show the object of a better one."""
     boxes = {row: it for row, it in enumerate(candidates) if it.proposal.source.localized}
-    kept: list[Candidate] = []
+    kept: list[ScoredBox] = []
     rows = [row for row in boxes if any(_only_holds(boxes[row], it) for it in boxes.values())]
     for row in sorted(boxes.keys() - rows, key=lambda row: (*_rank(boxes[row]), row)):
         if any(_repeats(boxes[row], better, by_class) for better in kept):
@@ -64,11 +64,11 @@ def duplicates(candidates: Sequence[Candidate], *, by_class: bool) -> list[int]:
     return rows
 
 
-def _rank(candidate: Candidate) -> tuple[bool, bool, float]:
+def _rank(candidate: ScoredBox) -> tuple[bool, bool, float]:
     return not candidate.accepted, candidate.proposal.is_fallback, -candidate.logit
 
 
-def _only_holds(outer: Candidate, inner: Candidate) -> bool:
+def _only_holds(outer: ScoredBox, inner: ScoredBox) -> bool:
     """A table's crop shows the mug on it, and may score better than the mug's own small crop."""
     a, b = outer.proposal, inner.proposal
     if outer.is_related or not (b.box.area < a.box.area and nested(a.box, b.box)):
@@ -85,7 +85,7 @@ def _only_holds(outer: Candidate, inner: Candidate) -> bool:
     return inner.accepted and b.source.is_classified
 
 
-def _repeats(worse: Candidate, better: Candidate, by_class: bool) -> bool:
+def _repeats(worse: ScoredBox, better: ScoredBox, by_class: bool) -> bool:
     a, b = worse.proposal, better.proposal
     is_nested, is_outscored = nested(a.box, b.box), better.logit - worse.logit > _CLEAR_LEAD
     if iou(a.box, b.box) > (MOST_OF_IT if is_nested else SAME_OBJECT_IOU):

@@ -27,7 +27,7 @@ from zsoc_ros.core.results import (
 )
 from zsoc_ros.core.targets import AnyTarget, ExampleTarget, Target
 from zsoc_ros.decision.conditions import appearance, broader_class, holds, unmet_contrast
-from zsoc_ros.decision.duplicates import Candidate, duplicates
+from zsoc_ros.decision.duplicates import ScoredBox, duplicates
 from zsoc_ros.targets.wordnet import wordnet
 
 # A box that is rejected above this score is a near miss, and its reason says what stopped it.
@@ -130,7 +130,7 @@ class Verdicts:
             if it.accepted or (it.reason in ("guard", "attribute") and it.score >= _NEAR_MISS)
         ]
         candidates = [
-            Candidate(
+            ScoredBox(
                 item.proposal,
                 scores[item].logit,
                 decisions[item].accepted,

@@ -10,7 +10,7 @@ from zsoc_ros.core.frames import Frame, Proposal, Source
 from zsoc_ros.core.targets import Target, open_queries
 from zsoc_ros.perception.box_sources import BoxSource, Sought
 from zsoc_ros.tracking.motion import Motion, Step
-from zsoc_ros.tracking.tracker import Scan
+from zsoc_ros.tracking.tracker import KeyScan
 
 
 class Pace(NamedTuple):
@@ -106,7 +106,7 @@ class KeyFrames:
         sought: Sought,
         share: float,
         is_overtaken: Callable[[], bool] | None,
-    ) -> list[Scan]:
+    ) -> list[KeyScan]:
         """The camera has this `share` of the key frames that it would have alone."""
         queries, scans = open_queries(sought), []
         if step.motion is None or not queries:
@@ -121,7 +121,7 @@ class KeyFrames:
             self._running = _Running(future, *due, tuple(queries))
         if (running := self._running) and _is_done(running, step, is_overtaken):
             self._running, self.open_labels = None, running.labels
-            scans.append(Scan(running.key, running.proposals.result(), running.since, True))
+            scans.append(KeyScan(running.key, running.proposals.result(), running.since, True))
 
         # With no label of its own to find, the detector need not be any quicker than the other.
         is_idle = all(isinstance(it, Target) and it.label in queries for it in sought)
@@ -132,7 +132,9 @@ class KeyFrames:
             due = None
         if due and not any(scan.key is due[0] for scan in scans):
             quick = [each for each in sources if each.source is not Source.OPEN]
-            scans.append(Scan(due[0], proposed(due[0].frame, quick, sought), due[1], not queries))
+            scans.append(
+                KeyScan(due[0], proposed(due[0].frame, quick, sought), due[1], not queries)
+            )
         return scans
 
 

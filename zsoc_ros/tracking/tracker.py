@@ -21,7 +21,7 @@ _LOST_S = 1.0
 _KNOWN_PLACES = 500
 
 
-class Scan(NamedTuple):
+class KeyScan(NamedTuple):
     """What the detectors found in a key frame."""
 
     key: Step
@@ -39,7 +39,7 @@ class Tracker:
         self._gone: list[Track] = []
         """Those that left the view, and whose place in the map is known."""
 
-    def update(self, step: Step, scans: Sequence[Scan]) -> list[Track]:
+    def update(self, step: Step, scans: Sequence[KeyScan]) -> list[Track]:
         """Carry the tracks to the frame, match them with new boxes, and return those in view."""
         tracks, self._tracks = self._tracks, []
         for track in tracks:
@@ -65,7 +65,7 @@ class Tracker:
                 track.doubt_if_changed(step)
         return [track for track in self._tracks if track.is_shown]
 
-    def _match(self, step: Step, scan: Scan) -> None:
+    def _match(self, step: Step, scan: KeyScan) -> None:
         boxes = [found.box for found in scan.proposals]
         for motion in scan.since:
             boxes = motion.carry(boxes)

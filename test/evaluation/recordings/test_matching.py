@@ -4,7 +4,7 @@ from pycocotools.cocoeval import COCOeval
 
 from zsoc_ros.core.boxes import Box
 from zsoc_ros.core.results import Decision, SeenObject
-from zsoc_ros.evaluation.recordings.matching import Candidate, by_boxes, by_presence
+from zsoc_ros.evaluation.recordings.matching import Claim, by_boxes, by_presence
 from zsoc_ros.evaluation.recordings.metrics import TargetMetrics
 from zsoc_ros.evaluation.recordings.scoring import by_score
 from zsoc_ros.evaluation.truth.boxes import TrueBox
@@ -14,7 +14,7 @@ HERE, THERE = Box(0, 0, 10, 10), Box(50, 50, 60, 60)
 
 def judged(box, score, reason="accepted", localized=True):
     decision = Decision("mug", reason, score, 0.5, 0, 0, "")
-    return Candidate(SeenObject(box, (decision,), localized=localized), decision)
+    return Claim(SeenObject(box, (decision,), localized=localized), decision)
 
 
 def coco_counts(frames, min_score):

@@ -3,7 +3,7 @@ import pytest
 
 from zsoc_ros.core.boxes import Box
 from zsoc_ros.core.results import Decision, SeenObject
-from zsoc_ros.evaluation.recordings.matching import Candidate, FrameMatch, Miss
+from zsoc_ros.evaluation.recordings.matching import Claim, FrameMatch, Miss
 from zsoc_ros.evaluation.recordings.metrics import FalseTracks, TargetMetrics
 from zsoc_ros.evaluation.recordings.min_score import min_score_for_rate, recommend
 from zsoc_ros.evaluation.recordings.scoring import by_score
@@ -81,9 +81,7 @@ def test_too_little_truth_gets_no_value():
 
 def judged(track, score, reason="guard", *, localized=True):
     decision = Decision("mug", reason, score, 0.9, 0, 0, "")
-    return Candidate(
-        SeenObject(Box(0, 0, 9, 9), (decision,), id=track, localized=localized), decision
-    )
+    return Claim(SeenObject(Box(0, 0, 9, 9), (decision,), id=track, localized=localized), decision)
 
 
 def test_a_track_counts_once_by_its_peak_and_a_pending_box_not_at_all():

@@ -12,26 +12,26 @@ MIN_IOU = 0.5
 _SAME_BOX_IOU = 0.999
 
 
-class Candidate(NamedTuple):
+class Claim(NamedTuple):
     seen: SeenObject
     decision: Decision
 
 
-Steps = list[tuple[float, list[Candidate]]]
+Steps = list[tuple[float, list[Claim]]]
 """A target's scores in the frame, from the highest down, with what each gives as min_score."""
 
 
 class Miss(NamedTuple):
     box: Box | None
     """The true box, if the truth has boxes."""
-    rejected: Candidate | None
+    rejected: Claim | None
     """The box that might have been accepted. None: the object was never boxed."""
 
 
 @dataclass
 class FrameMatch:
     true_count: int
-    false_finds: list[Candidate] = field(default_factory=list)
+    false_finds: list[Claim] = field(default_factory=list)
     misses: list[Miss] = field(default_factory=list)
     has_crowd: bool = False
     has_whole_frame_find: bool = False
@@ -46,7 +46,7 @@ class FrameMatch:
         return bool(self.true_count) or self.has_crowd
 
 
-def by_presence(judged: Sequence[Candidate], is_in_view: bool) -> FrameMatch:
+def by_presence(judged: Sequence[Claim], is_in_view: bool) -> FrameMatch:
     """The frame is the unit: any accepted box is a find, wherever it lies."""
     match, ranked = FrameMatch(int(is_in_view)), _ranked(judged)
     accepted = [each for each in ranked if each.decision.accepted]
@@ -57,7 +57,7 @@ def by_presence(judged: Sequence[Candidate], is_in_view: bool) -> FrameMatch:
     return match
 
 
-def by_boxes(judged: Sequence[Candidate], truth: Sequence[TrueBox]) -> FrameMatch:
+def by_boxes(judged: Sequence[Claim], truth: Sequence[TrueBox]) -> FrameMatch:
     """COCO's rules: the surest box chooses first, and a spare one inside a crowd is ignored."""
     boxes = [true.box for true in truth if not true.crowd]
     crowds = [true.box for true in truth if true.crowd]
@@ -75,7 +75,7 @@ def by_boxes(judged: Sequence[Candidate], truth: Sequence[TrueBox]) -> FrameMatc
     return match
 
 
-def _ranked(judged: Sequence[Candidate]) -> list[Candidate]:
+def _ranked(judged: Sequence[Claim]) -> list[Claim]:
     return sorted(judged, key=lambda each: -each.decision.score)
 
 
@@ -85,8 +85,8 @@ def _can_match(seen: SeenObject, boxes: list[Box]) -> bool:
 
 
 def _match(
-    ranked: list[Candidate], boxes: list[Box], crowds: list[Box]
-) -> tuple[list[tuple[Candidate, bool]], list[Box]]:
+    ranked: list[Claim], boxes: list[Box], crowds: list[Box]
+) -> tuple[list[tuple[Claim, bool]], list[Box]]:
     """Return the finds that count, each with whether it is right, and the true boxes left."""
     finds, left = [], list(boxes)
     for each in ranked:

@@ -16,7 +16,7 @@ from zsoc_ros.core.boxes import Box
 from zsoc_ros.core.frames import NS_PER_S
 from zsoc_ros.core.results import Decision
 from zsoc_ros.core.targets import AnyTarget
-from zsoc_ros.evaluation.recordings.matching import Candidate, FrameMatch, Steps
+from zsoc_ros.evaluation.recordings.matching import Claim, FrameMatch, Steps
 from zsoc_ros.evaluation.recordings.planning import Clip
 from zsoc_ros.sources.times import Episodes
 
@@ -134,7 +134,7 @@ class Mistake:
 
     @classmethod
     def of(
-        cls, severity: float, place: tuple[int, int], judged: Candidate | None, true_box: Box | None
+        cls, severity: float, place: tuple[int, int], judged: Claim | None, true_box: Box | None
     ) -> "Mistake":
         found = (judged.seen.box, judged.decision, not judged.seen.localized) if judged else ()
         return cls(severity, None, place, true_box, *found)

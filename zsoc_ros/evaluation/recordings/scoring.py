@@ -14,7 +14,7 @@ from zsoc_ros.core.labels import plain
 from zsoc_ros.core.results import NOT_PROPOSED, UNJUDGED, Result
 from zsoc_ros.core.targets import Targets
 from zsoc_ros.evaluation.recordings.matching import (
-    Candidate,
+    Claim,
     FrameMatch,
     Steps,
     by_boxes,
@@ -143,8 +143,8 @@ def _offer_mistakes(tally: Tally, match: FrameMatch, place: tuple[int, int]) -> 
         tally.worst_misses.offer(Mistake.of(severity, place, rejected, box))
 
 
-def judged_for(result: Result, target_index: int) -> list[Candidate]:
-    judged = (Candidate(seen, seen.decisions[target_index]) for seen in result.objects)
+def judged_for(result: Result, target_index: int) -> list[Claim]:
+    judged = (Claim(seen, seen.decisions[target_index]) for seen in result.objects)
     return [each for each in judged if each.decision.reason != NOT_PROPOSED]
 
 
@@ -166,18 +166,18 @@ def replay(
         yield [(it, judged_for(again, next(indices))) for it in own] if heeds else by_score(first)
 
 
-def by_score(judged: Sequence[Candidate]) -> Steps:
+def by_score(judged: Sequence[Claim]) -> Steps:
     """The rule alone heeds no min_score, so this moves its threshold."""
     return [(score, [_cut_at(score, each) for each in judged]) for score in _scores(judged)]
 
 
-def _scores(judged: Sequence[Candidate]) -> list[float]:
+def _scores(judged: Sequence[Claim]) -> list[float]:
     decisions = [each.decision for each in judged if each.decision.reason not in UNJUDGED]
     tried = {it.score for it in decisions if it.score >= min(LOWEST_MIN_SCORE, it.min_score)}
     return sorted(tried, reverse=True)
 
 
-def _cut_at(min_score: float, judged: Candidate) -> Candidate:
+def _cut_at(min_score: float, judged: Claim) -> Claim:
     if judged.decision.reason in UNJUDGED:
         return judged
     reason = "accepted" if judged.decision.score >= min_score else "rule"
