@@ -62,6 +62,25 @@ def test_an_id_does_not_pass_to_a_like_thing_in_its_place(
     assert known["state"]["present"].sum() == 1
 
 
+def test_a_small_things_id_does_not_pass_to_a_new_neighbour_while_it_is_hidden(
+    finder, drive, monkeypatch
+):
+    def with_one_look(scanner, rgb):
+        found = scan(scanner, rgb)
+        found.embeddings[:] = scanner.embed_queries(["a photo of a mug"])
+        return found
+
+    scan, mug = BlobScanner.scan, thing("mug", 3, 0.5, 0.12)
+    monkeypatch.setattr(BlobScanner, "scan", with_one_look)
+    drive([mug], *THERE)
+    before = only(finder.recall("mug"))
+    drive.stamp_ns += DAY_NS
+    board = Block((2.7, 0.47, 0.5), (0.02, 0.3, 0.6), (60, 60, 60))
+    drive([mug, board, thing("apple", 3, 0.17, 0.12)], *THERE)
+    assert only(finder.recall("mug")).position == before.position
+    assert only(finder.recall("apple")).id != before.id
+
+
 def test_many_looks_from_one_spot_do_not_outvote_the_others():
     rows = np.zeros(9, SIGHTING)
     rows["angles"], rows["size"] = 0.2, 0.6

@@ -1,6 +1,7 @@
 """What a recall answers, and what it leaves alone."""
 
 import math
+from dataclasses import replace
 
 import pytest
 from support.fakes import BlobDetector, ColourEncoder, fake_finder, scene
@@ -95,6 +96,19 @@ def test_a_near_miss_comes_back_as_a_maybe_with_its_picture(finder, drive):
     answer = finder.recall("my cup", min_score=(1 + score) / 2)
     assert (answer, only(answer.maybe).score) == ([], score)
     assert answer.maybe[0].picture[..., 2].max() > 240
+
+
+@pytest.mark.parametrize(
+    ("side_m", "lead", "counts"),
+    [(0.4, 1, (1, 0)), (0.4, -0.001, (0, 1)), (0.07, 1, (0, 1)), (0.07, -1, (0, 0))],
+)
+def test_a_thing_whose_material_is_in_doubt_is_a_maybe(finder, drive, side_m, lead, counts):
+    drive([thing("mug", 3, 0.5, side_m)], *THERE)
+    mug = finder.make_target(TargetRequest("mug"))
+    (wooden,) = finder.make_target(TargetRequest("wooden mug")).contrasts
+    wooden = wooden._replace(directions=lead * mug.vector[None])
+    answer = finder.memory().recall_all([replace(mug, contrasts=(wooden,))], Question())
+    assert (len(answer), len(answer.maybe)) == counts
 
 
 def test_one_object_by_its_id_and_a_limit(finder, drive):

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
@@ -11,7 +11,7 @@ from zsoc_ros.core.arrays import Floats
 from zsoc_ros.core.boxes import Box, nested, shared_area
 from zsoc_ros.core.frames import Geometry, Observation, Proposal
 from zsoc_ros.core.results import NO_POSITION, OTHER_ROOM, UNCHECKED
-from zsoc_ros.core.targets import Contrast, Relation, RelationKind, Target
+from zsoc_ros.core.targets import AnyTarget, Contrast, Relation, RelationKind, Target
 from zsoc_ros.decision.relatives import LOGIT_SCALE
 from zsoc_ros.geometry.positions import place_of
 from zsoc_ros.geometry.rooms import Rooms
@@ -50,6 +50,17 @@ def unmet_contrast(contrasts: Iterable[Contrast], crop: Observation | Floats) ->
         elif is_illegible or leads.min() < contrast.least_lead + _BORROWED_LEAD * is_borrowed:
             return contrast.rivals[leads.argmin()]
     return None
+
+
+def with_benefit_of_doubt(target: AnyTarget) -> AnyTarget:
+    """Let an attribute pass that is missed only narrowly, as it should for a near miss."""
+    if not isinstance(target, Target):
+        return target
+    eased = (
+        it._replace(least_lead=it.least_lead + (_DOUBT if it.is_negated else -_DOUBT))
+        for it in target.contrasts
+    )
+    return replace(target, contrasts=tuple(eased))
 
 
 def broader_class(target: Target, item: Observation) -> str | None:

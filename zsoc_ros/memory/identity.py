@@ -84,14 +84,18 @@ def _as_one(group: list[Candidate], answered: set[int]) -> Candidate:
 
     is_present = max((it for it in peers if it.is_sure == best.is_sure), key=news_ns).is_present
     alike = [it for it in peers if it.is_present == is_present]
-    if named := next((it for it in group if it.id in answered), None):
+    if named := max((it for it in group if it.id in answered), key=_standing, default=None):
         # Only a part at its very place may speak for it, or the id would wander.
         middle, reach_m = named.known["position"], named.known["length_m"] / 2
         alike = [it for it in alike if math.dist(it.known["position"], middle) < reach_m] or alike
-    lead = max(alike, key=lambda it: it.logit + np.log(it.known["count"]))
+    lead = max(alike, key=_standing)
     named, known = named or lead, lead.known.copy()
     known["id"], known["first"] = named.id, named.known["first"]
     return best._replace(known=known, parts=tuple(it.id for it in peers))
+
+
+def _standing(part: Candidate) -> float:
+    return float(part.logit + np.log(part.known["count"]))
 
 
 def moves(

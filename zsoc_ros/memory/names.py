@@ -4,6 +4,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import logsumexp
 
 from zsoc_ros.core.arrays import Floats
 from zsoc_ros.core.labels import prompt
@@ -44,12 +45,19 @@ class Names:
     def load(self) -> None:
         _ = self._with_surroundings
 
-    def logits(self, batch: Batch) -> Floats:
-        """Return objects x things. The open detector has a vote too, if it has seen them."""
+    def odds(self, batch: Batch, thing: str, own: Floats) -> Floats:
+        """Weigh each object's logit for a thing against the everyday things that are not it.
+
+        The open detector has a vote too. Sizes count only if the thing has a usual one.
+        """
         logits = LOGIT_SCALE * batch.embeddings @ self.vectors.T
         if self.queries is not None and batch.looks.size:
             logits += batch.looks @ self.queries.T + batch.known["bias"][:, None]
-        return logits
+        usual_m = usual_size_m(thing)
+        lengths_m = np.where(np.isnan(usual_m), np.nan, batch.known["length_m"])
+        logits += self._priors(lengths_m)[:, : logits.shape[1]]
+        own = own - _SIZE_WEIGHT * odd_size(lengths_m, usual_m)
+        return np.asarray(own - logsumexp(logits[:, _rivals_of(thing)], axis=1))
 
     def fits(self, batch: Batch) -> Floats:
         """Return objects x names, for choosing one. The surroundings follow the words."""
@@ -57,11 +65,15 @@ class Names:
         logits = LOGIT_SCALE * batch.embeddings @ vectors.T
         if queries is not None and batch.looks.size:
             logits += _LOOK_WEIGHT * batch.looks @ queries.T
-        sizes_m = np.array([*everyday().sizes_m.values(), *everyday().goods_m.values()])
-        odd = odd_size(batch.known["length_m"][:, None], sizes_m)
-        is_uncommon = np.array([it not in everyday().common for it in self.words])
-        logits[:, : len(self.words)] -= _SIZE_WEIGHT * odd + _UNCOMMON * is_uncommon
+        logits[:, : len(self.words)] += self._priors(batch.known["length_m"])
         return logits
+
+    def _priors(self, lengths_m: Floats) -> Floats:
+        """Return objects x words. A rare thing, or one of another size, must fit better."""
+        sizes_m = np.array([*everyday().sizes_m.values(), *everyday().goods_m.values()])
+        is_uncommon = np.array([it not in everyday().common for it in self.words])
+        odd = odd_size(lengths_m[:, None], sizes_m)
+        return np.asarray(-_SIZE_WEIGHT * odd - _UNCOMMON * is_uncommon, np.float32)
 
     @cached_property
     def _with_surroundings(self) -> tuple[Floats, Floats | None]:
@@ -93,7 +105,7 @@ def odd_size(length_m: Floats, usual_m: np.ndarray | float) -> Floats:
 
 
 @lru_cache(maxsize=1024)
-def rivals_of(thing: str) -> NDArray[np.bool_]:
+def _rivals_of(thing: str) -> NDArray[np.bool_]:
     """Mark the everyday names that are not it, its kinds or its parents."""
     return np.array([not wordnet().are_related(it, thing) for it in everyday().sizes_m])
 

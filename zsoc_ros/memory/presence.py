@@ -89,13 +89,17 @@ def look_for_gone(
             table.put_empty(found, AFTER, view, _box(templates, view))
 
 
+def is_from_before(known: np.void, at: Viewpoint) -> bool:
+    """Tell whether an earlier visit has seen the object."""
+    return bool(known["first"]["time_ns"] < at.time_ns - _VISIT_NS)
+
+
 def has_changed(file: MemoryFile, view: View, own: Expected) -> bool:
     """Tell whether one object's place clearly lacks what an earlier visit saw there."""
     at, known = view.at, own.known[0]
-    before_ns = at.time_ns - _VISIT_NS
-    is_earlier = known["first"]["time_ns"] < before_ns
-    if not (is_earlier and _is_legible(at, own.places, own.known["span_m"]).any()):
+    if not (is_from_before(known, at) and _is_legible(at, own.places, own.known["span_m"]).any()):
         return False
+    before_ns = at.time_ns - _VISIT_NS
     earlier = [
         it for it in file.objects.pictures(int(known["id"])) if it.part.at.time_ns < before_ns
     ]

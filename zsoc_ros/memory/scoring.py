@@ -6,12 +6,12 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import logsumexp
 
 from zsoc_ros.core.arrays import Floats, Indices, sigmoid
 from zsoc_ros.core.boxes import Box
 from zsoc_ros.core.frames import Observation, Proposal, Source
 from zsoc_ros.core.targets import AnyTarget, Target, open_queries
+from zsoc_ros.decision.conditions import with_benefit_of_doubt
 from zsoc_ros.decision.evidence import label_logits
 from zsoc_ros.decision.lessons import CERTAIN_LOGIT, is_taught
 from zsoc_ros.decision.relatives import LOGIT_SCALE
@@ -19,7 +19,7 @@ from zsoc_ros.decision.verdicts import Score, decision
 from zsoc_ros.geometry.rooms import Rooms
 from zsoc_ros.memory.association import OTHER_SIZE
 from zsoc_ros.memory.corrections import Said
-from zsoc_ros.memory.names import Names, odd_size, rivals_of, usual_size_m
+from zsoc_ros.memory.names import Names, odd_size, usual_size_m
 from zsoc_ros.memory.object_table import Batch, ObjectTable
 from zsoc_ros.memory.objects import SLACK_M
 from zsoc_ros.memory.sightings import CLEAR_SIDE_PX
@@ -29,15 +29,16 @@ from zsoc_ros.targets.wordnet import wordnet
 MAYBE_SCORE = 0.2
 """From here up to `min_score`, an object is a near miss."""
 WEIGHTS = {
-    "bias": 1.63,
-    "live": 0.69,
-    "odds": 0.3,
-    "odd_size": -1.32,
-    "smallness": 0.83,
-    "scatter": -2.06,
+    "bias": 2.24,
+    "live": 0.44,
+    "odds": 0.38,
+    "odd_size": -1.06,
+    "smallness": 0.51,
+    "rarity": -1.65,
+    "scatter": -2.85,
 }
 """For `Scorer.evidence`, and the same for every label. benchmarks/memory.py fits them."""
-BEHIND_WEIGHT, MOST_BEHIND = -0.85, 3.0
+BEHIND_WEIGHT, MOST_BEHIND = -1.22, 3.0
 """What it counts to lie behind the label's best object, in log-odds. Look-alikes mostly do."""
 _AT_ONCE = 48
 # Where the open detector says less than this, crops seldom make even a maybe of an object.
@@ -196,13 +197,14 @@ class Scorer:
         target, known = self._target, batch.known
         assert isinstance(target, Target)
         own = LOGIT_SCALE * batch.embeddings @ target.lexicon_vector + self._open_logits(batch)
-        rivals = self._names.logits(batch)[:, rivals_of(target.thing)]
         return {
             "bias": np.ones_like(own),
             "live": np.array([it.logit for it in scores]),
-            "odds": own - logsumexp(rivals, axis=1),
+            "odds": self._names.odds(batch, target.thing, own),
             "odd_size": odd_size(known["length_m"], usual_size_m(target.thing)),
             "smallness": known["smallness"],
+            # One box never misses its place, and one crop is often a fluke.
+            "rarity": 1 / known["count"],
             "scatter": np.array(
                 [_scatter(it, self._table.sightings(int(it["id"]))) for it in known]
             ),
@@ -227,7 +229,7 @@ class Scorer:
 
     def _judged(self, batch: Batch) -> list[Candidate]:
         target, items, found = self._target, self.observations(batch), []
-        scores = self._judge.score_boxes(target, items)
+        scores, lenient = self._judge.score_boxes(target, items), with_benefit_of_doubt(target)
         logits, own_doubts = np.array([it.logit for it in scores]), np.zeros(len(scores))
         if self._is_weighed and batch.looks.size:
             pieces = self.evidence(batch, scores)
@@ -248,10 +250,12 @@ class Scorer:
                 logit, doubt = max(own_logit, CERTAIN_LOGIT) + 2 * ruling.is_it, 0.0
             if (value := float(sigmoid(logit))) < self._least_score:
                 continue
-            reason = decision(target, score, value, self._min_score, item).reason
-            reason = "accepted" if ruling and ruling.is_exact and logit >= CERTAIN_LOGIT else reason
-            if reason in ("accepted", score.rejection):
-                is_sure = reason == "accepted" and bool(np.isfinite(known["span_m"]))
+            is_ruled = bool(ruling and ruling.is_exact and logit >= CERTAIN_LOGIT)
+            # Without its box, since one that is too small to show an attribute may yet have it.
+            reason = decision(lenient, score, value, self._least_score, image).reason
+            if is_ruled or reason in ("accepted", score.rejection):
+                is_sure = is_ruled or decision(target, score, value, self._min_score, item).accepted
+                is_sure &= bool(np.isfinite(known["span_m"]))
                 found.append(
                     Candidate(known.copy(), image.copy(), logit, is_sure, own_logit, doubt)
                 )

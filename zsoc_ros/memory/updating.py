@@ -12,7 +12,7 @@ from zsoc_ros.memory import association, presence
 from zsoc_ros.memory.association import Expected
 from zsoc_ros.memory.file import MemoryFile
 from zsoc_ros.memory.object_table import Models
-from zsoc_ros.memory.objects import DAY_NS, MapObject
+from zsoc_ros.memory.objects import DAY_NS, SLACK_M, MapObject
 from zsoc_ros.memory.sightings import SIGHTING, Crop, Detectors, sighting
 from zsoc_ros.memory.views import View, Viewpoint
 from zsoc_ros.models.encoders.encoder import Encoder
@@ -20,6 +20,8 @@ from zsoc_ros.tracking.matching import assign
 
 # For an object that has no picture to go by.
 _UNKNOWN_LOOK = 0.5
+# A match that costs more than this may be worth a crop.
+_DOUBTFUL = 0.5
 
 
 class Updater:
@@ -84,8 +86,16 @@ class Updater:
         ids = there.known["id"]
         for key, (look, embedding) in self._vectors(np.unique(ids[(costs < 1).any(axis=0)])):
             is_own = ids == key
+            known = there.known[is_own][0]
+            # The poses' slack is wider than a small thing, so its place hardly tells it from a
+            # neighbour that has come since.
+            is_at_risk = known["span_m"] < SLACK_M and presence.is_from_before(known, view.at)
             for row in np.flatnonzero((costs[:, is_own] < 1).any(axis=1)):
-                costs[row, is_own] += self._unlike(crops[row], look, embedding) ** 2
+                unlike = self._unlike(crops[row], look, embedding)
+                is_doubtful = _DOUBTFUL < costs[row, is_own].min() + unlike**2 < 1
+                if is_at_risk and is_doubtful and embedding.any():
+                    unlike = max(unlike, self._unlike_to_clip(crops[row], embedding))
+                costs[row, is_own] += unlike**2
             fitting = np.flatnonzero((costs[:, is_own] < 1).any(axis=1))
             is_checked = fitting.size and embedding.any()
             if is_checked and presence.has_changed(self._file, view, there.rows(is_own)):
@@ -116,6 +126,9 @@ class Updater:
         """The open detector's look costs nothing. Without it, the crop is embedded at once."""
         if crop.look is not None and look.any():
             return float(1 - unit(crop.look) @ look) / association.OTHER_LOOK
+        return self._unlike_to_clip(crop, embedding)
+
+    def _unlike_to_clip(self, crop: Crop, embedding: Floats) -> float:
         if not (embedding.any() and crop.picture):
             return _UNKNOWN_LOOK
         cosine = float(self._embedding(crop.picture, crop) @ embedding)
