@@ -160,7 +160,7 @@ def _extent(sightings: np.ndarray) -> tuple[Doubles, Doubles, Doubles]:
     own = agrees[agrees.sum(axis=1).argmax()]
     low = np.percentile((centres - halves)[own], _EXTENT_PERCENT, axis=0)
     high = np.percentile((centres + halves)[own], 100 - _EXTENT_PERCENT, axis=0)
-    return np.median(centres[own], axis=0), high - low, _sides_m(rows[own], centres[own])
+    return (low + high) / 2, high - low, _sides_m(rows[own], centres[own])
 
 
 def _sides_m(rows: np.ndarray, positions: Doubles) -> Doubles:
