@@ -42,6 +42,14 @@ def test_a_long_thing_seen_in_parts_from_many_places_is_one(finder, drive):
     assert only(finder.recall("cucumber")).size[1] > 1.5
 
 
+def test_a_long_things_box_holds_both_ends_whichever_was_seen_more_often():
+    rows = np.zeros(9, SIGHTING)
+    rows["angles"], rows["size"], rows["camera"][:, 1] = 0.2, 1.0, range(9)
+    rows["position"] = [(3, 0.5, 0)] * 5 + [(3, 1.5, 0)] * 4
+    known = MapObject(sightings=rows, history=np.zeros(1, EVENT)).summary()
+    assert (known["position"][1], known["size"][1]) == pytest.approx((1, 2))
+
+
 @pytest.mark.parametrize(("tint", "is_same"), [(60, True), (220, False)], ids=["turned", "other"])
 def test_an_id_does_not_pass_to_a_like_thing_in_its_place(
     finder, drive, monkeypatch, tint, is_same

@@ -1,7 +1,9 @@
 """Whole searches of the made-up room, with a robot that is at once where it is sent."""
 
 import math
+from dataclasses import replace
 
+import numpy as np
 import pytest
 from scipy.special import expit, logit
 from support.driving import room_map
@@ -13,6 +15,7 @@ from zsoc_ros.core.arrays import unit
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.frames import NS_PER_S, Frame, Geometry
 from zsoc_ros.core.targets import TargetRequest
+from zsoc_ros.decision.relatives import LOGIT_SCALE
 from zsoc_ros.geometry.approach import Planner
 from zsoc_ros.geometry.cameras import Camera
 from zsoc_ros.geometry.free_space import Footprint, FreeSpace
@@ -134,6 +137,26 @@ def test_on_the_way_it_watches_the_newest_view_and_turns_aside(tmp_path):
     advice = robot.report(search, Event.DRIVING)
     assert advice.reason.startswith("turning aside: mug")
     assert len(robot.finder.memory().file.unscanned()) == 2
+
+
+def test_likeness_to_the_missing_object_does_not_make_up_for_an_attribute(tmp_path):
+    robot = Robot(tmp_path, [MUG], has_costmap=False)
+    robot.search("mug")
+    blue, embeddings = [np.array([[[0, 0, 255]]])], []
+    for robot.encoder.blur in (0.0, 0.4):
+        embeddings += [*robot.encoder.embed_photos(blue)]
+    # The remembered mug is plainly wooden, and the next one not quite.
+    (wooden,) = robot.finder.make_target(TargetRequest("wooden mug")).contrasts
+    direction = np.linalg.pinv(embeddings) @ (2, wooden.least_lead - 0.3) / LOGIT_SCALE
+    mug = robot.finder.target_for(TargetRequest.checked("mug", ["pear"], 0.6))
+    target = replace(mug, contrasts=(wooden._replace(directions=direction[None]),))
+    robot.blocks, robot.pose = [thing("mug", 4, -0.6)], START
+    robot.begin = lambda *_: Search(
+        robot.finder, target, Question(), lambda: robot.planner, robot.look
+    )
+    advice, search = robot.search()
+    assert advice.verdict == Verdict.EXHAUSTED
+    assert search.checked[-1].endswith("it may not be as the label describes it")
 
 
 def test_a_maybe_that_looks_like_the_missing_object_is_found(tmp_path):

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
@@ -52,15 +52,15 @@ def unmet_contrast(contrasts: Iterable[Contrast], crop: Observation | Floats) ->
     return None
 
 
-def with_benefit_of_doubt(target: AnyTarget) -> AnyTarget:
-    """Let an attribute pass that is missed only narrowly, as it should for a near miss."""
-    if not isinstance(target, Target):
-        return target
+def may_have_attributes(target: AnyTarget, item: Observation) -> bool:
+    """Tell whether the box only narrowly lacks them, or is too small to show them."""
+    if not isinstance(target, Target) or broader_class(target, item):
+        return False
     eased = (
         it._replace(least_lead=it.least_lead + (_DOUBT if it.is_negated else -_DOUBT))
         for it in target.contrasts
     )
-    return replace(target, contrasts=tuple(eased))
+    return unmet_contrast(eased, appearance(item)) is None
 
 
 def broader_class(target: Target, item: Observation) -> str | None:

@@ -68,6 +68,8 @@ class RememberedObject:
     moved_from: Point | None
     """Where an object that looks the same went missing before this one turned up."""
     said: tuple[Correction, ...]
+    is_unconfirmed: bool = field(repr=False)
+    """A maybe whose crops leave an attribute of the label in doubt."""
     picture: Rgb | None = field(repr=False)
     plan: Callable[[], Approach | None] = field(repr=False)
     surroundings: Callable[[], Rgb | None] = field(repr=False)

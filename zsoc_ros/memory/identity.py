@@ -23,11 +23,14 @@ _LENGTHS_DEEP = 2.0
 def without_doubles(
     found: Sequence[Candidate],
     sightings: Callable[[int], np.ndarray],
-    answered: set[int],
+    answered: Sequence[set[int]],
     may_be_one: Callable[[Candidate, Candidate], bool] = lambda *_: True,
 ) -> list[Candidate]:
-    """Its parts, and its two sides, answer as one: under the id that was given before, if any."""
-    ranked = sorted(found, key=lambda it: (it.is_placed, it.logit), reverse=True)
+    """Its parts, and its two sides, answer as one: under an id that was given before, if any.
+
+    `answered` has those ids, and the first set that has one of the parts decides.
+    """
+    ranked = sorted(found, key=lambda it: (it.is_placed, it.is_sure, it.logit), reverse=True)
     known, sightings = np.array([it.known for it in ranked], SUMMARY), cache(sightings)
     is_free, groups, radii = np.ones(len(ranked), bool), [], 2 * _radii(known["last"])
     for row, best in enumerate(ranked):
@@ -74,7 +77,7 @@ def _radii(sightings: np.ndarray) -> Floats:
     return np.asarray(np.sqrt(sightings["angles"].prod(axis=1)) / 2)
 
 
-def _as_one(group: list[Candidate], answered: set[int]) -> Candidate:
+def _as_one(group: list[Candidate], answered: Sequence[set[int]]) -> Candidate:
     """The latest news tells whether it is there."""
     best = group[0]
     peers = [it for it in group if it.is_placed == best.is_placed]
@@ -84,7 +87,8 @@ def _as_one(group: list[Candidate], answered: set[int]) -> Candidate:
 
     is_present = max((it for it in peers if it.is_sure == best.is_sure), key=news_ns).is_present
     alike = [it for it in peers if it.is_present == is_present]
-    if named := max((it for it in group if it.id in answered), key=_standing, default=None):
+    given = next(filter(None, ([it for it in group if it.id in ids] for ids in answered)), [])
+    if named := max(given, key=_standing, default=None):
         # Only a part at its very place may speak for it, or the id would wander.
         middle, reach_m = named.known["position"], named.known["length_m"] / 2
         alike = [it for it in alike if math.dist(it.known["position"], middle) < reach_m] or alike

@@ -49,7 +49,7 @@ class Inventory:
                     own = known.copy(), image.copy(), float(merit), True
                     found.append(Candidate(*own, doubt=max(1 - share, _LEAST_DOUBT), name=name))
         answered = self._table.answered() | self._called.keys()
-        whole = without_doubles(found, self._table.sightings, answered, self._may_be_one)
+        whole = without_doubles(found, self._table.sightings, [answered], self._may_be_one)
         return [it._replace(logit=float(logit(1 - it.doubt))) for it in whole]
 
     def names(self, ids: Sequence[int]) -> dict[int, str]:

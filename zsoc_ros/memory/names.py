@@ -48,15 +48,14 @@ class Names:
     def odds(self, batch: Batch, thing: str, own: Floats) -> Floats:
         """Weigh each object's logit for a thing against the everyday things that are not it.
 
-        The open detector has a vote too. Sizes count only if the thing has a usual one.
+        The open detector has a vote too.
         """
         logits = LOGIT_SCALE * batch.embeddings @ self.vectors.T
         if self.queries is not None and batch.looks.size:
             logits += batch.looks @ self.queries.T + batch.known["bias"][:, None]
-        usual_m = usual_size_m(thing)
-        lengths_m = np.where(np.isnan(usual_m), np.nan, batch.known["length_m"])
+        lengths_m = batch.known["length_m"]
         logits += self._priors(lengths_m)[:, : logits.shape[1]]
-        own = own - _SIZE_WEIGHT * odd_size(lengths_m, usual_m)
+        own = own - _SIZE_WEIGHT * odd_size(lengths_m, usual_size_m(thing))
         return np.asarray(own - logsumexp(logits[:, _rivals_of(thing)], axis=1))
 
     def fits(self, batch: Batch) -> Floats:

@@ -129,7 +129,7 @@ class Recall:
                 scorers[target],
             )
             confirmed = {key for key, it in self._said.rulings_for(target).items() if it.is_it}
-            answered = table.answered(name) | table.upgraded() | confirmed
+            answered = confirmed, table.upgraded(), table.answered(name)
             whole = without_doubles(own, table.sightings, answered, scorer.may_be_one)
             whole = has_relations(target, scorer.settled(whole), table, self._models)
             own[:] = self._linked(whole)
@@ -141,7 +141,7 @@ class Recall:
     def _linked(self, found: list[Candidate]) -> list[Candidate]:
         """Objects that a person has called the same fit alike, and are there only once."""
         by_id, doubles = {it.id: it for it in found}, {key for key, _ in self._said.links}
-        for best in sorted(found, key=lambda it: (it.is_placed, it.logit)):
+        for best in sorted(found, key=lambda it: (it.is_placed, it.is_sure, it.logit)):
             if len(same := self._said.same(best.id)) > 1:
                 members = [
                     best._replace(known=it.known, embedding=it.embedding, parts=())
@@ -235,6 +235,7 @@ class Recall:
             moved_from=as_point(origin.known["position"]) if origin else None,
             said=self._said.of(found.id),
             picture=close_up(picture) if picture else None,
+            is_unconfirmed=found.is_unconfirmed,
             plan=plan,
             surroundings=lambda: scene(self._file, [*self._file.objects.pictures(found.id)]),
         )

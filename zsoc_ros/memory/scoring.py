@@ -11,7 +11,7 @@ from zsoc_ros.core.arrays import Floats, Indices, sigmoid
 from zsoc_ros.core.boxes import Box
 from zsoc_ros.core.frames import Observation, Proposal, Source
 from zsoc_ros.core.targets import AnyTarget, Target, open_queries
-from zsoc_ros.decision.conditions import with_benefit_of_doubt
+from zsoc_ros.decision.conditions import may_have_attributes
 from zsoc_ros.decision.evidence import label_logits
 from zsoc_ros.decision.lessons import CERTAIN_LOGIT, is_taught
 from zsoc_ros.decision.relatives import LOGIT_SCALE
@@ -29,16 +29,16 @@ from zsoc_ros.targets.wordnet import wordnet
 MAYBE_SCORE = 0.2
 """From here up to `min_score`, an object is a near miss."""
 WEIGHTS = {
-    "bias": 2.24,
-    "live": 0.44,
-    "odds": 0.38,
-    "odd_size": -1.06,
-    "smallness": 0.51,
-    "rarity": -1.65,
-    "scatter": -2.85,
+    "bias": 1.79,
+    "live": 0.53,
+    "odds": 0.37,
+    "odd_size": -0.89,
+    "smallness": 0.73,
+    "rarity": -1.8,
+    "scatter": -1.83,
 }
 """For `Scorer.evidence`, and the same for every label. benchmarks/memory.py fits them."""
-BEHIND_WEIGHT, MOST_BEHIND = -1.22, 3.0
+BEHIND_WEIGHT, MOST_BEHIND = -1.18, 3.0
 """What it counts to lie behind the label's best object, in log-odds. Look-alikes mostly do."""
 _AT_ONCE = 48
 # Where the open detector says less than this, crops seldom make even a maybe of an object.
@@ -85,6 +85,8 @@ class Candidate(NamedTuple):
     """In an inventory."""
     parts: tuple[int, ...] = ()
     """The ids of the objects that answer as this one."""
+    is_unconfirmed: bool = False
+    """Its crops leave an attribute of the label in doubt."""
 
     @property
     def score(self) -> float:
@@ -203,8 +205,8 @@ class Scorer:
             "odds": self._names.odds(batch, target.thing, own),
             "odd_size": odd_size(known["length_m"], usual_size_m(target.thing)),
             "smallness": known["smallness"],
-            # One box never misses its place, and one crop is often a fluke.
-            "rarity": 1 / known["count"],
+            # One box never misses its place, and one small crop is often a fluke.
+            "rarity": known["smallness"].clip(max=1) / known["count"],
             "scatter": np.array(
                 [_scatter(it, self._table.sightings(int(it["id"]))) for it in known]
             ),
@@ -229,7 +231,7 @@ class Scorer:
 
     def _judged(self, batch: Batch) -> list[Candidate]:
         target, items, found = self._target, self.observations(batch), []
-        scores, lenient = self._judge.score_boxes(target, items), with_benefit_of_doubt(target)
+        scores = self._judge.score_boxes(target, items)
         logits, own_doubts = np.array([it.logit for it in scores]), np.zeros(len(scores))
         if self._is_weighed and batch.looks.size:
             pieces = self.evidence(batch, scores)
@@ -250,15 +252,16 @@ class Scorer:
                 logit, doubt = max(own_logit, CERTAIN_LOGIT) + 2 * ruling.is_it, 0.0
             if (value := float(sigmoid(logit))) < self._least_score:
                 continue
+            one = Candidate(known.copy(), image.copy(), logit, False, own_logit, doubt)
+            reason = decision(target, score, value, self._least_score, item).reason
             is_ruled = bool(ruling and ruling.is_exact and logit >= CERTAIN_LOGIT)
-            # Without its box, since one that is too small to show an attribute may yet have it.
-            reason = decision(lenient, score, value, self._least_score, image).reason
             if is_ruled or reason in ("accepted", score.rejection):
-                is_sure = is_ruled or decision(target, score, value, self._min_score, item).accepted
-                is_sure &= bool(np.isfinite(known["span_m"]))
-                found.append(
-                    Candidate(known.copy(), image.copy(), logit, is_sure, own_logit, doubt)
-                )
+                is_sure = is_ruled or (reason == "accepted" and value >= self._min_score)
+                found.append(one._replace(is_sure=is_sure and one.is_placed))
+            elif reason == "attribute" and may_have_attributes(target, item):
+                # It is as likely to lack them.
+                even = min(logit, 0.0)
+                found.append(one._replace(logit=even, own_logit=even, is_unconfirmed=True))
         return found
 
     def _open_logits(self, batch: Batch) -> Floats:

@@ -145,6 +145,7 @@ class Leads:
         min_score = self._finder.min_score(self._target)
         has_crossed = (score >= min_score) != (lead.object.score >= min_score)
         is_sure = score >= min_score if has_crossed else lead.is_sure
+        is_sure &= not lead.object.is_unconfirmed
         is_kept = is_sure or score >= MAYBE_SCORE or not is_earlier
         weighed = lead._replace(object=replace(lead.object, score=score), is_sure=is_sure)
         return weighed if is_kept else None

@@ -213,6 +213,8 @@ class Search:
         elif not self._looks.has_shown(lead):
             outcome = "not seen from there"
             self._leads.unshown.add(lead.id)
+        elif lead.object.is_unconfirmed:
+            outcome = "it may not be as the label describes it"
         elif not lead.is_sure:
             outcome = f"{score} is too low"
         elif lead.object.score < CERTAIN and self._can_look_again(lead, stop, around):
