@@ -63,7 +63,7 @@ class Leads:
         """The place of an object that was asked for by its id, and has gone."""
         self._is_doubting = True
         """What is unlike the missing object loses by it."""
-        self._sure_at_first: set[str] | None = None
+        self._certain_at_first: set[str] | None = None
 
     @property
     def sought(self) -> AnyTarget | None:
@@ -85,8 +85,8 @@ class Leads:
         if self.sought:
             answer = memory.recall([self.sought], replace(self._question, id=""))
         assert answer is not None
-        if self._sure_at_first is None:
-            self._sure_at_first = {it.id for it in answer}
+        if self._certain_at_first is None:
+            self._certain_at_first = {it.id for it in answer if it.score >= CERTAIN}
         leads = [
             Lead(it, it.position, max(it.size), is_sure)
             for objects, is_sure in ((answer, True), (answer.maybe, False))
@@ -135,10 +135,10 @@ class Leads:
         return self._question.id in ("", lead.id) or is_moved
 
     def _weighed(self, lead: Lead, gain: float) -> Lead | None:
-        """What was sure beside it is another of the kind, and a new glimpse always gets a look."""
+        """What was certain beside it is another of the kind. A new glimpse always gets a look."""
         if not (self._target and gain and (found := self._memory.file.objects.get(int(lead.id)))):
             return lead
-        if gain < 0 and (lead.id in (self._sure_at_first or ()) or not self._is_doubting):
+        if gain < 0 and (lead.id in (self._certain_at_first or ()) or not self._is_doubting):
             return lead
         is_earlier = int(found.history[0]["view"]) in self._earlier
         score = float(expit(logit(lead.object.score) + gain))

@@ -33,8 +33,8 @@ _WORTH_A_LOOK = 0.5, 0.8
 _MOST_TRIES = 3
 # Nav2 may stop this far from a pose, and a view from this much farther than a pose is as close.
 _ARRIVED_M, _AS_CLOSE_M = 0.6, 0.3
-# A lead's score is weighed against the way to it and this much more.
-_VISIT_M = 5.0
+# A lead's odds, up to 100 to 1, are weighed against the way to it and this much more.
+_VISIT_M, _LEAST_DOUBT = 5.0, 0.01
 # What a metre of driving is worth, in metres off the standoff.
 _WAY_WEIGHT = 0.15
 # What it costs to stand on a remembered thing. That bars no pose, since it may be a stain.
@@ -231,7 +231,9 @@ class Search:
 
     def _to_a_lead(self, leads: list[Lead], around: _Around) -> Stop | None:
         def merit(it: Lead) -> tuple[bool, float]:
-            return it.is_sure, it.object.score / (around.path_m(it.position) + _VISIT_M)
+            # By the odds, since a look-alike scores 0.95 where the thing itself has 0.99.
+            odds = it.object.score / max(1 - it.object.score, _LEAST_DOUBT)
+            return it.is_sure, odds / (around.path_m(it.position) + _VISIT_M)
 
         leads = [it for it in leads if (it.id, it.is_sure) not in self._dropped]
         for lead in sorted(leads, key=merit, reverse=True):
