@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.labels import clean_label, plain
-from zsoc_ros.support.files import check_format_version, load_yaml, write_text
+from zsoc_ros.support.files import TextLoader, load_yaml, pop_typed_version, write_text
 
 FORMAT_VERSION = 1
 MAX_ROOMS, MAX_CORNERS = 1000, 1000
@@ -101,27 +101,11 @@ class RoomsFile:
         return status and (status.st_ino, status.st_size, status.st_ctime_ns)
 
 
-class _Loader(yaml.BaseLoader):
-    """Leaves names as text, so that room 010 is not 8, and refuses one that is there twice."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        mapping = super().construct_mapping(node, deep)
-        names = [key.value for key, _ in node.value]
-        if len(mapping) < len(names):
-            twice = next(key for key, _ in node.value[::-1] if names.count(key.value) > 1)
-            raise yaml.MarkedYAMLError(
-                problem=f"'{twice.value}' is there twice", problem_mark=twice.start_mark
-            )
-        return mapping
-
-
 def read_rooms(path: Path) -> Rooms:
     """The rooms stand under `rooms:`, or by themselves."""
-    document = load_yaml(path, _Loader) or {}
+    document = load_yaml(path, TextLoader) or {}
     if isinstance(document, dict):
-        version = str(document.pop("format_version", FORMAT_VERSION))
-        number = int(version) if version.isdecimal() and len(version) < 9 else None
-        check_format_version({"format_version": number}, path, newest=FORMAT_VERSION)
+        pop_typed_version(document, path, newest=FORMAT_VERSION)
         if [it.lower() for it in document] == ["rooms"]:
             document = document.popitem()[1] or {}
     if not isinstance(document, dict):

@@ -14,7 +14,7 @@ from zsoc_ros.core.errors import ZsocError, did_you_mean
 from zsoc_ros.core.targets import MAX_TARGETS, AnyRequest, ExampleRequest, TargetRequest
 from zsoc_ros.settings import CAMERA_SETTINGS, DECLARATIONS, Settings
 from zsoc_ros.sources.pictures import read_examples
-from zsoc_ros.support.files import check_format_version, load_yaml
+from zsoc_ros.support.files import TextLoader, load_yaml, pop_typed_version
 
 TARGETS_FORMAT_VERSION = 2
 MAX_PICTURES_IN_A_FILE = 400
@@ -34,25 +34,14 @@ Sections = dict[str, dict[str, Any]]
 log = logging.getLogger(__name__)
 
 
-class _TextLoader(yaml.BaseLoader):
-    """Leaves every value as text, so that the label `no` is not false, and refuses repeats."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        mapping = {}
-        for key_node, value_node in node.value:
-            key = str(self.construct_object(key_node, deep=True)).strip().lower()
-            if key in mapping:
-                raise yaml.MarkedYAMLError(
-                    problem=f"'{key}' is there twice", problem_mark=key_node.start_mark
-                )
-            is_null = value_node.value in ("", "~", "null") and not value_node.style
-            mapping[key] = None if is_null else self.construct_object(value_node, deep=True)
-        return mapping
+class _AnyCaseLoader(TextLoader):
+    def construct_key(self, node: yaml.ScalarNode) -> str:
+        return super().construct_key(node).strip().lower()
 
 
 def read_parameters(path: Path) -> dict[str, Any]:
     """Return the values in the node's parameter file, or in a flat file of settings."""
-    document = load_yaml(path, _TextLoader) or {}
+    document = load_yaml(path, _AnyCaseLoader) or {}
     if not isinstance(document, dict):
         raise ZsocError(f"{path} is not a parameter file: it should hold 'name: value' lines")
     if not any(key == "ros__parameters" for _, key, _ in _leaves(document, "")):
@@ -148,12 +137,10 @@ def _matches(pattern: str, node: str) -> bool:
 
 
 def _targets_document(path: Path) -> dict[str, Any]:
-    document = load_yaml(path, _TextLoader)
+    document = load_yaml(path, _AnyCaseLoader)
     if not isinstance(document, dict) or not isinstance(document.get("targets"), list):
         raise ZsocError(f"{path} needs 'targets:', followed by lines such as '- label: mug'")
-    version = str(document.setdefault("format_version", 1))
-    document["format_version"] = int(version) if version.isdecimal() and len(version) < 9 else None
-    check_format_version(document, path, newest=TARGETS_FORMAT_VERSION)
+    document["format_version"] = pop_typed_version(document, path, newest=TARGETS_FORMAT_VERSION)
     _refuse_unknown_keys(document, ("format_version", "model", "targets"), str(path))
     if not isinstance(document.get("model"), str | None):
         raise ZsocError(f"{path}: model should be one name, that of the distances' model")

@@ -136,6 +136,32 @@ def read_json(
     return check_format_version(parse_json(path, max_bytes=max_bytes), path, newest=newest_version)
 
 
+class TextLoader(yaml.BaseLoader):
+    """Leaves values as text, so that `no` is not false nor `010` eight. Refuses a repeated key."""
+
+    def construct_key(self, node: yaml.ScalarNode) -> str:
+        return str(self.construct_scalar(node))
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        mapping = {}
+        for key_node, value_node in node.value:
+            if (key := self.construct_key(key_node)) in mapping:
+                raise yaml.MarkedYAMLError(
+                    problem=f"'{key}' is there twice", problem_mark=key_node.start_mark
+                )
+            is_null = value_node.value in ("", "~", "null") and not value_node.style
+            mapping[key] = None if is_null else self.construct_object(value_node, deep=True)
+        return mapping
+
+
+def pop_typed_version(document: dict[str, Any], path: Path, *, newest: int) -> int:
+    """Take `format_version` out of what `TextLoader` gave. A file that is typed may lack it."""
+    text = str(document.pop("format_version", 1))
+    version = int(text) if text.isdecimal() and len(text) < 9 else None
+    check_format_version({"format_version": version}, path, newest=newest)
+    return int(text)
+
+
 def load_yaml(path: Path, loader: Any) -> Any:
     """The limits are there because a few lines of aliases can stand for gigabytes."""
     text = read_text(path, max_bytes=MAX_YAML_BYTES)
