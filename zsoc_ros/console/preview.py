@@ -13,6 +13,7 @@ from zsoc_ros.core.boxes import turned_box
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.frames import Frame
 from zsoc_ros.core.results import Result
+from zsoc_ros.support.drawing import accepted_as
 
 _SIDE_PX, _GAP_S = 800, 0.5
 _WATCHED_S, _STALE_S = 3.0, 5.0
@@ -62,9 +63,8 @@ def _drawn(shot: _Shot) -> Reply:
     height, width = frame.upright.shape[:2]
     for seen in shot.result.accepted if shot.result else ():
         box = turned_box(seen.box, frame.quarter_turns, *frame.size)
-        text = ", ".join(f"{it.label} {it.score:.2f}" for it in seen.decisions if it.accepted)
-        text += "" if seen.localized else " (somewhere in view)"
-        boxes.append({"box": np.divide(box, (width, height) * 2).tolist(), "text": text})
+        shares = np.divide(box, (width, height) * 2).tolist()
+        boxes.append({"box": shares, "text": accepted_as(seen)})
     share = min(_SIDE_PX / max(width, height), 1)
     size = [max(round(side * share), 1) for side in (width, height)]
     picture = picture_uri(np.asarray(cv2.resize(frame.upright, size), np.uint8))

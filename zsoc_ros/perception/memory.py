@@ -215,10 +215,8 @@ class Memory:
     def _about(self) -> tuple[MemoryFile, Models, Judge, Names, Said]:
         return self.file, self.models, self._judge, self.names, self.corrections.said()
 
-    def recall_all(
-        self, targets: Iterable[AnyTarget], question: Question, *, scans: bool = True
-    ) -> Answer:
-        self.get_ready(scans=scans)
+    def recall_all(self, targets: Iterable[AnyTarget], question: Question) -> Answer:
+        self.get_ready()
         return self.recall(targets, question)
 
     def get_ready(self, *, scans: bool = True) -> None:

@@ -23,6 +23,7 @@ from zsoc_ros.ros.loader import FinderLoader
 from zsoc_ros.ros.outputs import Diagnostics, about
 from zsoc_ros.ros.requests.target_queue import TargetChange, TargetQueue
 from zsoc_ros.settings import Settings
+from zsoc_ros.sources.result_messages import box_of
 
 Value = TypeVar("Value")
 Timeout = Annotated[float, Field(gt=0, le=120, description="How long to look, in seconds.")]
@@ -162,10 +163,8 @@ class NodeDesk(Desk):
 def _of_result(result: Any) -> Reply:
     reply = {"found": result.error_code == result.FOUND, "message": result.error_msg}
     if reply["found"]:
-        box, (best, *_) = result.detection.bbox, result.detection.results
-        x, y = box.center.position.x, box.center.position.y
-        edges = x - box.size_x / 2, y - box.size_y / 2, x + box.size_x / 2, y + box.size_y / 2
-        reply |= {"score": round(best.hypothesis.score, 5), "box": [round(it, 2) for it in edges]}
+        box, best = box_of(result.detection.bbox), result.detection.results[0]
+        reply |= {"score": round(best.hypothesis.score, 5), "box": [round(it, 2) for it in box]}
     if result.has_pose:
         place = result.pose.pose.position
         reply["frame"] = result.pose.header.frame_id

@@ -13,7 +13,7 @@ import numpy as np
 from zsoc_ros.core.arrays import Rgb
 from zsoc_ros.core.errors import ZsocError, first_line
 from zsoc_ros.core.frames import NS_PER_S
-from zsoc_ros.sources.compression import ZSTD_MAGIC, inflate
+from zsoc_ros.sources.compression import MAX_INFLATED_BYTES, ZSTD_MAGIC, inflate
 from zsoc_ros.sources.pictures import check_size, decode_picture, open_picture, to_8_bits
 
 # ROS names a pattern by its first row, and OpenCV by the second row's second and third pixels.
@@ -43,7 +43,6 @@ _OPENCV_ORDERS = {"1": "mono", "3": "bgr", "4": "bgra"}
 _YUV_TO_RGB = np.array([[1.164, 0, 1.596], [1.164, -0.392, -0.813], [1.164, 2.017, 0]])
 # zstd_image_transport's header: height, width, byte order, step and the encoding's length.
 _ZSTD_HEADER = struct.Struct("<IIBII")
-_MOST_UNPACKED_BYTES = 256_000_000
 
 
 class DecodedImage(NamedTuple):
@@ -87,7 +86,7 @@ def unzipped(message: Any) -> Any:
         if packed.startswith(ZSTD_MAGIC):
             data = inflate(packed, "zstd")
         else:  # Despite its name, the plugin has mostly written gzip.
-            data = zlib.decompressobj(zlib.MAX_WBITS | 32).decompress(packed, _MOST_UNPACKED_BYTES)
+            data = zlib.decompressobj(zlib.MAX_WBITS | 32).decompress(packed, MAX_INFLATED_BYTES)
     except Exception as error:  # Each decompressor has an error of its own.
         raise ZsocError(f"cannot decode the format 'zstd': {first_line(error)}") from error
     layout = {"height": height, "width": width, "is_bigendian": is_bigendian, "step": step}

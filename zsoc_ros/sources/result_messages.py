@@ -60,6 +60,12 @@ class ResultMessages(NamedTuple):
         return [self.vision.ObjectHypothesisWithPose(hypothesis=it, pose=pose) for it in hypotheses]
 
 
+def box_of(bbox: Any) -> Box:
+    """Undo `bounding_box`. In ROS 1's vision_msgs the centre holds x and y itself."""
+    center = getattr(bbox.center, "position", bbox.center)
+    return Box(center.x, center.y, center.x, center.y).grown(bbox.size_x / 2, bbox.size_y / 2)
+
+
 def _scores(seen: SeenObject) -> Scores:
     """Of the labels that accepted the object, the surest first."""
     ranked = sorted(seen.decisions, key=lambda decision: -decision.score)

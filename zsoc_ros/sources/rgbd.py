@@ -143,10 +143,8 @@ class RgbdBuffer:
     def add_depth_info(self, message: Any) -> None:
         self._depth_infos.kept.append(message)
 
-    def add_transforms(
-        self, message: Any, arrival_ns: int | None = None, *, is_static: bool
-    ) -> None:
-        arrival_ns = time.monotonic_ns() if arrival_ns is None else arrival_ns
+    def add_transforms(self, message: Any, *, is_static: bool) -> None:
+        arrival_ns = time.monotonic_ns()
         for parent, child, own_ns, transform in links_of(message):
             self.add_link(parent, child, None if is_static else own_ns, transform, arrival_ns)
 

@@ -24,13 +24,14 @@ def annotate(rgb: Rgb, result: Result) -> Rgb:
             canvas.rectangle(seen.box, outline=_REJECTED, width=thin_px)
             _caption(canvas, seen, seen.best.rival, _REJECTED, 5 * line_px, picture.width)
     for seen in reversed(result.accepted):
-        text = ", ".join(
-            f"{each.label} {each.score:.2f}" for each in seen.decisions if each.accepted
-        )
         canvas.rectangle(seen.box, outline=_ACCEPTED, width=line_px)
-        text += "" if seen.localized else " (somewhere in view)"
-        _caption(canvas, seen, text, _ACCEPTED, 8 * line_px, picture.width)
+        _caption(canvas, seen, accepted_as(seen), _ACCEPTED, 8 * line_px, picture.width)
     return np.asarray(picture)
+
+
+def accepted_as(seen: SeenObject) -> str:
+    text = ", ".join(f"{it.label} {it.score:.2f}" for it in seen.decisions if it.accepted)
+    return text if seen.localized else f"{text} (somewhere in view)"
 
 
 def _caption(

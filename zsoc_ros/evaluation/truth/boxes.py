@@ -12,6 +12,7 @@ from zsoc_ros.core.labels import clean_label
 from zsoc_ros.sources.bags.reader import Bag
 from zsoc_ros.sources.bags.schemas import DETECTIONS
 from zsoc_ros.sources.image_messages import stamp_ns
+from zsoc_ros.sources.result_messages import box_of
 from zsoc_ros.sources.times import clock
 from zsoc_ros.support.progress import progress
 
@@ -157,10 +158,7 @@ def _boxes(detection: Any) -> list[TrueBox]:
     """Each hypothesis is a true label, as each on the node's ~/accepted is an accepted one."""
     if not detection.results or not hasattr(detection.results[0], "hypothesis"):
         raise ZsocError("a box has no label; put one in results[].hypothesis.class_id")
-    bbox = detection.bbox
-    center = getattr(bbox.center, "position", bbox.center)
-    x, y = bbox.size_x / 2, bbox.size_y / 2
-    box = Box(center.x - x, center.y - y, center.x + x, center.y + y)
+    box = box_of(detection.bbox)
     return [
         TrueBox(clean_label(result.hypothesis.class_id), box, detection.id == CROWD_ID)
         for result in detection.results

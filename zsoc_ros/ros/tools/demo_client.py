@@ -17,13 +17,13 @@ from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 
 from zsoc_ros.core.arrays import Rgb
-from zsoc_ros.core.boxes import Box
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.results import Decision, Result, SeenObject
 from zsoc_ros.msg import DecisionArray
 from zsoc_ros.ros import messages
 from zsoc_ros.ros.transport import publishing_large_images
 from zsoc_ros.settings import DECLARATIONS, Settings
+from zsoc_ros.sources.result_messages import box_of
 from zsoc_ros.srv import SetTarget
 
 _START_NODE = "from zsoc_ros.ros.process import run_node; run_node('zsoc_ros.ros.node:ZsocNode')"
@@ -99,11 +99,5 @@ class DemoClient:
 
 
 def _seen(message: Any) -> SeenObject:
-    center, half_x, half_y = (
-        message.bbox.center.position,
-        message.bbox.size_x / 2,
-        message.bbox.size_y / 2,
-    )
-    box = Box(center.x - half_x, center.y - half_y, center.x + half_x, center.y + half_y)
     decision = Decision(**{name: getattr(message, name) for name in Decision.__dataclass_fields__})
-    return SeenObject(box, (decision,), message.detector_class, message.localized)
+    return SeenObject(box_of(message.bbox), (decision,), message.detector_class, message.localized)
