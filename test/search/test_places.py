@@ -49,6 +49,15 @@ def test_it_goes_to_what_was_seen_least_well_or_longest_ago(known, other):
     assert faces(hall(seen(known, 0.7, 1, 0.7), seen(other, 0.7, 1, 0.1)).next_place().pose, other)
 
 
+def test_it_finishes_a_room_before_it_drives_to_a_more_promising_one():
+    near, far = (3.5, 1.75, 4, 2.25), (10, 1.25, 10.75, 2.75)
+    floors = (0, 0, 3.5, 4), (4, 0, 10, 4), (10.75, 0, 12, 4), (0, 0, 12, 1.25), (0, 2.75, 12, 4)
+    views = [seen(it, 0, 1) for it in floors] + [seen(it, 1.2, 1) for it in WALLS]
+    floor = Floor(space(near, far), (2.0, 2.0))
+    coverage = Coverage(floor, CAMERA, 0.1, [*views, seen(near, 0.7), seen(far, 0.7)])
+    assert faces(coverage.next_place().pose, near)
+
+
 def test_it_passes_over_what_is_higher_than_the_camera():
     coverage = hall(seen(LEFT, 1.2), seen(RIGHT, 0.7, 1))
     assert coverage.next_place() is None

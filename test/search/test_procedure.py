@@ -20,6 +20,8 @@ from zsoc_ros.geometry.approach import Planner
 from zsoc_ros.geometry.cameras import Camera
 from zsoc_ros.geometry.free_space import Footprint, FreeSpace
 from zsoc_ros.memory.answers import Question
+from zsoc_ros.search.leads import Leads
+from zsoc_ros.search.looks import Looks
 from zsoc_ros.search.procedure import Event, Search, Verdict
 from zsoc_ros.sources.made_up import Block
 
@@ -170,6 +172,58 @@ def test_a_maybe_that_looks_like_the_missing_object_is_found(tmp_path):
     assert search.best.id in [
         it.id for it in robot.finder.memory().recall([by_name], Question()).maybe
     ]
+
+
+def test_a_look_alike_that_was_there_all_along_is_not_the_missing_object(tmp_path):
+    robot = Robot(tmp_path, [OTHER_MUG], has_costmap=False)
+    robot.pose, robot.encoder.blur = (1.0, 2.9, 0.0), 0.4
+    robot.look()
+    robot.finder.memory().catch_up()
+    robot.blocks, robot.pose, robot.encoder.blur = [MUG, OTHER_MUG], (2.0, 0.3, 0.0), 0.0
+    first = robot.search("mug")[1].best
+    assert math.dist(first.position, MUG.centre) < 0.2
+    robot.blocks, robot.encoder.blur = [OTHER_MUG], 0.4
+    advice, search = robot.search("mug", min_score=float(expit(logit(first.score) - 0.2)))
+    assert (advice.verdict, search.checked[-1].endswith("too low")) == (Verdict.EXHAUSTED, True)
+
+
+def test_likeness_to_a_missing_maybe_makes_no_more_than_a_maybe(tmp_path):
+    robot = Robot(tmp_path, [MUG], has_costmap=False)
+    first = robot.search("mug")[1].best
+    robot.blocks, robot.pose, robot.encoder.blur = [thing("mug", 4, -0.6)], START, 0.4
+    robot.look()
+    robot.finder.memory().catch_up()
+    target = robot.finder.target_for(TargetRequest.checked("mug", ["pear"], 1.0))
+    (leads := Leads(robot.finder, target, Question(), range(0))).recall()
+    (by_name,) = (
+        it for it in robot.finder.memory().recall([target], Question()).maybe if it.present
+    )
+    assert by_name.score < leads.all[0].object.score == pytest.approx(first.score)
+
+
+def test_views_from_before_the_object_was_missed_rule_out_no_place(tmp_path):
+    robot = Robot(tmp_path, [MUG], has_costmap=False)
+    robot.search("mug")
+    robot.blocks = []
+    robot.search("mug")
+    robot.pose = 0.0, 0.0, math.pi
+    robot.look()
+    looks, target = Looks(robot.finder.memory().file), robot.finder.target_for(TargetRequest("mug"))
+    (leads := Leads(robot.finder, target, Question(), looks.earlier)).recall()
+    assert all(it.trust for it in looks.seen((0, 0, 0), None))
+    *_, farthest = seen = [*looks.seen((0, 0, 0), leads.missed_ns)]
+    assert (farthest.trust, any(it.trust for it in seen)) == (0, True)
+
+
+def test_a_maybe_that_it_has_only_passed_gets_a_look(tmp_path):
+    robot = Robot(tmp_path, [MUG], has_costmap=False)
+    search = robot.begin("mug", min_score=1.0)
+    for side in (2.2, math.pi, -2.2):
+        x, y = MUG.centre[0] + math.cos(side), MUG.centre[1] + math.sin(side)
+        robot.pose = x, y, side + math.pi
+        robot.look()
+    robot.finder.memory().catch_up()
+    assert robot.report(search, Event.START).verdict == Verdict.GO
 
 
 def test_an_id_is_not_followed_to_another_of_its_kind(tmp_path):

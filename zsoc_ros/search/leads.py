@@ -15,7 +15,7 @@ from zsoc_ros.core.arrays import Doubles
 from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.targets import AnyTarget, TargetRequest
 from zsoc_ros.geometry.positions import Point
-from zsoc_ros.memory.answers import Question, RememberedObject
+from zsoc_ros.memory.answers import Answer, Question, RememberedObject
 from zsoc_ros.memory.objects import SLACK_M
 from zsoc_ros.memory.scoring import MAYBE_SCORE
 from zsoc_ros.perception.finder import Finder
@@ -36,6 +36,8 @@ class Lead(NamedTuple):
     position: Point
     length_m: float
     is_sure: bool
+    is_new: bool = False
+    """It was first seen on this search."""
 
     @property
     def id(self) -> str:
@@ -57,10 +59,12 @@ class Leads:
         self.all: list[Lead] = []
         self.unshown: set[str] = set()
         """The ids that their last close look lacked. A flat thing is seldom seen to be gone."""
+        self.missed_ns: int | None = None
+        """The stamp after which a remembered object was no longer at its place."""
         self._finder, self._memory, self._earlier = finder, finder.memory(), earlier
         self._target, self._question = target, question
-        self._was_at: Point | None = None
-        """The place of an object that was asked for by its id, and has gone."""
+        self._gone: RememberedObject | None = None
+        """The object that was asked for by its id, once it has gone."""
         self._is_doubting = True
         """What is unlike the missing object loses by it."""
         self._certain_at_first: set[str] | None = None
@@ -68,7 +72,7 @@ class Leads:
     @property
     def sought(self) -> AnyTarget | None:
         """What to explore for. An id needs none while its object is in its place."""
-        return self._target if self._was_at or not self._question.id else None
+        return self._target if self._gone or not self._question.id else None
 
     def measure_from(self, robot: Point) -> None:
         """Only the first call counts, since "the nearest mug" must not change on the way."""
@@ -76,11 +80,11 @@ class Leads:
 
     def recall(self) -> None:
         memory, key = self._memory, self._question.id
-        answer = memory.recall([], Question(id=key)) if key and not self._was_at else None
+        answer = memory.recall([], Question(id=key)) if key and not self._gone else None
         if answer is not None and answer.maybe:
             raise ZsocError(f"object {key} has no place, as no depth showed it; search by a label")
         for gone in (it for it in answer or () if not it.present):
-            self._was_at = gone.position
+            self._gone = gone
             self._target = self._target or self._finder.target_for(TargetRequest(gone.name))
         if self.sought:
             answer = memory.recall([self.sought], replace(self._question, id=""))
@@ -88,14 +92,18 @@ class Leads:
         if self._certain_at_first is None:
             self._certain_at_first = {it.id for it in answer if it.score >= CERTAIN}
         leads = [
-            Lead(it, it.position, max(it.size), is_sure)
+            Lead(it, it.position, max(it.size), is_sure, self._is_new(it))
             for objects, is_sure in ((answer, True), (answer.maybe, False))
             for it in objects
             if it.present and it.position and it.size
         ]
-        gains = likeness(memory, self._missing(answer), [int(it.id) for it in leads]).tolist()
+        missing = self._missing(answer)
+        self.missed_ns = max((it.gone_at_ns or it.last_seen_ns for it in missing), default=None)
+        ids = ([int(it.id) for it in some] for some in (missing, leads))
+        gains = likeness(memory, *ids).tolist()
         pairs = (it for it in zip(leads, gains, strict=True) if self._is_asked_for(*it))
-        self.all = [it for pair in pairs if (it := self._weighed(*pair))]
+        most = max((it.score for it in missing), default=1)
+        self.all = [it for pair in pairs if (it := self._weighed(*pair, most))]
 
     def steps_for(self, views: range) -> list[Callable[[], None]]:
         """Most things in a view are plainly something else, and their crops can wait."""
@@ -120,33 +128,40 @@ class Leads:
         found = self._memory.file.objects.get(int(lead.id))
         return "it is something else" if found and found.is_present else "it is gone"
 
-    def _missing(self, sure: list[RememberedObject]) -> list[int]:
+    def _is_new(self, it: RememberedObject) -> bool:
+        found = self._memory.file.objects.get(int(it.id))
+        return found is not None and int(found.history[0]["view"]) not in self._earlier
+
+    def _missing(self, answer: Answer) -> list[RememberedObject]:
         """Of the objects that are not where they were, the surest and those beyond doubt."""
         if self._question.id:
-            return [int(self._question.id)] if self._was_at else []
-        lost = [it for it in sure if not it.present or it.id in self.unshown]
+            return [self._gone] if self._gone else []
+        best = answer or sorted(answer.maybe, key=lambda it: it.score)[-1:]
+        lost = [it for it in best if not it.present or it.id in self.unshown]
         least = min(max((it.score for it in lost), default=1), CERTAIN)
-        return [int(it.id) for it in lost if it.score >= least]
+        return [it for it in lost if it.score >= least]
 
     def _is_asked_for(self, lead: Lead, gain: float) -> bool:
         """An object that was moved has a new id, and the memory tells where it came from."""
-        then, now = self._was_at, lead.object.moved_from
+        then, now = self._gone and self._gone.position, lead.object.moved_from
         is_moved = bool(then and now and math.dist(then, now) < _SAME_PLACE_M and gain > _UNLIKE)
         return self._question.id in ("", lead.id) or is_moved
 
-    def _weighed(self, lead: Lead, gain: float) -> Lead | None:
-        """What was certain beside it is another of the kind. A new glimpse always gets a look."""
-        if not (self._target and gain and (found := self._memory.file.objects.get(int(lead.id)))):
+    def _weighed(self, lead: Lead, gain: float, most: float) -> Lead | None:
+        """Likeness lifts a score to `most`, which is the missing object's own.
+
+        What was certain beside it is another of the kind. A new glimpse always gets a look.
+        """
+        if not (self._target and gain):
             return lead
         if gain < 0 and (lead.id in (self._certain_at_first or ()) or not self._is_doubting):
             return lead
-        is_earlier = int(found.history[0]["view"]) in self._earlier
-        score = float(expit(logit(lead.object.score) + gain))
+        score = min(float(expit(logit(lead.object.score) + gain)), max(lead.object.score, most))
         min_score = self._finder.min_score(self._target)
         has_crossed = (score >= min_score) != (lead.object.score >= min_score)
         is_sure = score >= min_score if has_crossed else lead.is_sure
         is_sure &= not lead.object.is_unconfirmed
-        is_kept = is_sure or score >= MAYBE_SCORE or not is_earlier
+        is_kept = is_sure or score >= MAYBE_SCORE or lead.is_new
         weighed = lead._replace(object=replace(lead.object, score=score), is_sure=is_sure)
         return weighed if is_kept else None
 
@@ -160,18 +175,22 @@ def likeness(memory: Memory, missing: Sequence[int], ids: Sequence[int]) -> Doub
         return np.zeros(len(ids))
     table, asked = memory.file.objects, [*missing, *ids]
     own = {
-        int(known["id"]): (known["position"], embedding)
+        int(known["id"]): (known, embedding)
         for batch in table.batches(memory.models, asked)
         for known, embedding in zip(batch.known, batch.embeddings, strict=True)
     }
     if not own.keys() >= {*asked}:  # One has just been forgotten.
         return np.zeros(len(ids))
-    places, embeddings = map(np.array, zip(*(own[it] for it in asked), strict=True))
+    summaries, embeddings = map(np.array, zip(*(own[it] for it in asked), strict=True))
+    places = summaries["position"]
     count, rivals = len(missing), np.full(len(ids), _LEAST_COSINE)
     for batch in (it for it in table.batches(memory.models) if it.embeddings.size):
         # What shares a place with either of the two is a part of it, or its double.
         is_near = np.linalg.norm(batch.known["position"] - places[:, None], axis=2) < SLACK_M
         is_rival = np.isfinite(batch.known["span_m"]) & ~is_near[:count].any(0) & ~is_near[count:]
         rivals = np.maximum(rivals, (is_rival * (embeddings[count:] @ batch.embeddings.T)).max(1))
-    margins = (embeddings[count:] @ embeddings[:count].T).max(axis=1) - rivals
+    margins = embeddings[count:] @ embeddings[:count].T - rivals[:, None]
+    # A lemon that was there all along is not the tennis ball, however alike they look.
+    came_after = summaries["first"]["time_ns"][count:, None] > summaries["last"]["time_ns"][:count]
+    margins = np.where(came_after, margins, margins.clip(max=0)).max(axis=1)
     return np.where(np.isin(ids, missing), 0, (_LOGITS_PER_COSINE * margins).clip(*_LIMITS))

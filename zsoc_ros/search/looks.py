@@ -77,8 +77,12 @@ class Looks:
                     sides.append(side)
         return sides
 
-    def seen(self, robot: Sequence[float]) -> Iterator[Seen]:
-        """This search's own views, and the nearest of the earlier ones."""
+    def seen(self, robot: Sequence[float], missed_ns: int | None) -> Iterator[Seen]:
+        """This search's own views, and the nearest of the earlier ones.
+
+        A view from before the object was missed shows the furniture, but not where it has gone.
+        """
+        since_ns = -math.inf if missed_ns is None else self._file.time_of(missed_ns)
         views, unscanned = self._file.viewpoints(), self._unscanned()
         earlier = [it for it in views if it.id in self.earlier]
         earlier.sort(key=lambda it: math.dist(it.position, robot))
@@ -87,6 +91,7 @@ class Looks:
             for at in some:
                 points = self._points_of(at)
                 fading = 0.5 ** ((views[-1].time_ns - at.time_ns) / _HALF_LIFE_NS)
+                fading *= at.time_ns > since_ns or some is own
                 yield Seen(points, np.hypot(*(points - at.position)[:, :2].T), trust * fading)
 
     def _unscanned(self) -> set[int]:

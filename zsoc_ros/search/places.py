@@ -24,8 +24,8 @@ _CELL_M, _RAYS, _HEADINGS = 0.25, 96, 16
 # What a square metre is worth. An obstacle that no view has shown may be a table or a wall.
 _BESIDE_A_THING, _ON_FURNITURE, _ON_UNSEEN_OBSTACLE, _ELSEWHERE = 3.0, 1.0, 0.4, 0.15
 _FURNITURE_M, _USUAL_TOP_M, _USUAL_DEPTH_M = 0.12, 0.7, 0.75
-# An object of this many pixels is noticed one time in two.
-_HALF_NOTICED_PX, _HALF_NOTICED_M = 32, (2.0, 4.0)
+# A thing of this length is noticed one time in two. Many are thin, as a spoon is, or lie flat.
+_HALF_NOTICED_PX, _HALF_NOTICED_M = 72, (1.6, 4.0)
 _LEAST_GAIN_M2 = 0.08
 # To stop and look takes as long as to drive this far.
 _STOP_M = 3.0
@@ -168,7 +168,8 @@ class Coverage:
             news = at(self._worth, cells) * (quality - at(self._seen, cells)).clip(0)
             gains = news @ areas_m2 @ self._fans(headings).T
             paths_m = at(floor.paths_m, some)
-            merits = gains * (gains >= _LEAST_GAIN_M2) / (paths_m[:, None] + _STOP_M)
+            # Squared, since what is left behind in this room would cost the way back too.
+            merits = gains * (gains >= _LEAST_GAIN_M2) / (paths_m[:, None] + _STOP_M) ** 2
             if merits.any():
                 row, column = np.unravel_index(merits.argmax(), merits.shape)
                 yaw = headings[column] + floor.space.origin[2] - self._camera.yaw

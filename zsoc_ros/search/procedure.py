@@ -252,13 +252,17 @@ class Search:
         return self._to_a_lead(self._leads.all, around)
 
     def _next_pose(self, lead: Lead, around: _Around) -> Approach | None:
-        """A maybe that has had its close looks, on whichever search or patrol, gets no more."""
+        """A maybe that has had its close looks, on whichever search or patrol, gets no more.
+
+        One that this search has only passed gets a look in any case, since the robot is near.
+        """
         tried = self._tried[lead.id]
         looks = 1 + sum(lead.object.score >= it for it in _WORTH_A_LOOK)
         if len(tried) >= (_MOST_TRIES if lead.is_sure else looks):
             return None
         pose = self._pose(lead, tried, around)
-        if lead.is_sure or pose is None or not (sides := self._close_sides(lead, pose)):
+        is_due = lead.is_sure or (lead.is_new and not tried)
+        if is_due or pose is None or not (sides := self._close_sides(lead, pose)):
             return pose
         return self._pose(lead, [*tried, *sides], around) if len(sides) < looks else None
 
@@ -292,7 +296,8 @@ class Search:
             raise CannotSearchError("the memory has lost this search's views; send the goal again")
         size_m = usual_size_m(target.thing) if isinstance(target, Target) else math.nan
         size_m = _USUAL_SIZE_M if math.isnan(size_m) else size_m
-        coverage = Coverage(around.floor, camera, size_m, self._looks.seen(around.robot))
+        seen = self._looks.seen(around.robot, self._leads.missed_ns)
+        coverage = Coverage(around.floor, camera, size_m, seen)
         coverage.keep_off(around.things)
         if size_m <= _SMALL_M:
             coverage.favour(around.spots)
