@@ -110,6 +110,12 @@ def test_it_looks_first_where_small_things_have_stood():
         assert faces(coverage.next_place().pose, box)
 
 
+def test_a_tall_shelf_with_two_things_comes_before_a_table_with_one():
+    coverage = hall(seen(LEFT, 1.2), seen(RIGHT, 0.7, 1, 0.4))
+    coverage.favour(np.array([(2.3, 1.8, 0.8), (2.3, 2.2, 0.8), (9.8, 2.0, 0.75)]))
+    assert faces(coverage.next_place().pose, LEFT)
+
+
 def test_a_thing_in_a_tall_shelf_shows_that_the_shelf_is_worth_a_look():
     coverage = hall(seen(LEFT, 1.2), seen(RIGHT, 0.7, 1))
     coverage.favour(np.array([(2.3, 2.0, 0.8), (6.0, 1.0, 0.02)]))

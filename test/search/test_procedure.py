@@ -226,6 +226,19 @@ def test_a_maybe_that_it_has_only_passed_gets_a_look(tmp_path):
     assert robot.report(search, Event.START).verdict == Verdict.GO
 
 
+@pytest.mark.parametrize(("free_m", "looks"), [(9.0, 2), (0.5, 1)])
+def test_a_doubt_gets_a_second_look_only_from_as_near(tmp_path, free_m, looks):
+    robot, floor = Robot(tmp_path, [MUG]), room_map()
+    x, y = floor.origin[:, None, None] + np.indices(floor.costs.shape)[::-1] * floor.cell_m
+    is_near = np.hypot(x - MUG.centre[0], y - MUG.centre[1]) < 1.6
+    floor.costs[is_near & ((abs(y - MUG.centre[1]) > free_m) | (x > 3.4 + free_m / 2))] = -1
+    space = FreeSpace.of_costmap(floor.costs, floor.cell_m, (*floor.origin, 0), FOOTPRINT)
+    robot.planner, robot.encoder.blur = Planner(FOOTPRINT, space), 0.75
+    advice, search = robot.search("mug", min_score=0.5)
+    assert (advice.verdict, len(search.checked)) == (Verdict.FOUND, looks)
+    assert math.dist(robot.pose[:2], MUG.centre[:2]) < 1.6
+
+
 def test_an_id_is_not_followed_to_another_of_its_kind(tmp_path):
     robot = Robot(tmp_path, [MUG], has_costmap=False)
     key = robot.search("mug")[1].best.id

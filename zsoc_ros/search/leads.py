@@ -43,6 +43,9 @@ class Lead(NamedTuple):
     def id(self) -> str:
         return self.object.id
 
+    def gap_m(self, place: Sequence[float]) -> float:
+        return math.dist(place[:2], self.position[:2])
+
     def side_of(self, places: Sequence[float] | Doubles) -> Any:
         """Return the bearing from it to a place, or to each row."""
         return np.angle((np.asarray(places)[..., :2] - self.position[:2]) @ (1, 1j))
@@ -102,7 +105,7 @@ class Leads:
         ids = ([int(it.id) for it in some] for some in (missing, leads))
         gains = likeness(memory, *ids).tolist()
         pairs = (it for it in zip(leads, gains, strict=True) if self._is_asked_for(*it))
-        most = max((it.score for it in missing), default=1)
+        most = 1 if answer else max((it.score for it in missing), default=1)
         self.all = [it for pair in pairs if (it := self._weighed(*pair, most))]
 
     def steps_for(self, views: range) -> list[Callable[[], None]]:
@@ -148,7 +151,7 @@ class Leads:
         return self._question.id in ("", lead.id) or is_moved
 
     def _weighed(self, lead: Lead, gain: float, most: float) -> Lead | None:
-        """Likeness lifts a score to `most`, which is the missing object's own.
+        """Likeness to a missing maybe lifts a score only to that one's own, which is `most`.
 
         What was certain beside it is another of the kind. A new glimpse always gets a look.
         """

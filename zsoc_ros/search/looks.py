@@ -68,7 +68,7 @@ class Looks:
         position, sides, unscanned = np.array([lead.position]), list[float](), self._unscanned()
         for at in self._file.viewpoints_near(lead.position, reach_m):
             side = lead.side_of(at.position)
-            is_near = math.dist(at.position[:2], lead.position[:2]) < reach_m
+            is_near = lead.gap_m(at.position.tolist()) < reach_m
             is_since = at.stamp_ns >= lead.object.first_seen_ns or at.id not in self.earlier
             is_new = at.id not in unscanned and is_other_side(side, sides, _AS_COUNTED)
             if is_near and is_since and is_new and (view := self._file.view(at)):

@@ -135,7 +135,8 @@ class Coverage:
         cells = self._floor.cells(things)[:, None] + around
         is_raised = at(self._is_solid, cells)
         columns, rows = cells[is_raised].astype(np.intp).T
-        self._worth[rows, columns] = _BESIDE_A_THING
+        # Of a tall shelf only the front row of cells is seen, and it stands for all three.
+        self._worth[rows, columns] = _BESIDE_A_THING * np.where(self._is_wall[rows, columns], 3, 1)
         self._z[rows, columns] = things[np.nonzero(is_raised)[0], 2]
 
     def keep_to(self, polygon: Doubles) -> None:

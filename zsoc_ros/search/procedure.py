@@ -225,9 +225,11 @@ class Search:
         return found
 
     def _can_look_again(self, lead: Lead, stop: Stop, around: _Around) -> bool:
+        """From farther off it would learn little, and not end in front of the object."""
         tried = self._tried[lead.id]
         is_first = len(tried) == 1 and len(self._close_sides(lead, stop.pose)) < 2
-        return is_first and bool(self._pose(lead, tried, around))
+        pose = self._pose(lead, tried, around) if is_first else None
+        return pose is not None and lead.gap_m(pose) < lead.gap_m(stop.pose) + _AS_CLOSE_M
 
     def _to_a_lead(self, leads: list[Lead], around: _Around) -> Stop | None:
         def merit(it: Lead) -> tuple[bool, float]:
@@ -284,7 +286,7 @@ class Search:
         return approaches.plan(known, self._standoff_m, around.robot, penalty)
 
     def _close_sides(self, lead: Lead, pose: Approach) -> list[float]:
-        return self._looks.sides(lead, math.dist(pose[:2], lead.position[:2]) + _AS_CLOSE_M)
+        return self._looks.sides(lead, lead.gap_m(pose) + _AS_CLOSE_M)
 
     def _explore(self, around: _Around) -> Stop | None:
         if (target := self._leads.sought) is None:
