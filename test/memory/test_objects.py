@@ -70,16 +70,35 @@ def test_an_id_does_not_pass_to_a_like_thing_in_its_place(
     assert known["state"]["present"].sum() == 1
 
 
-def test_a_small_things_id_does_not_pass_to_a_new_neighbour_while_it_is_hidden(
-    finder, drive, monkeypatch
-):
+@pytest.fixture
+def all_look_alike(monkeypatch):
     def with_one_look(scanner, rgb):
         found = scan(scanner, rgb)
         found.embeddings[:] = scanner.embed_queries(["a photo of a mug"])
         return found
 
-    scan, mug = BlobScanner.scan, thing("mug", 3, 0.5, 0.12)
+    scan = BlobScanner.scan
     monkeypatch.setattr(BlobScanner, "scan", with_one_look)
+
+
+@pytest.mark.parametrize("paint", ["mug", "apple"])
+def test_seen_from_another_side_a_thing_of_another_colour_does_not_get_its_id(
+    finder, drive, all_look_alike, paint
+):
+    drive([mug := thing("mug", 3, 0.5, 0.12)], *THERE)
+    before = only(finder.recall("mug"))
+    drive.stamp_ns += DAY_NS
+    drive([mug._replace(paint=paint)], (3, -1, math.pi / 2))
+    finder.memory().catch_up()
+    known = finder.memory().file.objects.summaries()
+    (seen,) = known["id"][known["last"]["stamp_ns"] > before.last_seen_ns].tolist()
+    assert (str(seen) == before.id) == (paint == "mug")
+
+
+def test_a_small_things_id_does_not_pass_to_a_new_neighbour_while_it_is_hidden(
+    finder, drive, all_look_alike
+):
+    mug = thing("mug", 3, 0.5, 0.12)
     drive([mug], *THERE)
     before = only(finder.recall("mug"))
     drive.stamp_ns += DAY_NS

@@ -6,10 +6,12 @@ Each term is a squared share of its limit: the gap between them, their sizes, an
 import math
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from zsoc_ros.core.arrays import Doubles, Floats
+from zsoc_ros.core.boxes import Box
 from zsoc_ros.geometry.depth import moved
 from zsoc_ros.memory.jumps import Jumps
 from zsoc_ros.memory.objects import SLACK_M
@@ -25,6 +27,10 @@ OTHER_SIZE = 1.1
 """The logarithm of the ratio at which sizes alone do."""
 # The same for a box that is larger than the object. Its clearer crops would take the object over.
 _LARGER_THING = 0.8
+OTHER_COLOUR = 0.4
+"""The summed difference of chromaticities that does. A carton's front and back stay under it."""
+# In levels of 255. It keeps the noise of a dark thing from counting as colour.
+_DARK = 10
 # In radians: what a bearing may be off by, and how far it may turn between two views.
 _BEARING_ERROR, _OTHER_BEARING = 0.04, 0.7
 _NEAREST_M, FARTHEST_M = 0.5, 15.0
@@ -138,6 +144,13 @@ def _placed_along_their_rays(
         np.where(has_place, known["size"], sides_m),
         np.where(has_place[:, 0], known["span_m"], sides_m[:, 0]),
     )
+
+
+def chromaticity(view: View, box: Box) -> Doubles:
+    """Return the shares of red, green and blue in the box's middle."""
+    size = int(box.width / 2) + 1, int(box.height / 2) + 1
+    colour = cv2.getRectSubPix(view.rgb, size, box.center).mean(axis=(0, 1)) + _DARK
+    return np.asarray(colour / colour.sum())
 
 
 def ranges_within(view: View, cells: NDArray[np.bool_]) -> Floats:

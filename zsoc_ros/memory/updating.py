@@ -96,6 +96,8 @@ class Updater:
                 if is_at_risk and is_doubtful and embedding.any():
                     unlike = max(unlike, self._unlike_to_clip(crops[row], embedding))
                 costs[row, is_own] += unlike**2
+                if is_at_risk and self._is_recoloured(key, view, crops[row].box):
+                    costs[row, is_own] = np.inf
             fitting = np.flatnonzero((costs[:, is_own] < 1).any(axis=1))
             is_checked = fitting.size and embedding.any()
             if is_checked and presence.has_changed(self._file, view, there.rows(is_own)):
@@ -103,6 +105,12 @@ class Updater:
                 cosines = np.array([self._embedding(view, crops[it]) for it in fitting]) @ embedding
                 costs[np.ix_(fitting[1 - cosines > association.OTHER_THING], is_own)] = np.inf
         return costs
+
+    def _is_recoloured(self, key: int, view: View, box: Box) -> bool:
+        """Both networks hardly tell a red apple from a tennis ball that is put in its place."""
+        now, pictures = association.chromaticity(view, box), self._table.pictures(key)
+        gaps = (np.abs(now - association.chromaticity(it.part, it.box)).sum() for it in pictures)
+        return bool(min(gaps, default=0) > association.OTHER_COLOUR)
 
     def _vectors(self, ids: np.ndarray) -> Iterator[tuple[int, tuple[Floats, Floats]]]:
         def read(keys: list[int]) -> dict[int, tuple[Floats, Floats]]:
