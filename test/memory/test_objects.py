@@ -1,6 +1,7 @@
 """How boxes become objects, on drives through a made-up room."""
 
 import math
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -11,7 +12,9 @@ from support.patrols import AGAIN, APPLE, AWAY, DAY_NS, MUG, OTHER_MUG, THERE, j
 from support.room import Block, Drive, thing
 
 from zsoc_ros.core.arrays import unit
+from zsoc_ros.core.boxes import Box
 from zsoc_ros.memory.answers import Question
+from zsoc_ros.memory.association import chromaticity
 from zsoc_ros.memory.objects import EVENT, MapObject
 from zsoc_ros.memory.sightings import SIGHTING
 
@@ -93,6 +96,16 @@ def test_seen_from_another_side_a_thing_of_another_colour_does_not_get_its_id(
     known = finder.memory().file.objects.summaries()
     (seen,) = known["id"][known["last"]["stamp_ns"] > before.last_seen_ns].tolist()
     assert (str(seen) == before.id) == (paint == "mug")
+
+
+def test_a_picture_in_night_mode_has_no_colour_to_go_by(finder, drive):
+    drive([MUG], THERE[0])
+    file, box = finder.memory().file, Box(10, 10, 30, 30)
+    view = file.view(file.viewpoints()[0])
+    red = replace(view, rgb=np.full_like(view.rgb, (200, 20, 40)))
+    grey = replace(view, rgb=view.rgb[..., [2, 2, 2]])
+    assert chromaticity(red, box) == pytest.approx([0.72, 0.10, 0.17], abs=0.01)
+    assert np.isnan(chromaticity(grey, box)).all()
 
 
 def test_a_small_things_id_does_not_pass_to_a_new_neighbour_while_it_is_hidden(

@@ -21,7 +21,7 @@ from zsoc_ros.geometry.cameras import Camera
 from zsoc_ros.geometry.free_space import Footprint, FreeSpace
 from zsoc_ros.memory.answers import Question
 from zsoc_ros.search.leads import Leads
-from zsoc_ros.search.looks import Looks
+from zsoc_ros.search.places import Coverage
 from zsoc_ros.search.procedure import Event, Search, Verdict
 from zsoc_ros.sources.made_up import Block
 
@@ -58,6 +58,9 @@ class Robot:
         self._stamp_ns += 20 * NS_PER_S
         geometry = Geometry(depth_m, Camera(INTRINSICS), camera_pose(*self.pose))
         self._keeper.offer(Frame(rgb, self._stamp_ns, geometry), is_wanted=True)
+
+    def restart_clock(self):
+        self._stamp_ns, self._keeper = 0, self.finder.memory().keeper()
 
     def begin(self, label="", key="", min_score=None):
         request = label and TargetRequest.checked(label, ["pear"], min_score)
@@ -201,18 +204,47 @@ def test_likeness_to_a_missing_maybe_makes_no_more_than_a_maybe(tmp_path):
     assert by_name.score < leads.all[0].object.score == pytest.approx(first.score)
 
 
-def test_views_from_before_the_object_was_missed_rule_out_no_place(tmp_path):
-    robot = Robot(tmp_path, [MUG], has_costmap=False)
+@pytest.mark.parametrize("restarts", [False, True])
+def test_views_from_before_the_object_was_missed_rule_out_no_place(tmp_path, monkeypatch, restarts):
+    robot, trusts = Robot(tmp_path, [MUG]), []
     robot.search("mug")
     robot.blocks = []
+    robot.search("mug", explores=False)
+    before = len(robot.finder.memory().file.viewpoints())
+    if restarts:
+        robot.restart_clock()
+    for robot.pose in ((0.0, 0.0, math.pi), (1.0, 2.0, math.pi), (1.0, -2.0, math.pi)):
+        robot.look()
+
+    def spied(floor, camera, size_m, views):
+        trusts.extend(it.trust for it in views)
+        return Coverage(floor, camera, size_m, [])
+
+    monkeypatch.setattr("zsoc_ros.search.procedure.Coverage", spied)
+    robot.pose = 0.0, 1.0, math.pi / 2
+    robot.search("mug", explores=False)
+    assert (trusts.count(0), np.count_nonzero(trusts)) == (before, 4)
+
+
+def test_a_missing_maybe_counts_against_no_other(tmp_path):
+    robot = Robot(tmp_path, [MUG], has_costmap=False)
     robot.search("mug")
-    robot.pose = 0.0, 0.0, math.pi
+    robot.blocks, robot.pose, robot.encoder.blur = [thing("mug", 4, -0.6)], START, 0.75
     robot.look()
-    looks, target = Looks(robot.finder.memory().file), robot.finder.target_for(TargetRequest("mug"))
-    (leads := Leads(robot.finder, target, Question(), looks.earlier)).recall()
-    assert all(it.trust for it in looks.seen((0, 0, 0), None))
-    *_, farthest = seen = [*looks.seen((0, 0, 0), leads.missed_ns)]
-    assert (farthest.trust, any(it.trust for it in seen)) == (0, True)
+    (memory := robot.finder.memory()).catch_up()
+    target = robot.finder.target_for(TargetRequest.checked("mug", ["pear"], 1.0))
+    (leads := Leads(robot.finder, target, Question(), range(9))).recall()
+    by_name = [it.score for it in memory.recall([target], Question()).maybe if it.present]
+    assert [it.object.score for it in leads.all] == by_name != []
+
+
+def test_a_failed_drive_does_not_count_as_a_look(tmp_path):
+    robot = Robot(tmp_path, [MUG])
+    robot.encoder.blur = 0.75
+    robot.report(search := robot.begin("mug", min_score=0.5), Event.START)
+    robot.pose = robot.report(search, Event.FAILED).stop.pose
+    assert robot.report(search, Event.ARRIVED).verdict == Verdict.GO
+    assert search.checked[-1].endswith("leaves doubt")
 
 
 def test_a_maybe_that_it_has_only_passed_gets_a_look(tmp_path):

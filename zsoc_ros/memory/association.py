@@ -29,8 +29,8 @@ OTHER_SIZE = 1.1
 _LARGER_THING = 0.8
 OTHER_COLOUR = 0.4
 """The summed difference of chromaticities that does. A carton's front and back stay under it."""
-# In levels of 255. It keeps the noise of a dark thing from counting as colour.
-_DARK = 10
+# In levels of 255. So little is no colour, in a dark thing or a camera's night mode.
+_NOISE = 10
 # In radians: what a bearing may be off by, and how far it may turn between two views.
 _BEARING_ERROR, _OTHER_BEARING = 0.04, 0.7
 _NEAREST_M, FARTHEST_M = 0.5, 15.0
@@ -147,9 +147,11 @@ def _placed_along_their_rays(
 
 
 def chromaticity(view: View, box: Box) -> Doubles:
-    """Return the shares of red, green and blue in the box's middle."""
+    """Return the shares of red, green and blue in the box's middle, or NaN in a grey picture."""
+    if np.ptp(view.rgb[::8, ::8], axis=2).max() < _NOISE:
+        return np.full(3, np.nan)
     size = int(box.width / 2) + 1, int(box.height / 2) + 1
-    colour = cv2.getRectSubPix(view.rgb, size, box.center).mean(axis=(0, 1)) + _DARK
+    colour = cv2.getRectSubPix(view.rgb, size, box.center).mean(axis=(0, 1)) + _NOISE
     return np.asarray(colour / colour.sum())
 
 

@@ -109,8 +109,8 @@ class Updater:
     def _is_recoloured(self, key: int, view: View, box: Box) -> bool:
         """Both networks hardly tell a red apple from a tennis ball that is put in its place."""
         now, pictures = association.chromaticity(view, box), self._table.pictures(key)
-        gaps = (np.abs(now - association.chromaticity(it.part, it.box)).sum() for it in pictures)
-        return bool(min(gaps, default=0) > association.OTHER_COLOUR)
+        gaps = [np.abs(now - association.chromaticity(it.part, it.box)).sum() for it in pictures]
+        return bool(gaps) and all(it > association.OTHER_COLOUR for it in gaps)
 
     def _vectors(self, ids: np.ndarray) -> Iterator[tuple[int, tuple[Floats, Floats]]]:
         def read(keys: list[int]) -> dict[int, tuple[Floats, Floats]]:

@@ -43,8 +43,9 @@ class Lead(NamedTuple):
     def id(self) -> str:
         return self.object.id
 
-    def gap_m(self, place: Sequence[float]) -> float:
-        return math.dist(place[:2], self.position[:2])
+    def gap_m(self, places: Sequence[float] | Doubles) -> Any:
+        """Return the distance along the floor from it to a place, or to each row."""
+        return np.linalg.norm(np.asarray(places)[..., :2] - self.position[:2], axis=-1)
 
     def side_of(self, places: Sequence[float] | Doubles) -> Any:
         """Return the bearing from it to a place, or to each row."""
@@ -63,7 +64,7 @@ class Leads:
         self.unshown: set[str] = set()
         """The ids that their last close look lacked. A flat thing is seldom seen to be gone."""
         self.missed_ns: int | None = None
-        """The stamp after which a remembered object was no longer at its place."""
+        """When a remembered object was missed at its place, in the memory's time."""
         self._finder, self._memory, self._earlier = finder, finder.memory(), earlier
         self._target, self._question = target, question
         self._gone: RememberedObject | None = None
@@ -101,11 +102,13 @@ class Leads:
             if it.present and it.position and it.size
         ]
         missing = self._missing(answer)
-        self.missed_ns = max((it.gone_at_ns or it.last_seen_ns for it in missing), default=None)
-        ids = ([int(it.id) for it in some] for some in (missing, leads))
-        gains = likeness(memory, *ids).tolist()
-        pairs = (it for it in zip(leads, gains, strict=True) if self._is_asked_for(*it))
-        most = 1 if answer else max((it.score for it in missing), default=1)
+        self.missed_ns = max((self._news_ns(it) for it in missing), default=None)
+        gains = likeness(memory, [int(it.id) for it in missing], [int(it.id) for it in leads])
+        most = 1.0
+        if missing and not (answer or self._gone):
+            # A maybe is no measure of the others, and vouches for none beyond its own score.
+            gains, most = gains.clip(0), missing[0].score
+        pairs = (it for it in zip(leads, gains.tolist(), strict=True) if self._is_asked_for(*it))
         self.all = [it for pair in pairs if (it := self._weighed(*pair, most))]
 
     def steps_for(self, views: range) -> list[Callable[[], None]]:
@@ -135,6 +138,11 @@ class Leads:
         found = self._memory.file.objects.get(int(it.id))
         return found is not None and int(found.history[0]["view"]) not in self._earlier
 
+    def _news_ns(self, it: RememberedObject) -> int:
+        if (found := self._memory.file.objects.get(int(it.id))) is None:
+            return 0
+        return int(max(found.history["time_ns"][-1], found.sightings["time_ns"][-1]))
+
     def _missing(self, answer: Answer) -> list[RememberedObject]:
         """Of the objects that are not where they were, the surest and those beyond doubt."""
         if self._question.id:
@@ -151,10 +159,7 @@ class Leads:
         return self._question.id in ("", lead.id) or is_moved
 
     def _weighed(self, lead: Lead, gain: float, most: float) -> Lead | None:
-        """Likeness to a missing maybe lifts a score only to that one's own, which is `most`.
-
-        What was certain beside it is another of the kind. A new glimpse always gets a look.
-        """
+        """What was certain beside it is another of the kind. A new glimpse always gets a look."""
         if not (self._target and gain):
             return lead
         if gain < 0 and (lead.id in (self._certain_at_first or ()) or not self._is_doubting):

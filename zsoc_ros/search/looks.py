@@ -68,7 +68,7 @@ class Looks:
         position, sides, unscanned = np.array([lead.position]), list[float](), self._unscanned()
         for at in self._file.viewpoints_near(lead.position, reach_m):
             side = lead.side_of(at.position)
-            is_near = lead.gap_m(at.position.tolist()) < reach_m
+            is_near = lead.gap_m(at.position) < reach_m
             is_since = at.stamp_ns >= lead.object.first_seen_ns or at.id not in self.earlier
             is_new = at.id not in unscanned and is_other_side(side, sides, _AS_COUNTED)
             if is_near and is_since and is_new and (view := self._file.view(at)):
@@ -82,7 +82,6 @@ class Looks:
 
         A view from before the object was missed shows the furniture, but not where it has gone.
         """
-        since_ns = -math.inf if missed_ns is None else self._file.time_of(missed_ns)
         views, unscanned = self._file.viewpoints(), self._unscanned()
         earlier = [it for it in views if it.id in self.earlier]
         earlier.sort(key=lambda it: math.dist(it.position, robot))
@@ -91,7 +90,7 @@ class Looks:
             for at in some:
                 points = self._points_of(at)
                 fading = 0.5 ** ((views[-1].time_ns - at.time_ns) / _HALF_LIFE_NS)
-                fading *= at.time_ns > since_ns or some is own
+                fading *= some is own or missed_ns is None or at.time_ns > missed_ns
                 yield Seen(points, np.hypot(*(points - at.position)[:, :2].T), trust * fading)
 
     def _unscanned(self) -> set[int]:

@@ -134,6 +134,8 @@ class Search:
         self._explored: list[Approach] = []
         self._tried: dict[str, list[float]] = defaultdict(list)
         """By an object's id, the sides of it that the robot was sent to."""
+        self._second_looks: dict[str, float] = {}
+        """By the id of an object that has left doubt, how far off the next look may be."""
         self._dropped: set[tuple[str, bool]] = set()
         """Ids, with whether the memory was sure then. A maybe that becomes sure counts anew."""
         self._notes: list[str] = []
@@ -217,19 +219,20 @@ class Search:
             outcome = "it may not be as the label describes it"
         elif not lead.is_sure:
             outcome = f"{score} is too low"
-        elif lead.object.score < CERTAIN and self._can_look_again(lead, stop, around):
+        elif lead.object.score < CERTAIN and self._plans_second_look(lead, stop, around):
             outcome = f"{score} leaves doubt"
         else:
             outcome, found = f"found, with {score}", lead
         self.checked.append(f"{lead}: {outcome}")
         return found
 
-    def _can_look_again(self, lead: Lead, stop: Stop, around: _Around) -> bool:
+    def _plans_second_look(self, lead: Lead, stop: Stop, around: _Around) -> bool:
         """From farther off it would learn little, and not end in front of the object."""
-        tried = self._tried[lead.id]
-        is_first = len(tried) == 1 and len(self._close_sides(lead, stop.pose)) < 2
-        pose = self._pose(lead, tried, around) if is_first else None
-        return pose is not None and lead.gap_m(pose) < lead.gap_m(stop.pose) + _AS_CLOSE_M
+        tried, is_second = self._tried[lead.id], lead.id in self._second_looks
+        if is_second or len(tried) >= _MOST_TRIES or len(self._close_sides(lead, stop.pose)) > 1:
+            return False
+        self._second_looks[lead.id] = lead.gap_m(stop.pose) + _AS_CLOSE_M
+        return self._pose(lead, tried, around) is not None
 
     def _to_a_lead(self, leads: list[Lead], around: _Around) -> Stop | None:
         def merit(it: Lead) -> tuple[bool, float]:
@@ -251,6 +254,7 @@ class Search:
         self._dropped -= {(it.id, True) for it in self._leads.all if not self._tried[it.id]}
         for key in self._leads.stop_doubting():
             self._tried.pop(key, None)
+            self._second_looks.pop(key, None)
         return self._to_a_lead(self._leads.all, around)
 
     def _next_pose(self, lead: Lead, around: _Around) -> Approach | None:
@@ -275,7 +279,8 @@ class Search:
             ways_m = around.floor.paths_to(places) if around.floor else 0
             is_on_a_thing = touches(around.things, places, around.planner.footprint)
             costs_m = _WAY_WEIGHT * ways_m + _ON_A_THING_M * is_on_a_thing
-            return np.where(is_other_side(lead.side_of(places), sides), costs_m, np.inf)
+            is_near = lead.gap_m(places) < self._second_looks.get(lead.id, math.inf)
+            return np.where(is_near & is_other_side(lead.side_of(places), sides), costs_m, np.inf)
 
         if (found := self._memory.file.objects.get(int(lead.id))) is None:
             return None

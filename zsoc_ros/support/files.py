@@ -140,7 +140,7 @@ class TextLoader(yaml.BaseLoader):
     """Leaves values as text, so that `no` is not false nor `010` eight. Refuses a repeated key."""
 
     def construct_key(self, node: yaml.ScalarNode) -> str:
-        return str(self.construct_scalar(node))
+        return str(self.construct_object(node, deep=True))
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         mapping = {}
