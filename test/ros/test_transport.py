@@ -8,7 +8,6 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 from PIL import Image as Picture
-from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.serialization import deserialize_message, serialize_message
 from sensor_msgs.msg import Image
 from support.nodes import ROOT, image_message, running_node, wait_until
@@ -19,7 +18,22 @@ from zsoc_ros.sources.image_messages import decode_message
 
 OLD, NEW = "FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"
 VARIABLE = profile_variable()
-BEST_EFFORT = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
+# It needs a process of its own, since the tests' own may have the profile.
+CAMERA = """
+import array, sys, time
+import rclpy
+from rclpy.qos import qos_profile_sensor_data
+from sensor_msgs.msg import Image
+
+rclpy.init(args=[])
+node = rclpy.create_node("camera", namespace=sys.argv[1])
+camera = node.create_publisher(Image, "image", qos_profile_sensor_data)
+frame = Image(height=1080, width=1920, step=3 * 1920, encoding="rgb8")
+frame.data = array.array("B", bytes(frame.height * frame.step))
+while rclpy.ok():
+    camera.publish(frame)
+    time.sleep(0.01)
+"""
 
 
 def needs_fast_dds():
@@ -44,9 +58,11 @@ def test_the_player_loses_no_large_frame_and_a_camera_that_does_is_told_the_fix(
         figures = node.figures()
         assert (int(figures["frames_received"]) > 0, figures["frames_lost"]) == (True, "0")
 
-        camera = node.client.create_publisher(Image, "image", BEST_EFFORT)
-        frame = image_message(np.zeros((1080, 1920, 3), np.uint8))
-        wait_until(lambda: camera.publish(frame) or f"{VARIABLE}={PROFILE}" in node.log)
+        with subprocess.Popen([sys.executable, "-c", CAMERA, node.namespace]) as camera:
+            try:
+                wait_until(lambda: f"{VARIABLE}={PROFILE}" in node.log, "the advice")
+            finally:
+                camera.terminate()
         assert int(node.figures()["frames_lost"]) >= 5
 
 

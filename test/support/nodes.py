@@ -37,10 +37,12 @@ from zsoc_ros.models.calibration import (
 )
 
 ROOT = Path(__file__).parents[2]
-REAL_NODE = [sys.executable, str(ROOT / "scripts" / "zsoc_node")]
-# The same node and the same rclpy, with the networks of support/fakes.py.
-FAKE_MODELS_NODE = [sys.executable, str(Path(__file__).with_name("fake_models_node.py"))]
 _LOST_REPLY = "failed to send response"
+# Python would print that warning only for the first lost reply.
+_PYTHON = [sys.executable, "-W", f"always:{_LOST_REPLY}"]
+REAL_NODE = [*_PYTHON, str(ROOT / "scripts" / "zsoc_node")]
+# The same node and the same rclpy, with the networks of support/fakes.py.
+FAKE_MODELS_NODE = [*_PYTHON, str(Path(__file__).with_name("fake_models_node.py"))]
 # Only a failing test waits this long.
 PATIENCE_S = 120
 
@@ -200,11 +202,15 @@ class Remote:
     def call(self, kind, name, /, **fields):
         is_first, lost = name not in self._services, self.log.count(_LOST_REPLY)
         future = self.start_call(kind, name, **fields)
-        # Fast DDS drops the reply to a client that the node has not quite discovered yet.
-        if is_first:
-            wait_until(lambda: future.done() or self.log.count(_LOST_REPLY) > lost, name)
-            future = future if future.done() else self.start_call(kind, name, **fields)
-        wait_until(future.done, f"the reply of {name}")
+
+        def is_answered():
+            nonlocal future, lost
+            # Fast DDS drops every reply to a client until the node has quite discovered it.
+            if is_first and not future.done() and (count := self.log.count(_LOST_REPLY)) > lost:
+                future, lost = self.start_call(kind, name, **fields), count
+            return future.done()
+
+        wait_until(is_answered, f"the reply of {name}")
         return future.result()
 
     def set_target(self, label, **fields):
