@@ -73,3 +73,4 @@ def serve(server: "Server", finder: "Finder") -> None:
         server.wait()
     finally:
         server.stop()
+        finder.memory().file.close()

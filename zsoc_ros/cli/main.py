@@ -1,16 +1,19 @@
 """Parses the command line, runs one verb, and turns errors and signals into an exit status."""
 
 import argparse
+import atexit
+import gc
 import importlib
 import io
 import logging
 import os
 import signal
 import sys
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from types import FrameType, ModuleType
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from zsoc_ros import __version__
 from zsoc_ros.core.errors import ZsocError, did_you_mean, explain_import
@@ -41,6 +44,26 @@ BAD_INPUT = 2
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise ZsocError(f"{message} (see {self.prog} --help)")
+
+
+def script() -> NoReturn:
+    """Run `main` as the whole process."""
+    status: Any = 1
+
+    # As the first to be registered it comes last, once the libraries have cleared up.
+    @atexit.register
+    def leave_threads_behind() -> None:
+        """Python's own way to end one that is inside a network or OpenCV aborts the process."""
+        if threading.active_count() > 1:
+            gc.collect()  # This closes the databases.
+            sys.stderr.flush()
+            os._exit(status)
+
+    try:
+        status = main()
+    except SystemExit as error:
+        status = error.code
+    sys.exit(status)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

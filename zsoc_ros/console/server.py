@@ -5,6 +5,7 @@ import json
 import logging
 import socket
 import threading
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -26,6 +27,7 @@ from zsoc_ros.core.errors import ZsocError, describe
 from zsoc_ros.settings import Settings
 
 MAX_REQUEST_BYTES, MAX_CONNECTIONS = 100_000, 100
+_POLL_S = 0.1
 
 log = logging.getLogger(__name__)
 
@@ -74,9 +76,13 @@ class Server:
         self._thread.start()
 
     def wait(self) -> None:
-        self._thread.join()
+        """Before Python 3.13, a thread counts as ended once a signal has interrupted its `join`."""
+        while self._thread.is_alive():
+            time.sleep(_POLL_S)
 
     def stop(self) -> None:
+        # Else a request that is cut short is logged as a crash.
+        logging.getLogger("uvicorn.error").setLevel(logging.CRITICAL)
         self._uvicorn.should_exit = True
         self.wait()
 
