@@ -9,6 +9,7 @@ from scipy.special import expit, logit
 from support.driving import room_map
 from support.fakes import ColourEncoder, fake_finder
 from support.nodes import fake_calibration
+from support.patrols import DAY_NS
 from support.room import INTRINSICS, camera_pose, render, thing
 
 from zsoc_ros.core.arrays import unit
@@ -58,6 +59,9 @@ class Robot:
         self._stamp_ns += 20 * NS_PER_S
         geometry = Geometry(depth_m, Camera(INTRINSICS), camera_pose(*self.pose))
         self._keeper.offer(Frame(rgb, self._stamp_ns, geometry), is_wanted=True)
+
+    def wait(self, time_ns):
+        self._stamp_ns += time_ns
 
     def restart_clock(self):
         self._stamp_ns, self._keeper = 0, self.finder.memory().keeper()
@@ -341,3 +345,30 @@ def test_it_gives_each_hint_once(tmp_path):
     robot = Robot(tmp_path, [MUG], has_costmap=False)
     robot.look()
     assert robot.search("apple")[0].reason.count("costmap") == 1
+
+
+def test_an_object_that_went_weeks_ago_makes_no_other_wait(tmp_path):
+    robot = Robot(tmp_path, [MUG], has_costmap=False)
+    min_score = float(expit(logit(robot.search("mug")[1].best.score) - 2.5))
+    robot.blocks = []
+    robot.search("mug")
+    robot.wait(21 * DAY_NS)
+    robot.blocks, robot.pose, robot.encoder.blur = [thing("mug", 4, -0.6)], START, 0.75
+    advice, search = robot.search("mug", min_score=min_score)
+    assert (advice.verdict, any("too low" in it for it in search.checked)) == (Verdict.FOUND, False)
+
+
+def test_an_id_is_followed_through_several_moves(tmp_path):
+    robot = Robot(tmp_path, [], has_costmap=False)
+    # At the third place it looks more as it did at the first than at the second.
+    for y, robot.encoder.blur in ((0.9, 0.0), (0.0, 0.3), (-0.9, 0.05)):
+        robot.blocks = [thing("mug", 4, y)]
+        for robot.pose in ((1.5, 0.0, 0.0), (2.0, 0.2, 0.0), (1.2, -0.3, 0.05)):
+            robot.look()
+        robot.finder.memory().catch_up()
+        robot.wait(DAY_NS)
+    for key in ("1", "2"):
+        robot.pose = 1.5, 0.0, 0.0
+        advice, search = robot.search(key=key)
+        assert (advice.verdict, search.best.id) == (Verdict.FOUND, "3")
+        assert search.best.moved_from[1] == pytest.approx(0, abs=0.1)

@@ -19,7 +19,7 @@ from zsoc_ros.memory.approaches import Approaches
 from zsoc_ros.memory.changes import Event, events, not_seen_again
 from zsoc_ros.memory.corrections import Said
 from zsoc_ros.memory.file import MemoryFile
-from zsoc_ros.memory.identity import moves, without_doubles
+from zsoc_ros.memory.identity import origins, without_doubles
 from zsoc_ros.memory.inventory import Inventory
 from zsoc_ros.memory.names import Names
 from zsoc_ros.memory.object_table import AFTER, BEFORE, Models
@@ -76,13 +76,12 @@ class Recall:
         sure: list[_Entry] = []
         maybe = sure.copy()
         for target, candidates in found.items():
-            gone, there = ([it for it in candidates if it.is_present is x] for x in (False, True))
-            origins, room = moves(gone, there, self._said.same), target.room if target else ""
+            before, room = origins(candidates, self._said.same), target.room if target else ""
             own = [it for it in candidates if self._is_asked_for(it) and self._is_in(it, room)]
             own = self._chosen(sorted(own, key=self._rank), _choice(target))
             for into, is_sure in ((sure, True), (maybe, False)):
                 some = [it for it in own if it.is_sure == is_sure][: self._question.limit or None]
-                into += [(it, target.label if target else "", origins.get(it.id)) for it in some]
+                into += [(it, target.label if target else "", before.get(it.id)) for it in some]
         in_order = (sorted(each, key=lambda it: self._rank(it[0])) for each in (sure, maybe))
         return Answer(*map(self._remembered, in_order), complete=self._is_complete)
 

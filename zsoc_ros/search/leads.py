@@ -16,7 +16,7 @@ from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.targets import AnyTarget, TargetRequest
 from zsoc_ros.geometry.positions import Point
 from zsoc_ros.memory.answers import Answer, Question, RememberedObject
-from zsoc_ros.memory.objects import SLACK_M
+from zsoc_ros.memory.objects import DAY_NS, SLACK_M
 from zsoc_ros.memory.scoring import MAYBE_SCORE
 from zsoc_ros.perception.finder import Finder
 from zsoc_ros.perception.memory import Memory
@@ -108,8 +108,11 @@ class Leads:
         if missing and not (answer or self._gone):
             # A maybe is no measure of the others, and vouches for none beyond its own score.
             gains, most = gains.clip(0), missing[0].score
-        pairs = (it for it in zip(leads, gains.tolist(), strict=True) if self._is_asked_for(*it))
-        self.all = [it for pair in pairs if (it := self._weighed(*pair, most))]
+        pairs = zip(leads, gains.tolist(), strict=True)
+        asked = [it for it in pairs if self._is_asked_for(*it, missing)]
+        if self._is_long_gone():
+            asked = [(lead, max(gain, 0)) for lead, gain in asked]
+        self.all = [it for pair in asked if (it := self._weighed(*pair, most))]
 
     def steps_for(self, views: range) -> list[Callable[[], None]]:
         """Most things in a view are plainly something else, and their crops can wait."""
@@ -143,19 +146,22 @@ class Leads:
             return 0
         return int(max(found.history["time_ns"][-1], found.sightings["time_ns"][-1]))
 
+    def _is_long_gone(self) -> bool:
+        """The patrols since would have come upon it, so no other has to wait for it."""
+        latest = self._memory.file.latest()
+        return bool(latest and self.missed_ns and self.missed_ns < latest.time_ns - DAY_NS)
+
     def _missing(self, answer: Answer) -> list[RememberedObject]:
         """Of the objects that are not where they were, the surest and those beyond doubt."""
         if self._question.id:
-            return [self._gone] if self._gone else []
+            return _at_each_place(self._gone, answer) if self._gone else []
         best = answer or sorted(answer.maybe, key=lambda it: it.score)[-1:]
         lost = [it for it in best if not it.present or it.id in self.unshown]
         least = min(max((it.score for it in lost), default=1), CERTAIN)
         return [it for it in lost if it.score >= least]
 
-    def _is_asked_for(self, lead: Lead, gain: float) -> bool:
-        """An object that was moved has a new id, and the memory tells where it came from."""
-        then, now = self._gone and self._gone.position, lead.object.moved_from
-        is_moved = bool(then and now and math.dist(then, now) < _SAME_PLACE_M and gain > _UNLIKE)
+    def _is_asked_for(self, lead: Lead, gain: float, missing: list[RememberedObject]) -> bool:
+        is_moved = gain > _UNLIKE and any(_came_from(lead.object, it) for it in missing)
         return self._question.id in ("", lead.id) or is_moved
 
     def _weighed(self, lead: Lead, gain: float, most: float) -> Lead | None:
@@ -172,6 +178,21 @@ class Leads:
         is_kept = is_sure or score >= MAYBE_SCORE or lead.is_new
         weighed = lead._replace(object=replace(lead.object, score=score), is_sure=is_sure)
         return weighed if is_kept else None
+
+
+def _came_from(new: RememberedObject, old: RememberedObject) -> bool:
+    then, now = old.position, new.moved_from
+    return bool(then and now and math.dist(then, now) < _SAME_PLACE_M)
+
+
+def _at_each_place(asked: RememberedObject, answer: Answer) -> list[RememberedObject]:
+    """An object that was moved has a new id at each place, and the memory links those."""
+    gone = {it.id: it for it in (*answer, *answer.maybe) if not it.present}
+    chain = [gone.pop(asked.id, asked)]
+    for own in chain:
+        linked = [key for key, it in gone.items() if _came_from(it, own) or _came_from(own, it)]
+        chain.extend(map(gone.pop, linked))
+    return chain
 
 
 def likeness(memory: Memory, missing: Sequence[int], ids: Sequence[int]) -> Doubles:
