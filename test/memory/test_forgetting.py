@@ -117,3 +117,23 @@ def test_an_old_file_that_cannot_be_written_is_not_said_to_be_erased(path, monke
         pytest.raises(ZsocError, match="cannot write the memory"),
     ):
         forget(file, everything=True)
+
+
+@pytest.mark.parametrize("is_known", [True, False])
+def test_a_thing_inside_its_box_stays_if_it_was_asked_for_and_else_is_named(
+    finder, drive, is_known
+):
+    back, seat = ((3.3, 0.5, 0.45), (0.1, 1.4, 0.9)), ((3, 0.5, 0.15), (0.7, 1.4, 0.3))
+    mug = Block((2.95, 0.5, 0.45), (0.15,) * 3, "mug")
+    route = (0.8, -1.5, 0.75), (1.2, -1.5, 0.85), (0.6, -1.2, 0.6)
+    drive([mug], *route, *AWAY)
+    drive([mug, Block(*back, "apple"), Block(*seat, "apple")], *route)
+    sofa, file = only(finder.recall("apple")), finder.memory().file
+    (key,) = {*map(str, file.objects.summaries()["id"])} - {sofa.id}
+    if is_known:
+        finder.correct(key, "is", "Bob's mug")
+    blue, done = sum(pixels(finder, BLUE)), forget(file, [sofa.id])
+    assert finder.recall("apple") == []
+    assert [it.id for it in finder.recall("Bob's mug")] == [key] * is_known
+    assert sum(pixels(finder, BLUE)) / blue == pytest.approx(int(is_known), abs=0.2 * is_known)
+    assert done.endswith(f"of it: {key}") != is_known

@@ -162,6 +162,10 @@ def correct(db: Database, table: ObjectTable, key: str, correction: Correction) 
     return _sentence(own, kind, value)
 
 
+def corrected(db: Database) -> set[int]:
+    return {it.object for it in _rows(db)}
+
+
 def forget_names(db: Database, keys: Iterable[int]) -> set[int]:
     """Before objects are erased. Return their ids, with those that were called the same."""
     said = Said(_rows(db), {})

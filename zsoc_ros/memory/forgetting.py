@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from zsoc_ros.core.arrays import unit
 from zsoc_ros.geometry.depth import moved
-from zsoc_ros.memory.corrections import forget_names
+from zsoc_ros.memory.corrections import corrected, forget_names
 from zsoc_ros.memory.file import MemoryFile
 from zsoc_ros.memory.object_table import Picture
 from zsoc_ros.memory.objects import SLACK_M, MapObject
@@ -27,7 +27,7 @@ def forget(file: MemoryFile, ids: Sequence[str] = (), *, everything: bool = Fals
     if everything:
         file.erase_everything()
         return "erased everything"
-    table, changed = file.objects, set()
+    table, changed, parts = file.objects, set(), set()
     keys = dict.fromkeys(map(table.checked_id, ids))
     with file.erasing():
         keys |= dict.fromkeys(sorted(forget_names(file.db, keys)))
@@ -37,8 +37,10 @@ def forget(file: MemoryFile, ids: Sequence[str] = (), *, everything: bool = Fals
             table.delete(key)
         for eraser in [_Eraser(file, found, pictures) for found, pictures in doomed if found]:
             changed |= eraser.erase_from_views()
-            eraser.erase_from_crops()
-    return f"erased {', '.join(map(str, keys))} from {len(changed)} views"
+            parts |= eraser.erase_from_crops()
+    done = f"erased {', '.join(map(str, keys))} from {len(changed)} views"
+    others = ", ".join(map(str, sorted(parts.union(wholes).difference(keys))))
+    return f"{done}, with what seemed parts of it: {others}" if others else done
 
 
 class _Volume(NamedTuple):
@@ -63,10 +65,14 @@ class _Eraser:
         is_over = ~others["state"]["present"]
         is_earlier = is_over & (others["last"]["time_ns"] < self._own["first"]["time_ns"])
         self._successors = set(others["id"][is_earlier | (others["first"]["time_ns"] > went_ns)])
-        # What stands on it or beside it stays, if it is far smaller and sticks out.
         offsets = np.abs(others["position"] - self._own["position"])
+        is_near = (offsets < (others["size"] + self._own["size"]) / 2 + SLACK_M).all(axis=1)
+        # Only people can tell a mug in a shelf from a person's face, by having asked for it.
+        is_known = np.isin(others["id"], [*file.objects.answered(), *corrected(file.db)])
+        self._contents = others[is_near & is_known & (others["span_m"] < self._own["span_m"] / 2)]
+        # What stands on it or beside it stays, if it is not far larger and sticks out.
         self._neighbours = others[
-            (offsets < (others["size"] + self._own["size"]) / 2 + SLACK_M).all(axis=1)
+            is_near
             & (offsets > self._own["size"] / 2).any(axis=1)
             & (others["span_m"] < 1.5 * self._own["span_m"])
         ]
@@ -83,11 +89,14 @@ class _Eraser:
                 changed.add(at.id)
         return changed
 
-    def erase_from_crops(self) -> None:
+    def erase_from_crops(self) -> set[int]:
+        """Return the objects that are left with none, and go too."""
         table, touched = self._file.objects, set()
         for crop, epoch, pose in table.crop_poses():
             if self._may_show(epoch, pose) and (picture := table.picture(crop)):
                 at, cells = picture.part.at, self._cells(picture.part)
+                if picture.object in self._contents["id"]:
+                    cells &= ~at.lens.cells_in(picture.box)
                 if not (cells.any() and self._may_be_there(at.time_ns)):
                     continue
                 touched.add(picture.object)
@@ -97,11 +106,13 @@ class _Eraser:
                         table.delete_crop(crop)
                 else:
                     table.replace_picture(picture._replace(part=_painted(picture.part, cells)))
-        for other in filter(None, map(table.get, touched)):
+        others = list(filter(None, map(table.get, touched)))
+        for other in others:
             if other.crops:
                 table.put(other)
             else:
                 table.delete(other.id or 0)
+        return {it.id or 0 for it in others if not it.crops}
 
     def _may_be_there(self, time_ns: int) -> bool:
         told = self._found.history[self._found.history["time_ns"] <= time_ns]
@@ -138,6 +149,8 @@ class _Eraser:
                     is_own = _inside(points, self._own["position"], self._own["size"])
                     for other in self._neighbours:
                         is_in &= is_own | ~_inside(points, other["position"], other["size"])
+                    for other in self._contents:
+                        is_in &= ~_inside(points, other["position"], other["size"] + _MARGIN_M)
                     cells |= is_in
         return cv2.dilate(cells.astype(np.uint8), np.ones((3, 3), np.uint8)) > 0
 
