@@ -100,3 +100,10 @@ def test_what_was_hidden_has_not_appeared_and_what_is_hidden_is_not_seen_again(f
     drive([MUG, CUCUMBER, screen(0.5)], *THERE)
     found = changes(finder, since_ns)
     assert (found, only(found.not_seen_again).name) == ([], "mug")
+
+
+def test_what_a_parked_robot_sees_all_day_counts_as_seen_again(finder, drive):
+    drive([MUG], THERE[2])
+    since_ns = next_day(drive)
+    drive([MUG], *[THERE[2]] * 5)
+    assert (changes(finder, since_ns).not_seen_again, finder.memory().file.view_count()) == ([], 2)

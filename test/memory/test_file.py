@@ -1,5 +1,6 @@
 """What is kept, and what becomes of the file."""
 
+import itertools
 import math
 import resource
 import shutil
@@ -19,6 +20,8 @@ from support.patrols import on_disk, views
 from support.room import Block, Drive, thing
 
 from zsoc_ros import ZsocError
+from zsoc_ros.core.frames import Frame, Geometry
+from zsoc_ros.geometry.cameras import Camera
 
 MUG, APPLE = thing("mug", 3, 0.5), thing("apple", 3.2, -0.6)
 THERE = [(0.5, 0, 0), (1, -0.3, 0.15), (1.5, 0.2, 0)]
@@ -45,6 +48,25 @@ def test_a_patrol_keeps_only_the_last_two_views_of_a_place(finder, drive):
         drive.stamp_ns += 60 * 10**9
         drive([MUG], (0.5 + 0.025 * lap, 0, 0))
     assert [it.at.id for it in views(finder)] == [10, 11]
+
+
+def test_a_robot_that_outruns_the_scans_has_a_bounded_backlog(reopen, monkeypatch):
+    monkeypatch.setattr("zsoc_ros.memory.file._MOST_WAITING", 4)
+
+    def waiting_after(*places):
+        finder = reopen()
+        memory = finder.memory(creates=True)
+        keeper = memory.keeper()
+        for robot in places:
+            rgb, depth_m = room.render([MUG], robot)
+            geometry = Geometry(depth_m, Camera(room.INTRINSICS), room.camera_pose(*robot))
+            keeper.offer(Frame(rgb, next(stamps_ns), geometry), is_wanted=True)
+        return [it.id for it in memory.file.unscanned()]
+
+    stamps_ns = itertools.count(10**9, 10**9)
+    assert waiting_after(THERE[2], *[THERE[0]] * 9) == [1, 7, 8, 9, 10]
+    # What an earlier run has stored, such as a file that was upgraded, is always scanned.
+    assert waiting_after(*[THERE[0]] * 9) == [1, 7, 8, 9, 10, 16, 17, 18, 19]
 
 
 def test_it_stays_under_its_cap_and_a_repeated_view_goes_before_an_older_one(path, caplog):

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 from support.fakes import fake_finder
-from support.patrols import AGAIN, APPLE, DAY_NS, MUG, THERE, jumped, only
+from support.patrols import AGAIN, APPLE, AWAY, DAY_NS, MUG, OTHER_MUG, THERE, jumped, only
 from support.room import Drive, thing
 
 from zsoc_ros import ZsocError
@@ -89,3 +89,53 @@ def test_a_room_that_the_memory_does_not_know_is_no_other_origin(finder, drive, 
     again.stamp_ns += DAY_NS
     again([thing("apple", -1.5, 0)], (1, 0, math.pi), (0.5, 0.5, 3.3), (0, 0, 3), (0, -1, 2.5))
     assert len(finder.recall("apple")) == len(finder.recall("mug")) == 1
+
+
+def slip(drive, blocks, *errors):
+    """The pose changes by each error in turn, while the robot faces away from the blocks."""
+    drive(blocks, (1, 0, yaw := math.pi))
+    for drive.map_error in errors:
+        drive(blocks, (1, 0, yaw), (1, 0, yaw := yaw - 0.4))
+
+
+@pytest.mark.parametrize("errors", [[jumped(0, -1, 0)], [jumped(0, 1, 0), np.eye(4)]])
+def test_an_object_that_a_jump_may_have_left_out_of_view_is_not_gone(finder, drive, errors):
+    drive([MUG], *THERE)
+    slip(drive, [MUG], *errors)
+    drive([MUG], (1.5, 0.2, 0.95))
+    assert (finder.memory().file.jumps().epoch, only(finder.recall("mug")).present) == (
+        len(errors),
+        True,
+    )
+    drive([], (0, 0, 0.1), *THERE)
+    assert not only(finder.recall("mug")).present
+
+
+def test_a_slip_that_was_undone_passes_no_id_to_a_twin(finder, drive):
+    drive([MUG], *THERE)
+    key = only(finder.recall("mug")).id
+    slip(drive, [MUG], jumped(0, -1, 0), np.eye(4))
+    drive([MUG, OTHER_MUG], (1.5, -0.5, -0.3), (1.5, 0.5, 0.3))
+    sides = {it.id == key: round(it.position[1], 1) for it in finder.recall("mug")}
+    assert sides == {True: 0.5, False: -0.5}
+
+
+def test_another_origin_after_a_gap_is_refused_until_the_old_one_is_back(finder, drive):
+    drive([MUG, APPLE], *THERE, AWAY[0])
+    before = only(finder.recall("mug"))
+    drive.stamp_ns, drive.map_error = drive.stamp_ns + 60 * 10**9, jumped(40, 7, 180)
+    with pytest.raises(ZsocError, match="another origin"):
+        drive([MUG, APPLE], *THERE, *AGAIN)
+    drive.map_error = np.eye(4)
+    drive([MUG, APPLE], *AGAIN, *THERE)
+    after = only(finder.recall("mug"))
+    assert (after.id, after.last_seen_ns > before.last_seen_ns) == (before.id, True)
+
+
+def test_a_large_jump_that_was_followed_is_no_other_origin_later(finder, drive, reopen):
+    drive([MUG, APPLE], *THERE, *AGAIN)
+    slip(drive, [MUG, APPLE], jumped(0, 1.5, 0))
+    again = Drive(reopen().stream())
+    again.map_error, again.stamp_ns = drive.map_error, drive.stamp_ns + DAY_NS
+    again([MUG, APPLE], *THERE, *AGAIN)
+    assert only(finder.recall("mug")).position[1] == pytest.approx(2, abs=0.05)

@@ -34,7 +34,7 @@ _NOISE = 10
 # In radians: what a bearing may be off by, and how far it may turn between two views.
 _BEARING_ERROR, _OTHER_BEARING = 0.04, 0.7
 _NEAREST_M, FARTHEST_M = 0.5, 15.0
-# For a place that is not the plain one: along the ray, across a jump, or on the robot.
+# For a place that is not the plain one: along the ray, or on the robot.
 _DETOUR = 0.2
 _LEAST_SHOWN = 0.1
 # A robot carries things no farther out than this, and holds them this still.

@@ -39,6 +39,8 @@ _VIEWPOINTS = "SELECT id, stamp_ns, time_ns, epoch, pose, lens FROM views"
 _IN_ORDER = "ORDER BY time_ns, id"
 # The objects hold their own pictures, so a place needs views only of how it is and how it was.
 _VIEWS_OF_A_PLACE = 2
+# A view that has waited for its scan while so many came is dropped, if newer ones show its place.
+_MOST_WAITING = 200
 _IDS_AT_ONCE, _RECENT_VIEWS = 1000, 8
 # Kept free for the next view and its crops, and for their copy in SQLite's log.
 _HEADROOM_BYTES = 650_000
@@ -59,6 +61,7 @@ class MemoryFile:
             self.frame = self._checked_frame(frame)
             if self._meta()["format_version"] == 1:
                 self._migrate(may_copy=not creates)
+            self._last_earlier_id = self.last_view_id()
         except ZsocError:
             self.close()
             raise
@@ -153,7 +156,10 @@ class MemoryFile:
                 *(*at.position[:2].tolist(), len(same_place) - len(earlier), at.time_ns, view.gist),
             ).lastrowid
             db.write("INSERT INTO pictures VALUES (?, ?, ?)", key, *pictures)
-            db.write("DELETE FROM views WHERE is_scanned AND successors >= ?", _VIEWS_OF_A_PLACE)
+            # Else a robot that outruns the scans all day would answer ever later.
+            overdue = self._last_earlier_id + 1, self.last_view_id() - _MOST_WAITING
+            spare = "successors >= ? AND (is_scanned OR id BETWEEN ? AND ?)"
+            db.write(f"DELETE FROM views WHERE {spare}", _VIEWS_OF_A_PLACE, *overdue)
         return key or 0
 
     def replace_view(self, view: View) -> None:

@@ -23,6 +23,8 @@ _RAY_ERROR = 0.008
 _WELL_ALIGNED = 0.85
 _SHARES = np.linspace(0, 1, 9)
 _SINGLE_JUMPS = 8
+# The share of a jump that may be left when the next one has undone it.
+_UNDONE = 0.25
 
 
 class Jumps:
@@ -42,11 +44,21 @@ class Jumps:
         whole = reduce(np.matmul, steps[::-1] if start < end else steps)
         # Blended as plain matrices, which is near enough for the angles of a loop closure.
         shares = np.eye(4) + _SHARES[:, None, None] * (whole - np.eye(4))
-        return np.concatenate([shares, steps[-_SINGLE_JUMPS:]])
+        return np.concatenate([shares, *(it[None] for it in _lasting(steps)[-_SINGLE_JUMPS:])])
 
     def places(self, point: np.ndarray, start: int, end: int) -> Doubles:
         """Return where a point of one epoch may lie in another, one place to a row."""
         return np.asarray(self.corrections(start, end)[:, :3] @ np.append(point, 1))
+
+
+def _lasting(steps: list[Doubles]) -> list[Doubles]:
+    """A jump that the next one undoes was a slip of the localisation, and corrected nothing."""
+    kept: list[Doubles] = []
+    for step in steps:
+        left = np.linalg.norm(step @ kept[-1] - np.eye(4)) if kept else np.inf
+        is_undone = left < _UNDONE * np.linalg.norm(step - np.eye(4))
+        kept = kept[:-1] if is_undone else [*kept, step]
+    return kept
 
 
 def jump_between(earlier: View, later: View) -> Doubles | None:

@@ -21,7 +21,7 @@ _SAME_PLACE, _SAME_SPOT, _OVERLAPPING = (0.4, 20.0), (0.02, 1.0), (1.5, 35.0)
 _STEP_SHARE, _LEAST_STEP_M = 0.2, 0.2
 _AWAY_S = 10.0
 _CHECK_S = 0.5
-_LATEST_FRAME_NS = 2 * NS_PER_S
+_LATEST_FRAME_NS, _STALE_NS = 2 * NS_PER_S, 3600 * NS_PER_S
 _UNSTAMPED_GAP_S = 1 / 30
 _LEAST_CHANGED_CELLS = 10
 _MOST_TAKEN_BACK = 100
@@ -63,6 +63,10 @@ class Keeper:
         if last:
             gap_s = (view.at.stamp_ns - last.at.stamp_ns) / NS_PER_S
             self._now_s += gap_s if gap_s > 0 else _AWAY_S if gap_s else _UNSTAMPED_GAP_S
+            # SLAM may have been started anew meanwhile, or given another map.
+            if abs(gap_s) > _AWAY_S and self._origin.doubts(last, view):
+                self._origin = OriginCheck(self._file)
+                self._added.clear()
         # Another camera has met a jump since this one's last frame, and it must count only once.
         last, self._epoch = last if epoch == self._epoch else None, epoch
         same_place = _same_place(view)
@@ -127,6 +131,8 @@ class Keeper:
 
     def _is_of_this_visit(self, kept: Viewpoint, at: Viewpoint) -> bool:
         """A view from this very spot is as good as one, since any change would show."""
+        if at.time_ns - kept.time_ns > _STALE_NS:  # Else its objects would count as not seen again.
+            return False
         away_s = self._now_s - self._visited_s.get(kept.id, -math.inf)
         return away_s < _AWAY_S or (
             _is_within(at, kept, _SAME_SPOT) and not self._is_outdated(kept)

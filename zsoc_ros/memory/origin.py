@@ -54,6 +54,11 @@ class OriginCheck:
             log.warning("A view is left out, since %s; has the map another origin?", cause)
         return verdict is None
 
+    def doubts(self, last: View, view: View) -> bool:
+        """Tell whether the robot is elsewhere after a gap, and no picture links the two places."""
+        is_elsewhere = math.dist(last.at.position, view.at.position) > _OTHER_ORIGIN_M
+        return self._is_settled and is_elsewhere and misalignment(last, view) is None
+
     def _fits(self, view: View) -> bool | None:
         """Return None for a place that the memory does not know."""
         around = self._file.viewpoints_near(view.at.position, _NEAR_M)
@@ -61,10 +66,14 @@ class OriginCheck:
             it for it in around if it.id <= self._last_id and it.turn_to(view.at) < _NEAR_DEGREES
         ]
         nearest = min(near, key=lambda it: _apart(it, view.at), default=None)
-        verdict = None
+        verdict, jumps = None, self._file.jumps()
         for at in filter(None, [nearest, *map(self._file.viewpoint, self._look_alikes(view))]):
             if (kept := self._file.view(at)) is None:
                 continue
+            ahead = at.position + at.pose[:3, 2]
+            places = jumps.places(ahead, at.epoch, jumps.epoch)
+            if np.linalg.norm(places - ahead, axis=1).max() > _CLASH_M:
+                continue  # The map is known to have jumped since.
             if found := misalignment(kept, view):
                 if found[1] < _OTHER_ORIGIN_M:
                     return True

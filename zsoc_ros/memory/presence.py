@@ -160,7 +160,8 @@ def _templates(
     corrections = file.jumps().corrections(part.at.epoch, int(known["epoch"]))
     offsets = known["position"] - corrections[:, :3] @ np.append(row["position"], 1)
     nearest = np.linalg.norm(offsets, axis=1).argmin()
-    for correction in own.corrections:
+    # Those out of view count too, since the object may be at any of them.
+    for correction in file.jumps().corrections(int(known["epoch"]), at.epoch):
         if template := Template.of(part, picture.box, correction @ corrections[nearest]):
             yield template
 
@@ -181,7 +182,9 @@ def _verdict(templates: Sequence[Template], view: View) -> Literal["there", "emp
     looks = [_look(it, view) for it in templates]
     if any(it.own >= _FOUND for it in looks):
         return "there"
-    return "empty" if looks and max(looks, key=lambda it: it.around).is_clear else "unclear"
+    best = max(looks, key=lambda it: it.around, default=_Look())
+    is_the_place = best.around >= _NEARLY_ALL or all(it.is_ahead for it in looks)
+    return "empty" if best.is_clear and is_the_place else "unclear"
 
 
 class _Look(NamedTuple):
@@ -189,12 +192,15 @@ class _Look(NamedTuple):
     around: float = 0.0
     """The shares of each patch that are found."""
     is_clear: bool = False
+    is_ahead: bool = False
+    """It lies within the picture, hidden or not."""
 
 
 def _look(template: Template, view: View) -> _Look:
     own, around = view.compare(template.own.points), view.compare(template.around.points)
+    is_ahead = bool(np.isfinite(own.pixels[:, 0]).mean() >= _FOUND)
     if not own.is_known.any():
-        return _Look()
+        return _Look(is_ahead=is_ahead)
     # What it stood on may have gone with it, and then tells nothing of the light.
     stayed = around.is_known & ~around.is_hidden & ~around.is_missing
     then, now = template.around.colours[stayed], view.colours[view.cells(around.pixels[stayed])]
@@ -220,7 +226,7 @@ def _look(template: Template, view: View) -> _Look:
         is_empty = gap >= _NEARLY_ALL
     is_empty &= found < _CHANCE and 1 / _MOST_GAIN < gain < _MOST_GAIN
     is_in_view = own.is_known.mean() >= _NEARLY_ALL and (~own.is_hidden).mean() >= _NEARLY_ALL
-    return _Look(found, found_around, bool(is_empty and is_in_view))
+    return _Look(found, found_around, bool(is_empty and is_in_view), is_ahead)
 
 
 def _shares(patch: Patch, gain: float, view: View, steps: Doubles, at_m: float = 0.0) -> Doubles:

@@ -302,7 +302,7 @@ def is_a_date(stamp_ns: int) -> bool:
 
 
 def as_jpeg(rgb: Rgb) -> bytes:
-    options = cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY
+    options = cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY, cv2.IMWRITE_JPEG_OPTIMIZE, 1
     return cv2.imencode(".jpg", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), options)[1].tobytes()
 
 
