@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 
 from zsoc_ros.core.arrays import Floats, unit
-from zsoc_ros.memory.association import FARTHEST_M, OTHER_EMBEDDING, OTHER_SIZE, OTHER_THING
+from zsoc_ros.memory.association import FARTHEST_M, OTHER_EMBEDDING, OTHER_SIZE
 from zsoc_ros.memory.objects import SLACK_M, SUMMARY
 from zsoc_ros.memory.scoring import Candidate
 from zsoc_ros.tracking.matching import assign
@@ -105,7 +105,7 @@ def _standing(part: Candidate) -> float:
 def origins(found: Sequence[Candidate], same: Callable[[int], set[int]]) -> dict[int, Candidate]:
     """Return, by an object's id, where it was before. A thing that moved on has left a chain."""
     gone, there = ([it for it in found if it.is_present is x] for x in (False, True))
-    earlier = moves(gone, gone, lambda _: set(), OTHER_THING)
+    earlier = moves(gone, gone, lambda _: set())
     passed = {it.id for it in earlier.values() if len(same(it.id)) == 1}
     return earlier | moves([it for it in gone if it.id not in passed], there, same)
 
@@ -129,6 +129,8 @@ def moves(
     looks = np.array([it.embedding for it in there]) @ np.array([it.embedding for it in gone]).T
     costs = ((1 - looks) / other_embedding) ** 2
     costs += (np.log(new["span_m"][:, None] / old["span_m"]) / OTHER_SIZE) ** 2
+    # What hardly fits the label is no origin for what plainly does.
+    costs += np.subtract.outer([it.score for it in there], [it.score for it in gone]) ** 2
     came_ns = np.where(new["state"]["present"], new["state"]["time_ns"], new["first"]["time_ns"])
     is_later = came_ns[:, None] > old["last"]["time_ns"]
     costs = np.where((is_later | (not in_order)) & np.isfinite(costs), costs, np.inf)
