@@ -24,7 +24,7 @@ from support.robot import OWN_TF
 from vision_msgs.msg import Detection2DArray
 
 from zsoc_ros import Settings
-from zsoc_ros.cli.console import ready_finder
+from zsoc_ros.cli.console import warm_finder
 from zsoc_ros.console.desk import Desk
 from zsoc_ros.console.server import Server
 from zsoc_ros.perception.memory import for_asking
@@ -52,7 +52,7 @@ TIMED_SEARCH = """async (label) => {
 
 def search(chosen: argparse.Namespace) -> None:
     settings = Settings(memory_file=chosen.source, detector=chosen.detector, threads=chosen.threads)
-    finder = ready_finder(for_asking(settings) or settings)
+    finder = warm_finder(for_asking(settings) or settings)
     server = Server(finder.settings, "127.0.0.1", 0)
     server.start(Desk(lambda: finder))
     print(

@@ -38,7 +38,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise ZsocError(f"--port must be from 0 to 65535, not {arguments.port}")
     settings = memory_settings(arguments)
     server = Server(settings, arguments.host, arguments.port)
-    serve(server, ready_finder(settings))
+    serve(server, warm_finder(settings))
     return 0
 
 
@@ -51,7 +51,7 @@ def memory_settings(arguments: argparse.Namespace) -> Settings:
     return for_asking(settings) or settings
 
 
-def ready_finder(settings: Settings) -> "Finder":
+def warm_finder(settings: Settings) -> "Finder":
     """Do now what would slow down the first question."""
     from zsoc_ros.perception.finder import Finder
 

@@ -5,7 +5,7 @@ import threading
 from concurrent.futures import Future
 from typing import TYPE_CHECKING
 
-from zsoc_ros.cli.console import add_memory_arguments, memory_settings, ready_finder
+from zsoc_ros.cli.console import add_memory_arguments, memory_settings, warm_finder
 
 if TYPE_CHECKING:
     from zsoc_ros.perception.finder import Finder
@@ -24,7 +24,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     def load() -> None:
         try:
-            finder.set_result(ready_finder(settings))
+            finder.set_result(warm_finder(settings))
         except Exception as error:
             finder.set_exception(error)
 

@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from zsoc_ros.console.replies import Reply, picture_uri
@@ -14,6 +13,7 @@ from zsoc_ros.core.errors import ZsocError
 from zsoc_ros.core.frames import Frame
 from zsoc_ros.core.results import Result
 from zsoc_ros.support.drawing import accepted_as
+from zsoc_ros.support.shrinking import shrunk
 
 _SIDE_PX, _GAP_S = 800, 0.5
 _WATCHED_S, _STALE_S = 3.0, 5.0
@@ -65,7 +65,5 @@ def _drawn(shot: _Shot) -> Reply:
         box = turned_box(seen.box, frame.quarter_turns, *frame.size)
         shares = np.divide(box, (width, height) * 2).tolist()
         boxes.append({"box": shares, "text": accepted_as(seen)})
-    share = min(_SIDE_PX / max(width, height), 1)
-    size = [max(round(side * share), 1) for side in (width, height)]
-    picture = picture_uri(np.asarray(cv2.resize(frame.upright, size), np.uint8))
+    picture = picture_uri(shrunk(frame.upright, _SIDE_PX))
     return {"key": str(shot.time_s), "picture": picture, "aspect": width / height, "boxes": boxes}

@@ -12,8 +12,9 @@ from zsoc_ros.core.frames import NS_PER_S
 from zsoc_ros.geometry.rooms import Rooms
 from zsoc_ros.memory.answers import Answer, Changes, RememberedObject
 from zsoc_ros.memory.file import MemoryFile
-from zsoc_ros.memory.views import as_jpeg, is_a_date
+from zsoc_ros.memory.views import is_a_date
 from zsoc_ros.sources.times import moment
+from zsoc_ros.support.shrinking import as_jpeg
 
 Reply = dict[str, Any]
 

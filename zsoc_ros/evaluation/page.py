@@ -14,11 +14,11 @@ from typing import Any, NamedTuple
 import jinja2
 import matplotlib
 from matplotlib.figure import Figure
-from PIL import Image
 
 from zsoc_ros import __version__
 from zsoc_ros.core.arrays import Rgb
 from zsoc_ros.support.files import write_text
+from zsoc_ros.support.shrinking import as_jpeg, shrunk
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
@@ -59,16 +59,12 @@ def plotting(width_in: float = 5.4, height_in: float = 3.4) -> Iterator[Figure]:
 def figure_uri(figure: Figure) -> str:
     content = io.BytesIO()
     figure.savefig(content, format="png", dpi=130, metadata={"Software": None})
-    return _data_uri("image/png", content)
+    return _data_uri("image/png", content.getvalue())
 
 
 def thumbnail_uri(rgb: Rgb, side_px: int = 160) -> str:
-    """Shrink a picture until its longer side fits `side_px`."""
-    picture, content = Image.fromarray(rgb), io.BytesIO()
-    picture.thumbnail((side_px, side_px))
-    picture.save(content, format="JPEG", quality=80)
-    return _data_uri("image/jpeg", content)
+    return _data_uri("image/jpeg", as_jpeg(shrunk(rgb, side_px)))
 
 
-def _data_uri(media_type: str, content: io.BytesIO) -> str:
-    return f"data:{media_type};base64,{base64.b64encode(content.getvalue()).decode()}"
+def _data_uri(media_type: str, content: bytes) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"

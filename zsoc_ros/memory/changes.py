@@ -17,7 +17,7 @@ from zsoc_ros.memory.objects import SLACK_M
 from zsoc_ros.memory.scoring import Candidate
 
 
-class Event(NamedTuple):
+class ChangeEvent(NamedTuple):
     kind: str
     told: np.void
     """Of `EVENT`: the look that showed the change."""
@@ -33,7 +33,7 @@ def events(
     said: Said,
     since_ns: int,
     until_ns: int,
-) -> list[Event]:
+) -> list[ChangeEvent]:
     known, arrivals, told = table.summaries(), table.arrivals(), {}
     came, went, first_seen = list[int](), list[int](), list[int]()
     for key in known["id"][known["state"]["time_ns"] > since_ns].tolist():
@@ -57,10 +57,12 @@ def events(
     unproven = listed(first_seen) if unexplained else []
     origins |= moves(unexplained, unproven, said.same, OTHER_THING, in_order=False)
     changes = [
-        Event("moved" if it.id in origins else "appeared", told[it.id], it, origins.get(it.id))
+        ChangeEvent(
+            "moved" if it.id in origins else "appeared", told[it.id], it, origins.get(it.id)
+        )
         for it in (*appeared, *(it for it in unproven if it.id in origins))
     ]
-    changes += [Event("gone", told[it.id], it) for it in _without(gone, origins)]
+    changes += [ChangeEvent("gone", told[it.id], it) for it in _without(gone, origins)]
     return sorted(changes, key=lambda it: it.told["time_ns"])
 
 

@@ -8,6 +8,7 @@ from zsoc_ros.core.boxes import Box, crop_region, turned_box
 from zsoc_ros.memory.file import MemoryFile
 from zsoc_ros.memory.object_table import Picture
 from zsoc_ros.memory.views import View
+from zsoc_ros.support.shrinking import shrunk
 
 _CLOSE_UP_SIDE_PX, _SCENE_SIDE_PX = 320, 480
 # Of the view's shorter side: a scene shows at least so much.
@@ -45,6 +46,4 @@ def _cut(view: View, box: Box, side_px: int) -> Rgb:
     frame = view.frame
     upright = turned_box(box, frame.quarter_turns, *frame.size)
     crop = frame.upright[crop_region(upright, *frame.upright.shape[1::-1]).slices]
-    share = min(side_px / max(crop.shape), 1)
-    size = [max(round(side * share), 1) for side in crop.shape[1::-1]]
-    return np.asarray(cv2.resize(crop, size, interpolation=cv2.INTER_AREA), np.uint8)
+    return shrunk(crop, side_px)

@@ -16,7 +16,7 @@ from zsoc_ros.geometry.approach import Approach
 from zsoc_ros.geometry.positions import Point, as_point
 from zsoc_ros.memory.answers import Answer, Change, Changes, Question, RememberedObject
 from zsoc_ros.memory.approaches import Approaches
-from zsoc_ros.memory.changes import Event, events, not_seen_again
+from zsoc_ros.memory.changes import ChangeEvent, events, not_seen_again
 from zsoc_ros.memory.corrections import Said
 from zsoc_ros.memory.file import MemoryFile
 from zsoc_ros.memory.identity import origins, without_doubles
@@ -101,7 +101,7 @@ class Recall:
         entries: list[_Entry] = [(it, "", None) for it in unseen if self._is_asked_for(it)]
         return Changes(changes, self._remembered(entries), complete=self._is_complete)
 
-    def _before_and_after(self, event: Event) -> tuple[Rgb | None, Rgb | None]:
+    def _before_and_after(self, event: ChangeEvent) -> tuple[Rgb | None, Rgb | None]:
         def shown(found: Candidate, *whens: int) -> Rgb | None:
             own = [it for when in whens for it in self._file.objects.pictures(found.id, when)]
             return scene(self._file, own) if self._with_pictures else None

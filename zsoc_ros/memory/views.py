@@ -15,12 +15,12 @@ from zsoc_ros.core.boxes import Box, clip_box
 from zsoc_ros.core.frames import NS_PER_S, Base, Frame, Geometry
 from zsoc_ros.geometry.cameras import Camera
 from zsoc_ros.geometry.depth import Sensor, moved
+from zsoc_ros.support.shrinking import as_jpeg, fitted, shrunk
 
 _PICTURE_SIDE_PX, _DEPTH_SIDE_PX = 960, 200
 # Of a part: it shows this share of its box's size around the box, and is no larger than this.
 _PART_MARGIN, _PART_SIDE_PX, _PART_DEPTH_SIDE_PX = 0.4, 400, 48
 _GIST_SIZE = 12, 9
-_JPEG_QUALITY = 85
 _DEPTH_STEP_M = 0.004
 # What the poses and the sensor may be off by, between two views.
 _SLACK_M, _SLACK_SHARE, _SLACK_CELLS = 0.03, 0.02, 5
@@ -42,7 +42,7 @@ class Lens:
             for name in ("matrix", "distortion", "scale", "offset")
         )
         self.camera = Camera(matrix, distortion, fields["is_fisheye"], scale, offset)
-        self.depth_size = _fitted(self.size, fields.get("depth_side", _DEPTH_SIDE_PX))
+        self.depth_size = fitted(self.size, fields.get("depth_side", _DEPTH_SIDE_PX))
 
     @cached_property
     def rays(self) -> Floats:
@@ -140,7 +140,7 @@ class View:
         depth_m, camera, pose = frame.geometry.depth_m, frame.geometry.camera, frame.geometry.pose
         if depth_m is None or pose is None or not isinstance(camera, Camera):
             return None
-        size = _fitted(frame.size, _PICTURE_SIDE_PX)
+        size = fitted(frame.size, _PICTURE_SIDE_PX)
         fields = {
             "size": size,
             "quarter_turns": frame.quarter_turns,
@@ -151,11 +151,10 @@ class View:
             "offset": np.asarray(camera.offset).tolist(),
         }
         lens = lens_of(json.dumps(fields))
-        rgb = cv2.resize(frame.rgb, size, interpolation=cv2.INTER_AREA)
         small_m = cv2.resize(depth_m, lens.depth_size, interpolation=cv2.INTER_NEAREST_EXACT)
         stamp_ns = frame.stamp_ns or 0
         at = Viewpoint(0, stamp_ns, stamp_ns, 0, pose, lens, frame.geometry.base)
-        return cls(at, np.asarray(rgb, np.uint8), np.asarray(small_m, np.float32))
+        return cls(at, shrunk(frame.rgb, _PICTURE_SIDE_PX), np.asarray(small_m, np.float32))
 
     @classmethod
     def decoded(cls, at: Viewpoint, jpeg: bytes, png: bytes) -> "View":
@@ -179,7 +178,7 @@ class View:
         around = clip_box(box.grown(margin, margin), *lens.size) or Box(0, 0, *lens.size)
         start, end = np.floor(around[:2]).astype(int), np.ceil(around[2:]).astype(int)
         rgb = self.rgb[start[1] : end[1], start[0] : end[0]]
-        size = _fitted((rgb.shape[1], rgb.shape[0]), _PART_SIDE_PX)
+        size = fitted((rgb.shape[1], rgb.shape[0]), _PART_SIDE_PX)
         scale, camera = (end - start) / size, lens.camera
         own = {
             "size": size,
@@ -191,7 +190,7 @@ class View:
         depth_m = self.depth_m[self.cells(start + small.cell_pixels.reshape(-1, 2) * scale)]
         part = View(
             self.at._replace(lens=small, base=None),
-            np.asarray(cv2.resize(rgb, size, interpolation=cv2.INTER_AREA), np.uint8),
+            shrunk(rgb, _PART_SIDE_PX),
             depth_m.reshape(small.depth_size[::-1]),
         )
         return part, Box(*((np.reshape(box, (2, 2)) - start) / scale).ravel().tolist())
@@ -299,16 +298,6 @@ def _gain(now: np.ndarray, then: np.ndarray) -> float:
 def is_a_date(stamp_ns: int) -> bool:
     """Else it is of a simulator's clock, or counts from the robot's start."""
     return stamp_ns >= _YEAR_2000_NS
-
-
-def as_jpeg(rgb: Rgb) -> bytes:
-    options = cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY, cv2.IMWRITE_JPEG_OPTIMIZE, 1
-    return cv2.imencode(".jpg", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), options)[1].tobytes()
-
-
-def _fitted(size: tuple[int, int], side_px: int) -> tuple[int, int]:
-    share = min(side_px / max(size), 1)
-    return max(round(size[0] * share), 1), max(round(size[1] * share), 1)
 
 
 def as_blob(matrix: Doubles) -> bytes:

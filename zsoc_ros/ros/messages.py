@@ -18,9 +18,9 @@ from zsoc_ros.core.results import Result
 from zsoc_ros.core.targets import AnyTarget, ExampleTarget, Targets
 from zsoc_ros.geometry.approach import Approach
 from zsoc_ros.memory import answers
-from zsoc_ros.memory.views import as_jpeg
 from zsoc_ros.msg import Change, Decision, DecisionArray, RememberedObject, Target, TargetArray
 from zsoc_ros.sources.result_messages import ResultMessages
+from zsoc_ros.support.shrinking import as_jpeg
 
 results = ResultMessages(geometry_msgs.msg, vision_msgs.msg)
 

@@ -13,7 +13,7 @@ from zsoc_ros.evaluation.recordings.on_workers import score_on_workers
 from zsoc_ros.evaluation.recordings.options import Options
 from zsoc_ros.evaluation.recordings.planning import Clip, Plan, make_plan
 from zsoc_ros.evaluation.recordings.report import Report, why_min_score_is_idle
-from zsoc_ros.evaluation.recordings.scoring import ClipScore, Scorer, score_clip
+from zsoc_ros.evaluation.recordings.scoring import ClipScore, ClipScorer, score_clip
 from zsoc_ros.settings import Settings, without_targets
 from zsoc_ros.sources.recordings import Selection
 from zsoc_ros.support.progress import progress
@@ -104,7 +104,7 @@ def _score(
             raise ZsocError(
                 f"an evaluation has no positions; leave the room out of '{target.label}'"
             )
-    scorer = Scorer(observer.finder)
+    scorer = ClipScorer(observer.finder)
     score_all = partial(score_on_workers, pool) if pool else _score_here
     scores = score_all(observer, options.selection, plan.clips)
     for clip, score in zip(plan.clips, scores, strict=True):

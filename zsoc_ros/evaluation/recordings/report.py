@@ -18,7 +18,7 @@ from zsoc_ros.evaluation.recordings.min_score import (
 )
 from zsoc_ros.evaluation.recordings.options import Options
 from zsoc_ros.evaluation.recordings.planning import Plan
-from zsoc_ros.evaluation.recordings.scoring import Scorer, Span
+from zsoc_ros.evaluation.recordings.scoring import ClipScorer, Span
 from zsoc_ros.settings import DECLARATIONS, MEMORY_SETTINGS, Settings
 
 FORMAT_VERSION = 1
@@ -31,7 +31,7 @@ class Report:
     options: Options
     settings: Settings
     plan: Plan
-    scorer: Scorer
+    scorer: ClipScorer
 
     @cached_property
     def recommendations(self) -> list[Recommendation]:

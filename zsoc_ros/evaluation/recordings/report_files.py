@@ -19,7 +19,7 @@ from zsoc_ros.evaluation.recordings import tables
 from zsoc_ros.evaluation.recordings.metrics import Mistake, TargetMetrics
 from zsoc_ros.evaluation.recordings.planning import Clip
 from zsoc_ros.evaluation.recordings.report import FORMAT_VERSION, Report
-from zsoc_ros.evaluation.recordings.scoring import Scorer, Span
+from zsoc_ros.evaluation.recordings.scoring import ClipScorer, Span
 from zsoc_ros.sources.pictures import read_picture
 from zsoc_ros.sources.times import clock
 from zsoc_ros.sources.user_files import TARGETS_FORMAT_VERSION
@@ -90,13 +90,13 @@ def _targets_file(report: Report) -> str:
     return _TARGETS_HEADING + yaml.safe_dump(document, sort_keys=False, allow_unicode=True)
 
 
-def _timelines(scorer: Scorer) -> Iterator[tuple[str, str]]:
+def _timelines(scorer: ClipScorer) -> Iterator[tuple[str, str]]:
     for span in scorer.spans:
         if recording := span.clip.recording:
             yield f"{recording.path} {recording.topic}", _timeline(scorer, span)
 
 
-def _timeline(scorer: Scorer, span: Span) -> str:
+def _timeline(scorer: ClipScorer, span: Span) -> str:
     times_s = np.array(scorer.times_s[span.frames])
     edges_s = np.append(times_s, times_s[0] + (span.duration_s or 1))
     with plotting(11, 1 + 0.25 * len(scorer.per_target)) as figure:
@@ -121,7 +121,7 @@ def _timeline(scorer: Scorer, span: Span) -> str:
         return figure_uri(figure)
 
 
-def _curves(scorer: Scorer) -> Iterator[tuple[str, str]]:
+def _curves(scorer: ClipScorer) -> Iterator[tuple[str, str]]:
     """The targets with the most truth come first."""
     per_target = [metrics for metrics in scorer.per_target if any(metrics.true_counts)]
     per_target.sort(key=lambda metrics: -sum(metrics.true_counts))

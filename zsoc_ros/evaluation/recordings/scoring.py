@@ -54,7 +54,7 @@ class ClipScore:
         self.reused_count = 0
 
 
-class Scorer:
+class ClipScorer:
     """The score over all clips."""
 
     def __init__(self, finder: Finder) -> None:

@@ -1,6 +1,5 @@
 """Results as a bag of their own."""
 
-import io
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,7 +9,6 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
-from PIL import Image
 from rosbags.interfaces import Connection
 from rosbags.rosbag2 import StoragePlugin, Writer
 
@@ -20,6 +18,7 @@ from zsoc_ros.sources.bags.schemas import standard_types
 from zsoc_ros.sources.result_messages import ResultMessages
 from zsoc_ros.sources.topics import COMPRESSED_IMAGE
 from zsoc_ros.support.files import atomic_path
+from zsoc_ros.support.shrinking import as_jpeg
 
 ACCEPTED_TOPIC = "/zsoc/accepted"
 ACCEPTED_3D_TOPIC = "/zsoc/accepted_3d"
@@ -70,9 +69,7 @@ def header(stamp_ns: int, frame_id: str) -> Any:
 
 
 def jpeg_message(image_header: Any, rgb: Rgb) -> Any:
-    content = io.BytesIO()
-    Image.fromarray(rgb).save(content, format="JPEG", quality=85)
-    data = np.frombuffer(content.getvalue(), dtype=np.uint8)
+    data = np.frombuffer(as_jpeg(rgb), dtype=np.uint8)
     return new(COMPRESSED_IMAGE, image_header, "bgr8; jpeg compressed bgr8", data)
 
 
