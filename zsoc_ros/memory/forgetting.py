@@ -69,6 +69,7 @@ class _Eraser:
         is_near = (offsets < (others["size"] + self._own["size"]) / 2 + SLACK_M).all(axis=1)
         # Only people can tell a mug in a shelf from a person's face, by having asked for it.
         is_known = np.isin(others["id"], [*file.objects.answered(), *corrected(file.db)])
+        is_known &= ~np.isin(others["id"], [*self._successors])
         self._contents = others[is_near & is_known & (others["span_m"] < self._own["span_m"] / 2)]
         # What stands on it or beside it stays, if it is not far larger and sticks out.
         self._neighbours = others[
