@@ -265,6 +265,8 @@ class MemoryFile:
         return dict(self.db.read("SELECT * FROM meta"))
 
     def _create(self, frame: str) -> None:
+        # Rows of a few kB come and go, and would leave larger pages a third empty.
+        self.db.pragma("page_size = 1024")
         self.db.pragma("auto_vacuum = INCREMENTAL")
         self.db.pragma("journal_mode = WAL")
         with self.db.writing():
