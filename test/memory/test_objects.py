@@ -275,3 +275,14 @@ def test_a_gone_objects_id_does_not_pass_to_a_larger_one_that_takes_its_place(fi
         drive(blocks, *robots)
     found = [(it.id, it.present) for it in finder.recall("mug")]
     assert found == [(only(finder.inventory()).id, True), (small.id, False)]
+
+
+def test_a_part_that_a_view_lacks_does_not_end_the_thing_that_it_boxes(finder, drive):
+    bench = Block((2, 0, 0.4), (1.2, 1.2, 0.6), "cucumber")
+    drive([bench], (-0.8, 0, 0), *((x, 0, math.pi) for x in (4.4, 4.9, 5.4)))
+    only(finder.recall("cucumber"))
+    file = finder.memory().file
+    front = file.objects.get(1)
+    front.miss(file.latest())
+    file.objects.put(front)
+    assert only(finder.recall("cucumber")).present

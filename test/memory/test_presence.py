@@ -1,5 +1,7 @@
 """When an object is gone, and when it is not."""
 
+import cv2
+import numpy as np
 import pytest
 from support.fakes import BlobDetector
 from support.patrols import AGAIN, APPLE, AWAY, DAY_NS, MUG, OTHER_MUG, THERE, jumped, only
@@ -32,6 +34,27 @@ def test_a_flat_thing_is_gone_by_the_picture_alone(finder, drive):
     drive([board, card], *THERE)
     drive([board], *AWAY, *AGAIN)
     assert not only(finder.recall("mug")).present
+
+
+def test_from_afar_colours_alone_end_nothing(finder, drive):
+    board = Block((3.1, 0.5, 0.6), (0.2, 1.5, 1.2))
+    drive([board, Block((2.995, 0.5, 0.5), (0.01, 0.4, 0.4), "mug")], *THERE)
+    drive([board], *AWAY, (-1.5, 0.4, 0))
+    assert only(finder.recall("mug")).present
+    drive([board], *AGAIN)
+    assert not only(finder.recall("mug")).present
+
+
+def test_a_fine_pattern_that_blurs_from_farther_off_is_not_gone(finder, drive, monkeypatch):
+    drive.sense = lambda rgb, depth_m: (cv2.blur(rgb, (3, 3)), depth_m)
+    squares = np.indices((8, 8, 1)).sum(axis=0) % 2
+    paint = np.where(squares, (0, 0, 255), (0, 230, 130)).astype(np.uint8)
+    board, card = Block((3.1, 0.5, 0.6), (0.2, 1.5, 1.2)), ((2.995, 0.5, 0.5), (0.01, 0.2, 0.2))
+    drive([board, Block(*card, paint)], (2.2, 0.5, 0))
+    finder.memory().catch_up()
+    monkeypatch.setattr(BlobDetector, "detect", lambda *_: [])
+    drive([board, Block(*card, paint)], *AWAY, (0.2, 0.5, 0))
+    assert only(finder.recall("mug")).present
 
 
 def test_a_gone_thing_is_not_found_in_a_surface_of_its_colour_beside_it(finder, drive):

@@ -85,7 +85,8 @@ def _as_one(group: list[Candidate], answered: Sequence[set[int]]) -> Candidate:
     def news_ns(it: Candidate) -> int:
         return int(max(it.known["last"]["time_ns"], it.known["state"]["time_ns"]))
 
-    is_present = max((it for it in peers if it.is_sure == best.is_sure), key=news_ns).is_present
+    # A view that boxes one part and lacks another shows the thing.
+    _, is_present = max((news_ns(it), it.is_present) for it in peers if it.is_sure == best.is_sure)
     alike = [it for it in peers if it.is_present == is_present]
     given = next(filter(None, ([it for it in group if it.id in ids] for ids in answered)), [])
     if named := max(given, key=_standing, default=None):

@@ -7,9 +7,11 @@ place is empty if that is in clear view, and it is nowhere there.
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import Literal, NamedTuple
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -29,6 +31,10 @@ _EARLIER_VIEWS, _AROUND_M = 3, 2.0
 _VISIT_NS = 60 * NS_PER_S
 # Of the depth, across an object. Anything smaller is too far away to tell.
 _LEAST_CELLS = 5
+# More than one, since the cells of two views do not line up.
+_BLUR_CELLS = 1.5
+# From farther off, colours alone do not show that a thing has gone. It must leave a gap.
+_BY_COLOUR_M = 3.0
 _MOST_POINTS, _MOST_STEPS = 64, 12
 # Shares of a patch's points. More than can match by chance is a trace of the object.
 _NEARLY_ALL, _FOUND, _CHANCE = 0.8, 0.5, 1 / 3
@@ -51,11 +57,8 @@ class Template(NamedTuple):
     camera: Doubles
 
     @classmethod
-    def of(cls, part: View, box: Box, correction: Doubles) -> "Template | None":
-        def patch(cells: NDArray[np.bool_]) -> Patch:
-            step = int(cells.sum()) // _MOST_POINTS + 1
-            return Patch(moved(part.points[cells][::step], correction), part.colours[cells][::step])
-
+    def of(cls, part: View, box: Box, correction: Doubles, at: Viewpoint) -> "Template | None":
+        """It is blurred as the view from `at` blurs it, or a fine pattern would never be found."""
         lens, has_depth = part.at.lens, np.isfinite(part.depth_m)
         # A box's corners show what is behind the object, which stays when it goes.
         is_own = has_depth & lens.cells_in(box.grown(-box.width / 6, -box.height / 6))
@@ -63,6 +66,17 @@ class Template(NamedTuple):
         if min(is_own.sum(), is_around.sum()) < _LEAST_CELLS:
             return None
         is_own &= part.depth_m <= np.median(part.depth_m[is_own]) + SLACK_M / 4
+        middle = part.points[is_own].mean(axis=0)
+        farther = math.dist(moved(middle, correction), at.position)
+        farther /= math.dist(middle, part.at.position)
+        blur_px = round(_BLUR_CELLS * farther * lens.camera.focal_px / at.lens.cells_at_1_m)
+        side_px = min(max(blur_px, 1), max(lens.size))
+        colours = replace(part, rgb=np.asarray(cv2.blur(part.rgb, (side_px, side_px)))).colours
+
+        def patch(cells: NDArray[np.bool_]) -> Patch:
+            step = int(cells.sum()) // _MOST_POINTS + 1
+            return Patch(moved(part.points[cells][::step], correction), colours[cells][::step])
+
         return cls(patch(is_own), patch(is_around), moved(part.at.position, correction))
 
 
@@ -83,7 +97,7 @@ def look_for_gone(
     for key in np.unique(known["id"][is_asked]).tolist():
         own = there.rows(known["id"] == key)
         templates = list(_templates(file, list(table.pictures(key)), own, at))
-        if _verdict(templates, view) == "empty" and (found := table.get(key)):
+        if _verdict(templates, view, _BY_COLOUR_M) == "empty" and (found := table.get(key)):
             found.miss(at)
             table.put(found)
             table.put_empty(found, AFTER, view, _box(templates, view))
@@ -128,7 +142,9 @@ def look_back(file: MemoryFile, view: View, seen: Sequence[MapObject]) -> None:
         for before in filter(None, (loaded(at.id) for at in earlier[:_EARLIER_VIEWS])):
             part = view.part(found.crops[0].box)
             corrections = jumps.corrections(view.at.epoch, before.at.epoch)
-            templates = list(filter(None, (Template.of(*part, it) for it in corrections)))
+            templates = list(
+                filter(None, (Template.of(*part, it, before.at) for it in corrections))
+            )
             if (shown := _verdict(templates, before)) == "there":
                 file.objects.drop_empty(found, BEFORE)
                 break
@@ -162,7 +178,7 @@ def _templates(
     nearest = np.linalg.norm(offsets, axis=1).argmin()
     # Those out of view count too, since the object may be at any of them.
     for correction in file.jumps().corrections(int(known["epoch"]), at.epoch):
-        if template := Template.of(part, picture.box, correction @ corrections[nearest]):
+        if template := Template.of(part, picture.box, correction @ corrections[nearest], at):
             yield template
 
 
@@ -177,9 +193,11 @@ def _likeness(then: Viewpoint, now: Viewpoint, place: Doubles) -> float:
     return float(a @ b)
 
 
-def _verdict(templates: Sequence[Template], view: View) -> Literal["there", "empty", "unclear"]:
+def _verdict(
+    templates: Sequence[Template], view: View, by_colour_m: float = math.inf
+) -> Literal["there", "empty", "unclear"]:
     """There is a template for each place where jumps of the map may have left the object."""
-    looks = [_look(it, view) for it in templates]
+    looks = [_look(it, view, by_colour_m) for it in templates]
     if any(it.own >= _FOUND for it in looks):
         return "there"
     best = max(looks, key=lambda it: it.around, default=_Look())
@@ -196,7 +214,7 @@ class _Look(NamedTuple):
     """It lies within the picture, hidden or not."""
 
 
-def _look(template: Template, view: View) -> _Look:
+def _look(template: Template, view: View, by_colour_m: float) -> _Look:
     own, around = view.compare(template.own.points), view.compare(template.around.points)
     is_ahead = bool(np.isfinite(own.pixels[:, 0]).mean() >= _FOUND)
     if not own.is_known.any():
@@ -221,7 +239,7 @@ def _look(template: Template, view: View) -> _Look:
     gap = own.is_missing[own.is_known].mean()
     if before @ after >= _SAME_SIDE_COSINE:
         # A flat thing leaves no gap in the depth, nor does one that another has replaced.
-        is_empty = max(gap, found_around) >= _FOUND
+        is_empty = max(gap, found_around * (ahead_m < by_colour_m)) >= _FOUND
     else:
         is_empty = gap >= _NEARLY_ALL
     is_empty &= found < _CHANCE and 1 / _MOST_GAIN < gain < _MOST_GAIN
