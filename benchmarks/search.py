@@ -31,7 +31,7 @@ from zsoc_ros.models.detectors.open_detector import load_open_detector
 from zsoc_ros.models.encoders.encoder import load_encoder
 from zsoc_ros.perception.default_model import with_model
 
-HELD_OUT_SEEDS = 45, 46
+HELD_OUT_SEEDS = 41, 42
 ROBOTS = {
     "search": search_robots.search,
     "released": search_robots.released_example,
@@ -43,7 +43,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("house", type=Path, metavar="HOUSE_FOLDER")
     parser.add_argument("--assets", type=Path, help="By default those in HOUSE_FOLDER.")
-    parser.add_argument("--seed", type=int, action="append", help="By default 45 and 46.")
+    parser.add_argument("--seed", type=int, action="append", help="By default 41 and 42.")
     parser.add_argument("--json", action="store_true")
     parser.add_argument("--robot", choices=ROBOTS, default="search")
     parser.add_argument("--episodes", type=int, default=64, help="Over all seeds and kinds.")
