@@ -1,6 +1,7 @@
 """`go_to_object` over real DDS: the search node, the zsoc node and a simulated robot."""
 
 import math
+import re
 import signal
 import subprocess
 import sys
@@ -210,7 +211,7 @@ def test_it_stops_when_the_zsoc_node_is_deactivated_or_hangs_or_at_ctrl_c(tmp_pa
         goal = under_way(rig)
         rig.node.transition("deactivate")
         assert (goal.result().error_code, rig.robot.is_driving) == (Result.NO_PERCEPTION, False)
-        assert "inactive" in goal.result().error_msg
+        assert re.search("is (inactive|deactivating), and not active", goal.result().error_msg)
         rig.node.transition("activate")
 
         goal = under_way(rig)

@@ -65,7 +65,8 @@ def searching(robot, *, node_timeout_s=30.0, **parameters):
             node = stack.enter_context(running_node(**options, **parameters))
         command = [sys.executable, ROOT / "scripts" / "search_node", "--ros-args"]
         command += ["-r", f"__ns:={node.namespace}", "-p", f"node_timeout_s:={node_timeout_s}"]
-        with subprocess.Popen(command) as process:
+        # Tests that run under nohup would hand down an ignored hang-up.
+        with subprocess.Popen(["env", "--default-signal=HUP", *command]) as process:
             try:
                 yield Rig(node, SimulatedRobot(node.client, *robot), process)
             finally:
