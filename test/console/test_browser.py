@@ -3,17 +3,13 @@
 import re
 import signal
 import subprocess
-import sys
 from contextlib import contextmanager
-from pathlib import Path
 
 import pytest
 import yaml
 from playwright.sync_api import expect
-from support.console import free_port, tab
+from support.console import PLAIN, ZSOC, free_port, tab
 
-ZSOC = [sys.executable, Path(__file__).parents[1] / "support/fake_models_cli.py"]
-PLAIN = ("--no-guard", "--fixed-threshold", "0.8")
 MARKUP = "<img src=x onerror=alert(1)></script>"
 
 

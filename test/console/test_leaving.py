@@ -4,14 +4,9 @@ import os
 import re
 import signal
 import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
-from support.console import Caller
-
-ZSOC = [sys.executable, Path(__file__).parents[1] / "support/fake_models_cli.py"]
-PLAIN = ("--no-guard", "--fixed-threshold", "0.8")
+from support.console import PLAIN, ZSOC, Caller
 
 
 def started(*arguments, stuck_at=""):

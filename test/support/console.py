@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import socket
+import sys
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -14,6 +15,8 @@ from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
 PATIENCE_S = 120
+ZSOC = [sys.executable, Path(__file__).parent / "fake_models_cli.py"]
+PLAIN = ("--no-guard", "--fixed-threshold", "0.8")
 
 
 def free_port():
